@@ -1,0 +1,40 @@
+"""The `siameseduo` command.
+
+Command modules import what they need inside each command, so that `--help` is quick.
+"""
+
+import sys
+from importlib.metadata import entry_points
+
+import typer
+
+from siameseduo.errors import BrokerError, InputError
+
+
+def build() -> typer.Typer:
+    app = typer.Typer(
+        help="Classify sensor readings on Kafka, and keep learning from very few labels.",
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for plugin in entry_points(group="siameseduo.commands"):
+        plugin.load()(app)
+    return app
+
+
+def main() -> None:
+    """A user's mistake exits 2 with one line that names the cause."""
+    try:
+        sys.exit(build()(sys.argv[1:] or ["--help"], "siameseduo", standalone_mode=False))
+    except (InputError, BrokerError) as error:
+        cause = str(error)
+    except typer.Abort:
+        sys.exit(130)
+    except Exception as error:
+        # Typer does not export the base class of its usage errors.
+        if not hasattr(error, "format_message"):
+            raise
+        cause = error.format_message()
+    print("siameseduo:", " ".join(cause.split()), file=sys.stderr)
+    sys.exit(2)

@@ -1,0 +1,20 @@
+"""Flags that several commands share. Each defaults to None, leaving the choice to the settings."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Config = Annotated[
+    Path | None, Option("--config", envvar="SIAMESEDUO_CONFIG", help="A TOML file of settings.")
+]
+Broker = Annotated[str | None, Option("--broker", metavar="HOST:PORT", help="Kafka's address.")]
+Name = Annotated[
+    str | None, Option("--name", help="Replaces siameseduo in topic names and the consumer group.")
+]
+Model = Annotated[str, Option("--model", help="The model's name.")]
+Method = Annotated[str | None, Option("--method", help="The learning method.")]
+Budget = Annotated[float | None, Option("--budget", help="The share of readings to ask about.")]
+Seed = Annotated[int | None, Option("--seed", help="Seeds every random choice.")]
+Engine = Annotated[str | None, Option("--engine", help="compiled or torch.")]
+Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]

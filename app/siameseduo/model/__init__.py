@@ -1,0 +1,1 @@
+"""One named model: its schema, classes, queries, budget and saved state."""
