@@ -1,0 +1,71 @@
+"""Tell from its name that a field or column is a time, an id or a counter, and not a feature."""
+
+import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+TIME, ID, COUNTER, LABEL = "a time", "an id", "a counter", "a label"
+
+_WHOLE_NAMES = {
+    **dict.fromkeys(["time", "date", "ts", "epoch", "unixtime", "zeit", "datum", "uhrzeit"], TIME),
+    **dict.fromkeys(["#", "no", "nr", "row", "index", "idx", "serial", "sn", "key"], ID),
+    **dict.fromkeys(["source", "model", "version", "firmware", "fw"], ID),
+    **dict.fromkeys(["sequence", "millis", "tick", "ticks", "fcnt", "record"], COUNTER),
+    **dict.fromkeys(["label", "class", "target", "anomaly", "changepoint"], LABEL),
+}
+_ANY_WORD = {
+    **dict.fromkeys(["timestamp", "datetime"], TIME),
+    **dict.fromkeys(["uuid", "guid"], ID),
+    **dict.fromkeys(["seq", "seqno", "counter", "uptime"], COUNTER),
+}
+# A cycle time or a response time is a measurement, so "time" needs one of these beside it.
+_BESIDE_TIME = {"date", "stamp", "unix", "epoch", "utc", "local", "event", "device", "server"}
+_BEFORE_NUMBER = {"serial", "sequence", "row", "record", "line", "message", "msg", "sample"}
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]+|#")
+# 2001 to 2100, in seconds.
+_EPOCHS = (1e9, 4.1e9)
+
+
+def role_of(name: str) -> str | None:
+    """What a name says that its values are, unless they may be measurements.
+
+    >>> [role_of(name) for name in ("meta.deviceId", "created_at", "msg_seq", "cycle_time")]
+    ['an id', 'a time', 'a counter', None]
+    """
+    bare = re.sub(r"\s*[(\[,].*", "", name).rpartition(".")[2] or name
+    words = [word.lower() for word in _WORD.findall(bare)]
+    if not words:
+        return None
+    if len(words) == 1 and words[0] in _WHOLE_NAMES:
+        return _WHOLE_NAMES[words[0]]
+    for word in words:
+        if word in _ANY_WORD:
+            return _ANY_WORD[word]
+    first, last = words[0], words[-1]
+    if last in ("ts", "date") or (last == "at" and words[-2:-1] and words[-2].endswith("ed")):
+        return TIME
+    if "time" in words and _BESIDE_TIME.intersection(words):
+        return TIME
+    if first in ("time", "ts", "epoch") and last in ("s", "ms", "us", "ns"):
+        return TIME
+    if last == "id" or (last in ("no", "nr", "num", "number") and first in _BEFORE_NUMBER):
+        return ID
+    return None
+
+
+def epoch_unit(value: float) -> str | None:
+    """The unit in which a number would be a time in this century."""
+    for unit, scale in (("s", 1.0), ("ms", 1e3), ("us", 1e6), ("ns", 1e9)):
+        if _EPOCHS[0] * scale <= value < _EPOCHS[1] * scale:
+            return unit
+    return None
+
+
+def matches(name: str, patterns: Iterable[str]) -> bool:
+    """Whether a name is one of the patterns, lies under one, or fits one that has a `*`."""
+    return any(
+        name == pattern
+        or name.startswith(f"{pattern}.")
+        or ("*" in pattern and fnmatchcase(name, pattern.replace("[", "[[]")))
+        for pattern in patterns
+    )

@@ -1,0 +1,90 @@
+"""Open a file of any format, and give its cells."""
+
+import gzip
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, cast
+
+import pandas as pd
+
+from siameseduo.errors import InputError
+from siameseduo.messages.tables.archives import read_arff, read_ts
+from siameseduo.messages.tables.delimited import read_delimited
+from siameseduo.messages.tables.grid import Grid
+from siameseduo.messages.tables.options import TableOptions
+from siameseduo.messages.tables.typed import read_json_lines, read_parquet, read_workbook
+from siameseduo.messages.tables.writing import as_written
+
+MAX_FILE_BYTES = 1 << 30
+MAX_LINE_CHARACTERS = 4 << 20
+
+
+def read_cells(path: str | Path, options: TableOptions | None = None) -> pd.DataFrame:
+    """The table in a file as trimmed text, NaN where empty, indexed by line number.
+
+    Column names are in lower case, so that they can be looked up however they were typed.
+    """
+    with naming(path):
+        grid = read_grid(Path(path), options or TableOptions())
+    cells = pd.DataFrame(
+        {index: as_written(column).to_pandas() for index, column in enumerate(grid.columns)}
+    )
+    cells.columns = pd.Index([name.casefold() for name in grid.names])
+    return cells.set_axis(pd.Index(grid.lines, name="line"))
+
+
+@contextmanager
+def naming(path: str | Path) -> Iterator[None]:
+    """Put the file's name before the cause of any refusal."""
+    try:
+        yield
+    except UnicodeError as error:
+        raise InputError(
+            f"{path}: it is not text in the expected encoding; give --encoding, "
+            "such as cp1252 or utf-16"
+        ) from error
+    except (InputError, OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path}: {getattr(error, 'strerror', None) or error}") from error
+
+
+def format_of(path: Path) -> str:
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def read_grid(path: Path, options: TableOptions) -> Grid:
+    packed = path.suffix.lower() == ".gz"
+    with cast(IO[bytes], gzip.open(path)) if packed else path.open("rb") as file:
+        size = file.seek(MAX_FILE_BYTES + 1) if packed else path.stat().st_size
+        if size > MAX_FILE_BYTES:
+            raise InputError(f"it holds more than {MAX_FILE_BYTES >> 30} GiB, which is the limit")
+        if packed:
+            file.seek(0)
+        match format_of(path):
+            case ".parquet" | ".pq":
+                return read_parquet(file)
+            case ".xlsx" | ".xlsm":
+                return read_workbook(file, options)
+            case ".xls" | ".ods" | ".zip":
+                raise InputError(f"{format_of(path)} files are not read; save it as .xlsx or CSV")
+            case ".jsonl" | ".ndjson" | ".json":
+                return read_json_lines(_lines(file, options))
+            case ".arff":
+                return read_arff(_lines(file, options))
+            case ".ts":
+                return read_ts(_lines(file, options))
+            case _:
+                return read_delimited(_lines(file, options), options)
+
+
+def _lines(file: IO[bytes], options: TableOptions) -> Iterator[str]:
+    try:
+        text = io.TextIOWrapper(file, options.encoding or "utf-8-sig")
+    except LookupError as error:
+        raise InputError(f"--encoding {options.encoding} is not a known encoding") from error
+    while line := text.readline(MAX_LINE_CHARACTERS + 1):
+        if len(line) > MAX_LINE_CHARACTERS:
+            raise InputError(f"a line is longer than {MAX_LINE_CHARACTERS:,} characters, the limit")
+        yield line

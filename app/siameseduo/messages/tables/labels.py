@@ -1,0 +1,81 @@
+"""Find a table's column of labels, and read it."""
+
+import re
+import unicodedata
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from siameseduo.errors import InputError
+from siameseduo.messages.roles import LABEL, role_of
+from siameseduo.messages.tables.grid import Grid
+from siameseduo.messages.tables.writing import NO_LABEL, as_written
+
+_WHOLE = r"^[-+]?\d+([.,]0*([eE]\+?0+)?)?$|^-?\d\.\d+[eE]\+\d+$"
+
+
+def find_labels(grid: Grid, free: list[int], *, is_ucr: bool) -> int | None:
+    """Choose among the `free` columns: by name, else by format, else by place and values."""
+    named = [index for index in free if role_of(grid.names[index]) == LABEL]
+    named = [index for index in named if grid.names[index].lower() == "label"] or named
+    if len(named) > 1:
+        choices = " and ".join(repr(grid.names[index]) for index in named)
+        raise InputError(f"{choices} could each hold the labels; give --label-column")
+    if named or grid.label in free:
+        return named[0] if named else grid.label
+    free = [index for index in free if grid.columns[index].null_count < len(grid.lines)]
+    if len(free) < 2:
+        return None
+    first, last = _kind(grid.columns[free[0]]), _kind(grid.columns[free[-1]])
+    if grid.named:
+        chosen = free[-1] if last and not role_of(grid.names[free[-1]]) else None
+    elif last == "words":
+        chosen = free[-1]
+    elif is_ucr and free[0] == 0 and _share(grid.columns[0], _WHOLE) == 1:
+        return 0
+    elif first == last == "codes":
+        raise InputError(
+            "there is no header, and the first or the last column could hold the labels; "
+            f"give --label-column {free[0] + 1}, {free[-1] + 1} or none"
+        )
+    else:
+        chosen = free[0] if first == "words" or (first and not last) else free[-1] if last else None
+    if chosen is not None:
+        name = repr(grid.names[chosen]) if grid.named else chosen + 1
+        grid.notes.append(
+            f"took column {name} as the labels; --label-column names another, or none"
+        )
+    return chosen
+
+
+def _share(column: pa.ChunkedArray, pattern: str) -> float:
+    return float(pc.mean(pc.match_substring_regex(column, pattern)).as_py() or 0)
+
+
+def _kind(column: pa.ChunkedArray) -> str | None:
+    """Whether a column has few enough values to be classes, as words or as small whole numbers."""
+    values = pc.unique(column.drop_null())
+    filled = len(column) - column.null_count
+    if len(values) < 2 or 2 * filled < len(column):
+        return None
+    if _share(column, r"^[-+\d.,:/ eE]+$") < 0.5:
+        return "words" if len(values) <= max(4, filled // 2) else None
+    few = len(values) <= min(64, max(2, 2 * filled**0.5))
+    if not few or _share(column, _WHOLE) < 1:
+        return None
+    codes = [float(value.replace(",", ".")) for value in values.to_pylist()]
+    return "codes" if min(codes) >= -1 and max(codes) <= 2 * len(codes) else None
+
+
+def read_labels(column: pa.ChunkedArray) -> list[str | None]:
+    """Names that differ only in case, or in how a number is written, take the first spelling."""
+    text = as_written(pc.if_else(pc.is_in(column, pa.array(NO_LABEL)), None, column))
+    spellings: dict[str, str] = {}
+    names: dict[str | None, str | None] = {None: None}
+    for written in pc.unique(text.drop_null()).to_pylist():
+        name = unicodedata.normalize("NFC", written)
+        if re.match(_WHOLE, name) and not name.isdigit():
+            number = float(name.replace(",", "."))
+            name = str(int(number)) if number.is_integer() else name
+        names[written] = spellings.setdefault(name.casefold(), name)
+    return [names[written] for written in text.to_pylist()]

@@ -1,0 +1,113 @@
+"""Columns of text as numbers, whichever way the file spells them."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from siameseduo.errors import InputError
+
+NO_VALUE = frozenset(
+    "? - -- --- . na n/a nan -nan nat null none #n/a #div/0! #value! #ref! #num! #name? #null! #nv "
+    "inf -inf +inf infinity -infinity \N{EN DASH} \N{EM DASH}".split()
+)
+_TRUTH = {"1": ("true", "yes", "on"), "0": ("false", "no", "off")}
+_PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
+_SPACING = " '\u00a0\u202f\u2019"
+_OTHER = {".": ",", ",": "."}
+
+
+def _grouped(mark: str) -> str:
+    """A whole number in groups of three, in a file whose decimal mark is `mark`."""
+    return rf"[-+]?[1-9]\d{{0,2}}([{_OTHER[mark]}{_SPACING}]\d{{3}})+"
+
+
+def _spelt_with(mark: str) -> str:
+    return rf"^({_grouped(mark)}|[-+]?\d*)([{mark}]\d*)?([eE][-+]?\d+)?$"
+
+
+def _anywhere(mask: pa.ChunkedArray) -> bool:
+    return bool(pc.any(mask).as_py())
+
+
+def _marks(column: pa.ChunkedArray) -> set[str]:
+    """The decimal marks that some value can only be read with."""
+    fits = {mark: pc.match_substring_regex(column, _spelt_with(mark)) for mark in ".,"}
+    return {mark for mark in ".," if _anywhere(pc.and_not(fits[mark], fits[_OTHER[mark]]))}
+
+
+class Numbers:
+    """Reads the columns of one file, which share a decimal mark and words for missing values."""
+
+    def __init__(
+        self,
+        columns: Iterable[pa.ChunkedArray],
+        decimal: str | None,
+        missing: Sequence[str],
+        separator: str,
+    ) -> None:
+        if decimal not in (None, ".", ","):
+            raise InputError("--decimal takes . or ,")
+        self._stated = decimal
+        self._separator = separator
+        self._no_value = pa.array([*NO_VALUE, *(word.strip().lower() for word in missing)])
+        self._sentinels: list[float] = []
+        for word in missing:
+            with suppress(ValueError):
+                self._sentinels.append(float(word.replace(",", ".")))
+        self._marks = {decimal} if decimal else set().union(*(_marks(c[:2000]) for c in columns))
+
+    def read(
+        self, name: str, column: pa.ChunkedArray, lines: NDArray[np.int64], *, insist: bool = False
+    ) -> NDArray[np.float64] | None:
+        """The values with NaN for missing, or None for a column that is mostly words."""
+        if self._marks == {"."}:
+            with suppress(pa.ArrowInvalid):
+                return self._finished(column)
+        text = pc.utf8_lower(pc.utf8_normalize(column, "NFKC"))
+        text = pc.if_else(pc.is_in(text, self._no_value), None, text)
+        for digit, words in _TRUTH.items():
+            text = pc.if_else(pc.is_in(text, pa.array(words)), digit, text)
+        text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
+        text = pc.replace_substring_regex(text, r"^\(([\d.,]+)\)$|^([\d.,]+)-$", r"-\1\2")
+
+        either = pc.match_substring_regex(text, f"{_spelt_with('.')}|{_spelt_with(',')}")
+        if not insist and 2 * (pc.sum(either).as_py() or 0) < len(text) - text.null_count:
+            return None
+        mark = self._mark(name, text, lines)
+        bare = pc.replace_substring_regex(text, f"[{_OTHER[mark]}{_SPACING}]", "")
+        bare = pc.replace_substring(bare, ",", ".")
+        good = pc.and_(
+            pc.match_substring_regex(text, _spelt_with(mark)),
+            pc.match_substring_regex(bare, _PLAIN),
+        )
+        if (row := pc.index(good, False).as_py()) >= 0:
+            raise InputError(
+                f"line {lines[row]}: {column[row].as_py()[:40]!r} in column {name!r} is not a "
+                "number; mend it, declare it with --missing, or give --ignore-column"
+            )
+        return self._finished(bare)
+
+    def _mark(self, name: str, text: pa.ChunkedArray, lines: NDArray[np.int64]) -> str:
+        if self._stated:
+            return self._stated
+        own = _marks(text)
+        marks = own or self._marks
+        if len(marks) == 1:
+            return next(iter(marks))
+        # Without other evidence a point is a decimal point, except between semicolons.
+        doubtful = "[.,]" if self._separator == ";" and not own else ","
+        row = pc.index(pc.match_substring_regex(text, rf"^[-+\d.]*{doubtful}\d"), True).as_py()
+        if row < 0:
+            return "."
+        raise InputError(
+            f"line {lines[row]}: {text[row].as_py()[:40]!r} in column {name!r} may have a decimal "
+            "mark or a thousands mark; give --decimal . or --decimal ,"
+        )
+
+    def _finished(self, text: pa.ChunkedArray) -> NDArray[np.float64]:
+        values = pc.cast(text, pa.float64()).to_numpy()
+        return np.where(np.isfinite(values) & ~np.isin(values, self._sentinels), values, np.nan)

@@ -1,0 +1,187 @@
+"""A column of times as seconds since 1970."""
+
+import re
+from datetime import datetime, timedelta, timezone, tzinfo
+from typing import NoReturn
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from siameseduo.errors import InputError
+from siameseduo.messages.roles import epoch_unit
+from siameseduo.messages.tables.options import TableOptions
+
+_UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_EXCEL_1970 = 25_569
+_ORDERS = {
+    "year-first": ("%Y-%m-%d", "%Y%m%d", "%y-%m-%d", "%Y-%b-%d"),
+    "day-first": ("%d-%m-%Y", "%d-%m-%y", "%d-%b-%Y", "%d-%B-%Y", "%d-%b-%y"),
+    "month-first": ("%m-%d-%Y", "%m-%d-%y", "%b-%d-%Y", "%B-%d-%Y"),
+}
+_OFFSET = r"(?:utc|gmt)?\s*([-+])(\d\d?):?(\d\d)?"
+_PARTS = (
+    r"^(?P<date>\d{8}|\w+[-/. ]+\w+[-/., ]+\d+)"
+    r"(?:[t\s,_]+(?P<hour>\d\d?)[:.h]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d(?:[.,]\d+)?))?"
+    r"\s*(?P<half>[ap]m)?\s*(?P<zone>z|utc|gmt|(?:utc|gmt)?[-+]\d\d?:?(?:\d\d)?)?)?$"
+)
+
+
+def parse_times(
+    column: "pd.Series[str]", options: TableOptions | None = None, *, require_zone: bool = False
+) -> NDArray[np.float64]:
+    """Read a column from `read_cells`. An empty cell gives NaN.
+
+    A time without a zone is in `options.timezone`, or at an offset that the column's name gives.
+    Failing both it is in UTC, or is refused if `require_zone` is set.
+    """
+    options = options or TableOptions()
+    zone = _zone(options.timezone) if options.timezone else _zone_in_name(str(column.name))
+    filled = column.dropna()
+    seconds = np.full(len(column), np.nan)
+    if len(filled):
+        clock, offsets = _read(filled, options.time_format)
+        local = np.isnan(offsets)
+        if zone is None and require_zone and local.any():
+            _refuse(filled, local, "has no time zone; give --timezone, such as UTC or Europe/Oslo")
+        offsets[local] = 0 if zone is None else _offsets(filled[local], clock[local], zone)
+        seconds[column.notna()] = clock - offsets
+    return seconds
+
+
+def _refuse(column: "pd.Series[str]", faulty: NDArray[np.bool_], cause: str) -> NoReturn:
+    row = int(np.argmax(faulty))
+    value = column.iloc[row][:40]
+    raise InputError(f"line {column.index[row]}: {value!r} in column {column.name!r} {cause}")
+
+
+def _read(
+    column: "pd.Series[str]", form: str | None
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """What the clock showed, and its offset from UTC or NaN, both in seconds."""
+    if form and "%" in form:
+        clock, offsets = _by_pattern(column, form)
+    elif form and form not in (*_UNITS, *_ORDERS, "excel"):
+        choices = ", ".join([*_ORDERS, *_UNITS, "excel"])
+        raise InputError(f"--time-format takes one of {choices}, or a pattern such as %d.%m.%Y")
+    elif form not in _ORDERS and (form or re.fullmatch(r"[-+]?\d*[.,]?\d+(e\S+)?", column.iloc[0])):
+        clock, offsets = _from_numbers(column, form)
+    else:
+        clock, offsets = _from_words(column, form)
+    # Years 1678 to 2261, which every library can hold.
+    if (faulty := ~(np.abs(clock) < 9.2e9)).any():
+        _refuse(column, faulty, "is not a time; if it is, describe it with --time-format")
+    return clock, offsets
+
+
+def _by_pattern(
+    column: "pd.Series[str]", pattern: str
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    try:
+        times = pd.to_datetime(column, format=pattern, errors="coerce", utc=True)
+    except (ValueError, re.error) as error:
+        raise InputError(f"--time-format {pattern}: {error}") from error
+    clock = (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(np.float64)
+    return clock, np.full(len(clock), 0.0 if "%z" in pattern.lower() else np.nan)
+
+
+def _from_numbers(
+    column: "pd.Series[str]", unit: str | None
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    numbers = _floats(column)
+    if unit == "excel":
+        return np.round((numbers - _EXCEL_1970) * 86_400, 3), np.full(len(numbers), np.nan)
+    unit = unit or epoch_unit(numbers[0])
+    if unit is None:
+        cause = "is a number in an unknown unit; give --time-format s, ms, us, ns or excel"
+        _refuse(column, np.ones(1, bool), cause)
+    return numbers / _UNITS[unit], np.zeros(len(numbers))
+
+
+def _floats(column: "pd.Series[str]") -> NDArray[np.float64]:
+    numbers = pd.to_numeric(column.str.replace(",", "."), errors="coerce")
+    return numbers.to_numpy(np.float64, na_value=np.nan)
+
+
+def _from_words(
+    column: "pd.Series[str]", order: str | None
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    parts = column.str.lower().str.extract(_PARTS)
+    hour, minute, second = (_floats(parts[key].fillna("0")) for key in ("hour", "minute", "second"))
+    half = parts["half"].fillna("").to_numpy()
+    valid = (hour <= np.where(half == "", 24, 12)) & (minute < 60) & (second < 61)
+    valid &= (hour < 24) | (minute + second == 0)
+    hour = np.where(half == "", hour, hour % 12 + 12 * (half == "pm"))
+    clock = _days(column, parts["date"].fillna(""), order) + hour * 3600 + minute * 60 + second
+    codes, zones = pd.factorize(parts["zone"].fillna(""))
+    offsets = np.array([_offset(zone) if zone else np.nan for zone in zones])[codes]
+    return np.where(valid, clock, np.nan), offsets
+
+
+def _days(
+    column: "pd.Series[str]", dates: "pd.Series[str]", order: str | None
+) -> NDArray[np.float64]:
+    """Midnight of each date, in the one order of day, month and year that fits them all."""
+    codes, written = pd.factorize(dates)
+    plain = [re.sub(r"[-/., ]+", "-", date) for date in written]
+    if order is None and re.fullmatch(r"\d\d?\.\d\d?\.\d+", written[0]):
+        order = "day-first"
+    readings = {}
+    for name, patterns in _ORDERS.items():
+        # A year of four digits in front leaves no doubt, whatever the order of the other dates.
+        usable = (*patterns, "%Y-%m-%d") if order in (None, name) else ()
+        readings[name] = np.array([_midnight(date, usable) for date in plain])[codes]
+    best = min(readings.values(), key=lambda days: np.isnan(days).sum())
+    fitting = {name: days for name, days in readings.items() if not np.isnan(days).any()}
+    for days in fitting.values():
+        if (days != best).any():
+            flags = " or ".join(f"--time-format {name}" for name in fitting)
+            _refuse(column, days != best, f"can be read as more than one date; give {flags}")
+    return np.asarray(best, np.float64)
+
+
+def _midnight(date: str, patterns: tuple[str, ...]) -> float:
+    for pattern in patterns:
+        try:
+            return (datetime.strptime(date, pattern) - datetime(1970, 1, 1)).total_seconds()
+        except ValueError:
+            continue
+    return np.nan
+
+
+def _offset(text: str) -> float:
+    found = re.fullmatch(_OFFSET, text)
+    return int(f"{found[1]}1") * (int(found[2]) * 3600 + int(found[3] or 0) * 60) if found else 0
+
+
+def _zone(name: str) -> tzinfo:
+    try:
+        if re.fullmatch(f"{_OFFSET}|utc|z", name.lower()):
+            return timezone(timedelta(seconds=_offset(name.lower())))
+        return ZoneInfo(name)
+    except (KeyError, ValueError, OSError) as error:
+        cause = f"--timezone {name} is not known; give a name such as Europe/Oslo, or +02:00"
+        raise InputError(cause) from error
+
+
+def _zone_in_name(name: str) -> tzinfo | None:
+    """Loggers write `Date Time, GMT-04:00`."""
+    found = re.search(r"(?<![a-z])(utc|gmt)(\s*[-+][01]?\d(:?\d\d)?)?(?![a-z])", name.lower())
+    return _zone(found[0] if found[2] else "utc") if found else None
+
+
+def _offsets(
+    column: "pd.Series[str]", clock: NDArray[np.float64], zone: tzinfo
+) -> NDArray[np.float64]:
+    whole = np.floor(clock).astype(np.int64)
+    naive = pd.DatetimeIndex(whole.astype("datetime64[s]"))
+    skipped = naive.tz_localize(zone, np.ones(len(naive), bool), nonexistent="NaT").isna()
+    if skipped.any():
+        _refuse(column, skipped, f"does not exist in {zone}: the clocks went forward past it")
+    aware = naive.tz_localize(zone, "NaT")
+    if aware.hasnans:
+        cause = f"is ambiguous in {zone}: the clocks went back and showed it twice; add its offset"
+        _refuse(column, aware.isna(), cause)
+    universal = aware.tz_convert(None).to_numpy().astype("datetime64[s]").astype(np.int64)
+    return (whole - universal).astype(np.float64)

@@ -1,0 +1,123 @@
+"""Formats whose cells have types: Parquet, Excel workbooks and JSON Lines."""
+
+import warnings
+import zipfile
+from collections.abc import Iterable, Iterator
+from typing import IO, Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from siameseduo.errors import InputError
+from siameseduo.messages.flatten import flatten
+from siameseduo.messages.tables.grid import Grid, Row, as_text, check_size, gather, trimmed
+from siameseduo.messages.tables.layout import find_table
+from siameseduo.messages.tables.options import TableOptions
+
+MAX_WORKBOOK_BYTES = 1 << 30
+
+
+def read_parquet(file: IO[bytes]) -> Grid:
+    try:
+        source = pq.ParquetFile(file)
+        groups = map(source.metadata.row_group, range(source.metadata.num_row_groups))
+        width = source.metadata.num_columns
+        check_size(source.metadata.num_rows, width)
+        check_size(sum(g.column(index).num_values for g in groups for index in range(width)), 1)
+        table = source.read()
+        if any(pa.types.is_nested(kind) for kind in table.schema.types):
+            rows = (row for batch in table.to_batches(4096) for row in batch.to_pylist())
+            return _from_objects(enumerate(rows, 1))
+        columns = [trimmed(_cast_to_text(column)) for column in table.columns]
+    except pa.ArrowException as error:
+        raise InputError(f"it is not readable Parquet: {error}") from error
+    names = [name.strip() for name in table.column_names]
+    names = ["" if name.startswith("__index_level_") else name for name in names]
+    return Grid(names, columns, np.arange(1, len(table) + 1), decimal=".")
+
+
+def _cast_to_text(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if pa.types.is_floating(column.type):
+        column = column.cast(pa.float64())
+    elif pa.types.is_timestamp(column.type) and column.type.tz:
+        column = column.cast(pa.timestamp(column.type.unit, "UTC"))
+    return pc.cast(column, pa.string())
+
+
+def read_workbook(file: IO[bytes], options: TableOptions) -> Grid:
+    import openpyxl
+
+    try:
+        if sum(part.file_size for part in zipfile.ZipFile(file).infolist()) > MAX_WORKBOOK_BYTES:
+            raise InputError(f"it unpacks to more than {MAX_WORKBOOK_BYTES >> 30} GiB, the limit")
+        with warnings.catch_warnings(action="ignore", category=UserWarning):
+            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+            sheet = _choose_sheet(book.worksheets, options.sheet)
+            return find_table(_sheet_rows(sheet), options.header_row, ragged=True)
+    except InputError:
+        raise
+    except (zipfile.BadZipFile, KeyError, SyntaxError, TypeError, ValueError) as error:
+        raise InputError(f"it is not a readable .xlsx workbook: {error}") from error
+
+
+def _sheet_rows(sheet: Any) -> Iterator[Row]:
+    # Some programs write a wrong size into the sheet.
+    sheet.reset_dimensions()
+    for line, values in enumerate(sheet.iter_rows(values_only=True), 1):
+        yield line, [as_text(value) for value in values]
+
+
+def _choose_sheet(sheets: list[Any], wanted: str | None) -> Any:
+    if wanted is None:
+        filled = [sheet for sheet in sheets if sheet.sheet_state == "visible" and _has_data(sheet)]
+        if len(filled) < 2:
+            return (filled or sheets)[0]
+        cause = "several sheets hold data"
+    else:
+        filled = sheets
+        for sheet in sheets:
+            if sheet.title.casefold() == wanted.casefold():
+                return sheet
+        cause = f"there is no sheet {wanted!r}"
+    titles = ", ".join(repr(sheet.title) for sheet in filled)
+    raise InputError(f"{cause}; give --sheet one of {titles}")
+
+
+def _has_data(sheet: Any) -> bool:
+    """A cover sheet of notes has no row with two values."""
+    return any(sum(map(bool, cells)) > 1 for _, cells in _sheet_rows(sheet))
+
+
+def read_json_lines(lines: Iterable[str]) -> Grid:
+    def objects() -> Iterator[tuple[int, Any]]:
+        for number, line in enumerate(lines, 1):
+            if not line.strip():
+                continue
+            try:
+                value = orjson.loads(line)
+            except orjson.JSONDecodeError as error:
+                raise InputError(f"line {number} is not JSON: {error.msg}") from error
+            yield number, value
+
+    return _from_objects(objects())
+
+
+def _from_objects(objects: Iterable[tuple[int, Any]]) -> Grid:
+    """A reading's `features` are its columns, so a file of messages reads as the topic does."""
+    places: dict[str, int] = {}
+    rows: list[Row] = []
+    for line, value in objects:
+        if not isinstance(value, dict):
+            raise InputError(f"line {line} is not a JSON object")
+        fields = flatten(value)
+        for name in fields:
+            places.setdefault(name, len(places))
+        check_size(len(rows), len(places))
+        rows.append((line, [as_text(fields.get(name)) for name in places]))
+    names = [name.removeprefix("features.") for name in places]
+    if len(set(names)) < len(names):
+        names = list(places)
+    return Grid(names, *gather(rows, len(names)), decimal=".")
