@@ -1,5 +1,10 @@
 """The errors that a user can put right."""
 
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
+
 
 class InputError(ValueError):
     """A message, file or setting cannot be used. Its text is one line that names the cause."""
@@ -7,3 +12,10 @@ class InputError(ValueError):
 
 class BrokerError(Exception):
     """Kafka cannot be reached, or refuses what is needed. Its text is one line."""
+
+
+def describe(error: "ValidationError") -> str:
+    """The first fault in one line, without the value, which may be a secret."""
+    first = error.errors()[0]
+    cause = "no such setting" if first["type"] == "extra_forbidden" else first["msg"]
+    return f"{'.'.join(map(str, first['loc']))}: {cause.removeprefix('Value error, ')}"

@@ -7,9 +7,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
-from siameseduo.errors import InputError
+from siameseduo.errors import InputError, describe
 from siameseduo.kafka.security import Security
-from siameseduo.model.settings import ModelSettings, describe
+from siameseduo.messages.settings import InputSettings
+from siameseduo.model.settings import ModelSettings
 
 TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 
@@ -45,6 +46,7 @@ class Settings(BaseSettings, ModelSettings):
     name: TopicName = "siameseduo"
     web: str = "127.0.0.1:6066"
     topics: Topics
+    input: InputSettings = InputSettings()
     security: Security = Security()
     create_topics: bool = True
     partitions: int = Field(4, ge=1)

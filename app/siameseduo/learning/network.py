@@ -79,3 +79,8 @@ class Adam:
     def state(self) -> State:
         plain = {field.name: getattr(self, field.name) for field in fields(self)}
         return plain | {"first": self.first.copy(), "second": self.second.copy()}
+
+
+def softmax(logits: Floats) -> Floats:
+    powers = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=np.float64)
+    return np.asarray(powers / powers.sum(axis=1, keepdims=True))

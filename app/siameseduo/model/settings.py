@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 
 class ModelSettings(BaseModel):
@@ -20,10 +20,3 @@ class ModelSettings(BaseModel):
     max_open_queries: int = Field(1000, ge=0)
     query_lifetime: float = Field(86_400.0, gt=0, le=1e9)
     max_closed_queries: int = Field(1000, ge=1)
-
-
-def describe(error: ValidationError) -> str:
-    """The first fault in one line, without the value, which may be a secret."""
-    first = error.errors()[0]
-    cause = "no such setting" if first["type"] == "extra_forbidden" else first["msg"]
-    return f"{'.'.join(map(str, first['loc']))}: {cause.removeprefix('Value error, ')}"

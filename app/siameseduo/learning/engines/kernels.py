@@ -120,7 +120,9 @@ def _loss_gradient(logits: Floats, targets: Floats, paired: bool, out: Floats) -
 
 
 @kernel
-def _backward(layer: Floats, inputs: Floats, error: Floats, penalty: np.float32, out: Floats) -> None:
+def _backward(
+    layer: Floats, inputs: Floats, error: Floats, penalty: np.float32, out: Floats
+) -> None:
     width, units = inputs.shape[1], error.shape[1]
     np.dot(inputs.T, error, out[: width * units].reshape(width, units))
     for index in range(width * units):

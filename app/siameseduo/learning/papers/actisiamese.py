@@ -1,0 +1,56 @@
+"""ActiSiamese: one siamese network, whose own output scores a reading against the memory."""
+
+import numpy as np
+
+from siameseduo.learning.engines import Engine
+from siameseduo.learning.method import Example, Floats, Integers, MethodConfig, State
+from siameseduo.learning.network import Adam, Network, softmax
+from siameseduo.learning.pairs import balanced_pairs
+from siameseduo.learning.papers.frame import PaperMethod, Workshop
+
+
+class Siamese:
+    def __init__(self, shop: Workshop) -> None:
+        self._shop, options = shop, shop.options
+        layers = options.layers_for(shop.width)
+        self._s1 = Network.he_normal([*layers, 1], len(layers) - 1, shop.rng)
+        self._adam = Adam.fresh(
+            self._s1, options.rate_for(shop.width), options.l2, options.rectified
+        )
+
+    def train(self, points: Floats, labels: Integers, newest: Example) -> None:
+        pairs = balanced_pairs(labels, self._shop.rng)
+        self._shop.engine.train_pairs(self._s1, self._adam, points, *pairs)
+
+    def encode(self, points: Floats) -> Floats:
+        return self._shop.engine.encode(self._s1, points)
+
+    def weights(self, points: Floats, labels: Integers) -> State:
+        return {
+            "encoder": self._s1.state(),
+            "head": self._s1.head().state(),
+            "encodings": self.encode(points),
+            "labels": labels,
+        }
+
+    def state(self) -> State:
+        return {"s1": self._s1.state(), "adam": self._adam.state()}
+
+    def restore(self, state: State) -> None:
+        self._s1, self._adam = Network(**state["s1"]), Adam(**state["adam"])
+
+
+def predict(engine: Engine, weights: State, points: Floats) -> tuple[Floats, Floats]:
+    """The class with the highest mean score wins; the criterion is its highest single score."""
+    encoded = engine.encode(Network(**weights["encoder"]), points)
+    scores = engine.similarity(Network(**weights["head"]), encoded, weights["encodings"])
+    labels = weights["labels"]
+    sizes = np.bincount(labels)
+    members = labels == np.arange(len(sizes))[:, None]
+    means = scores @ (members.T / np.maximum(sizes, 1))
+    means[:, sizes == 0] = -np.inf
+    return softmax(means), (scores * members[means.argmax(axis=1)]).max(axis=1)
+
+
+def actisiamese(config: MethodConfig) -> PaperMethod:
+    return PaperMethod(config, Siamese, predict)

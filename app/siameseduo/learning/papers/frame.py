@@ -1,0 +1,176 @@
+"""What the papers' methods share: the memory, when to train, and the query rule."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from siameseduo.learning.engines import Engine, engine_named
+from siameseduo.learning.memory import Memory
+from siameseduo.learning.method import (
+    Allowance,
+    Candidate,
+    Choice,
+    Example,
+    Floats,
+    Insight,
+    Integers,
+    MethodConfig,
+    Scores,
+    State,
+)
+from siameseduo.learning.papers.options import PaperOptions
+from siameseduo.learning.strategy import QueryRule, rule_allowance, strategy_named
+
+_LARGEST = 1e6  # the papers expect [0, 1]; this only keeps other input from overflowing
+
+
+def finite(features: Floats) -> Floats:
+    """The papers know no missing values: they count as 0."""
+    return np.where(np.isnan(features), 0, features.clip(-_LARGEST, _LARGEST)).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Workshop:
+    """What networks are built and trained with."""
+
+    width: int
+    options: PaperOptions
+    engine: Engine
+    rng: np.random.Generator
+
+
+class Networks(Protocol):
+    """What sets one of the papers' methods apart."""
+
+    def train(self, points: Floats, labels: Integers, newest: Example) -> None:
+        """One label's training, given the memory."""
+
+    def encode(self, points: Floats) -> Floats: ...
+
+    def weights(self, points: Floats, labels: Integers) -> State: ...
+
+    def state(self) -> State: ...
+
+    def restore(self, state: State) -> None: ...
+
+
+# From weights and points to probabilities and the query criterion.
+Predict = Callable[[Engine, State, Floats], tuple[Floats, Floats]]
+
+
+class PaperMethod:
+    def __init__(
+        self, config: MethodConfig, networks: Callable[[Workshop], Networks], predict: Predict
+    ) -> None:
+        self._config, self._networks, self._predict = config, networks, predict
+        self._options = PaperOptions.parse(config.options)
+        self._engine = engine_named(config.engine, config.device)
+        strategy_named(config.strategy)
+
+    @property
+    def allowance(self) -> Allowance:
+        return rule_allowance(self._config)
+
+    def scorer(self) -> "PaperScorer":
+        return PaperScorer(QueryRule(self._config), self._engine, self._predict)
+
+    def trainer(self, width: int) -> "PaperTrainer":
+        rng = np.random.default_rng([self._config.seed, 0])
+        networks = self._networks(Workshop(width, self._options, self._engine, rng))
+        memory = Memory(self._options.memory, width)
+        return PaperTrainer(networks, memory, rng, self._config.declared_classes)
+
+
+class PaperScorer:
+    def __init__(self, rule: QueryRule, engine: Engine, predict: Predict) -> None:
+        self._rule, self._engine, self._predict = rule, engine, predict
+        self._weights: State = {}
+
+    def adopt(self, weights: State) -> None:
+        self._weights = weights
+
+    def score(self, features: Floats, sources: Sequence[str]) -> Scores:
+        count = len(features)
+        if self._weights:
+            probabilities, criteria = self._predict(self._engine, self._weights, finite(features))
+        else:
+            probabilities, criteria = np.empty((count, 0)), np.zeros(count)
+        none = np.zeros(count, bool)
+        return Scores(probabilities, none, self._rule.requests(criteria, probabilities), none)
+
+    def horizon(self) -> int:
+        return self._rule.horizon()
+
+    def state(self) -> State:
+        return self._rule.state()
+
+    def restore(self, state: State) -> None:
+        self._rule.restore(state)
+
+
+class PaperTrainer:
+    def __init__(
+        self, networks: Networks, memory: Memory, rng: np.random.Generator, declared_classes: int
+    ) -> None:
+        self._networks, self._memory, self._rng = networks, memory, rng
+        self._declared_classes = declared_classes
+        self._predicts = self._streaming = False
+        self._requests: list[Candidate] = []
+
+    def learn(self, examples: Sequence[Example]) -> None:
+        """Train once for each answer, once for a batch of unasked examples, never for starters."""
+        for example in examples:
+            self._memory.add(example)
+            asked = example.note is not None
+            if asked or (self._streaming and example is examples[-1]):
+                self._networks.train(self._points(), self._memory.labels(), example)
+            starter = not (asked or self._streaming)
+            self._predicts |= starter or self._memory.is_full(self._declared_classes)
+
+    def forget(self, ids: Collection[str]) -> None:
+        self._memory.remove(ids)
+
+    def observe(self, position: int, candidates: Sequence[Candidate]) -> bool:
+        self._streaming |= position > 0
+        self._requests = [candidate for candidate in candidates if candidate.requested]
+        return False
+
+    def choose(self, tokens: int, waiting: Sequence[Floats]) -> Sequence[Choice]:
+        return [
+            Choice(request, "uncertain" if len(request.probabilities) else "cold-start")
+            for request in self._requests[:tokens]
+        ]
+
+    def memory(self) -> tuple[Sequence[Example], Floats]:
+        return self._memory.examples(), self._networks.encode(self._points())
+
+    def insight(self) -> Insight:
+        return Insight()
+
+    def weights(self) -> State:
+        labels = self._memory.labels()
+        if not (self._predicts and len(labels)):
+            return {}
+        return self._networks.weights(self._points(), labels)
+
+    def state(self) -> State:
+        return {
+            "networks": self._networks.state(),
+            "memory": self._memory.state(),
+            "rng": self._rng.bit_generator.state,
+            "predicts": self._predicts,
+        }
+
+    def watch(self) -> State:
+        return {"streaming": self._streaming}
+
+    def restore(self, state: State, watch: State) -> None:
+        self._networks.restore(state["networks"])
+        self._memory.restore(state["memory"])
+        self._rng.bit_generator.state = state["rng"]
+        self._predicts, self._streaming = state["predicts"], watch["streaming"]
+
+    def _points(self) -> Floats:
+        return finite(self._memory.points())

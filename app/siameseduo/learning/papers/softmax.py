@@ -1,0 +1,72 @@
+"""The plain classifiers: ActiQ trains on the memory, the baseline on the new example alone."""
+
+from functools import partial
+
+import numpy as np
+
+from siameseduo.learning.engines import Engine
+from siameseduo.learning.method import Example, Floats, Integers, MethodConfig, State
+from siameseduo.learning.network import Adam, Network, softmax
+from siameseduo.learning.papers.frame import PaperMethod, Workshop, finite
+
+
+class Classifier:
+    def __init__(self, shop: Workshop, replays_memory: bool) -> None:
+        self._shop, self._replays_memory = shop, replays_memory
+        layers, options = shop.options.layers_for(shop.width), shop.options
+        self._network = Network.he_normal([*layers, 1], len(layers) - 1, shop.rng)
+        self._adam = Adam.fresh(
+            self._network, options.rate_for(shop.width), options.l2, options.rectified
+        )
+
+    def train(self, points: Floats, labels: Integers, newest: Example) -> None:
+        self._make_room(labels)
+        if not self._replays_memory:
+            points, labels = finite(newest.features[None]), np.array([newest.label])
+        self._shop.engine.train_classes(self._network, self._adam, points, labels)
+
+    def encode(self, points: Floats) -> Floats:
+        return self._shop.engine.encode(self._network, points)
+
+    def weights(self, points: Floats, labels: Integers) -> State:
+        self._make_room(labels)
+        return self._network.state()
+
+    def state(self) -> State:
+        return {"network": self._network.state(), "adam": self._adam.state()}
+
+    def restore(self, state: State) -> None:
+        self._network, self._adam = Network(**state["network"]), Adam(**state["adam"])
+
+    def _make_room(self, labels: Integers) -> None:
+        """Give each new class an output unit, keeping all that was learned."""
+        old, adam = self._network, self._adam
+        if labels.max() < old.sizes[-1]:
+            return
+        sizes = [*old.sizes[:-1], int(labels.max()) + 1]
+        self._network = Network.he_normal(sizes, old.shared, self._shop.rng)
+        first, second = np.zeros((2, len(self._network.parameters)), np.float32)
+        moves = (
+            (old.parameters, self._network.parameters),
+            (adam.first, first),
+            (adam.second, second),
+        )
+        for before, after in moves:
+            sources, targets = Network(old.sizes, 0, before), Network(sizes, 0, after)
+            for source, target in zip(sources.layers(), targets.layers(), strict=True):
+                units = len(source[1])
+                target[0][:, :units], target[1][:units] = source
+        adam.first, adam.second = first, second
+
+
+def predict(engine: Engine, weights: State, points: Floats) -> tuple[Floats, Floats]:
+    probabilities = softmax(engine.logits(Network(**weights), points))
+    return probabilities, probabilities.max(axis=1)
+
+
+def actiq(config: MethodConfig) -> PaperMethod:
+    return PaperMethod(config, partial(Classifier, replays_memory=True), predict)
+
+
+def baseline(config: MethodConfig) -> PaperMethod:
+    return PaperMethod(config, partial(Classifier, replays_memory=False), predict)

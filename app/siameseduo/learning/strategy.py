@@ -1,0 +1,96 @@
+"""The papers' query rule: a strategy, heard only while the budget allows."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Protocol
+
+import numpy as np
+
+from siameseduo.errors import InputError
+from siameseduo.learning.budget import FadingBudget, steady_allowance
+from siameseduo.learning.method import Allowance, Floats, Mask, MethodConfig, State
+
+SUPERVISED = "supervised"
+
+
+class Strategy(Protocol):
+    """Built with no arguments. Its attributes are saved, so they must be numbers or arrays."""
+
+    def ask(self, criterion: float, probabilities: Floats, rng: np.random.Generator) -> bool:
+        """Whether to ask about a reading. A low `criterion` means an unsure prediction."""
+
+
+class VariableThreshold:
+    """Randomised variable uncertainty."""
+
+    def __init__(self) -> None:
+        self.threshold = 1.0
+
+    def ask(self, criterion: float, probabilities: Floats, rng: np.random.Generator) -> bool:
+        asked = criterion <= self.threshold * rng.normal(1, 1)
+        self.threshold *= 0.99 if asked else 1.01
+        return asked
+
+
+class Always:
+    def ask(self, criterion: float, probabilities: Floats, rng: np.random.Generator) -> bool:
+        return True
+
+
+def strategy_named(name: str | None) -> Callable[[], Strategy]:
+    known = {None: VariableThreshold, "threshold": VariableThreshold, SUPERVISED: Always}
+    if name in known:
+        return known[name]
+    if name is None or ":" not in name:
+        raise InputError(
+            f"unknown strategy {name!r}: use threshold, supervised or package.module:Name"
+        )
+    from siameseduo.learning.plugin import plugin_strategy
+
+    return plugin_strategy(name)
+
+
+def rule_allowance(config: MethodConfig) -> Allowance:
+    if config.strategy == SUPERVISED:
+        return Allowance(1.0, 1e9)
+    return steady_allowance(config.budget)
+
+
+class QueryRule:
+    def __init__(self, config: MethodConfig) -> None:
+        self._supervised = config.strategy == SUPERVISED
+        self._strategy = strategy_named(config.strategy)()
+        self._budget = FadingBudget(config.budget)
+        self._rng = np.random.default_rng([config.seed, 1])
+
+    def requests(self, criteria: Floats, probabilities: Floats) -> Mask:
+        """Reading by reading. With no prediction to judge, it asks whenever the budget allows."""
+        requested = np.full(len(criteria), self._supervised)
+        if self._supervised:
+            return requested
+        row = self._budget.wait
+        while row < len(criteria):
+            asked = not probabilities.shape[1] or bool(
+                self._strategy.ask(float(criteria[row]), probabilities[row], self._rng)
+            )
+            requested[row] = asked
+            self._budget.wait = 0
+            self._budget.record(asked)
+            row += 1 + self._budget.wait
+        self._budget.wait = row - len(criteria)
+        return requested
+
+    def horizon(self) -> int:
+        return 1 if self._supervised else self._budget.wait + 1
+
+    def state(self) -> State:
+        return {
+            "strategy": dict(vars(self._strategy)),
+            "budget": asdict(self._budget),
+            "rng": self._rng.bit_generator.state,
+        }
+
+    def restore(self, state: State) -> None:
+        vars(self._strategy).update(state["strategy"])
+        self._budget = FadingBudget(**state["budget"])
+        self._rng.bit_generator.state = state["rng"]

@@ -1,0 +1,8 @@
+"""Limits on input. Past one, a message is refused before more work is done on it."""
+
+# Below Kafka's default of 1 MB, so that a label still fits when it is forwarded.
+MESSAGE_BYTES = 900_000
+FEATURES = 16_384
+CLASSES = 256
+NAME_LENGTH = 256
+SOURCES = 100_000

@@ -1,0 +1,64 @@
+"""What a model says: predictions, queries and the examples that it keeps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import orjson
+
+from siameseduo.messages.readings import Features
+from siameseduo.messages.times import format_time, parse_time
+
+
+@dataclass(frozen=True, slots=True)
+class Prediction:
+    id: str
+    label: str | None
+    probabilities: dict[str, float]
+    novel: bool
+    model_version: int
+
+
+@dataclass(frozen=True)
+class Query:
+    id: str
+    model: str
+    source: str
+    timestamp: float
+    features: Features
+    predicted: str | None
+    probabilities: dict[str, float]
+    reason: str
+    expires_at: float
+    nearest: Sequence[dict[str, Any]] = ()
+    trend: dict[str, Any] | None = field(default=None, repr=False)
+
+    def message(self) -> dict[str, Any]:
+        times = {name: format_time(getattr(self, name)) for name in ("timestamp", "expires_at")}
+        return vars(self) | times
+
+
+@dataclass(frozen=True)
+class KeptExample:
+    """A label with all that is needed to learn it again. Its message is also a valid label."""
+
+    id: str
+    model: str
+    label: str | None
+    features: Features
+    source: str
+    timestamp: float
+    labelled_at: float
+    labelled_by: str | None = None
+    pinned: bool = False
+    asked: bool = False
+
+    def message(self) -> dict[str, Any]:
+        times = {name: format_time(getattr(self, name)) for name in ("timestamp", "labelled_at")}
+        return vars(self) | times
+
+    @classmethod
+    def decode(cls, value: bytes) -> Self:
+        message = orjson.loads(value)
+        times = {name: parse_time(message[name]) for name in ("timestamp", "labelled_at")}
+        return cls(**message | times)

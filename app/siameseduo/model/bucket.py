@@ -1,0 +1,40 @@
+"""The hard budget: a token bucket filled by readings, and a limit for each hour."""
+
+import math
+from collections import deque
+
+from siameseduo.learning.method import Allowance, State
+
+LOAN = 20
+_HOUR = 3600
+
+
+class Bucket:
+    def __init__(self, allowance: Allowance, per_hour: int | None) -> None:
+        self._allowance, self._per_hour = allowance, per_hour
+        self.tokens = allowance.start
+        self._spent_at: deque[float] = deque(maxlen=per_hour or 0)
+
+    def fill(self, readings: int) -> None:
+        """The cap limits what is saved up. What a large report earns may be spent on it."""
+        self.tokens = min(self.tokens, self._allowance.cap) + readings * self._allowance.rate
+
+    def available(self, now: float, may_borrow: bool) -> int:
+        loan = LOAN if may_borrow and self._allowance.rate else 0
+        tokens = math.floor(self.tokens + loan + 1e-9)
+        if self._per_hour is not None:
+            while self._spent_at and self._spent_at[0] <= now - _HOUR:
+                self._spent_at.popleft()
+            tokens = min(tokens, self._per_hour - len(self._spent_at))
+        return max(tokens, 0)
+
+    def spend(self, now: float) -> None:
+        self.tokens -= 1
+        self._spent_at.append(now)
+
+    def state(self) -> State:
+        return {"tokens": self.tokens, "spent_at": list(self._spent_at)}
+
+    def restore(self, state: State) -> None:
+        self.tokens = state["tokens"]
+        self._spent_at.extend(state["spent_at"])

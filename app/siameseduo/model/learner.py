@@ -1,0 +1,184 @@
+"""Both halves of a model, joined in one process."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import islice, repeat
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from siameseduo.errors import InputError, describe
+from siameseduo.messages.labels import Label
+from siameseduo.messages.names import DEFAULT_MODEL, class_name, name_text
+from siameseduo.messages.outputs import Prediction, Query
+from siameseduo.messages.readings import Features, Reading
+from siameseduo.model.files import read_model, write_model
+from siameseduo.model.methods import check_import
+from siameseduo.model.model import Model
+from siameseduo.model.scoring import Scoring
+from siameseduo.model.settings import ModelSettings
+
+_BATCH = 4096
+
+
+@dataclass(frozen=True, slots=True)
+class Outcome:
+    prediction: Prediction
+    queries: Sequence[Query] = ()  # may be about earlier readings
+
+
+class ActiveLearner:
+    """Classifies readings, asks about a few, and learns from the answers.
+
+    It is the worker's own code, so what is evaluated with it is what is deployed.
+
+    >>> learner = ActiveLearner(budget=0.1)
+    >>> learner.teach([({"temp": 0.2}, "normal"), ({"temp": 0.9}, "hot")])
+    >>> for number in range(200):
+    ...     for query in learner.observe({"temp": number % 10 / 10}).queries:
+    ...         learner.answer(query.id, "hot" if query.features["temp"] > 0.5 else "normal")
+    >>> learner.observe({"temp": 0.8}).prediction.label
+    'hot'
+    """
+
+    def __init__(
+        self, method: str | None = None, budget: float = 0.01, seed: int = 0, **settings: Any
+    ) -> None:
+        """`settings` are the model settings of the TOML file."""
+        chosen = {} if method is None else {"method": method}
+        checked = _checked({"budget": budget, "seed": seed} | chosen | settings)
+        self._model, self._scoring = Model(DEFAULT_MODEL, checked), Scoring(checked)
+        self._numbered = 0
+        self._scoring.adopt(self._model.published())
+
+    @property
+    def classes(self) -> list[str]:
+        return list(self._model.classes.names)
+
+    @property
+    def accuracy(self) -> tuple[float, float, float] | None:
+        """An estimate of live accuracy, then its 95% interval, if the method makes one."""
+        return self._model.trainer.insight().accuracy if self._model.trainer else None
+
+    def teach(self, examples: Iterable[tuple[Features, object]]) -> None:
+        """Learn from (features, label) pairs. Any that cannot be used raise, after the rest."""
+        now = time.time()
+        self._learn(
+            [
+                Label(self._number("example"), self._model.name, class_name(label), now, features)
+                for features, label in examples
+            ]
+        )
+
+    def answer(self, id: str, label: object) -> None:
+        """Answer a query or correct an answer, at any time. None means "cannot tell"."""
+        id, name = name_text(id, "id"), None if label is None else class_name(label)
+        earlier = self._model.book.get(id)
+        now = max(time.time(), earlier.labelled_at if earlier else 0)  # clocks can step back
+        self._learn([Label(id, self._model.name, name, now)])
+
+    def observe(
+        self,
+        features: Features,
+        id: str | None = None,
+        source: str = "",
+        timestamp: float | None = None,
+    ) -> Outcome:
+        """Predict a reading's class. `timestamp`, in epoch seconds, defaults to the clock's."""
+        return self.observe_many([features], [id], [source], [timestamp])[0]
+
+    def observe_many(
+        self,
+        rows: Iterable[Features],
+        ids: Iterable[str | None] | None = None,
+        sources: Iterable[str] | None = None,
+        timestamps: Iterable[float | None] | None = None,
+        until_query: bool = False,
+    ) -> list[Outcome]:
+        """As `observe` for each row, but far faster. `until_query` stops at the first query."""
+        columns = (repeat(None) if given is None else given for given in (ids, sources, timestamps))
+        pending = zip(rows, *columns, strict=False)
+        outcomes: list[Outcome] = []
+        while batch := list(islice(pending, min(horizon := self._scoring.horizon(), _BATCH))):
+            now = time.time()
+            readings = [self._reading(now, *row) for row in batch]
+            scored = self._scoring.score(readings)
+            if scored.rows.refused:
+                reading, cause = scored.rows.refused[0]
+                raise InputError(f"reading {reading.id}: {cause}")
+            outcomes += self._outcomes(readings, scored.predictions(), scored.rows.readings)
+            if len(scored.labels) == horizon and (report := self._scoring.take_report()):
+                queries = self._model.hear(report, readings[-1].time)
+                self._publish()
+                outcomes[-1] = Outcome(outcomes[-1].prediction, queries or ())
+                if queries and until_query:
+                    break
+        return outcomes
+
+    def save(self, path: str | PathLike[str]) -> None:
+        local = {"scoring": self._scoring.state(), "numbered": self._numbered}
+        write_model(Path(path), self._model, local)
+
+    @classmethod
+    def load(cls, path: str | PathLike[str], **settings: Any) -> Self:
+        """`settings` replace the saved ones. A method or strategy of your own must be named."""
+        file = read_model(Path(path))
+        for what in ("method", "strategy"):
+            check_import(file.settings[what], settings.get(what), what)
+        checked = _checked(file.settings | settings)
+        learner = cls.__new__(cls)
+        learner._model = Model.restore(file.name, checked, file.parts)
+        learner._scoring = Scoring(checked)
+        learner._scoring.adopt(learner._model.published())
+        learner._numbered = learner._model.tally.readings + learner._model.tally.labels
+        if file.local:
+            learner._scoring.restore(file.local["scoring"])
+            learner._numbered = file.local["numbered"]
+        return learner
+
+    def _outcomes(
+        self, given: Sequence[Reading], predictions: Sequence[Prediction], scored: Sequence[Reading]
+    ) -> list[Outcome]:
+        """One for each reading. One that only went into a window predicts nothing."""
+        if len(scored) == len(given):
+            return [Outcome(prediction) for prediction in predictions]
+        made, version = {p.id: p for p in predictions}, self._scoring.version
+        return [
+            Outcome(made.get(r.id) or Prediction(r.id, None, {}, False, version)) for r in given
+        ]
+
+    def _reading(
+        self, now: float, features: Features, id: object, source: object, timestamp: Any
+    ) -> Reading:
+        return Reading(
+            self._number("reading") if id is None else name_text(id, "id"),
+            self._model.name,
+            "" if source is None else name_text(source, "source"),
+            now if timestamp is None else float(timestamp),
+            features,
+        )
+
+    def _number(self, kind: str) -> str:
+        self._numbered += 1
+        return f"{kind}-{self._numbered}"
+
+    def _learn(self, labels: Sequence[Label]) -> None:
+        refused = self._model.learn(labels, time.time()).refused
+        self._publish()
+        for index, cause in refused.items():
+            raise InputError(cause if len(labels) == 1 else f"example {index + 1}: {cause}")
+
+    def _publish(self) -> None:
+        self._model.book.ignore_changes()
+        if self._model.version != self._scoring.version:
+            self._scoring.adopt(self._model.published())
+
+
+def _checked(settings: dict[str, Any]) -> ModelSettings:
+    try:
+        return ModelSettings(**settings)
+    except ValidationError as error:
+        raise InputError(f"setting {describe(error)}") from error

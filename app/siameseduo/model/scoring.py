@@ -1,0 +1,147 @@
+"""The scoring half of a model. Every worker has one for each model that it has readings for."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
+
+import numpy as np
+
+from siameseduo.learning.method import Candidate, Floats, Scores, State
+from siameseduo.messages.outputs import Prediction
+from siameseduo.messages.readings import Reading
+from siameseduo.model.features import FeatureReader, Rows
+from siameseduo.model.methods import identity, method_for, with_identity
+from siameseduo.model.report import Lead, Report, Span
+from siameseduo.model.schema import Schema
+from siameseduo.model.settings import ModelSettings
+
+
+@dataclass(frozen=True)
+class Scored:
+    rows: Rows
+    version: int
+    classes: Sequence[str]
+    probabilities: Floats
+    labels: Sequence[str | None]
+    novel: Sequence[bool]
+
+    def predictions(self) -> list[Prediction]:
+        columns = self.rows.readings, self.labels, self.probabilities.tolist(), self.novel
+        return [
+            Prediction(
+                reading.id, label, dict(zip(self.classes, row, strict=True)), novel, self.version
+            )
+            for reading, label, row, novel in zip(*columns, strict=True)
+        ]
+
+
+class Scoring:
+    def __init__(self, settings: ModelSettings) -> None:
+        self._settings = settings
+        self._lineage = (identity(settings), 0)
+        self._scorer = method_for(settings).scorer()
+        self.reader = FeatureReader(settings)
+        self.version = 0
+        self._classes: Sequence[str] = ()
+        self._report: Report | None = None
+
+    def adopt(self, published: State) -> None:
+        """Use `Model.published()` from now on."""
+        lineage = (published["identity"], published["born"])
+        if lineage != self._lineage:  # rebuilt or reset: nothing held here applies any more
+            settings = with_identity(self._settings, published["identity"])
+            self._lineage, self._scorer = lineage, method_for(settings).scorer()
+        if published["schema"]:
+            self._scorer.adopt(published["weights"])
+        self.reader.schema = published["schema"] and Schema.restore(published["schema"])
+        self.version, self._classes = published["version"], published["classes"]
+
+    def horizon(self) -> int:
+        """How many more readings may be scored before the report is due."""
+        return self._scorer.horizon()
+
+    def score(self, readings: Sequence[Reading]) -> Scored:
+        rows = self.reader.read(readings)
+        if not rows.readings:
+            return Scored(rows, self.version, (), np.empty((0, 0)), (), ())
+        scores = self._scorer.score(rows.matrix, [reading.source for reading in rows.readings])
+        classes = self._classes[: scores.probabilities.shape[1]]
+        labels: list[str | None] = [None] * len(rows.readings)
+        if classes:
+            labels = [classes[index] for index in scores.probabilities.argmax(axis=1).tolist()]
+        self._note(rows, scores, labels)
+        return Scored(
+            rows, self.version, classes, scores.probabilities, labels, scores.novel.tolist()
+        )
+
+    @property
+    def has_leads(self) -> bool:
+        return bool(self._report and self._report.leads)
+
+    def take_report(self) -> Report | None:
+        """All since the last one."""
+        report, self._report = self._report, None
+        return report
+
+    def state(self) -> State:
+        return {
+            "scorer": self._scorer.state(),
+            "reader": self.reader.state(),
+            "report": self._report and self._report.state(),
+        }
+
+    def restore(self, state: State) -> None:
+        self._scorer.restore(state["scorer"])
+        self.reader.restore(state["reader"])
+        self._report = state["report"] and Report.restore(state["report"])
+
+    def _note(self, rows: Rows, scores: Scores, labels: Sequence[str | None]) -> None:
+        schema = self.reader.schema
+        assert schema is not None
+        report = self._report = self._report or Report(schema)
+        if report.schema.names != schema.names:  # the model's schema has come, and is another
+            report.schema, report.leads = schema, []
+        span_of_row = _extend_spans(report.spans, rows.readings)
+        for row in np.flatnonzero(scores.requested | scores.sampled).tolist():
+            reading = rows.readings[row]
+            candidate = Candidate(
+                reading.id,
+                reading.source,
+                reading.time,
+                report.readings + row,
+                rows.matrix[row].copy(),
+                scores.probabilities[row].astype(np.float64),
+                bool(scores.novel[row]),
+                bool(scores.requested[row]),
+                bool(scores.sampled[row]),
+            )
+            origin = (span_of_row[row], reading.record.offset) if reading.record else ()
+            report.leads.append(Lead(candidate, *origin))
+        report.readings += len(labels)
+        if labels[0] is not None:
+            report.predicted.update(labels)  # type: ignore[arg-type]
+
+
+def _extend_spans(spans: list[Span], readings: Sequence[Reading]) -> list[int]:
+    """Count `readings` into `spans`, and give the index of each one's span."""
+    span_of_row: list[int] = []
+    records = [reading.record for reading in readings if reading.record]
+    for (topic, number), group in groupby(records, attrgetter("topic", "partition")):
+        run, partition = list(group), f"{topic}:{number}"
+        offsets = [record.offset for record in run]
+        newest, most = max([record.timestamp for record in run]), 1
+        if len(set(offsets)) < len(offsets):
+            most = max(len(list(same)) for _, same in groupby(offsets))
+        index = max((i for i, span in enumerate(spans) if span.partition == partition), default=-1)
+        if index < 0 or offsets[0] <= spans[index].last:  # read again: a span of its own
+            index = len(spans)
+            spans.append(Span(partition, offsets[0], offsets[0], newest, 0, most))
+        span = spans[index]
+        span.last, span.readings = offsets[-1], span.readings + len(run)
+        span.newest, span.most_per_record = (
+            max(span.newest, newest),
+            max(span.most_per_record, most),
+        )
+        span_of_row += [index] * len(run)
+    return span_of_row

@@ -1,0 +1,92 @@
+"""State as bytes: safetensors holding the arrays, a JSON tree, a format and a checksum."""
+
+import json
+import os
+import zlib
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from safetensors import SafetensorError
+
+from siameseduo.errors import InputError
+from siameseduo.learning.method import State
+
+FORMAT = 1
+# Stands in the tree for an array. Not valid Unicode, so no name from a message can be it.
+_ARRAY = "\udfff"
+
+
+def check_format(found: int, what: str) -> None:
+    if found > FORMAT:
+        raise InputError(
+            f"{what} has format {found}, from a later version of siameseduo; "
+            f"this one reads up to {FORMAT}"
+        )
+
+
+def pack(state: State) -> bytes:
+    tensors: dict[str, Any] = {}
+
+    def set_aside(value: object) -> object:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray):
+            raise TypeError(f"{type(value).__name__} cannot be stored")
+        name = str(len(tensors))
+        tensors[name] = np.require(value, requirements="C")
+        return {_ARRAY: name}
+
+    tree = json.dumps(state, default=set_aside, separators=(",", ":"))
+    tensors["tree"] = np.frombuffer(tree.encode(), np.uint8)
+    tensors["header"] = np.array([FORMAT, _checksum(tensors)], np.int64)
+    return safetensors.numpy.save(tensors)
+
+
+def unpack(data: bytes, what: str = "the state") -> State:
+    try:
+        tensors = safetensors.numpy.load(data)
+        found, checksum = tensors.pop("header").tolist()[:2]
+    except (SafetensorError, KeyError, ValueError, TypeError) as error:
+        raise InputError(f"{what} is damaged, or is not siameseduo's: {error}") from error
+    check_format(found, what)
+    if checksum != _checksum(tensors):
+        raise InputError(f"{what} is damaged: its checksum does not match")
+    state: State = json.loads(
+        tensors["tree"].tobytes(),
+        object_hook=lambda node: tensors[node[_ARRAY]] if _ARRAY in node else node,
+    )
+    return state
+
+
+def write_file(path: Path, state: State) -> None:
+    """Whole or not at all: a failure leaves any earlier file as it was."""
+    data = pack(state)
+    try:
+        with NamedTemporaryFile(dir=path.parent, prefix=path.name, delete=False) as file:
+            try:
+                file.write(data)
+                file.flush()
+                os.fsync(file.fileno())
+                Path(file.name).replace(path)
+            finally:
+                Path(file.name).unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error
+
+
+def read_file(path: Path) -> State:
+    try:
+        return unpack(path.read_bytes(), str(path))
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+
+
+def _checksum(tensors: dict[str, Any]) -> int:
+    checksum = 0
+    for name, tensor in sorted(tensors.items()):
+        checksum = zlib.crc32(f"{name}{tensor.dtype.str}{tensor.shape}".encode(), checksum)
+        checksum = zlib.crc32(tensor, checksum)
+    return checksum
