@@ -1,0 +1,1 @@
+"""One module a command. Each imports what is heavy inside the command."""

@@ -1,0 +1,1 @@
+"""Streams to evaluate on: generated, published, or from a file."""

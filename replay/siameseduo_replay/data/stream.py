@@ -1,0 +1,78 @@
+"""Readings in order, with the truth about them."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from siameseduo.learning.method import Floats, Integers
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Stream:
+    name: str
+    names: list[str]  # of the features
+    features: Floats
+    labels: list[str | None]  # None where the truth is not known
+    starters: list[tuple[Floats, str]] = field(default_factory=list)
+    drifts: tuple[int, ...] = ()  # how many readings come before each
+    ids: list[str] | None = None
+    sources: list[str] | None = None
+    times: Floats | None = None
+
+    def __len__(self) -> int:
+        return len(self.features)
+
+    @property
+    def classes(self) -> list[str]:
+        named = {*self.labels, *(label for _, label in self.starters)}
+        return sorted(filter(None, named), key=lambda name: (len(name) * name.isdigit(), name))
+
+    def named(self, point: Floats) -> dict[str, float]:
+        """As the features of a reading."""
+        return dict(zip(self.names, point.tolist(), strict=True))
+
+    def rows(self, chosen: Integers) -> Self:
+        def pick(values: Sequence[Item]) -> list[Item]:
+            return [values[row] for row in chosen.tolist()]
+
+        return replace(
+            self,
+            features=self.features[chosen],
+            labels=pick(self.labels),
+            ids=self.ids and pick(self.ids),
+            sources=self.sources and pick(self.sources),
+            times=None if self.times is None else self.times[chosen],
+        )
+
+    def head(self, readings: int) -> Self:
+        return self.rows(np.arange(min(readings, len(self))))
+
+    def shuffled(self, seed: int) -> Self:
+        return self.rows(np.random.default_rng(seed).permutation(len(self)))
+
+    def with_starters(self, per_class: int) -> Self:
+        """Take the first rows of each class out of the stream, to be its starters."""
+        seen: Counter[str] = Counter()
+        starters, rest = [], []
+        for row, label in enumerate(self.labels):
+            if label is not None and seen[label] < per_class:
+                seen[label] += 1
+                starters.append((self.features[row], label))
+            else:
+                rest.append(row)
+        return replace(self.rows(np.array(rest, np.int64)), starters=starters)
+
+    def scaled(self) -> Self:
+        """Each feature to [0, 1] by its range over all rows, which no live system could know."""
+        # Halved, so that the range between two finite numbers is finite.
+        halves: Any = np.vstack([self.features, *(point for point, _ in self.starters)]) / 2
+        low = np.fmin.reduce(halves)
+        span = np.fmax.reduce(halves) - low
+        points = (halves - low) / np.where(span > 0, span, 1)
+        starters = zip(points[len(self) :], (label for _, label in self.starters), strict=True)
+        return replace(self, features=points[: len(self)], starters=list(starters))

@@ -1,0 +1,50 @@
+"""Evaluation without Kafka: predict each reading, then answer what the learner asked."""
+
+import time
+from collections.abc import Callable
+
+from siameseduo import ActiveLearner
+from siameseduo.model.settings import ModelSettings
+from siameseduo_replay.data.stream import Stream
+from siameseduo_replay.oracle import Oracle
+from siameseduo_replay.trace import Trace
+
+_MOST_ROWS = 512
+
+
+def learner_for(settings: ModelSettings, seed: int) -> ActiveLearner:
+    return ActiveLearner(**settings.model_dump(exclude_unset=True) | {"seed": seed})
+
+
+def evaluate(
+    stream: Stream,
+    learner: ActiveLearner,
+    oracle: Oracle | None = None,
+    advance: Callable[[int], None] = lambda readings: None,
+) -> Trace:
+    """Run `learner` over `stream`. By default, labels are true and come at once."""
+    started = time.perf_counter()
+    oracle, trace = oracle or Oracle(stream), Trace(stream)
+    learner.teach((stream.named(point), label) for point, label in stream.starters)
+    position = 0
+    while position < len(stream):
+        end = min(position + _MOST_ROWS, oracle.next_due() or len(stream), len(stream))
+        outcomes = learner.observe_many(
+            map(stream.named, stream.features[position:end]),
+            ids=map(str, range(position, end)),
+            sources=stream.sources and stream.sources[position:end],
+            timestamps=None if stream.times is None else stream.times[position:end],
+            until_query=True,
+        )
+        for row, outcome in enumerate(outcomes, position):
+            trace.record(row, outcome.prediction.label, outcome.prediction.probabilities)
+        position += len(outcomes)
+        for query in outcomes[-1].queries:
+            trace.queried.append(int(query.id))
+            oracle.ask(int(query.id), position)
+        for row, label in oracle.answers(position):
+            learner.answer(str(row), label)
+            trace.labelled_at += [position] * (label is not None)
+        advance(len(outcomes))
+    trace.seconds = time.perf_counter() - started
+    return trace

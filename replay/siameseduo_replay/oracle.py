@@ -1,0 +1,39 @@
+"""Stands in for the person who answers queries."""
+
+from collections import deque
+
+import numpy as np
+
+from siameseduo_replay.data.stream import Stream
+
+
+class Oracle:
+    """Answers `delay` readings after it is asked, and a share `noise` of the time wrongly.
+
+    Which rows it gets wrong depends on the seed alone, so methods meet the same mistakes.
+    """
+
+    def __init__(self, stream: Stream, delay: int = 0, noise: float = 0.0, seed: int = 0) -> None:
+        self._answers = list(stream.labels)
+        self._delay = delay
+        self._waiting: deque[tuple[int, int]] = deque()
+        rng, classes = np.random.default_rng([seed, 1]), stream.classes
+        for row in np.flatnonzero(rng.random(len(stream)) < noise):
+            others = [name for name in classes if name != stream.labels[row]]
+            if others and stream.labels[row] is not None:
+                self._answers[row] = others[rng.integers(len(others))]
+
+    def ask(self, row: int, position: int) -> None:
+        """Hear a query about `row` when `position` readings have passed."""
+        self._waiting.append((position + self._delay, row))
+
+    def next_due(self) -> int | None:
+        return self._waiting[0][0] if self._waiting else None
+
+    def answers(self, position: int) -> list[tuple[int, str | None]]:
+        """The rows and labels now due. None is "cannot tell"."""
+        due = []
+        while self._waiting and self._waiting[0][0] <= position:
+            _, row = self._waiting.popleft()
+            due.append((row, self._answers[row]))
+        return due

@@ -1,0 +1,57 @@
+"""What the commands show and write."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import orjson
+from rich.console import Console
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TextColumn,
+    TimeElapsedColumn,
+)
+
+from siameseduo.errors import InputError
+
+# Standard output is kept for results.
+notices = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+results = Console(markup=False, highlight=False, emoji=False)
+
+
+def progress_bar() -> Progress:
+    return Progress(
+        TextColumn("{task.description}", markup=False),
+        BarColumn(bar_width=24),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.fields[status]}", markup=False),
+        console=notices,
+        disable=not notices.is_terminal,
+        redirect_stdout=False,
+    )
+
+
+def print_json(result: object) -> None:
+    print(orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY).decode())
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror or error}") from error
+
+
+def check_writable(path: Path | None, *inputs: Path | None) -> None:
+    """Refuse before a long run, not after it."""
+    if path is None:
+        return
+    if path.is_dir() or not path.parent.is_dir():
+        cause = "it is a folder" if path.is_dir() else f"there is no folder {path.parent}"
+        raise InputError(f"cannot write {path}: {cause}")
+    if any(other and other.resolve() == path.resolve() for other in inputs):
+        raise InputError(f"cannot write {path}: this command already uses that file")

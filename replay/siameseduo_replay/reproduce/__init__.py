@@ -1,0 +1,1 @@
+"""Both papers' experiments, run and set beside what was published."""

@@ -1,0 +1,117 @@
+"""Every run that the papers' experiments need."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from siameseduo.learning.registry import PAPER_METHODS
+from siameseduo_replay.data.papers import DATASETS
+from siameseduo_replay.data.synthetic import STREAMS_2020, STREAMS_2025
+from siameseduo_replay.reproduce.published import TABLE_7_AT
+
+METHODS = (*PAPER_METHODS, "adaptive")
+METHODS_2020 = PAPER_METHODS[:3]
+ABRUPT = ("sea-abrupt", "circles-abrupt", "blobs-abrupt")
+BUDGETS = (0.25, 0.1, 0.01)
+MEMORY_AT = 1000
+QUICK_REPEATS = 2
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One method on one stream, to be run with the seeds 0, 1, 2..."""
+
+    data: str
+    method: str
+    budget: float | None = None  # None for the paper's
+    options: dict[str, Any] = field(default_factory=dict)
+    supervised: bool = False
+    generated: bool = False  # even where the data is at hand
+    readings: int | None = None  # stop early
+    keeps_memory: bool = False
+
+    @property
+    def repeats(self) -> int:
+        if self.keeps_memory or (self.generated and self.data in DATASETS):
+            return 1
+        return 30 if self.data in STREAMS_2020 else 10
+
+
+def _augmented(interpolations: int, extrapolations: int, noises: int) -> Trial:
+    copies = {"interpolations": interpolations, "extrapolations": extrapolations, "noises": noises}
+    return Trial("sea-abrupt", "siameseduo", options=copies)
+
+
+def at_budget(method: str, budget: float) -> Trial:
+    return Trial("sea-abrupt", method, None if budget == 0.01 else budget)
+
+
+def regenerated(trial: Trial) -> Trial:
+    return replace(trial, generated=True, readings=TABLE_7_AT)
+
+
+INTERPOLATIONS = {f"{count} interpolated": _augmented(count, 0, 0) for count in (1, 3, 5, 10)}
+KINDS = {
+    "9 interpolated": _augmented(9, 0, 0),
+    "9 extrapolated": _augmented(0, 9, 0),
+    "9 noisy": _augmented(0, 0, 9),
+    "3 of each": Trial("sea-abrupt", "siameseduo"),
+}
+EXPERIMENTS: dict[str, list[Trial]] = {
+    "table7": [Trial(data, method) for data in ABRUPT for method in METHODS],
+    "real": [Trial(data, method) for data in DATASETS for method in METHODS],
+    "generators": [regenerated(Trial(data, method)) for data in ABRUPT for method in PAPER_METHODS],
+    "curves": [Trial(data, method) for data in STREAMS_2025 for method in METHODS],
+    "budgets": [at_budget(method, budget) for budget in BUDGETS for method in PAPER_METHODS],
+    "interpolations": list(INTERPOLATIONS.values()),
+    "augmentations": list(KINDS.values()),
+    "memory": [
+        Trial(data, "siameseduo", readings=MEMORY_AT, keeps_memory=True)
+        for data in ("keystroke", "digits")
+    ],
+    "sizes": [
+        Trial(data, method, generated=True)
+        for data in ("uwave", "starlight")
+        for method in PAPER_METHODS
+    ],
+    "2020": [
+        Trial(data, method, budget)
+        for data in STREAMS_2020
+        for budget in ((0.01, 0.05) if data.endswith("stationary") else (0.05,))
+        for method in METHODS_2020
+    ],
+    "2020-supervised": [
+        Trial(data, method, supervised=True) for data in STREAMS_2020 for method in METHODS_2020
+    ],
+}
+
+
+def _is_quick(experiment: str, trial: Trial) -> bool:
+    if experiment == "real":
+        return trial.data in ("keystroke", "digits")
+    if experiment == "2020-supervised":
+        return trial.data.endswith("stationary") and trial.method == "actisiamese"
+    return experiment in ("table7", "memory", "2020")
+
+
+def planned(
+    experiments: Collection[str] = (),
+    data: Collection[str] = (),
+    methods: Collection[str] = (),
+    repeats: int | None = None,
+    quick: bool = False,
+) -> list[tuple[Trial, int]]:
+    """Trials with their seeds, seed by seed, so that an early stop leaves all with a few."""
+    trials: list[Trial] = []
+    for name in experiments or EXPERIMENTS:
+        for trial in EXPERIMENTS[name]:
+            wanted = trial.data in (data or [trial.data]) and trial.method in (methods or METHODS)
+            if (
+                wanted
+                and trial not in trials
+                and (experiments or not quick or _is_quick(name, trial))
+            ):
+                trials.append(trial)
+    most = repeats or (QUICK_REPEATS if quick else None)
+    runs = [(trial, seed) for trial in trials for seed in range(trial.repeats)[:most]]
+    return sorted(runs, key=lambda run: run[1])
