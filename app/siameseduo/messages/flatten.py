@@ -1,14 +1,17 @@
 """Nested objects and arrays as one level of fields with dotted names."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from siameseduo.errors import InputError
+from siameseduo.messages.limits import FIELDS, NAME_LENGTH, NESTING
 
-MAX_DEPTH = 32
-MAX_FIELDS = 100_000
+_SCALARS = {float, int, str, bool, type(None)}
 
 
-def flatten(value: dict[str, Any] | list[Any]) -> dict[str, Any]:
+def flatten(value: Mapping[str, Any]) -> dict[str, Any]:
     """
     >>> flatten({"motor": {"rpm": 1200}, "axes": [0.1, 0.2]})
     {'motor.rpm': 1200, 'axes.0': 0.1, 'axes.1': 0.2}
@@ -18,16 +21,22 @@ def flatten(value: dict[str, Any] | list[Any]) -> dict[str, Any]:
     return flat
 
 
-def _add(flat: dict[str, Any], prefix: str, value: dict[str, Any] | list[Any], depth: int) -> None:
-    if depth > MAX_DEPTH:
-        raise InputError(f"fields are nested more than {MAX_DEPTH} deep")
-    if len(flat) + len(value) > MAX_FIELDS:
-        raise InputError(f"a reading has more than {MAX_FIELDS:,} fields")
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+def _add(
+    flat: dict[str, Any], prefix: str, value: Mapping[str, Any] | Sequence[Any], depth: int
+) -> None:
+    if depth > NESTING:
+        raise InputError(f"fields are nested deeper than the limit of {NESTING}")
+    if len(flat) + len(value) > FIELDS:
+        raise InputError(f"a reading has more fields than the limit of {FIELDS}")
+    for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
         name = f"{prefix}{key}"
-        if isinstance(item, dict | list):
-            _add(flat, f"{name}.", item, depth + 1)
-        elif name in flat:
+        if len(name) > NAME_LENGTH:
+            raise InputError(f"a field's name is longer than the limit of {NAME_LENGTH} characters")
+        if type(item) not in _SCALARS:
+            item = item.tolist() if isinstance(item, np.ndarray) else item
+            if isinstance(item, Mapping | list | tuple):
+                _add(flat, f"{name}.", item, depth + 1)
+                continue
+        if name in flat:
             raise InputError(f"two fields are both named {name!r}")
-        else:
-            flat[name] = item
+        flat[name] = item

@@ -2,7 +2,13 @@
 
 # Below Kafka's default of 1 MB, so that a label still fits when it is forwarded.
 MESSAGE_BYTES = 900_000
+READINGS_IN_MESSAGE = 20_000
+NESTING = 32
+FIELDS = 100_000
 FEATURES = 16_384
 CLASSES = 256
 NAME_LENGTH = 256
 SOURCES = 100_000
+WINDOW_READINGS = 65_536
+# Of one model's windows in one worker, and again of its last values.
+HELD_BYTES = 256 << 20

@@ -1,5 +1,7 @@
 """Ids, and the names of models, sources and classes: always text."""
 
+import re
+import unicodedata
 from numbers import Integral, Real
 
 import numpy as np
@@ -8,6 +10,7 @@ from siameseduo.errors import InputError
 from siameseduo.messages.limits import NAME_LENGTH
 
 DEFAULT_MODEL = "default"
+_WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
 def name_text(value: object, what: str) -> str:
@@ -26,6 +29,7 @@ def name_text(value: object, what: str) -> str:
 
 
 def class_name(value: object) -> str:
-    if name := name_text(value, "label").strip():
-        return name
+    """Without surrounding space, with accents in one form, and `"1.0"` as `"1"`."""
+    if name := unicodedata.normalize("NFC", name_text(value, "label")).strip():
+        return whole[1] if (whole := _WHOLE.fullmatch(name)) else name
     raise InputError("label is empty: use null for 'cannot tell'")

@@ -1,5 +1,7 @@
 """A Kafka record, whichever client fetched it."""
 
+import re
+from codecs import BOM_UTF8
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,6 +10,9 @@ import orjson
 
 from siameseduo.errors import InputError
 from siameseduo.messages.limits import MESSAGE_BYTES
+
+# Strings are matched first, so that what is inside them is left alone.
+_NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|-?(?:NaN|nan|Infinity|inf)', re.DOTALL)
 
 
 @dataclass(slots=True)
@@ -27,19 +32,37 @@ class Record:
 Refusal = tuple[Record, str]
 
 
+class UnavailableError(Exception):
+    """Something that decoding needs is down. The same records should be tried again later."""
+
+
 def origin(record: Record) -> str:
     return f"{record.topic}:{record.partition}:{record.offset}"
 
 
-def json_object(value: bytes | None) -> dict[str, Any]:
+def checked(value: bytes | None) -> bytes:
     if not value:
         raise InputError("the message is empty")
     if len(value) > MESSAGE_BYTES:
         raise InputError(f"the message is larger than the limit of {MESSAGE_BYTES} bytes")
+    return value
+
+
+def parse_json(text: bytes) -> Any:
+    """JSON, and the NaN and Infinity that Python and C programs put in it, as null."""
     try:
-        message = orjson.loads(value)
+        return orjson.loads(text)
     except orjson.JSONDecodeError as error:
-        raise InputError(f"the message is not JSON: {error}") from None
+        cause = error
+    mended = _NOT_FINITE.sub(lambda found: found[1] or b"null", text.removeprefix(BOM_UTF8))
+    try:
+        return orjson.loads(mended)
+    except orjson.JSONDecodeError:
+        raise InputError(f"the message is not JSON: {cause}") from None
+
+
+def json_object(value: bytes | None) -> dict[str, Any]:
+    message = parse_json(checked(value))
     if type(message) is not dict:
         raise InputError("the message is not a JSON object")
     return message

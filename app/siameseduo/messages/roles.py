@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
+from siameseduo.messages.times import PER_SECOND
+
 TIME, ID, COUNTER, LABEL = "a time", "an id", "a counter", "a label"
 
 _WHOLE_NAMES = {
@@ -22,8 +24,6 @@ _ANY_WORD = {
 _BESIDE_TIME = {"date", "stamp", "unix", "epoch", "utc", "local", "event", "device", "server"}
 _BEFORE_NUMBER = {"serial", "sequence", "row", "record", "line", "message", "msg", "sample"}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]+|#")
-# 2001 to 2100, in seconds.
-_EPOCHS = (1e9, 4.1e9)
 
 
 def role_of(name: str) -> str | None:
@@ -53,12 +53,9 @@ def role_of(name: str) -> str | None:
     return None
 
 
-def epoch_unit(value: float) -> str | None:
-    """The unit in which a number would be a time in this century."""
-    for unit, scale in (("s", 1.0), ("ms", 1e3), ("us", 1e6), ("ns", 1e9)):
-        if _EPOCHS[0] * scale <= value < _EPOCHS[1] * scale:
-            return unit
-    return None
+def is_epoch(value: float) -> bool:
+    """Whether a number is a time from 2014 to 2039 in some unit, which few measurements are."""
+    return any(1.4e9 <= value / per < 2.2e9 for per in PER_SECOND.values())
 
 
 def matches(name: str, patterns: Iterable[str]) -> bool:

@@ -1,8 +1,10 @@
 """A model's features: fixed by its first reading or label."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from numbers import Real
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
+from math import isnan, nan
 from operator import itemgetter
 from typing import Any, Self
 
@@ -12,68 +14,148 @@ from siameseduo.errors import InputError
 from siameseduo.learning.method import Floats, State
 from siameseduo.messages.limits import FEATURES
 from siameseduo.messages.readings import Features
-from siameseduo.model.settings import ModelSettings
+from siameseduo.messages.values import number
+from siameseduo.model.fields import fields_of, listed, why_left_out
+from siameseduo.model.settings import ModelSettings, WindowSettings
+from siameseduo.model.summaries import split_name, summary_names
+
+_MOST_LEFT_OUT = 200
+ABSENT = "none of the model's features is there"
 
 
 @dataclass(frozen=True)
 class Schema:
     names: tuple[str, ...]
     named: bool  # False if features come as a list
+    left_out: dict[str, str] = field(default_factory=dict)  # each other field, and why
+    order: tuple[str, ...] = ()  # of the fields, for a reading that gives them as a list
+    untyped: tuple[str, ...] = ()  # empty at first, so text in them is no fault
+    missing: tuple[float | str, ...] = ()
+    window: WindowSettings | None = None  # if set, the names are `field:summary`
 
     @classmethod
     def infer(cls, features: Features, settings: ModelSettings) -> Self:
-        if isinstance(features, Mapping):
-            numeric = (name for name, v in features.items() if v is None or isinstance(v, Real))
-            schema = cls(tuple(sorted(numeric)), True)
-        elif isinstance(features, list | tuple | np.ndarray):
-            schema = cls(tuple(f"x{index}" for index in range(len(features))), False)
-        else:
-            raise InputError("features must be an object or a list")
-        if not 0 < len(schema.names) <= FEATURES:
-            raise InputError(f"{len(schema.names)} numeric features: give 1 to {FEATURES}")
+        """From an example, whose features are a window's if the model has windows."""
+        if settings.window is None:
+            return cls.for_readings(features, settings)
+        given = fields_of(features)
+        fields = tuple(dict.fromkeys(split_name(name)[0] for name in given))
+        schema = cls(fields, True, order=fields, missing=tuple(settings.missing))
+        schema = schema._windowed(settings.window)
+        if not given or given.keys() != set(schema.names):
+            raise InputError(
+                "the model uses windows, so an example needs a window's features, such as "
+                f"'FIELD:{summary_names(settings.window)[0]}'; `teach` makes them from a file"
+            )
         schema.vector(features)
         return schema
 
+    @classmethod
+    def for_readings(cls, features: Features, settings: ModelSettings) -> Self:
+        """From a model's first reading."""
+        given = fields_of(features)
+        parents = {name[:end] for name in given for end, at in enumerate(name) if at == "."}
+        declared = [name for name in settings.include if "*" not in name and name not in parents]
+        fields = given | {name: None for name in declared if name not in given}
+        causes = {name: why_left_out(name, value, settings) for name, value in fields.items()}
+        kept = tuple(name for name, cause in causes.items() if cause is None)
+        left_out = [(name, cause) for name, cause in causes.items() if cause]
+        if not kept:
+            why = ", ".join(f"{name!r:.40} is {cause}" for name, cause in left_out[:5])
+            raise InputError(f"no field is a feature: {why or 'there are none'}")
+        places = () if isinstance(features, Mapping) else range(len(features))
+        order = tuple(f"x{place}" for place in places) or kept
+        is_list = bool(places) and order == kept
+        schema = cls(
+            kept if is_list else tuple(sorted(kept)),
+            not is_list,
+            dict(left_out[:_MOST_LEFT_OUT]),
+            order,
+            tuple(name for name in kept if name not in declared and _is_blank(fields[name])),
+            tuple(settings.missing),
+        )
+        _check_count(len(kept))
+        schema.vector(features)
+        return schema._windowed(settings.window) if settings.window else schema
+
+    def _windowed(self, window: WindowSettings) -> Self:
+        summaries = summary_names(window)
+        _check_count(len(self.names) * len(summaries))
+        fields = sorted(self.names)
+        names = tuple(f"{name}:{summary}" for name in fields for summary in summaries)
+        return replace(self, names=names, named=True, window=window)
+
+    def with_fields(self, added: Sequence[str]) -> Self:
+        """With new fields taken in, after the others: each as a feature, or as its summaries."""
+        fields = [name for name in dict.fromkeys(added) if name not in self.fields.names]
+        endings = [f":{name}" for name in summary_names(self.window)] if self.window else [""]
+        names = (*self.names, *(name + ending for name in fields for ending in endings))
+        _check_count(len(names))
+        left_out = {name: why for name, why in self.left_out.items() if name not in fields}
+        return replace(self, names=names, left_out=left_out)
+
+    @cached_property
+    def fields(self) -> "Schema":
+        """What is taken from each reading: the features, or what their windows are made of."""
+        if self.window is None:
+            return self
+        names = tuple(dict.fromkeys(split_name(name)[0] for name in self.names))
+        return replace(self, names=names, window=None)
+
     def vector(self, features: Features) -> Floats:
         """NaN stands for a missing value. Nothing is infinite."""
-        if isinstance(features, Mapping):
-            if not any(name in features for name in self.names):
-                raise InputError(
-                    f"none of the model's features is there, such as {self.names[0]!r}"
-                )
-            features = [features.get(name) for name in self.names]
-        elif not isinstance(features, list | tuple | np.ndarray):
-            raise InputError("features must be an object or a list")
-        elif len(features) != len(self.names):
-            raise InputError(f"{len(features)} features, but the model has {len(self.names)}")
-        vector = np.empty(len(self.names))
-        for index, value in enumerate(features):
-            try:
-                vector[index] = np.nan if value is None else float(value)
-            except (TypeError, ValueError, OverflowError):
-                name = self.names[index]
-                raise InputError(f"feature {name!r} is not a number: {value!r:.40}") from None
-        return np.where(np.isinf(vector), np.nan, vector)
+        return self._cleaned(np.array(self._values(features)))
 
     def matrix(self, rows: Sequence[Features]) -> tuple[Floats, dict[int, str]]:
         """The rows that can be used, and the cause for each that cannot."""
+        shape = len(rows), len(self.names)
         try:
-            values: Any = list(map(itemgetter(*self.names), rows)) if self.named else rows
-            matrix = np.array(values, np.float64)
-            if self.named and len(self.names) == 1:
-                matrix = matrix[:, None]
-            if matrix.shape == (len(rows), len(self.names)):
-                matrix[np.isinf(matrix)] = np.nan
-                return matrix, {}
+            if self.named:
+                values: Any = map(itemgetter(*self.names), rows)
+                values = chain.from_iterable(values) if shape[1] > 1 else values
+                matrix = np.fromiter(values, np.float64, shape[0] * shape[1]).reshape(shape)
+            else:
+                matrix = np.array(rows, np.float64)
+            if matrix.shape == shape:
+                return self._cleaned(matrix), {}
         except (TypeError, ValueError, LookupError, OverflowError):
             pass  # some row is not plain: take them one by one
-        vectors, causes = [], {}
+        matrix, filled, causes = np.empty(shape), 0, {}
         for index, row in enumerate(rows):
             try:
-                vectors.append(self.vector(row))
+                matrix[filled] = self._values(row)
+                filled += 1
             except InputError as error:
                 causes[index] = str(error)
-        return np.array(vectors).reshape(-1, len(self.names)), causes
+        return self._cleaned(matrix[:filled]), causes
+
+    def _values(self, features: Features) -> list[float]:
+        if not isinstance(features, Mapping):
+            order = (self.order or self.names) if self.named else self.names
+            if len(listed(features)) != len(order):
+                raise InputError(f"{len(features)} features, but the model has {len(order)}")
+            features = dict(zip(order, features, strict=True))
+        given = fields_of(features)
+        if given.keys().isdisjoint(self.names):
+            raise InputError(f"{ABSENT}, such as {self.names[0]!r}")
+        return [
+            value if type(value := given.get(name, nan)) is float else self._number(name, value)
+            for name in self.names
+        ]
+
+    def _number(self, name: str, value: Any) -> float:
+        if (read := number(value)) is not None:
+            return read
+        if name in self.untyped or (isinstance(value, str) and value.strip() in self.missing):
+            return nan
+        raise InputError(f"feature {name!r} is not a number: {value!r:.40}")
+
+    def _cleaned(self, values: Floats) -> Floats:
+        values[np.isinf(values)] = nan
+        if self.missing and self.window is None:
+            sentinels = [read for each in self.missing if (read := number(each)) is not None]
+            values[np.isin(values, sentinels)] = nan
+        return values
 
     def features(self, vector: Floats) -> Features:
         """As a message would have them."""
@@ -81,8 +163,33 @@ class Schema:
         return dict(zip(self.names, values, strict=True)) if self.named else values
 
     def state(self) -> State:
-        return {"names": self.names, "named": self.named}
+        return {
+            "names": self.names,
+            "named": self.named,
+            "left_out": self.left_out,
+            "order": self.order,
+            "untyped": self.untyped,
+            "missing": self.missing,
+            "window": self.window and self.window.model_dump(),
+        }
 
     @classmethod
     def restore(cls, state: State) -> Self:
-        return cls(tuple(state["names"]), state["named"])
+        return cls(
+            tuple(state["names"]),
+            state["named"],
+            dict(state["left_out"]),
+            tuple(state["order"]),
+            tuple(state["untyped"]),
+            tuple(state["missing"]),
+            state["window"] and WindowSettings(**state["window"]),
+        )
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and isnan(number(value) or 0))
+
+
+def _check_count(features: int) -> None:
+    if features > FEATURES:
+        raise InputError(f"{features} features is past the limit of {FEATURES}")

@@ -219,7 +219,7 @@ class _Columns:
             )
         features = np.column_stack(list(kept.values()))
         _note_sentinels(features, grid.notes)
-        names = list(kept) if grid.named else [str(place) for place in range(len(kept))]
+        names = list(kept) if grid.named else [f"x{place}" for place in range(len(kept))]
         return Table(names, features, named=grid.named, left_out=left_out, notes=grid.notes)
 
     def _cause_in_name(self, index: int) -> str | None:
@@ -240,7 +240,7 @@ def _cause_in_values(values: NDArray[np.float64]) -> str | None:
     steps = np.diff(known)
     if len(steps) >= 19 and known[0].is_integer() and (steps == 1).all():
         return roles.COUNTER
-    if len(steps) >= 2 and roles.epoch_unit(known[0]) and (steps >= 0).all() and steps.any():
+    if len(steps) >= 2 and roles.is_epoch(known[0]) and (steps >= 0).all() and steps.any():
         return roles.TIME
     return None
 

@@ -1,17 +1,17 @@
 """Find a table's column of labels, and read it."""
 
 import re
-import unicodedata
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from siameseduo.errors import InputError
+from siameseduo.messages.names import class_name
 from siameseduo.messages.roles import LABEL, role_of
 from siameseduo.messages.tables.grid import Grid
 from siameseduo.messages.tables.writing import NO_LABEL, as_written
 
-_WHOLE = r"^[-+]?\d+([.,]0*([eE]\+?0+)?)?$|^-?\d\.\d+[eE]\+\d+$"
+_WHOLE = r"^[-+]?\d+([.,]0*)?$|^-?\d(\.\d*)?[eE]\+?\d+$"
 
 
 def find_labels(grid: Grid, free: list[int], *, is_ucr: bool) -> int | None:
@@ -31,8 +31,8 @@ def find_labels(grid: Grid, free: list[int], *, is_ucr: bool) -> int | None:
         chosen = free[-1] if last and not role_of(grid.names[free[-1]]) else None
     elif last == "words":
         chosen = free[-1]
-    elif is_ucr and free[0] == 0 and _share(grid.columns[0], _WHOLE) == 1:
-        return 0
+    elif is_ucr and free[0] == 0 and _share(grid.columns[0], _WHOLE) > 0.9:
+        chosen = 0
     elif first == last == "codes":
         raise InputError(
             "there is no header, and the first or the last column could hold the labels; "
@@ -73,8 +73,8 @@ def read_labels(column: pa.ChunkedArray) -> list[str | None]:
     spellings: dict[str, str] = {}
     names: dict[str | None, str | None] = {None: None}
     for written in pc.unique(text.drop_null()).to_pylist():
-        name = unicodedata.normalize("NFC", written)
-        if re.match(_WHOLE, name) and not name.isdigit():
+        name = class_name(written)
+        if re.match(_WHOLE, name) and not name.lstrip("+-").isdigit():
             number = float(name.replace(",", "."))
             name = str(int(number)) if number.is_integer() else name
         names[written] = spellings.setdefault(name.casefold(), name)

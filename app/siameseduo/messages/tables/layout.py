@@ -8,7 +8,7 @@ from itertools import chain, islice
 from siameseduo.errors import InputError
 from siameseduo.messages.roles import role_of
 from siameseduo.messages.tables.grid import Grid, Row, check_size, distinct, gather
-from siameseduo.messages.tables.numbers import NO_VALUE
+from siameseduo.messages.values import NO_VALUE
 
 _HEAD_ROWS, _HEAD_CELLS = 200, 200_000
 _NUMBER_OR_TIME = re.compile(
@@ -97,7 +97,8 @@ def _count(cells: list[str], numeric: list[int]) -> tuple[int, int]:
 
 def _is_units(cells: list[str], numeric: list[int]) -> bool:
     numbers, words = _count(cells, numeric)
-    return words > 0 and numbers == 0
+    # A dash stands for "no unit", but beside a time or a label it is a missing value.
+    return numbers == 0 and (words > 0 or set(cells) <= {"", "-"})
 
 
 def _find_header(rows: list[list[str]], numeric: list[int]) -> tuple[int | None, int]:

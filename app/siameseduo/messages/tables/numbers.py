@@ -9,12 +9,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from siameseduo.errors import InputError
+from siameseduo.messages.values import FALSE, NO_VALUE, TRUE
 
-NO_VALUE = frozenset(
-    "? - -- --- . na n/a nan -nan nat null none #n/a #div/0! #value! #ref! #num! #name? #null! #nv "
-    "inf -inf +inf infinity -infinity \N{EN DASH} \N{EM DASH}".split()
-)
-_TRUTH = {"1": ("true", "yes", "on"), "0": ("false", "no", "off")}
+_TRUTH = {"1": TRUE, "0": FALSE}
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _SPACING = " '\u00a0\u202f\u2019"
 _OTHER = {".": ",", ",": "."}

@@ -1,26 +1,23 @@
 """A column of times as seconds since 1970."""
 
 import re
-from datetime import datetime, timedelta, timezone, tzinfo
+from datetime import datetime, tzinfo
 from typing import NoReturn
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from siameseduo.errors import InputError
-from siameseduo.messages.roles import epoch_unit
 from siameseduo.messages.tables.options import TableOptions
+from siameseduo.messages.times import PER_SECOND, epoch_unit, time_zone
 
-_UNITS = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _EXCEL_1970 = 25_569
 _ORDERS = {
     "year-first": ("%Y-%m-%d", "%Y%m%d", "%y-%m-%d", "%Y-%b-%d"),
     "day-first": ("%d-%m-%Y", "%d-%m-%y", "%d-%b-%Y", "%d-%B-%Y", "%d-%b-%y"),
     "month-first": ("%m-%d-%Y", "%m-%d-%y", "%b-%d-%Y", "%B-%d-%Y"),
 }
-_OFFSET = r"(?:utc|gmt)?\s*([-+])(\d\d?):?(\d\d)?"
 _PARTS = (
     r"^(?P<date>\d{8}|\w+[-/. ]+\w+[-/., ]+\d+)"
     r"(?:[t\s,_]+(?P<hour>\d\d?)[:.h]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d(?:[.,]\d+)?))?"
@@ -37,7 +34,7 @@ def parse_times(
     Failing both it is in UTC, or is refused if `require_zone` is set.
     """
     options = options or TableOptions()
-    zone = _zone(options.timezone) if options.timezone else _zone_in_name(str(column.name))
+    zone = time_zone(options.timezone) if options.timezone else _zone_in_name(str(column.name))
     filled = column.dropna()
     seconds = np.full(len(column), np.nan)
     if len(filled):
@@ -62,8 +59,8 @@ def _read(
     """What the clock showed, and its offset from UTC or NaN, both in seconds."""
     if form and "%" in form:
         clock, offsets = _by_pattern(column, form)
-    elif form and form not in (*_UNITS, *_ORDERS, "excel"):
-        choices = ", ".join([*_ORDERS, *_UNITS, "excel"])
+    elif form and form not in (*PER_SECOND, *_ORDERS, "excel"):
+        choices = ", ".join([*_ORDERS, *PER_SECOND, "excel"])
         raise InputError(f"--time-format takes one of {choices}, or a pattern such as %d.%m.%Y")
     elif form not in _ORDERS and (form or re.fullmatch(r"[-+]?\d*[.,]?\d+(e\S+)?", column.iloc[0])):
         clock, offsets = _from_numbers(column, form)
@@ -96,7 +93,7 @@ def _from_numbers(
     if unit is None:
         cause = "is a number in an unknown unit; give --time-format s, ms, us, ns or excel"
         _refuse(column, np.ones(1, bool), cause)
-    return numbers / _UNITS[unit], np.zeros(len(numbers))
+    return numbers / PER_SECOND[unit], np.zeros(len(numbers))
 
 
 def _floats(column: "pd.Series[str]") -> NDArray[np.float64]:
@@ -150,25 +147,14 @@ def _midnight(date: str, patterns: tuple[str, ...]) -> float:
     return np.nan
 
 
-def _offset(text: str) -> float:
-    found = re.fullmatch(_OFFSET, text)
-    return int(f"{found[1]}1") * (int(found[2]) * 3600 + int(found[3] or 0) * 60) if found else 0
-
-
-def _zone(name: str) -> tzinfo:
-    try:
-        if re.fullmatch(f"{_OFFSET}|utc|z", name.lower()):
-            return timezone(timedelta(seconds=_offset(name.lower())))
-        return ZoneInfo(name)
-    except (KeyError, ValueError, OSError) as error:
-        cause = f"--timezone {name} is not known; give a name such as Europe/Oslo, or +02:00"
-        raise InputError(cause) from error
+def _offset(zone: str) -> float:
+    return -datetime(1970, 1, 1, tzinfo=time_zone(zone)).timestamp()
 
 
 def _zone_in_name(name: str) -> tzinfo | None:
     """Loggers write `Date Time, GMT-04:00`."""
     found = re.search(r"(?<![a-z])(utc|gmt)(\s*[-+][01]?\d(:?\d\d)?)?(?![a-z])", name.lower())
-    return _zone(found[0] if found[2] else "utc") if found else None
+    return time_zone(found[0] if found[2] else "utc") if found else None
 
 
 def _offsets(

@@ -3,16 +3,17 @@
 import warnings
 import zipfile
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from siameseduo.errors import InputError
 from siameseduo.messages.flatten import flatten
+from siameseduo.messages.records import parse_json
 from siameseduo.messages.tables.grid import Grid, Row, as_text, check_size, gather, trimmed
 from siameseduo.messages.tables.layout import find_table
 from siameseduo.messages.tables.options import TableOptions
@@ -91,16 +92,21 @@ def _has_data(sheet: Any) -> bool:
     return any(sum(map(bool, cells)) > 1 for _, cells in _sheet_rows(sheet))
 
 
-def read_json_lines(lines: Iterable[str]) -> Grid:
+def read_json_lines(lines: Iterator[str]) -> Grid:
+    """An object on each line, or one array of objects."""
+    first = next(lines, "")
+    lines = chain([first], lines)
+    if first.lstrip().startswith("["):
+        return _from_objects(enumerate(parse_json("".join(lines).encode()), 1))
+
     def objects() -> Iterator[tuple[int, Any]]:
         for number, line in enumerate(lines, 1):
             if not line.strip():
                 continue
             try:
-                value = orjson.loads(line)
-            except orjson.JSONDecodeError as error:
-                raise InputError(f"line {number} is not JSON: {error.msg}") from error
-            yield number, value
+                yield number, parse_json(line.encode())
+            except InputError as error:
+                raise InputError(f"line {number}: {error}") from error
 
     return _from_objects(objects())
 
@@ -112,6 +118,8 @@ def _from_objects(objects: Iterable[tuple[int, Any]]) -> Grid:
     for line, value in objects:
         if not isinstance(value, dict):
             raise InputError(f"line {line} is not a JSON object")
+        if isinstance(value.get("features"), list):
+            value["features"] = {f"x{place}": each for place, each in enumerate(value["features"])}
         fields = flatten(value)
         for name in fields:
             places.setdefault(name, len(places))
