@@ -1,0 +1,31 @@
+"""SiameseDuo++ made fit for a plant. docs/adaptive.md walks through the files."""
+
+from siameseduo.errors import InputError
+from siameseduo.learning.adaptive.options import AdaptiveOptions
+from siameseduo.learning.adaptive.scorer import AdaptiveScorer
+from siameseduo.learning.adaptive.trainer import AdaptiveTrainer
+from siameseduo.learning.engines import engine_named
+from siameseduo.learning.method import Allowance, MethodConfig
+
+__all__ = ["Adaptive"]
+
+_MOST_SAVED = 64  # queries
+
+
+class Adaptive:
+    def __init__(self, config: MethodConfig) -> None:
+        if config.strategy is not None:
+            raise InputError("the adaptive method chooses its own queries and takes no strategy")
+        self._config = config
+        self._options = AdaptiveOptions.parse(config.options)
+        self._engine = engine_named(config.engine, config.device)
+
+    @property
+    def allowance(self) -> Allowance:
+        return Allowance(rate=self._config.budget, cap=_MOST_SAVED)
+
+    def scorer(self) -> AdaptiveScorer:
+        return AdaptiveScorer(self._config, self._options, self._engine)
+
+    def trainer(self, width: int) -> AdaptiveTrainer:
+        return AdaptiveTrainer(self._config, self._options, self._engine, width)

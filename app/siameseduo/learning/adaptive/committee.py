@@ -1,0 +1,43 @@
+"""From raw readings to each member's vote. Both halves of the method read through this."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from siameseduo.learning.adaptive.lesson import View
+from siameseduo.learning.adaptive.members import gaussians
+from siameseduo.learning.adaptive.members.forest import vote_forest
+from siameseduo.learning.adaptive.members.neighbours import vote_neighbours
+from siameseduo.learning.adaptive.members.siamese import vote_siamese
+from siameseduo.learning.adaptive.metric import view_of
+from siameseduo.learning.adaptive.novelty import Novelty
+from siameseduo.learning.adaptive.options import MEMBERS
+from siameseduo.learning.adaptive.scaling import scaled
+from siameseduo.learning.engines import Engine
+from siameseduo.learning.method import Floats, Integers, State
+
+
+class Committee:
+    def __init__(self, weights: State, engine: Engine) -> None:
+        self.weights = weights
+        self.classes: Integers = weights["classes"]  # those in force, as the model numbers them
+        self.novelty = Novelty(weights["novelty"])
+        voters: dict[str, Callable[[State, View], Floats]] = {
+            "siamese": partial(vote_siamese, engine=engine),
+            "independent": gaussians.vote_independent,
+            "correlated": gaussians.vote_correlated,
+            "clusters": gaussians.vote_clusters,
+            "neighbours": vote_neighbours,
+            "forest": vote_forest,
+        }
+        members = weights["members"]
+        self._voters = [partial(voters[name], members[name]) for name in MEMBERS if name in members]
+
+    def view(self, features: Floats) -> View:
+        points = self.novelty.complete(scaled(self.weights["scaling"], features))
+        return view_of(self.weights["metric"], points)
+
+    def votes(self, view: View) -> Floats:
+        """Shaped (member, reading, class in force)."""
+        return np.array([vote(view) for vote in self._voters], np.float32)

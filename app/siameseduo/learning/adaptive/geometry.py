@@ -1,0 +1,28 @@
+"""Distances, quantiles and normalised scores."""
+
+import numpy as np
+
+from siameseduo.learning.method import Floats
+
+
+def squared_distances(points: Floats, references: Floats) -> Floats:
+    squares = points @ (-2 * references.T)
+    squares += np.einsum("ij,ij->i", points, points)[:, None]
+    squares += np.einsum("ij,ij->i", references, references)
+    return np.asarray(np.maximum(squares, 0, out=squares))
+
+
+def quantile(values: Floats, share: float) -> float:
+    """The nearest order statistic: numpy's own quantile costs fifty times as much."""
+    return float(np.sort(values)[round(share * (len(values) - 1))])
+
+
+def softmax(scores: Floats) -> Floats:
+    powers = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
+
+
+def tempered(log_likelihoods: Floats) -> Floats:
+    """Each class's gap to the best, compressed, since no model's tails can be believed."""
+    gaps = log_likelihoods.max(axis=1, keepdims=True) - log_likelihoods
+    return np.asarray(-2 * np.log1p(gaps / 2))

@@ -1,0 +1,52 @@
+"""A source's last label as two more votes: one fades with time, one as its readings move away.
+
+The stack weighs them like any other, so they count only where states last.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from siameseduo.learning.adaptive.committee import Committee
+from siameseduo.learning.adaptive.lesson import View
+from siameseduo.learning.adaptive.memory import Memory
+from siameseduo.learning.method import Floats, Integers, State
+
+VOTES = 2
+_SOURCES = 256  # the most recently labelled
+
+
+def fit(memory: Memory, committee: Committee, span: float, step: float) -> State:
+    """`span` is the usual gap between a source's labels; `step`, between its readings."""
+    last = {memory.sources[row]: row for row in np.flatnonzero(memory.asked).tolist()}
+    rows = np.array(sorted(last.values())[-_SOURCES:], np.int64)
+    rows = rows[np.isin(memory.labels[rows], committee.classes)]
+    return {
+        "sources": [memory.sources[row] for row in rows],
+        "points": committee.view(memory.features[rows]).whitened,
+        "columns": np.searchsorted(committee.classes, memory.labels[rows]),
+        "positions": memory.positions[rows],
+        "trust": np.sqrt(memory.trust[rows]),
+        "span": span,
+        "step": step,
+    }
+
+
+class LastLabels:
+    def __init__(self, weights: State) -> None:
+        self._weights = weights
+        self._rows = {source: row for row, source in enumerate(weights["sources"])}
+
+    def votes(
+        self, view: View, sources: Sequence[str], positions: Integers, classes: int
+    ) -> Floats:
+        weights = self._weights
+        votes = np.zeros((VOTES, len(positions), classes), np.float32)
+        if self._rows:
+            rows = np.array([self._rows.get(source, -1) for source in sources])
+            age = np.abs(positions - weights["positions"][rows])
+            recent = (rows >= 0) * weights["trust"][rows] / (1 + age / weights["span"])
+            moved = view.whitened - weights["points"][rows]
+            near = 1 / (1 + np.einsum("ij,ij->i", moved, moved) / (3 * weights["step"]))
+            votes[:, np.arange(len(rows)), weights["columns"][rows]] = recent, near * recent**0.5
+        return votes

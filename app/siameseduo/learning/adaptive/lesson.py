@@ -1,0 +1,69 @@
+"""The examples in force, prepared once for every member of the committee."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from siameseduo.learning.method import Floats, Integers
+
+_HALF_LIVES = np.array([200, 40, 12, 4], np.float32)  # in newer examples of the same class
+_TRIALS = 48
+
+
+@dataclass(frozen=True)
+class View:
+    """Readings in the three spaces that members work in."""
+
+    scaled: Floats
+    whitened: Floats  # a class has about unit spread in every direction
+    telling: Floats  # the same, with directions that do not tell classes apart shrunk
+
+    def __getitem__(self, rows: Integers) -> "View":
+        return View(self.scaled[rows], self.whitened[rows], self.telling[rows])
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """Examples sorted by class, then oldest first. Labels count from 0 with no gaps."""
+
+    view: View
+    labels: Integers
+    trust: Floats
+    unlabelled: View  # recent readings, none of them novel
+
+    @cached_property
+    def bounds(self) -> Integers:
+        """Class c is rows bounds[c] to bounds[c + 1]."""
+        return np.searchsorted(self.labels, np.arange(self.labels[-1] + 2))
+
+    @property
+    def classes(self) -> int:
+        return len(self.bounds) - 1
+
+    @cached_property
+    def freshness(self) -> Floats:
+        """Fades at the rate at which earlier examples best foretell the latest.
+
+        Age is counted within a class, so that a rare class never fades.
+        """
+        newer = (self.bounds[1:][self.labels] - 1 - np.arange(len(self.labels))).astype(np.float32)
+        weights = 0.5 ** np.minimum(newer / _HALF_LIVES[:, None], 40)
+        trials = np.argsort(newer, kind="stable")[:_TRIALS]
+        earlier = (self.labels[trials, None] == self.labels) & (newer > newer[trials, None])
+        tried = earlier.any(axis=1)
+        shares = earlier[tried] * (weights * self.trust)[:, None, :]
+        foretold = shares @ self.view.whitened / shares.sum(axis=2, keepdims=True)
+        errors = np.linalg.norm(foretold - self.view.whitened[trials[tried]], axis=2).sum(axis=1)
+        return np.asarray(weights[np.argmax(errors <= 1.02 * errors.min())])
+
+    def shares(self, weights: Floats) -> Floats:
+        """One row a class: its examples' weights, and 0 for the others."""
+        return np.asarray((self.labels == np.arange(self.classes)[:, None]) * weights, np.float32)
+
+    def draw(self, classes: Integers, rng: np.random.Generator) -> Integers:
+        """An example of each of `classes`, favouring the trusted and the fresh."""
+        ends = np.cumsum(self.trust * (0.1 + self.freshness), dtype=np.float64)
+        edges = np.concatenate([[0], ends])[self.bounds]
+        spots = edges[classes] + rng.random(classes.shape) * np.diff(edges)[classes]
+        return np.minimum(np.searchsorted(ends, spots, side="right"), self.bounds[classes + 1] - 1)

@@ -1,0 +1,116 @@
+"""Extremely randomised trees, for classes that thresholds on a few features define."""
+
+import numpy as np
+
+from siameseduo.learning.adaptive.lesson import Lesson, View
+from siameseduo.learning.jit import kernel
+from siameseduo.learning.method import Floats, Integers, State
+
+_TREES = 24
+_DRAWS = 192  # examples for each tree, whatever the memory holds
+_OBLIQUE = 2  # the most telling directions join the features
+
+
+def _inputs(view: View) -> Floats:
+    return np.concatenate([view.scaled, view.telling[:, :_OBLIQUE]], axis=1)
+
+
+def fit_forest(lesson: Lesson, rng: np.random.Generator) -> State:
+    points = _inputs(lesson.view)
+    draws = max(_DRAWS, 4 * lesson.classes)
+    rows = lesson.draw(np.tile(np.arange(draws) % lesson.classes, (_TREES, 1)), rng)
+    tries = min(2 + points.shape[1] // 2, 12)
+    features, cuts, links = _grow(
+        np.ascontiguousarray(points.T), lesson.labels, rows, tries, rng.random(4099, np.float32)
+    )
+    return {"features": features, "cuts": cuts, "links": links, "classes": lesson.classes}
+
+
+def vote_forest(weights: State, view: View) -> Floats:
+    trees = weights["features"], weights["cuts"], weights["links"]
+    return np.asarray(np.log(_count(_inputs(view), *trees, weights["classes"]) / _TREES + 0.02))
+
+
+@kernel
+def _grow(
+    columns: Floats, labels: Integers, draws: Integers, tries: int, dice: Floats
+) -> tuple[Integers, Floats, Integers]:
+    """Nodes, the roots first. A leaf has feature -1 and links to its class; a fork, to its left."""
+    most, classes = 2 * draws.size, labels[-1] + 1
+    features, links = np.full(most, -1, np.int32), np.zeros(most, np.int32)
+    cuts = np.zeros(most, np.float32)
+    total, left = np.zeros(classes, np.float32), np.zeros(classes, np.float32)
+    used, thrown = len(draws), 0
+    for tree in range(len(draws)):
+        weights = np.zeros(len(labels), np.float32)
+        for row in draws[tree]:
+            weights[row] += 1
+        rows = np.flatnonzero(weights)
+        pending = [(tree, 0, len(rows))]
+        while pending:
+            node, start, end = pending.pop()
+            own = rows[start:end]
+            total[:] = 0
+            for row in own:
+                total[labels[row]] += weights[row]
+            links[node], size, best = total.argmax(), total.sum(), 0.0
+            if total[links[node]] == size:
+                continue
+            for attempt in range(4 * tries):
+                if attempt >= tries and best > 0:
+                    break
+                thrown = (thrown + 4) % (len(dice) - 4) + (thrown % 7 == 0)
+                feature = int(dice[thrown] * len(columns))
+                values = columns[feature]
+                one = values[own[int(dice[thrown + 1] * len(own))]]
+                other = values[own[(int(dice[thrown + 2] * len(own)) + attempt) % len(own)]]
+                cut = one + (other - one) * dice[thrown + 3]
+                if one == other:
+                    continue
+                left[:] = 0
+                for row in own:
+                    left[labels[row]] += weights[row] * (values[row] <= cut)
+                purity = _purity(left, total)
+                if purity > best:
+                    best, features[node], cuts[node] = purity, feature, cut
+            if best > 0:
+                middle = start + _partition(own, columns[features[node]], cuts[node])
+                links[node] = used
+                pending.append((used, start, middle))
+                pending.append((used + 1, middle, end))
+                used += 2
+    return features[:used].copy(), cuts[:used].copy(), links[:used].copy()
+
+
+@kernel
+def _purity(left: Floats, total: Floats) -> float:
+    """Gini's, to be maximised; 0 if a side is empty."""
+    low = high = low_squares = high_squares = 0.0
+    for label in range(len(total)):
+        right = total[label] - left[label]
+        low, low_squares = low + left[label], low_squares + left[label] ** 2
+        high, high_squares = high + right, high_squares + right**2
+    return low_squares / low + high_squares / high if low and high else 0.0
+
+
+@kernel
+def _partition(rows: Integers, values: Floats, cut: float) -> int:
+    middle = 0
+    for index in range(len(rows)):
+        if values[rows[index]] <= cut:
+            rows[middle], rows[index] = rows[index], rows[middle]
+            middle += 1
+    return middle
+
+
+@kernel
+def _count(
+    points: Floats, features: Integers, cuts: Floats, links: Integers, classes: int
+) -> Floats:
+    votes = np.zeros((len(points), classes), np.float32)
+    for row in range(len(points)):
+        for node in range(_TREES):
+            while features[node] >= 0:
+                node = links[node] + (points[row, features[node]] > cuts[node])
+            votes[row, links[node]] += 1
+    return votes

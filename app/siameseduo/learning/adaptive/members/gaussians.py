@@ -1,0 +1,82 @@
+"""Three bell-shaped models of a class, which need few examples."""
+
+import numpy as np
+
+from siameseduo.learning.adaptive.geometry import softmax, squared_distances, tempered
+from siameseduo.learning.adaptive.lesson import Lesson, View
+from siameseduo.learning.method import Floats, State
+
+_POOLED = 3.0  # examples' worth of the shared variance in each class's own
+_UNLABELLED = 10.0  # the most that unlabelled readings count for in a class, in examples
+
+
+def _means(shares: Floats, points: Floats) -> Floats:
+    return np.asarray(shares @ points / shares.sum(axis=1, keepdims=True))
+
+
+def fit_independent(lesson: Lesson) -> State:
+    """A mean and a variance for each class and feature."""
+    points, shares = lesson.view.scaled, lesson.shares(lesson.trust * (0.02 + lesson.freshness))
+    counts, means = shares.sum(axis=1, keepdims=True), _means(shares, points)
+    sums = shares @ np.square(points - means[lesson.labels])
+    pooled = (sums.sum(axis=0) + 0.2) / (max(counts.sum() - len(counts), 0) + 1)
+    pooled += 0.1 * pooled.mean()
+    precisions = (np.maximum(counts - 1, 0) + _POOLED) / (sums + _POOLED * pooled)
+    return {
+        "square": np.ascontiguousarray(-precisions.T / 2),
+        "linear": np.ascontiguousarray((precisions * means).T),
+        "constant": (np.log(precisions) - precisions * means**2).sum(axis=1) / 2,
+    }
+
+
+def vote_independent(weights: State, view: View) -> Floats:
+    points = view.scaled
+    return tempered(
+        np.square(points) @ weights["square"] + points @ weights["linear"] + weights["constant"]
+    )
+
+
+def fit_correlated(lesson: Lesson) -> State:
+    """A full covariance for each class, shrunk towards the shared one."""
+    points = lesson.view.whitened
+    size = points.shape[1]
+    weights = lesson.trust * (0.02 + lesson.freshness)
+    shares = lesson.shares(weights)
+    means = _means(shares, points)
+    residuals = (points - means[lesson.labels]) * np.sqrt(weights)[:, None]
+    scatters = np.array([own.T @ own for own in np.split(residuals, lesson.bounds[1:-1])], float)
+    prior = _POOLED + size / 2
+    freedom = np.maximum(shares.sum(axis=1) - 1, 0)[:, None, None]
+    roots = np.linalg.cholesky((scatters + prior * np.eye(size)) / (freedom + prior))
+    inverses = np.linalg.inv(roots).astype(np.float32)
+    return {
+        "whitening": np.ascontiguousarray(inverses.reshape(-1, size).T),
+        "means": (inverses @ means[:, :, None]).reshape(-1),
+        "constant": np.log(np.einsum("cii->ci", inverses)).sum(axis=1),
+    }
+
+
+def vote_correlated(weights: State, view: View) -> Floats:
+    offsets = view.whitened @ weights["whitening"]
+    offsets -= weights["means"]
+    offsets = offsets.reshape(len(offsets), len(weights["constant"]), -1)
+    return tempered(weights["constant"] - np.einsum("ncd,ncd->nc", offsets, offsets) / 2)
+
+
+def fit_clusters(lesson: Lesson) -> State:
+    """Where each class is now: its latest examples, drawn towards the unlabelled readings."""
+    shares = lesson.shares(lesson.trust * lesson.freshness)
+    counts, sums = shares.sum(axis=1, keepdims=True), shares @ lesson.view.whitened
+    means, readings = sums / counts, lesson.unlabelled.whitened
+    # Estimating how common each class is keeps a common class's tail from dragging a rare one.
+    common = np.ones(lesson.classes, np.float32)
+    for _ in range(3 if len(readings) else 0):
+        belonging = softmax(np.log(common) - squared_distances(readings, means) / 2)
+        common = belonging.sum(axis=0) + 1e-3
+        pull = (_UNLABELLED / (common + _UNLABELLED))[:, None]
+        means = (sums + pull * (belonging.T @ readings)) / (counts + pull * common[:, None])
+    return {"linear": np.ascontiguousarray(means.T), "constant": -np.square(means).sum(axis=1) / 2}
+
+
+def vote_clusters(weights: State, view: View) -> Floats:
+    return tempered(view.whitened @ weights["linear"] + weights["constant"])

@@ -1,0 +1,100 @@
+"""SiameseDuo++'s two networks, trained for a fixed number of steps on shuffled, balanced pairs."""
+
+import numpy as np
+
+from siameseduo.learning.adaptive.geometry import squared_distances
+from siameseduo.learning.adaptive.lesson import Lesson, View
+from siameseduo.learning.augment import augment
+from siameseduo.learning.engines import Engine
+from siameseduo.learning.method import Floats, Integers, State
+from siameseduo.learning.network import BATCH, Adam, Network
+
+_ENCODING = 32
+_STEPS, _MOST_STEPS = 12, 600  # for each new example, and in one go
+_AUGMENTED = 96  # encodings, whatever the memory holds
+_COPIES = (1, 1, 1)
+
+
+class Duo:
+    def __init__(self, width: int, engine: Engine, rng: np.random.Generator) -> None:
+        self._engine = engine
+        hidden = 32 if width <= 32 else 64
+        self._first = Network.he_normal([width, hidden, _ENCODING, 1], 2, rng)
+        self._second = Network.he_normal([_ENCODING, 16, 1], 0, rng)
+        self._first_adam = Adam.fresh(self._first, 0.01 if width <= 8 else 0.003, 1e-4)
+        self._second_adam = Adam.fresh(self._second, 0.003, 1e-4)
+
+    def encode(self, points: Floats) -> Floats:
+        return self._engine.encode(self._first, points)
+
+    def fit(self, lesson: Lesson, new: int, checked: bool, rng: np.random.Generator) -> State:
+        count = BATCH * min(_STEPS * new, _MOST_STEPS) if lesson.classes > 1 else 0
+        if count:
+            classes, alike = _class_pairs(lesson.classes, count, rng)
+            pairs = lesson.draw(classes, rng)
+            self._engine.train_pairs(
+                self._first, self._first_adam, lesson.view.scaled, pairs, alike
+            )
+        encodings = self.encode(lesson.view.scaled)
+        if count:
+            points, labels = _augmented(lesson, encodings, checked, rng)
+            bounds = np.searchsorted(labels, np.arange(lesson.classes + 1))
+            pairs = bounds[classes] + (rng.random(classes.shape) * np.diff(bounds)[classes]).astype(
+                int
+            )
+            self._engine.train_pairs(self._second, self._second_adam, points, pairs, alike)
+        # Two means stand for each class, of all its examples and of the latest.
+        shares = np.concatenate(
+            [lesson.shares(lesson.trust), lesson.shares(lesson.trust * lesson.freshness**3)]
+        )
+        return {
+            "first": self._first.state(),
+            "second": self._second.state(),
+            "references": shares @ encodings / shares.sum(axis=1, keepdims=True),
+        }
+
+    def state(self) -> State:
+        return {
+            "networks": [self._first.state(), self._second.state()],
+            "optimisers": [self._first_adam.state(), self._second_adam.state()],
+        }
+
+    def restore(self, state: State) -> None:
+        self._first, self._second = (Network(**Network(**own).state()) for own in state["networks"])
+        self._first_adam, self._second_adam = (
+            Adam(**Adam(**own).state()) for own in state["optimisers"]
+        )
+
+
+def vote_siamese(weights: State, view: View, engine: Engine) -> Floats:
+    encodings = engine.encode(Network(**weights["first"]), view.scaled)
+    similarity = engine.similarity(Network(**weights["second"]), encodings, weights["references"])
+    means = similarity.reshape(len(encodings), 2, -1).sum(axis=1) / 2
+    return np.asarray(np.log(means + 0.005) - 0.5 * np.log(1.02 - means))
+
+
+def _class_pairs(classes: int, count: int, rng: np.random.Generator) -> tuple[Integers, Floats]:
+    left, alike = rng.integers(classes, size=count), np.arange(count) % 2
+    right = (left + (1 - alike) * rng.integers(1, classes, size=count)) % classes
+    return np.column_stack([left, right]), alike.astype(np.float32)
+
+
+def _augmented(
+    lesson: Lesson, encodings: Floats, checked: bool, rng: np.random.Generator
+) -> tuple[Floats, Integers]:
+    draws = np.arange(max(_AUGMENTED, 3 * lesson.classes)) % lesson.classes
+    rows = np.unique(lesson.draw(draws, rng))
+    points, labels = augment(encodings[rows], lesson.labels[rows], _COPIES, rng)
+    if not checked:
+        return points, labels
+    sound = among_their_own(points, labels, encodings[rows], lesson.labels[rows])
+    return points[sound], labels[sound]
+
+
+def among_their_own(
+    points: Floats, labels: Integers, originals: Floats, original_labels: Integers
+) -> Integers:
+    """The augmentations whose nearest original is of their class, and one of every class."""
+    sound = original_labels[squared_distances(points, originals).argmin(axis=1)] == labels
+    sound[np.unique(labels, return_index=True)[1]] = True
+    return np.flatnonzero(sound)

@@ -1,0 +1,112 @@
+"""A bounded store of examples, oldest first, in which rare classes and pinned examples last."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from siameseduo.learning.method import Example, Floats, Integers, Mask, State
+
+_PER_CLASS = 10  # the memory grows to hold this many of every class
+
+
+class Memory:
+    def __init__(self, width: int, capacity: int) -> None:
+        self._capacity = capacity
+        self.ids: list[str] = []
+        self.sources: list[str] = []
+        self.features: Floats = np.empty((0, width))
+        self.labels: Integers = np.empty(0, np.int64)
+        self.positions: Integers = np.empty(0, np.int64)
+        self.pinned: Mask = np.empty(0, bool)
+        self.asked: Mask = np.empty(0, bool)  # so its position is its reading's
+        self.chances: Floats = np.empty(0, np.float32)  # that the model had given to the label
+        self.trust: Floats = np.empty(0, np.float32)  # that the label is right
+        self.active: Mask = np.empty(0, bool)  # in force, as against set aside after drift
+        self.confirmed: Mask = np.empty(0, bool)  # in force on evidence, not for want of any
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def example(self, row: int) -> Example:
+        label, position = int(self.labels[row]), int(self.positions[row])
+        return Example(
+            self.ids[row],
+            self.features[row],
+            label,
+            self.sources[row],
+            position,
+            pinned=bool(self.pinned[row]),
+        )
+
+    def news(self, examples: Sequence[Example]) -> list[Example]:
+        """The last for each id, unless it is held already just as it is."""
+        rows = {id_: row for row, id_ in enumerate(self.ids)}
+        return [
+            example
+            for example in {example.id: example for example in examples}.values()
+            if (row := rows.get(example.id)) is None
+            or (example.label, example.pinned) != (self.labels[row], self.pinned[row])
+            or not np.array_equal(example.features, self.features[row], equal_nan=True)
+        ]
+
+    def add(self, examples: Sequence[Example], chances: Sequence[float]) -> None:
+        self.remove({example.id for example in examples})
+        self.ids = self.ids + [example.id for example in examples]
+        self.sources = self.sources + [example.source for example in examples]
+        yes = [True] * len(examples)
+        columns: dict[str, Sequence[object]] = {
+            "features": [example.features for example in examples],
+            "labels": [example.label for example in examples],
+            "positions": [example.position for example in examples],
+            "pinned": [example.pinned for example in examples],
+            "asked": [example.note is not None for example in examples],
+            "chances": chances,
+            "trust": yes,
+            "active": yes,
+            "confirmed": yes,
+        }
+        for name, values in columns.items():
+            held = getattr(self, name)
+            setattr(self, name, np.concatenate([held, np.array(values, held.dtype)]))
+        order = np.argsort(self.positions, kind="stable")
+        self._keep(order[self._survivors(order)])
+
+    def remove(self, ids: Collection[str]) -> bool:
+        rows = [row for row, id_ in enumerate(self.ids) if id_ not in ids]
+        if len(rows) == len(self):
+            return False
+        self._keep(np.array(rows, np.int64))
+        return True
+
+    def _survivors(self, order: Integers) -> Mask:
+        """The largest classes give way: first what is set aside, then the oldest."""
+        labels, free = self.labels[order], ~self.pinned[order]
+        counts, keep = np.bincount(labels[free]), np.ones(len(order), bool)
+        room = max(self._capacity, _PER_CLASS * np.count_nonzero(counts))
+        if counts.sum() <= room:
+            return keep
+        levels = np.arange(min(counts.max(), room) + 1)
+        level = levels[np.minimum(counts, levels[:, None]).sum(axis=1) <= room][-1]
+        for label in np.flatnonzero(counts > level):
+            rows = np.flatnonzero(free & (labels == label))
+            rows = rows[np.argsort(self.active[order[rows]], kind="stable")]
+            positions = self.positions[order[rows]]
+            if positions[0] == positions[-1]:  # one taught file: no part of it is the oldest
+                keep[rows] = False
+                keep[rows[np.linspace(len(rows) - 1, 0, level).astype(int)]] = True
+            else:
+                keep[rows[:-level]] = False
+        return keep
+
+    def _keep(self, rows: Integers) -> None:
+        listed = rows.tolist()
+        for name, held in self.state().items():
+            setattr(
+                self, name, [held[row] for row in listed] if isinstance(held, list) else held[rows]
+            )
+
+    def state(self) -> State:
+        return {name: held for name, held in vars(self).items() if not name.startswith("_")}
+
+    def restore(self, state: State) -> None:
+        vars(self).update({name: held.copy() for name, held in state.items()})

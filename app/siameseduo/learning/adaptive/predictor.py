@@ -1,0 +1,42 @@
+"""Published weights, ready to use: the committee, the last labels and the stack that joins them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from siameseduo.learning.adaptive.committee import Committee
+from siameseduo.learning.adaptive.last_label import LastLabels
+from siameseduo.learning.adaptive.lesson import View
+from siameseduo.learning.adaptive.stacking import pooled
+from siameseduo.learning.engines import Engine
+from siameseduo.learning.method import Floats, Integers, State
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """One row a reading, and one column for each class in force."""
+
+    view: View
+    strangeness: Floats
+    votes: Floats  # (voter, reading, class)
+    probabilities: Floats
+    interest: Floats  # roughly what a label is worth
+
+
+class Predictor:
+    def __init__(self, weights: State, engine: Engine) -> None:
+        self.weights = weights
+        self.committee = Committee(weights["committee"], engine)
+        self.classes = self.committee.classes
+        self._last_labels = LastLabels(weights["last_labels"])
+
+    def judge(self, features: Floats, sources: Sequence[str], positions: Integers) -> Verdict:
+        view = self.committee.view(features)
+        last = self._last_labels.votes(view, sources, positions, len(self.classes))
+        votes = np.concatenate([self.committee.votes(view), last])
+        probabilities = pooled(self.weights["stack"], votes)
+        strangeness = self.committee.novelty.strangeness(view.scaled)
+        doubt = 1.02 - probabilities.max(axis=1) + np.minimum(strangeness, 1) ** 2 / 2
+        interest = doubt * (probabilities @ self.weights["rarity"])
+        return Verdict(view, strangeness, votes, probabilities, interest)

@@ -1,0 +1,68 @@
+"""Which examples to believe. Drift alarms cut time into eras, and delete nothing.
+
+An earlier era is in force while it helps to predict the newest labels. So a false alarm is undone,
+and a returning concept recalled, within a few labels.
+"""
+
+import numpy as np
+
+from siameseduo.learning.adaptive.geometry import quantile, squared_distances
+from siameseduo.learning.method import Floats, Integers, Mask
+
+_JUDGES = 48  # the newest examples; the cost is this times the memory
+_BENEFIT = 1.2  # of the doubt, in nats
+_REACH = 4.0  # usual squared gaps, beyond which an example says less than ignorance does
+WRONG = 0.05  # the share of labels taken to be wrong
+
+
+class Jury:
+    """The newest examples, each predicted from the others by how near they are."""
+
+    def __init__(self, points: Floats, labels: Integers, groups: Integers) -> None:
+        """`points` are oldest first; a group is one class in one era."""
+        self._labels, self._groups = labels, groups
+        self._classes = len(np.unique(labels))
+        self.rows = np.arange(max(len(points) - _JUDGES, 0), len(points))
+        squares = squared_distances(points[self.rows], points)
+        squares[np.arange(len(self.rows)), self.rows] = np.inf
+        gaps = np.where(groups[self.rows, None] == groups, squares, np.inf).min(axis=1)
+        gaps = gaps[np.isfinite(gaps)]
+        usual = 0.5 + (quantile(gaps, 0.5) if len(gaps) else 1)
+        self._nearness = np.square(np.square((1 + _REACH) / (1 + squares / usual)))
+        self._agree = labels[self.rows, None] == labels
+
+    def trust(self, believed: Floats) -> Floats:
+        """For each of the newest, the chance that its label is right."""
+        pull = self._nearness * believed
+        share = ((pull * self._agree).sum(axis=1) + 1) / (pull.sum(axis=1) + self._classes)
+        lost = WRONG / max(self._classes - 1, 1)
+        # One neighbour against one is a tie, however near it is.
+        witnesses = np.square(pull.sum(axis=1)) / (np.square(pull).sum(axis=1) + 1e-9)
+        share = np.maximum(share, 0.5 ** np.minimum(2 * witnesses, 30))
+        return np.asarray(np.maximum(share / (share + 2 * lost) * (1 + 2 * lost), 0.05))
+
+    def in_force(self, eras: Integers, fresh: Mask, recall: bool) -> tuple[Mask, Mask]:
+        """The examples to use, and those of them that the newest labels vouch for."""
+        judges = fresh[self.rows]
+        members = (self._groups[:, None] == np.arange(self._groups.max() + 1)).astype(np.float32)
+        first = members.argmax(axis=0)
+        era, label, current = eras[first], self._labels[first], fresh[first]
+        mass = self._nearness[judges] @ members
+        support = mass * self._agree[judges][:, first]
+
+        def fit(chosen: Floats) -> Floats:
+            """The newest labels' log likelihood, for each column's choice of groups."""
+            share = (support @ chosen + 1 / self._classes) / (mass @ chosen + 1)
+            return np.asarray(np.log(share + WRONG / self._classes).sum(axis=0))
+
+        past = np.unique(era[~current])
+        trials = np.column_stack([current, current[:, None] | (era[:, None] == past)])
+        fits = fit(trials.astype(np.float32))
+        helps = past[fits[1:] > fits[0]] if recall else past[:0]
+        vouched = current | np.isin(era, helps)
+        # Then class by class. One that has not been seen since stays unless it is contradicted.
+        flipped = fit((vouched[:, None] ^ np.eye(len(era), dtype=bool)).astype(np.float32))
+        gain = (flipped - fit(vouched[:, None].astype(np.float32))) * np.where(vouched, -1, 1)
+        vouched = current | (recall & (gain > np.where(vouched, -_BENEFIT, _BENEFIT)))
+        kept = vouched | (~np.isin(label, label[vouched]) & (gain > -_BENEFIT))
+        return kept[self._groups], vouched[self._groups]

@@ -1,0 +1,55 @@
+"""When to ask, and what kind of question. Part of the budget is saved for when things change."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+Kind = Literal["novel", "audit", "check", "cover", "uncertain"]
+
+_RESERVE = 24  # queries
+_AUDITED = 0.15  # of the budget
+_BURST = 2  # questions at a time, so that each pair can learn from the last
+
+
+@dataclass
+class Schedule:
+    position: int = 0
+    due: float = 0.0  # regular questions
+    turn: int = 0
+    audits: int = 0
+    next_audit: int = -1  # a position
+    surveyed: bool = False  # a cold start has spent its loan
+    novel: bool = False  # a novel reading may be waiting
+    check: bool = False  # owed to a suspicion of drift
+    recovery: int = 0  # questions left for finding the classes again after drift
+    wonder: float = 8.0  # questions left for novel readings, so that spikes cannot take them all
+
+    def advance(self, position: int, budget: float, pace: float) -> None:
+        earned = budget * max(position - self.position, 0)
+        self.position = max(position, self.position)
+        self.due = min(self.due + earned * (pace - _AUDITED), 2 + earned)
+        self.wonder = min(self.wonder + earned / 2, 8)
+
+    def plan_audit(self, budget: float, seed: int) -> None:
+        """At random times, so that neither a reading nor the moment bears on its being audited."""
+        self.audits += 1
+        wait = np.random.default_rng([seed, 1, self.audits]).exponential()
+        self.next_audit = self.position + int(wait / (_AUDITED * max(budget, 1e-12)))
+
+    def kinds(self, tokens: int, audit: bool, lost: bool) -> Iterator[Kind]:
+        """In order of urgency. Each one drawn is counted as asked."""
+        if self.novel and self.wonder >= 1:
+            yield "novel"
+        if audit:
+            yield "audit"
+        if self.check:
+            self.check = False
+            yield "check"
+        for _ in range(min(_BURST, self.recovery) if lost else 0):
+            self.recovery -= 1
+            yield "cover"
+        for _ in range(max(int(self.due), tokens - _RESERVE)):
+            self.due, self.turn = max(self.due - 1, 0), self.turn + 1
+            yield "cover" if lost or self.turn % 2 else "uncertain"

@@ -1,0 +1,73 @@
+"""The scoring half: predicts, samples the stream, and puts doubtful or strange readings forward."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from siameseduo.learning.adaptive.options import AdaptiveOptions
+from siameseduo.learning.adaptive.predictor import Predictor
+from siameseduo.learning.adaptive.smoothing import Smoother
+from siameseduo.learning.engines import Engine
+from siameseduo.learning.method import Floats, Mask, MethodConfig, Scores, State
+
+EAGER = 256  # readings that are all sampled, at the start and after an alarm
+_SAMPLED = 10  # readings for each label that the budget allows
+_BLOCK = 512  # readings scored at a time, so that the work stays in the processor's cache
+
+
+class AdaptiveScorer:
+    def __init__(self, config: MethodConfig, options: AdaptiveOptions, engine: Engine) -> None:
+        self._budget, self._seed = config.budget, config.seed
+        self._options, self._engine = options, engine
+        self._smoother = Smoother()
+        self._count = 0
+        # The model's position, as far as one scorer can tell: it sees only part of the traffic.
+        self._clock = 0
+        self._weights: State = {"eager_until": EAGER}
+        self._predictor: Predictor | None = None
+
+    def adopt(self, weights: State) -> None:
+        self._weights = weights
+        self._predictor = Predictor(weights, self._engine) if "stack" in weights else None
+        self._clock = max(self._clock, weights["position"])
+
+    def score(self, features: Floats, sources: Sequence[str]) -> Scores:
+        count, predictor, weights = len(features), self._predictor, self._weights
+        probabilities = np.zeros((count, weights["classes"] if predictor else 0), np.float32)
+        novel, requested = np.zeros(count, bool), np.zeros(count, bool)
+        positions = self._clock + np.arange(count)
+        if predictor:
+            for start in range(0, count, _BLOCK):
+                rows = slice(start, start + _BLOCK)
+                verdict = predictor.judge(features[rows], sources[rows], positions[rows])
+                probabilities[rows, predictor.classes] = verdict.probabilities
+                novel[rows] = verdict.strangeness > 1
+                requested[rows] = novel[rows] | (verdict.interest > weights["threshold"])
+            if self._options.uses("smoothing"):
+                self._smoother.smooth(probabilities, sources)
+            probabilities **= np.float32(weights["power"])
+            probabilities /= probabilities.sum(axis=1, keepdims=True)
+        sampled = self._draw(count) | (positions < self._weights["eager_until"])
+        self._count += count
+        self._clock += count
+        return Scores(probabilities, novel, requested & (self._budget > 0), sampled)
+
+    def _draw(self, count: int) -> Mask:
+        """By a hash of each reading's number (SplitMix64), so batches make no difference."""
+        bits = np.arange(self._count, self._count + count, dtype=np.uint64)
+        bits = (bits + np.uint64((self._seed << 40) % 2**64)) * np.uint64(0x9E3779B97F4A7C15)
+        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        return np.asarray(bits / 2.0**64 < max(_SAMPLED * self._budget, 0.002))
+
+    def horizon(self) -> int:
+        if self._predictor is None:
+            return 1 if self._count == 0 else 8
+        return int(min(max(0.25 / max(self._budget, 1e-9), 8), 256))
+
+    def state(self) -> State:
+        return {"count": self._count, "clock": self._clock, "smoother": self._smoother.state()}
+
+    def restore(self, state: State) -> None:
+        self._count, self._clock = state["count"], state["clock"]
+        self._smoother.restore(state["smoother"])
