@@ -36,8 +36,9 @@ def _gmeans(truth: Integers, predicted: Integers, classes: int) -> Floats:
     for index in np.unique(truth[truth >= 0]):
         rows = np.flatnonzero(truth == index)
         hits, seen = lfilter([1], [1, -FADING], [predicted[rows] == index, np.ones(len(rows))])
-        log_changes[rows] = np.diff(np.log(np.where(hits > 0, hits / seen, 1)), prepend=0)
-        zero_changes[rows] = np.diff((hits == 0).astype(np.int64), prepend=0)
+        recall = hits / seen
+        log_changes[rows] = np.diff(np.log(np.where(recall > 0, recall, 1)), prepend=0)
+        zero_changes[rows] = np.diff((recall == 0).astype(np.int64), prepend=0)
     means = np.exp(log_changes.cumsum() / max(classes, 1))
     return np.where(zero_changes.cumsum() > 0, 0, np.minimum(means, 1))
 

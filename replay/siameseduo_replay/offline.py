@@ -25,15 +25,15 @@ def evaluate(
     """Run `learner` over `stream`. By default, labels are true and come at once."""
     started = time.perf_counter()
     oracle, trace = oracle or Oracle(stream), Trace(stream)
-    learner.teach((stream.named(point), label) for point, label in stream.starters)
-    position = 0
+    learner.teach((stream.as_features(point), label) for point, label in stream.starters)
+    position, times = 0, stream.timestamps()
     while position < len(stream):
         end = min(position + _MOST_ROWS, oracle.next_due() or len(stream), len(stream))
         outcomes = learner.observe_many(
-            map(stream.named, stream.features[position:end]),
+            map(stream.as_features, stream.features[position:end]),
             ids=map(str, range(position, end)),
             sources=stream.sources and stream.sources[position:end],
-            timestamps=None if stream.times is None else stream.times[position:end],
+            timestamps=times[position:end],
             until_query=True,
         )
         for row, outcome in enumerate(outcomes, position):

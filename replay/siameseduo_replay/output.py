@@ -1,6 +1,6 @@
 """What the commands show and write."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,12 +13,14 @@ from rich.progress import (
     TextColumn,
     TimeElapsedColumn,
 )
+from rich.table import Table
 
 from siameseduo.errors import InputError
 
 # Standard output is kept for results.
 notices = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-results = Console(markup=False, highlight=False, emoji=False)
+# Wide, so that no name or figure in a table is cut or folded.
+results = Console(markup=False, highlight=False, emoji=False, width=10_000)
 
 
 def progress_bar() -> Progress:
@@ -32,6 +34,13 @@ def progress_bar() -> Progress:
         disable=not notices.is_terminal,
         redirect_stdout=False,
     )
+
+
+def print_grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(*header, box=None, pad_edge=False, show_header=any(header))
+    for row in rows:
+        table.add_row(*row)
+    results.print(table)
 
 
 def print_json(result: object) -> None:

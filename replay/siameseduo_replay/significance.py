@@ -28,6 +28,13 @@ class Significance:
     least_difference: float
     differences: list[Difference]
 
+    def __str__(self) -> str:
+        return f"F{self.degrees} = {self.f:,.1f}, {p_text(self.p)}"
+
+
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
 
 def significance(scores: Mapping[str, Sequence[float]]) -> Significance | None:
     """Repeated-measures ANOVA, then Fisher's least significant difference on its error term.

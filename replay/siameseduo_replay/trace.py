@@ -1,6 +1,6 @@
 """What happened in one run, offline or over Kafka, and its scores."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
 
 import numpy as np
@@ -44,7 +44,7 @@ class Trace:
     def confusion(self) -> Integers:
         return metrics.confusion(self.truth, self.predicted, len(self.classes))
 
-    def summary(self, report_at: int | None = None) -> Summary:
+    def summary(self, report_at: int | None = None, normal: Collection[str] = ()) -> Summary:
         """Scores are None if no reading's truth is known."""
         scored = self.truth >= 0
         counts: Summary = {
@@ -66,7 +66,18 @@ class Trace:
                 "balanced_accuracy": float(np.nanmean(metrics.recalls(self.confusion()))),
                 "pmauc": metrics.pmauc(self.truth, self.probabilities),
             }
-        return counts | scores | {"seconds": round(self.seconds, 3)}
+        alarms = self._alarms(normal) if normal else {}
+        return counts | scores | alarms | {"seconds": round(self.seconds, 3)}
+
+    def _alarms(self, normal: Collection[str]) -> Summary:
+        """The shares of faulty and of normal readings that were called a fault of any class."""
+        faults = [index for name, index in self._indices.items() if name not in normal]
+        alarmed, faulty = np.isin(self.predicted, faults), np.isin(self.truth, faults)
+        groups = {"detection_rate": faulty, "false_alarm_rate": ~faulty & (self.truth >= 0)}
+        return {
+            name: float(alarmed[rows].mean()) if rows.any() else None
+            for name, rows in groups.items()
+        }
 
 
 def mean_summary(summaries: Sequence[Summary]) -> Summary:

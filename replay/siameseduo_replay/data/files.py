@@ -20,9 +20,10 @@ def read_stream(path: Path, options: TableOptions | None = None, in_order: bool 
         table.names,
         table.features,
         labels,
-        ids=table.ids,
+        ids=table.ids or [str(row + 1) for row in range(len(labels))],
         sources=table.sources,
         times=table.times,
+        named=table.named,
     )
 
 

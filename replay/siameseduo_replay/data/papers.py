@@ -10,6 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from siameseduo.errors import InputError
+from siameseduo.messages.tables import TableOptions
 from siameseduo_replay.data.files import find, joined, read_stream
 from siameseduo_replay.data.stream import Stream
 
@@ -29,7 +30,7 @@ def _fetched(base: str, name: str, unzip: bool = False) -> Path:
     """No publisher gives a checksum, so `load` checks what is read instead."""
     import pooch
 
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "siameseduo/data"
+    cache = Path(os.environ.get("SIAMESEDUO_CACHE_DIR") or pooch.os_cache("siameseduo")) / "data"
     pooch.get_logger().setLevel("WARNING")
     advice = f"download {base}{name}{', unpack it' * unzip} and give its folder as --data-dir"
     if os.environ.get("SIAMESEDUO_OFFLINE") and not (cache / name).exists():
@@ -44,7 +45,8 @@ def _fetched(base: str, name: str, unzip: bool = False) -> Path:
 
 
 def _keystroke(folder: Path | None) -> Stream:
-    return read_stream(find(folder, "keystroke.txt") or _fetched(KEYSTROKE_URL, "keystroke.txt"))
+    path = find(folder, "keystroke.txt") or _fetched(KEYSTROKE_URL, "keystroke.txt")
+    return read_stream(path, TableOptions(label_column="11", header_row=0))
 
 
 def _digits(folder: Path | None) -> Stream:
@@ -63,7 +65,8 @@ def _emg(folder: Path | None) -> Stream:
             "emg needs a Kaggle login: download https://www.kaggle.com/datasets/kyr7plus/emg-4,"
             " put 0.csv to 3.csv in DIR/emg/ and give --data-dir DIR"
         )
-    return joined("emg", list(map(read_stream, parts)))
+    layout = TableOptions(label_column="65", header_row=0)
+    return joined("emg/0.csv to 3.csv", [read_stream(path, layout) for path in parts])
 
 
 def _ucr(archive: str) -> Callable[[Path | None], Stream]:

@@ -15,7 +15,7 @@ from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.data.synthetic import RECIPES, STREAMS_2020, generate
 
 STARTERS_PER_CLASS = 10
-_OPTIONS_2020 = {"encoder": [32, 32, 32], "rate": 0.01, "rectified": True, "memory": 5}
+_OPTIONS_2020 = {"encoder": [32, 32, 32], "rate": 0.01, "rectified": True, "memory": 5, "l2": 0}
 
 
 @dataclass(frozen=True)

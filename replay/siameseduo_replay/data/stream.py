@@ -1,5 +1,6 @@
 """Readings in order, with the truth about them."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,6 +9,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from siameseduo.learning.method import Floats, Integers
+from siameseduo.messages.readings import Features
 
 Item = TypeVar("Item")
 
@@ -23,6 +25,7 @@ class Stream:
     ids: list[str] | None = None
     sources: list[str] | None = None
     times: Floats | None = None
+    named: bool = True  # False if the features are known by position alone
 
     def __len__(self) -> int:
         return len(self.features)
@@ -32,9 +35,14 @@ class Stream:
         named = {*self.labels, *(label for _, label in self.starters)}
         return sorted(filter(None, named), key=lambda name: (len(name) * name.isdigit(), name))
 
-    def named(self, point: Floats) -> dict[str, float]:
-        """As the features of a reading."""
-        return dict(zip(self.names, point.tolist(), strict=True))
+    def as_features(self, point: Floats) -> Features:
+        values: list[float] = point.tolist()
+        return dict(zip(self.names, values, strict=True)) if self.named else values
+
+    def timestamps(self) -> list[float | None]:
+        if self.times is None:
+            return [None] * len(self)
+        return [None if math.isnan(time) else time for time in self.times.tolist()]
 
     def rows(self, chosen: Integers) -> Self:
         def pick(values: Sequence[Item]) -> list[Item]:

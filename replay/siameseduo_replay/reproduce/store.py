@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import orjson
 
-from siameseduo.learning.method import Floats, Integers
+from siameseduo.learning.method import Integers
 from siameseduo_replay.output import writing
 from siameseduo_replay.reproduce.plan import Trial
 
@@ -28,10 +28,6 @@ class Result:
     @property
     def positions(self) -> Integers:
         return STEP * np.arange(1, len(self.curve) + 1)
-
-
-def curves_of(results: list[Result]) -> Floats:
-    return np.array([result.curve for result in results])
 
 
 class Store:

@@ -1,0 +1,66 @@
+"""`siameseduo compare`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Option
+
+from siameseduo.cli import flags
+from siameseduo.errors import InputError
+from siameseduo_replay.commands.flags import Data, ModelFlags, Repeats, Report, StreamFlags
+
+if TYPE_CHECKING:
+    from siameseduo.messages.tables import TableOptions
+
+Measure = Literal["gmean_mean", "gmean_final", "gmean_at", "balanced_accuracy", "pmauc"]
+
+
+def compare(
+    data: Data,
+    *,
+    methods: Annotated[
+        list[str],
+        Option("--method", help="A method, or a [models.NAME] of the settings. Give two or more."),
+    ],
+    measure: Annotated[Measure, Option(help="The score that is tested.")] = "gmean_mean",
+    model_flags: ModelFlags,
+    repeats: Repeats = 5,
+    report: Report = None,
+    json: flags.Json = False,
+    stream_flags: StreamFlags,
+    table_options: "TableOptions",
+) -> None:
+    """Run several methods on DATA with the same seeds, and test whether they differ."""
+    from siameseduo_replay.commands.setup import Bench, settings_from
+    from siameseduo_replay.comparison import Comparison
+    from siameseduo_replay.offline import learner_for
+    from siameseduo_replay.output import check_writable, print_grid, print_json, results
+
+    if len(set(methods)) < 2:
+        raise InputError("compare needs at least two different --method")
+    check_writable(report, Path(data), stream_flags.starters, model_flags.config)
+    shared, _ = settings_from(model_flags)
+    bench, chosen = Bench(data, stream_flags, table_options), {}
+    for name in methods:
+        method = None if name in shared.models else name
+        _, chosen[name] = settings_from(model_flags, name, method=method, seed=shared.seed)
+        learner_for(
+            chosen[name], shared.seed
+        )  # a mistake in the last is found before the first runs
+    if not any(bench.prepare(chosen[methods[0]], shared.seed)[0].labels):
+        raise InputError(f"{data} has no labels to score: name their column with --label-column")
+
+    traces = {name: bench.run(settings, repeats) for name, settings in chosen.items()}
+    summaries = {name: list(map(bench.summary, runs)) for name, runs in traces.items()}
+    comparison = Comparison(traces, summaries, measure)
+    if report:
+        from siameseduo_replay.reports.evaluation import write_comparison
+
+        write_comparison(report, comparison, shared.seed)
+    if json:
+        print_json(comparison.json())
+        return
+    print_grid(*comparison.scores())
+    results.print(f"\n{comparison.verdict()}\n")
+    for grid in comparison.pairs():
+        print_grid(*grid)

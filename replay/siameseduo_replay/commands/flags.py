@@ -1,0 +1,94 @@
+"""Flags that the commands of this package share, in groups."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, is_dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from siameseduo.cli import flags
+
+Data = Annotated[
+    str, Argument(metavar="DATA", help="A file, or a built-in name such as sea-abrupt or digits.")
+]
+DataDir = Annotated[
+    Path | None,
+    Option(
+        envvar="SIAMESEDUO_DATA_DIR",
+        exists=True,
+        file_okay=False,
+        help="Look here first for the files behind built-in names.",
+    ),
+]
+Report = Annotated[Path | None, Option(metavar="OUT.html", help="Write an HTML report.")]
+Repeats = Annotated[int, Option(min=1, help="Run so many times, with seeds that count up.")]
+Options = Annotated[
+    list[str] | None,
+    Option("--option", metavar="KEY=VALUE", help="One of the method's options. Repeatable."),
+]
+
+
+@dataclass(frozen=True)
+class ModelFlags:
+    config: flags.Config = None
+    budget: flags.Budget = None
+    seed: flags.Seed = None
+    engine: flags.Engine = None
+    strategy: Annotated[
+        str | None, Option(help="When to ask: threshold, supervised or package.module:Name.")
+    ] = None
+
+
+@dataclass(frozen=True)
+class StreamFlags:
+    starters: Annotated[
+        Path | None, Option(metavar="FILE", help="Examples to learn before the first reading.")
+    ] = None
+    starters_per_class: Annotated[
+        int | None, Option(min=0, help="Or take the first rows of each class.  [default: 10]")
+    ] = None
+    shuffle: Annotated[bool | None, Option(help="Mix the rows.")] = None
+    scale: Annotated[
+        bool | None,
+        Option(help="Scale a file to [0, 1].  [default: only for the papers' methods]"),
+    ] = None
+    data_dir: DataDir = None
+    label_delay: Annotated[int, Option(min=0, help="Answer so many readings late.")] = 0
+    label_noise: Annotated[float, Option(min=0, max=1, help="The share of wrong answers.")] = 0.0
+    drift_at: Annotated[
+        list[int] | None,
+        Option(min=1, help="Restart the recalls after so many readings. Repeatable."),
+    ] = None
+    report_at: Annotated[
+        int | None, Option(min=1, help="The reading at which gmean_at is read.  [default: last]")
+    ] = None
+    normal: Annotated[
+        list[str] | None, Option(metavar="CLASS", help="A class that is no fault. Repeatable.")
+    ] = None
+
+
+def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Replace each parameter that is a dataclass with one flag for each of its fields."""
+    signature = inspect.signature(command)
+    groups: dict[str, tuple[Any, list[str]]] = {}
+    parameters = []
+    for name, parameter in signature.parameters.items():
+        if isinstance(group := parameter.annotation, type) and is_dataclass(group):
+            members = inspect.signature(group).parameters
+            groups[name] = group, list(members)
+            parameters += members.values()
+        else:
+            parameters.append(parameter)
+
+    @functools.wraps(command)
+    def with_flags(**arguments: Any) -> None:
+        for name, (group, members) in groups.items():
+            arguments[name] = group(**{member: arguments.pop(member) for member in members})
+        command(**arguments)
+
+    by_keyword = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in parameters]
+    with_flags.__dict__["__signature__"] = signature.replace(parameters=by_keyword)
+    return with_flags

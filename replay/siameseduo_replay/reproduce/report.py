@@ -1,0 +1,85 @@
+"""The reproduction's report and raw results, from every run in the store."""
+
+from collections.abc import Mapping
+from importlib.metadata import version
+from pathlib import Path
+
+import orjson
+
+from siameseduo.messages.tables import write_csv
+from siameseduo_replay.reports.page import write_page
+from siameseduo_replay.reproduce import claims_2020, figures, tables
+from siameseduo_replay.reproduce.plan import Trial, planned
+from siameseduo_replay.reproduce.published import TABLE_7_AT
+from siameseduo_replay.reproduce.store import Result, Store
+
+_MEASURES = (
+    "readings",
+    "labels_used",
+    "gmean_final",
+    "gmean_mean",
+    "balanced_accuracy",
+    "pmauc",
+    "seconds",
+)
+
+
+def write_report(folder: Path, store: Store, absent: Mapping[str, str]) -> dict[str, Path]:
+    files = {
+        "report": folder / "report.html",
+        "results": folder / "results.csv",
+        "curves": folder / "curves.csv",
+    }
+    trials = [trial for trial, seed in planned() if seed == 0]
+    runs = [(trial, *each) for trial in trials for each in enumerate(store.results(trial))]
+    _write_raw(files["results"], files["curves"], runs)
+    sections = [
+        tables.table_7(store),
+        tables.tables_8_and_9(store, absent),
+        tables.significances(store),
+        figures.learning_curves(store),
+        figures.budgets(store),
+        figures.augmentations(store),
+        figures.memory(store),
+        tables.generators(store),
+        figures.sizes(store),
+        claims_2020.section(store),
+    ]
+    lead = (
+        f"An independent implementation (siameseduo {version('siameseduo-stream')}) beside"
+        " Malialis, Filippou, Panayiotou and Polycarpou, Neurocomputing 637 (2025), and the"
+        " ActiSiamese paper (2020). The method named adaptive is ours, and in neither."
+        f" {_standing(store)} This report rests on {len(runs):,} of the {len(planned()):,} runs of"
+        " a full reproduction; each table and picture gives its repeats."
+    )
+    write_page(files["report"], "SiameseDuo++ and ActiSiamese, reproduced", lead, sections)
+    return files
+
+
+def _standing(store: Store) -> str:
+    parts = []
+    for claim in tables.CLAIMS:
+        gaps = [gap for cell in claim.figures if (gap := claim.gap(store, *cell))]
+        parts.append(f"{sum(agrees for _, agrees in gaps)} of {len(gaps)} in {claim.name}")
+    return f"Cells that agree, of those run: {', '.join(parts)}."
+
+
+def _write_raw(results: Path, curves: Path, runs: list[tuple[Trial, int, Result]]) -> None:
+    def describe(trial: Trial, seed: int, result: Result) -> list[object]:
+        options = orjson.dumps(trial.options).decode() if trial.options else None
+        long_enough = result.summary["readings"] >= TABLE_7_AT
+        return [
+            *(trial.data, result.origin, trial.method, result.budget, options, seed),
+            *(result.summary.get(measure) for measure in _MEASURES),
+            result.at(TABLE_7_AT) if long_enough else None,
+        ]
+
+    header = ["run", "data", "origin", "method", "budget", "options", "seed", *_MEASURES]
+    rows = ([number, *describe(*run)] for number, run in enumerate(runs, 1))
+    write_csv(results, [*header, f"gmean_at_{TABLE_7_AT}"], rows)
+    points = (
+        (number, *point)
+        for number, (_, _, result) in enumerate(runs, 1)
+        for point in zip(result.positions.tolist(), result.curve, strict=True)
+    )
+    write_csv(curves, ["run", "reading", "gmean"], points)
