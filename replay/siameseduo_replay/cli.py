@@ -6,11 +6,12 @@ from siameseduo.cli.table_flags import with_table_flags
 from siameseduo_replay.commands.compare import compare
 from siameseduo_replay.commands.evaluate import evaluate
 from siameseduo_replay.commands.flags import with_flag_groups
+from siameseduo_replay.commands.live import demo, replay
 from siameseduo_replay.commands.reproduce import reproduce
 
 
 def register(app: typer.Typer) -> None:
     """Called through the `siameseduo.commands` entry point."""
-    for command in (evaluate, compare):
+    for command in (demo, replay, evaluate, compare):
         app.command()(with_table_flags(with_flag_groups(command)))
     app.command()(reproduce)

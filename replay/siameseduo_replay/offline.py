@@ -25,7 +25,7 @@ def evaluate(
     """Run `learner` over `stream`. By default, labels are true and come at once."""
     started = time.perf_counter()
     oracle, trace = oracle or Oracle(stream), Trace(stream)
-    learner.teach((stream.as_features(point), label) for point, label in stream.starters)
+    learner.teach(stream.lessons())
     position, times = 0, stream.timestamps()
     while position < len(stream):
         end = min(position + _MOST_ROWS, oracle.next_due() or len(stream), len(stream))
@@ -37,7 +37,8 @@ def evaluate(
             until_query=True,
         )
         for row, outcome in enumerate(outcomes, position):
-            trace.record(row, outcome.prediction.label, outcome.prediction.probabilities)
+            if stream.silent is None or not stream.silent[row]:
+                trace.record(row, outcome.prediction.label, outcome.prediction.probabilities)
         position += len(outcomes)
         for query in outcomes[-1].queries:
             trace.queried.append(int(query.id))

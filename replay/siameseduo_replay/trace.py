@@ -20,6 +20,8 @@ class Trace:
         self.classes = stream.classes
         self._indices = {name: index for index, name in enumerate(self.classes)}
         self._truth = np.array([self._indices.get(name or "", -1) for name in stream.labels])
+        if stream.taught is not None:
+            self._truth[stream.taught] = -1
         self.predicted = np.full(len(stream), -1)
         self.probabilities = np.zeros((len(stream), len(self.classes)), np.float32)
         self.deliveries = np.zeros(len(stream), np.int64)  # how many predictions came for the row

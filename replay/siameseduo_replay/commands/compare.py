@@ -1,13 +1,19 @@
 """`siameseduo compare`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Option
 
 from siameseduo.cli import flags
 from siameseduo.errors import InputError
-from siameseduo_replay.commands.flags import Data, ModelFlags, Repeats, Report, StreamFlags
+from siameseduo_replay.commands.flags import (
+    Data,
+    ModelFlags,
+    OutputFlags,
+    Repeats,
+    Report,
+    StreamFlags,
+)
 
 if TYPE_CHECKING:
     from siameseduo.messages.tables import TableOptions
@@ -34,13 +40,12 @@ def compare(
     from siameseduo_replay.commands.setup import Bench, settings_from
     from siameseduo_replay.comparison import Comparison
     from siameseduo_replay.offline import learner_for
-    from siameseduo_replay.output import check_writable, print_grid, print_json, results
+    from siameseduo_replay.output import print_grid, print_json, results
 
     if len(set(methods)) < 2:
         raise InputError("compare needs at least two different --method")
-    check_writable(report, Path(data), stream_flags.starters, model_flags.config)
     shared, _ = settings_from(model_flags)
-    bench, chosen = Bench(data, stream_flags, table_options), {}
+    bench, chosen = Bench(data, stream_flags, table_options, OutputFlags(report=report)), {}
     for name in methods:
         method = None if name in shared.models else name
         _, chosen[name] = settings_from(model_flags, name, method=method, seed=shared.seed)

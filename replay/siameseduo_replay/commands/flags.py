@@ -70,6 +70,15 @@ class StreamFlags:
     ] = None
 
 
+@dataclass(frozen=True)
+class OutputFlags:
+    predictions: Annotated[
+        Path | None, Option(metavar="OUT.csv", help="Write each reading's prediction.")
+    ] = None
+    report: Report = None
+    json: flags.Json = False
+
+
 def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Replace each parameter that is a dataclass with one flag for each of its fields."""
     signature = inspect.signature(command)

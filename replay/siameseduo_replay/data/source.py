@@ -5,6 +5,8 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from siameseduo.errors import InputError
 from siameseduo.learning.registry import PAPER_METHODS
 from siameseduo.messages.tables import TableOptions
@@ -13,6 +15,7 @@ from siameseduo_replay.data import papers
 from siameseduo_replay.data.files import read_stream, released_stream, with_starters_from
 from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.data.synthetic import RECIPES, STREAMS_2020, generate
+from siameseduo_replay.data.windowed import windowed
 
 STARTERS_PER_CLASS = 10
 _OPTIONS_2020 = {"encoder": [32, 32, 32], "rate": 0.01, "rectified": True, "memory": 5, "l2": 0}
@@ -58,28 +61,40 @@ class Data:
     def generated(self) -> bool:
         return self._rows is None
 
-    def stream(self, seed: int, method: str) -> Stream:
-        how, dataset, synthetic = self._how, self._dataset, self._name in RECIPES
+    def stream(self, seed: int, method: str, settings: ModelSettings | None = None) -> Stream:
+        """`settings` matter if they declare missing values, windows or joins."""
+        how, dataset, settings = self._how, self._dataset, settings or ModelSettings()
         stream = self._rows or generate(self._name, seed, how.starters_per_class)
+        stream, starters = _blanked(stream, settings), self._starters
         if how.shuffle or (how.shuffle is None and dataset and dataset.shuffled):
+            if settings.is_stateful:
+                raise InputError("windows and joins need the rows in order: give --no-shuffle")
             stream = replace(stream.shuffled(seed), drifts=())
+        if starters:
+            stream = with_starters_from(stream, _blanked(starters, settings))
+        if self.scales(method):
+            stream = stream.scaled()
         per_class = STARTERS_PER_CLASS if how.starters_per_class is None else how.starters_per_class
-        if self._starters:
-            stream = with_starters_from(stream, self._starters)
-        elif not synthetic or (self._rows and how.starters_per_class is not None):
+        if settings.is_stateful:
+            stream = windowed(
+                stream, settings, per_class, starters and _as_taught(starters, stream)
+            )
+        elif not stream.starters or (self._rows and how.starters_per_class is not None):
             stream = stream.with_starters(per_class)
         if not len(stream):
             raise InputError(
                 f"{stream.name} has no rows left once {per_class} of each class are starters:"
                 " lower --starters-per-class, or check --label-column"
             )
-        if how.scale or (how.scale is None and method in PAPER_METHODS and not synthetic):
-            stream = stream.scaled()
-        if dataset and dataset.readings:
+        if dataset and dataset.readings and not settings.is_stateful:
             stream = stream.head(dataset.readings)
         if max(how.drift_at, default=0) >= len(stream):
             raise InputError(f"--drift-at must be below the number of readings, {len(stream)}")
         return replace(stream, drifts=tuple(sorted(how.drift_at)) or stream.drifts)
+
+    def scales(self, method: str) -> bool:
+        usual = method in PAPER_METHODS and self._name not in RECIPES
+        return usual if self._how.scale is None else self._how.scale
 
     def settings(self, chosen: ModelSettings) -> ModelSettings:
         """Fill in what the user left unsaid with the paper's settings for this data."""
@@ -90,3 +105,17 @@ class Data:
             usual = _OPTIONS_2020 if self._name in STREAMS_2020 else {}
             filled["options"] = (self._dataset.options if self._dataset else usual) | chosen.options
         return chosen.model_copy(update=filled)
+
+
+def _blanked(stream: Stream, settings: ModelSettings) -> Stream:
+    """A value that stands for none must not count in the scaling."""
+    sentinels = [value for value in settings.missing if not isinstance(value, str)]
+    blank = np.isin(stream.features, sentinels)
+    return replace(stream, features=np.where(blank, np.nan, stream.features))
+
+
+def _as_taught(file: Stream, stream: Stream) -> Stream:
+    """The starters of `stream`, with the sources and times that they had in their `file`."""
+    points, labels = zip(*stream.starters, strict=True)
+    labelled = file.rows(np.flatnonzero(file.first_of_each_class(len(file))))
+    return replace(labelled, names=stream.names, features=np.array(points), labels=list(labels))

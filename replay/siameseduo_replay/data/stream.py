@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from siameseduo.learning.method import Floats, Integers
+from siameseduo.learning.method import Floats, Integers, Mask
 from siameseduo.messages.readings import Features
 
 Item = TypeVar("Item")
@@ -26,6 +26,11 @@ class Stream:
     sources: list[str] | None = None
     times: Floats | None = None
     named: bool = True  # False if the features are known by position alone
+    # With windows: the starters' features, the readings that end no window and so get no
+    # prediction, and those that end a starter.
+    starter_names: list[str] | None = None
+    silent: Mask | None = None
+    taught: Mask | None = None
 
     def __len__(self) -> int:
         return len(self.features)
@@ -38,6 +43,11 @@ class Stream:
     def as_features(self, point: Floats) -> Features:
         values: list[float] = point.tolist()
         return dict(zip(self.names, values, strict=True)) if self.named else values
+
+    def lessons(self) -> list[tuple[Features, str]]:
+        """The starters, as a model is taught them."""
+        own = replace(self, names=self.starter_names or self.names)
+        return [(own.as_features(point), label) for point, label in self.starters]
 
     def timestamps(self) -> list[float | None]:
         if self.times is None:
@@ -63,17 +73,22 @@ class Stream:
     def shuffled(self, seed: int) -> Self:
         return self.rows(np.random.default_rng(seed).permutation(len(self)))
 
+    def first_of_each_class(self, count: int) -> Mask:
+        seen: Counter[str | None] = Counter()
+        chosen = np.zeros(len(self), bool)
+        for row, label in enumerate(self.labels):
+            seen[label] += 1
+            chosen[row] = label is not None and seen[label] <= count
+        return chosen
+
+    def examples(self, chosen: Mask) -> list[tuple[Floats, str]]:
+        rows = np.flatnonzero(chosen).tolist()
+        return [(self.features[row], label) for row in rows if (label := self.labels[row])]
+
     def with_starters(self, per_class: int) -> Self:
         """Take the first rows of each class out of the stream, to be its starters."""
-        seen: Counter[str] = Counter()
-        starters, rest = [], []
-        for row, label in enumerate(self.labels):
-            if label is not None and seen[label] < per_class:
-                seen[label] += 1
-                starters.append((self.features[row], label))
-            else:
-                rest.append(row)
-        return replace(self.rows(np.array(rest, np.int64)), starters=starters)
+        chosen = self.first_of_each_class(per_class)
+        return replace(self.rows(np.flatnonzero(~chosen)), starters=self.examples(chosen))
 
     def scaled(self) -> Self:
         """Each feature to [0, 1] by its range over all rows, which no live system could know."""

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 
-from siameseduo.model.settings import ModelSettings
 from siameseduo_replay import metrics
 from siameseduo_replay.comparison import Comparison
 from siameseduo_replay.reports import plots
@@ -18,12 +17,13 @@ _SPREAD = "With repeats: the mean, and the deviation in brackets."
 
 def write_evaluation(
     path: Path,
-    settings: ModelSettings,
+    subject: str,
+    first_seed: int,
     traces: Sequence[Trace],
     summaries: Sequence[Summary],
     report_at: int | None,
 ) -> None:
-    stream, runs = traces[0].stream, {settings.method: traces}
+    stream, runs = traces[0].stream, {subject: traces}
     counts = np.sum([trace.confusion() for trace in traces], axis=0)
     scores = Table(["measure", "value"], summary_rows(summaries, report_at), _SPREAD)
     sections = [Section("Scores", [scores])]
@@ -36,9 +36,9 @@ def write_evaluation(
         ]
     lead = (
         f"Each reading was predicted before its label could be asked for."
-        f" Budget {settings.budget:g}, {len(stream.starters)} starters, {_seeds(settings.seed, len(traces))}."
+        f" There were {len(stream.starters)} starters; {_seeds(first_seed, len(traces))}."
     )
-    write_page(path, f"{settings.method} on {stream.name}", lead, [*sections, _spending(runs)])
+    write_page(path, f"{subject} on {stream.name}", lead, [*sections, _spending(runs)])
 
 
 def write_comparison(path: Path, comparison: Comparison, first_seed: int) -> None:

@@ -1,0 +1,44 @@
+"""Streams for a model with windows or joins, whose rows are each made of several readings."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from siameseduo.model.features import rows_of
+from siameseduo.model.settings import ModelSettings
+from siameseduo_replay.data.stream import Stream
+
+
+def _rows(stream: Stream, settings: ModelSettings) -> tuple[list[int], Stream]:
+    """A row has the label of its last reading."""
+    kept, names, matrix = rows_of(
+        settings, stream.names, stream.features, stream.sources, stream.times
+    )
+    return kept, Stream(stream.name, names, matrix, [stream.labels[row] for row in kept])
+
+
+def windowed(
+    stream: Stream, settings: ModelSettings, per_class: int, starters: Stream | None
+) -> Stream:
+    """Every reading stays, so that the windows fall as they would live.
+
+    Without `starters`, the first windows of each class are taught, and so are not scored.
+    """
+    kept, rows = _rows(stream, settings)
+    silent = np.ones(len(stream), bool)
+    silent[kept] = False
+    taught = np.zeros(len(stream), bool)
+    if starters is None:
+        chosen = rows.first_of_each_class(per_class)
+        taught[np.array(kept)[chosen]] = True
+    else:
+        rows = _rows(starters, settings)[1]
+        chosen = rows.first_of_each_class(len(rows))
+    return replace(
+        stream,
+        starters=rows.examples(chosen),
+        starter_names=rows.names,
+        silent=silent,
+        taught=taught,
+        named=True,
+    )

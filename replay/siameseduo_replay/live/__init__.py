@@ -1,0 +1,1 @@
+"""Replay over Kafka, and the demo."""

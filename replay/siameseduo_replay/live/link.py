@@ -1,0 +1,107 @@
+"""A replay's connection to one model on a deployment."""
+
+import secrets
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from typing import Any
+
+import orjson
+from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
+
+from siameseduo.errors import BrokerError, InputError
+from siameseduo.kafka import clients
+from siameseduo.kafka.dead_letters import PREFIX
+from siameseduo.kafka.follower import StateFollower
+from siameseduo.kafka.topics import create_topics
+from siameseduo.model.model import LEDGER, WEIGHTS
+from siameseduo.model.tally import Tally
+from siameseduo.settings import Settings
+
+Json = dict[str, Any]
+_POLL = 0.004
+
+
+class Link(ExitStack):
+    """Sends readings and labels, and hears what the workers say from now on."""
+
+    def __init__(self, settings: Settings, model: str) -> None:
+        super().__init__()
+        self.settings, self.model = settings, model
+        # Starts each id, so that this replay's messages are told from all others.
+        self.tag = f"replay-{secrets.token_hex(4)}-"
+        self._failure: KafkaError | None = None
+        self._ledger: tuple[bytes | None, Tally] = None, Tally()
+
+    def open(self) -> None:
+        settings, topics = self.settings, self.settings.topics
+        admin = clients.connect(settings)
+        if settings.create_topics:
+            create_topics(admin, settings)
+        self.embedded = clients.is_embedded(admin)
+        self._producer = clients.producer(settings)
+        self.callback(self._producer.flush, 5)
+        self._consumer = self.enter_context(closing(clients.consumer(settings)))
+        places = [
+            TopicPartition(topic, number)
+            for topic in (topics.predictions, topics.queries, topics.dead_letters)
+            for number in clients.partition_numbers(admin, topic)
+        ]
+        for place in places:
+            place.offset = self._consumer.get_watermark_offsets(place, clients.TIMEOUT)[1]
+        self._consumer.assign(places)
+        self._follower = StateFollower(settings, lambda part: part in (LEDGER, WEIGHTS))
+        self._follower.start()
+        self.callback(self._follower.close)
+        if not self._follower.wait_for(lambda: self._follower.caught_up, 4 * clients.TIMEOUT):
+            raise BrokerError(f"cannot read {topics.state} to its end")
+
+    def tally(self) -> Tally:
+        """The model's counts, as last committed."""
+        if self._follower.failure:
+            raise self._follower.failure
+        if (packed := self._follower.packed(self.model, LEDGER)) is not self._ledger[0]:
+            self._ledger = packed, self._follower.tally(self.model)
+        return self._ledger[1]
+
+    def method(self) -> str | None:
+        """None until the model exists."""
+        weights = self._follower.part(self.model, WEIGHTS)
+        return weights["identity"]["method"] if weights else None
+
+    def send(self, topic: str, key: str, name: object, message: Json) -> None:
+        value = orjson.dumps({"id": f"{self.tag}{name}", "model": self.model} | message)
+        while True:
+            try:
+                return self._producer.produce(topic, value, key, on_delivery=self._delivered)
+            except BufferError:
+                self._producer.poll(0.1)
+            except KafkaException as error:
+                raise BrokerError(f"cannot write to {topic}: {clients.cause_of(error)}") from error
+
+    def poll(self, predicted: Callable[[Json], None], queried: Callable[[Json], None]) -> None:
+        """Hand over this replay's predictions, and all of the model's queries."""
+        self._producer.poll(0)
+        if self._failure:
+            raise BrokerError(f"cannot write to Kafka: {self._failure.str()}")
+        topics, tag = self.settings.topics, self.tag.encode()
+        messages = self._consumer.consume(2000, 0)
+        for message in messages:
+            value = b"" if message.error() else message.value() or b""
+            if message.topic() == topics.queries and b'"expires_at"' in value:
+                if (query := orjson.loads(value))["model"] == self.model:
+                    queried(query)
+            elif tag in value:
+                if message.topic() == topics.dead_letters:
+                    raise InputError(f"the worker refused a message: {_cause(message)}")
+                predicted(orjson.loads(value))
+        if not messages:
+            time.sleep(_POLL)
+
+    def _delivered(self, error: KafkaError | None, message: Message) -> None:
+        self._failure = self._failure or error
+
+
+def _cause(letter: Message) -> str:
+    headers: Any = letter.headers() or ()
+    return bytes(dict(headers).get(f"{PREFIX}exception.message", b"")).decode(errors="replace")

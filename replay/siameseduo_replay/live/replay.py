@@ -1,0 +1,157 @@
+"""Sends a stream to the workers, answers their queries and scores what they predict."""
+
+import math
+import time
+from collections.abc import Callable
+
+import numpy as np
+import orjson
+
+from siameseduo.errors import BrokerError
+from siameseduo.messages.times import format_time
+from siameseduo.model.tally import Tally
+from siameseduo_replay.data.stream import Stream
+from siameseduo_replay.live.link import Json, Link
+from siameseduo_replay.oracle import Oracle
+from siameseduo_replay.trace import Trace
+
+_LONGEST_STEP = 500
+# The embedded broker keeps about 5 MB a partition, and drops the oldest past that.
+_EMBEDDED_BYTES = 2_000_000
+# A rebalance can lose a count, so the pace waits only so long for one.
+_COUNT_SECONDS = 10.0
+
+
+class Replay:
+    """`watch` is called often, with the trace so far."""
+
+    def __init__(
+        self,
+        link: Link,
+        stream: Stream,
+        oracle: Oracle,
+        timeout: float,
+        watch: Callable[[Trace], None],
+    ) -> None:
+        self._link, self._stream, self._oracle = link, stream, oracle
+        self._timeout, self._watch = timeout, watch
+        self.trace = Trace(stream)
+        self._times = stream.timestamps()
+        silent = np.zeros(len(stream), bool) if stream.silent is None else stream.silent
+        self._owed = np.concatenate([[0], np.cumsum(~silent)])  # predictions, by readings sent
+        self._sent = self._predicted = self._labels_sent = 0
+        self._queries: set[str] = set()
+        self._base = link.tally()
+        size = len(orjson.dumps(self._reading(0))) + 40 * len(stream.classes) + 250
+        self._most_ahead = max(1, _EMBEDDED_BYTES // size) if link.embedded else len(stream)
+
+    def teach(self) -> None:
+        """Send the starters, and wait until they show in the model's state."""
+        for number, (features, label) in enumerate(self._stream.lessons(), 1):
+            self._label(f"starter-{number}", {"label": label, "features": features})
+            if number % self._most_ahead == 0:
+                self._await_labels()
+        self._await_labels()
+
+    def run(self, rate: float | None = None) -> Trace:
+        """At `rate` readings a second, or else in step with the learner."""
+        started, total = time.monotonic(), len(self._stream)
+        while self._sent < total:
+            if rate is None:
+                self._step()
+            else:
+                due = math.ceil((time.monotonic() - started) * rate)
+                self._send(min(due, total, self._sent + min(_LONGEST_STEP, self._most_ahead)))
+                self._await_predictions(self._sent - self._most_ahead)
+                self._answer()
+        self._settle()
+        self.trace.seconds = time.monotonic() - started
+        return self.trace
+
+    def _step(self) -> None:
+        """Half the usual gap between queries, so answers come about when they would offline."""
+        gap = (self._sent + 10) / (len(self._queries) + 1)
+        end = self._sent + min(math.ceil(gap / 2), _LONGEST_STEP, self._most_ahead)
+        self._send(min(end, self._oracle.next_due() or end, len(self._stream)))
+        self._settle()
+
+    def _settle(self) -> None:
+        """Until all that was sent is predicted and counted, and the answers due are learned."""
+        self._await_predictions(self._sent)
+        link, base, deadline = self._link, self._base, time.monotonic() + _COUNT_SECONDS
+        while time.monotonic() < deadline and (
+            (tally := link.tally()).readings - base.readings < self._predicted
+            or tally.queries - base.queries > len(self._queries)
+        ):
+            self._poll()
+        tally = link.tally()
+        self._base = Tally(
+            tally.readings - self._predicted, tally.queries - len(self._queries), base.labels
+        )
+        self._answer()
+        self._await_labels()
+
+    def _reading(self, row: int) -> Json:
+        stream, time = self._stream, self._times[row]
+        when = {} if time is None else {"timestamp": format_time(time)}
+        return {"features": stream.as_features(stream.features[row])} | when
+
+    def _send(self, end: int) -> None:
+        topic, sources = self._link.settings.topics.readings, self._stream.sources
+        for row in range(self._sent, end):
+            # One key keeps the readings in order.
+            self._link.send(topic, sources[row] if sources else "replay", row, self._reading(row))
+        self._sent = max(end, self._sent)
+
+    def _label(self, name: object, message: Json) -> None:
+        topic, model = self._link.settings.topics.labels, self._link.model
+        self._link.send(topic, model, name, message | {"labelled_by": "replay"})
+        self._labels_sent += 1
+
+    def _answer(self) -> None:
+        for row, label in self._oracle.answers(self._sent):
+            self._label(row, {"label": label})
+            self.trace.labelled_at += [self._sent] * (label is not None)
+
+    def _await_predictions(self, readings: int) -> None:
+        owed = int(self._owed[max(readings, 0)])
+        self._await(lambda: owed - self._predicted, self._link.settings.topics.readings)
+
+    def _await_labels(self) -> None:
+        link, wanted = self._link, self._base.labels + self._labels_sent
+        self._await(lambda: wanted - link.tally().labels, link.settings.topics.labels)
+
+    def _await(self, missing: Callable[[], int], topic: str) -> None:
+        """The timeout starts again whenever something comes."""
+        self._poll()
+        last, since = 0, 0.0
+        while (count := missing()) > 0:
+            if count != last:
+                last, since = count, time.monotonic()
+            elif time.monotonic() - since > self._timeout:
+                raise BrokerError(
+                    f"{count} messages on {topic} have waited {self._timeout:g} s: is a worker"
+                    " running, with the same --broker, --name and settings?"
+                )
+            self._poll()
+
+    def _poll(self) -> None:
+        self._link.poll(self._hear_prediction, self._hear_query)
+        self._watch(self.trace)
+
+    def _row(self, message: Json) -> int | None:
+        _, tag, row = message["id"].partition(self._link.tag)
+        return int(row) if tag else None
+
+    def _hear_prediction(self, prediction: Json) -> None:
+        if (row := self._row(prediction)) is not None:
+            self._predicted += not self.trace.deliveries[row]
+            self.trace.record(row, prediction["label"], prediction["probabilities"])
+
+    def _hear_query(self, query: Json) -> None:
+        """Open queries are published again after a rebalance."""
+        if query["id"] not in self._queries:
+            self._queries.add(query["id"])
+            if (row := self._row(query)) is not None:
+                self.trace.queried.append(row)
+                self._oracle.ask(row, self._sent)

@@ -1,0 +1,51 @@
+"""One replay from start to end."""
+
+from collections.abc import Callable
+
+from confluent_kafka import KafkaException
+
+from siameseduo.errors import BrokerError
+from siameseduo.kafka.clients import cause_of
+from siameseduo.settings import Settings
+from siameseduo_replay.data.stream import Stream
+from siameseduo_replay.live.display import Display
+from siameseduo_replay.live.link import Link
+from siameseduo_replay.live.replay import Replay
+from siameseduo_replay.oracle import Oracle
+from siameseduo_replay.output import progress_bar
+from siameseduo_replay.trace import Trace
+
+
+def replay_stream(
+    settings: Settings,
+    model: str,
+    prepare: Callable[[str | None], tuple[Stream, Oracle]],
+    rate: float | None,
+    timeout: float,
+    check: Callable[[], None] = lambda: None,
+) -> Trace:
+    """`prepare` is told the model's method once that is known, as it decides the scaling.
+
+    `check` is called often, and may raise to end the replay.
+    """
+    with Link(settings, model) as link, progress_bar() as bar:
+        display = Display(bar)
+
+        def watch(trace: Trace) -> None:
+            check()
+            display(trace)
+
+        try:
+            link.open()
+            stream, oracle = prepare(link.method())
+            replay = Replay(link, stream, oracle, timeout, watch)
+            replay.teach()
+            if (known := prepare(link.method()))[0] is not stream:
+                # The same ids again, so these starters replace those.
+                replay = Replay(link, *known, timeout, watch)
+                replay.teach()
+            trace = replay.run(rate)
+        except KafkaException as error:
+            raise BrokerError(f"Kafka failed: {cause_of(error)}") from error
+        display.show(trace, finished=True)
+    return trace
