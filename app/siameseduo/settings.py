@@ -54,6 +54,8 @@ class Settings(BaseSettings, ModelSettings):
     max_models: int = Field(2000, ge=1)
     session_timeout: float = Field(8.0, ge=1)
     stall_timeout: float = Field(120.0, gt=0)
+    log_format: Literal["text", "json"] = "text"
+    log_level: Literal["debug", "info", "warning"] = "info"
     models: dict[str, dict[str, Any]] = {}
 
     @model_validator(mode="before")

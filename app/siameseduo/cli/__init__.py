@@ -3,12 +3,16 @@
 Command modules import what they need inside each command, so that `--help` is quick.
 """
 
+import os
 import sys
+from importlib import import_module
 from importlib.metadata import entry_points
 
 import typer
 
 from siameseduo.errors import BrokerError, InputError
+
+_COMMANDS = ("worker", "model")
 
 
 def build() -> typer.Typer:
@@ -18,6 +22,8 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    for module in _COMMANDS:
+        import_module(f"{__name__}.{module}").register(app)
     for plugin in entry_points(group="siameseduo.commands"):
         plugin.load()(app)
     return app
@@ -25,6 +31,8 @@ def build() -> typer.Typer:
 
 def main() -> None:
     """A user's mistake exits 2 with one line that names the cause."""
+    # The matrices are small: more threads would only spin.
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
         sys.exit(build()(sys.argv[1:] or ["--help"], "siameseduo", standalone_mode=False))
     except (InputError, BrokerError) as error:

@@ -18,3 +18,4 @@ Budget = Annotated[float | None, Option("--budget", help="The share of readings 
 Seed = Annotated[int | None, Option("--seed", help="Seeds every random choice.")]
 Engine = Annotated[str | None, Option("--engine", help="compiled or torch.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
+Device = Annotated[str | None, Option("--device", help="cpu, or cuda for a GPU.")]

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, repeat
 from os import PathLike
 from pathlib import Path
@@ -28,6 +28,7 @@ _BATCH = 4096
 class Outcome:
     prediction: Prediction
     queries: Sequence[Query] = ()  # may be about earlier readings
+    scored: bool = True  # False if the reading only went into a window
 
 
 class ActiveLearner:
@@ -109,11 +110,11 @@ class ActiveLearner:
             if scored.rows.refused:
                 reading, cause = scored.rows.refused[0]
                 raise InputError(f"reading {reading.id}: {cause}")
-            outcomes += self._outcomes(readings, scored.predictions(), scored.rows.readings)
+            outcomes += self._outcomes(readings, scored.predictions())
             if len(scored.labels) == horizon and (report := self._scoring.take_report()):
                 queries = self._model.hear(report, readings[-1].time)
                 self._publish()
-                outcomes[-1] = Outcome(outcomes[-1].prediction, queries or ())
+                outcomes[-1] = replace(outcomes[-1], queries=queries or ())
                 if queries and until_query:
                     break
         return outcomes
@@ -140,14 +141,15 @@ class ActiveLearner:
         return learner
 
     def _outcomes(
-        self, given: Sequence[Reading], predictions: Sequence[Prediction], scored: Sequence[Reading]
+        self, given: Sequence[Reading], predictions: Sequence[Prediction]
     ) -> list[Outcome]:
         """One for each reading. One that only went into a window predicts nothing."""
-        if len(scored) == len(given):
+        if len(predictions) == len(given):
             return [Outcome(prediction) for prediction in predictions]
-        made, version = {p.id: p for p in predictions}, self._scoring.version
+        made, version = {p.id: Outcome(p) for p in predictions}, self._scoring.version
         return [
-            Outcome(made.get(r.id) or Prediction(r.id, None, {}, False, version)) for r in given
+            made.get(r.id) or Outcome(Prediction(r.id, None, {}, False, version), scored=False)
+            for r in given
         ]
 
     def _reading(

@@ -102,6 +102,21 @@ class Model:
         assert self.schema is not None or not self.book.open
         return [query_of(self.name, self.schema, e) for e in self.book.open.values() if self.schema]
 
+    def held_examples(self) -> list[KeptExample]:
+        """Those in the method's memory, and the recent ones that the book has."""
+        if self.schema is None or self.trainer is None:
+            return []
+        features, names, when = self.schema.features, self.classes.names, self.tally.trained_at or 0
+        held = {
+            e.id: (names[e.label], features(e.features), e.source, when, when)
+            for e in self.trainer.memory()[0]
+        } | {
+            e.id: (e.label, features(e.features), e.source, e.time, e.labelled_at)
+            for e in self.book.entries()
+            if e.label
+        }
+        return [KeptExample(id, self.name, *facts) for id, facts in held.items()]
+
     def published(self) -> State:
         """What scoring needs."""
         weights = self.trainer.weights() if self.trainer else {}
@@ -139,14 +154,19 @@ class Model:
             model.fix_schema(Schema.restore(weights["schema"]))
         if model.trainer:
             model.trainer.restore(parts[TRAINER]["method"], parts[WATCH])
+        model.succeed(ledger)
         model.version = model._stored_version = weights["version"]
         model.born = weights["born"]
         model.classes.restore(parts[TRAINER]["classes"])
-        model.bucket.restore(ledger["bucket"])
         model.book.restore(state for part, state in parts.items() if part.startswith(ENTRY))
-        model.tally = Tally(**ledger["tally"])
-        model.counted, model.applied = Marks(ledger["counted"]), Marks(ledger["applied"])
         return model
+
+    def succeed(self, ledger: State) -> None:
+        """Take over from an earlier model of this name: its version, budget and counts."""
+        self.version = self.born = max(self.version, ledger["version"] + 1)
+        self.bucket.restore(ledger["bucket"])
+        self.tally = Tally(**ledger["tally"])
+        self.counted, self.applied = Marks(ledger["counted"]), Marks(ledger["applied"])
 
     def _trained_parts(self) -> dict[str, State]:
         published = self.published()
@@ -278,7 +298,9 @@ def _example_of(entry: Entry, label: int) -> Example:
 
 
 def _teaches_anew(entry: Entry, earlier: Entry | None) -> bool:
-    if earlier is None or earlier.label is None:
+    if earlier is None:
+        return True
+    if earlier.label is None:
         return entry.label is not None
     same_reading = np.array_equal(entry.features, earlier.features, equal_nan=True)
     return not same_reading or (entry.label, entry.pinned) != (earlier.label, earlier.pinned)

@@ -1,0 +1,3 @@
+from siameseduo.cli import main
+
+main()

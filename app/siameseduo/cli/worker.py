@@ -1,0 +1,91 @@
+"""`worker`, `topics create` and `check`."""
+
+import json
+from typing import Annotated
+
+import typer
+
+from siameseduo.cli import flags
+from siameseduo.errors import BrokerError
+
+
+def register(app: typer.Typer) -> None:
+    app.command()(worker)
+    app.command()(check)
+    topics = typer.Typer(help="Manage the deployment's topics.", rich_markup_mode=None)
+    topics.command()(create)
+    app.add_typer(topics, name="topics")
+
+
+def worker(
+    broker: flags.Broker = None,
+    web: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Port 0 picks a free one.")
+    ] = None,
+    config: flags.Config = None,
+    name: flags.Name = None,
+    method: flags.Method = None,
+    budget: flags.Budget = None,
+    seed: flags.Seed = None,
+    engine: flags.Engine = None,
+    device: flags.Device = None,
+    start_from: Annotated[
+        str | None,
+        typer.Option(help="earliest or latest: whether a first start reads old readings."),
+    ] = None,
+    log_format: Annotated[str | None, typer.Option(help="text or json.")] = None,
+) -> None:
+    """Score readings, ask for labels and learn from them, until stopped."""
+    given = dict(locals())
+    from siameseduo.settings import load_settings
+    from siameseduo.worker.logs import set_up_logs
+    from siameseduo.worker.run import run_worker
+
+    settings = load_settings(**given)
+    set_up_logs(settings.log_format, settings.log_level)
+    run_worker(settings)
+
+
+def create(
+    broker: flags.Broker = None,
+    config: flags.Config = None,
+    name: flags.Name = None,
+    partitions: Annotated[int | None, typer.Option(help="For each new topic.")] = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Create the topics that are missing."""
+    from siameseduo.kafka.clients import connect
+    from siameseduo.kafka.topics import create_topics, topic_problems
+    from siameseduo.settings import load_settings
+
+    settings = load_settings(config, broker=broker, name=name, partitions=partitions)
+    admin = connect(settings)
+    created, problems = create_topics(admin, settings), topic_problems(admin, settings)
+    if fatal := [problem.text for problem in problems if problem.fatal]:
+        raise BrokerError("; ".join(fatal))
+    warnings = [problem.text for problem in problems]
+    if as_json:
+        print(json.dumps({"created": created, "warnings": warnings}))
+    else:
+        lines = [f"created {topic}" for topic in created] or ["every topic exists"]
+        print(*lines, *(f"warning: {text}" for text in warnings), sep="\n")
+
+
+def check(
+    broker: flags.Broker = None,
+    config: flags.Config = None,
+    name: flags.Name = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Check the connection, rights and topics, changing nothing. Exits 2 if a worker would fail."""
+    from siameseduo.settings import load_settings
+    from siameseduo.worker.preflight import findings
+
+    found = findings(load_settings(config, broker=broker, name=name))
+    failures = [finding.text for finding in found if finding.level == "failed"]
+    if as_json:
+        print(json.dumps({"ok": not failures, "findings": [vars(finding) for finding in found]}))
+    else:
+        print(*(f"{finding.level:8}{finding.text}" for finding in found), sep="\n")
+    if failures:
+        raise BrokerError(failures[0])

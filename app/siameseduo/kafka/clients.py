@@ -1,0 +1,146 @@
+"""confluent-kafka clients for a deployment."""
+
+import logging
+import re
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from typing import Any
+
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    KafkaError,
+    KafkaException,
+    Message,
+    Producer,
+    TopicPartition,
+)
+from confluent_kafka.admin import AdminClient
+
+from siameseduo.errors import BrokerError, InputError
+from siameseduo.messages.records import Record
+from siameseduo.settings import Settings
+
+TIMEOUT = 30.0
+# What a producer accepts: just under a broker's default limit.
+RECORD_BYTES = 1_000_000
+_CONNECT_TIMEOUT = 5.0
+
+log = logging.getLogger("siameseduo.librdkafka")
+log.addHandler(logging.NullHandler())
+
+
+def cause_of(error: KafkaException) -> str:
+    return str(error.args[0].str())
+
+
+def _options(settings: Settings, extra: dict[str, Any]) -> dict[str, Any]:
+    return {
+        "bootstrap.servers": settings.broker,
+        "client.id": settings.name,
+        "logger": log,
+        "log_level": 4,
+        "socket.nagle.disable": True,
+        "socket.keepalive.enable": True,
+        "reconnect.backoff.max.ms": 1000,
+        "retry.backoff.ms": 20,
+        "enable.metrics.push": False,
+        **settings.security.for_librdkafka(),
+        **extra,
+    }
+
+
+def producer(settings: Settings, extra: dict[str, Any] | None = None) -> Producer:
+    usual = {
+        "enable.idempotence": True,
+        "partitioner": "murmur2_random",  # as Java's and Faust's
+        "linger.ms": 1,
+        "message.max.bytes": RECORD_BYTES,
+        "request.timeout.ms": 10_000,
+        "socket.timeout.ms": 10_000,
+    }
+    return Producer(_options(settings, usual | (extra or {})))
+
+
+def consumer(settings: Settings, extra: dict[str, Any] | None = None) -> Consumer:
+    """For `assign`: it joins no group and commits nothing."""
+    usual = {
+        "group.id": settings.name,
+        "enable.auto.commit": False,
+        "auto.offset.reset": "earliest",
+        "isolation.level": "read_committed",
+        "fetch.wait.max.ms": 10,  # the embedded broker always waits this long
+        "fetch.error.backoff.ms": 50,
+        "fetch.queue.backoff.ms": 10,
+        "queued.max.messages.kbytes": 8192,
+        "socket.timeout.ms": 10_000,
+    }
+    return Consumer(_options(settings, usual | (extra or {})))
+
+
+def connect(settings: Settings) -> AdminClient:
+    """An admin client that has heard from the cluster, or a BrokerError within seconds."""
+    if not re.fullmatch(r"\S+:\d+(\s*,\s*\S+:\d+)*", settings.broker) or "/" in settings.broker:
+        raise InputError(f"the broker {settings.broker!r} is not HOST:PORT")
+    if settings.security.protocol.endswith("SSL"):
+        settings.security.ssl_context()
+    errors: list[KafkaError] = []
+    admin = AdminClient(_options(settings, {"error_cb": errors.append}))
+    try:
+        admin.list_topics(timeout=_CONNECT_TIMEOUT)
+    except KafkaException as error:
+        admin.poll(0)
+        telling = (e.str() for e in errors if e.code() != KafkaError._ALL_BROKERS_DOWN)
+        cause = next(telling, cause_of(error))
+        raise BrokerError(f"cannot reach Kafka at {settings.broker}: {cause}") from error
+    return admin
+
+
+def is_embedded(admin: AdminClient) -> bool:
+    """librdkafka's mock cluster makes its own topics, and has no admin calls."""
+    return str(admin.list_topics(timeout=TIMEOUT).cluster_id).startswith("mockCluster")
+
+
+def as_record(message: Message) -> Record:
+    raw: Any = message
+    place = raw.topic(), raw.partition(), raw.offset(), raw.timestamp()[1]
+    return Record(*place, raw.key(), raw.value(), raw.headers() or ())
+
+
+def polled(reader: Consumer, timeout: float) -> list[Message]:
+    """Wait for one message, then take those that came with it."""
+    first = reader.poll(timeout)
+    return [] if first is None else [first, *reader.consume(2000, 0)]
+
+
+def read_topic(
+    settings: Settings, topic: str, partitions: Iterable[int] | None = None
+) -> Iterator[Record]:
+    """Every committed record, from the start to the present end."""
+    with closing(consumer(settings, {"enable.partition.eof": True})) as reader:
+        unfinished = set(partition_numbers(reader, topic) if partitions is None else partitions)
+        reader.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in unfinished])
+        heard = time.monotonic()
+        while unfinished:
+            for message in polled(reader, 0.2):
+                error = message.error()
+                if error and error.code() != KafkaError._PARTITION_EOF:
+                    raise BrokerError(f"cannot read {topic}: {error.str()}")
+                if error:
+                    unfinished.discard(message.partition() or 0)
+                elif message.partition() in unfinished:
+                    yield as_record(message)
+                heard = time.monotonic()
+            if time.monotonic() - heard > TIMEOUT:
+                raise BrokerError(f"cannot read {topic}: Kafka has stopped answering")
+
+
+def partition_numbers(client: Consumer | Producer | AdminClient, topic: str) -> list[int]:
+    try:
+        metadata = client.list_topics(topic, timeout=TIMEOUT).topics[topic]
+    except KafkaException as error:
+        raise BrokerError(f"cannot look up {topic}: {cause_of(error)}") from error
+    if metadata.error:
+        raise BrokerError(f"cannot use the topic {topic}: {metadata.error.str()}")
+    return sorted(metadata.partitions)

@@ -1,0 +1,96 @@
+"""Follows the state topic in a thread, keeping the newest of each part."""
+
+import threading
+from collections.abc import Callable
+from contextlib import closing
+
+from confluent_kafka import OFFSET_BEGINNING, KafkaError, TopicPartition
+
+from siameseduo.errors import BrokerError
+from siameseduo.kafka.clients import as_record, consumer, partition_numbers, polled
+from siameseduo.kafka.state import Assembler, Parts
+from siameseduo.learning.method import State
+from siameseduo.model.model import LEDGER, TRAINER, WATCH
+from siameseduo.model.storage import unpack
+from siameseduo.model.tally import Tally
+from siameseduo.settings import Settings
+
+
+class StateFollower:
+    def __init__(
+        self,
+        settings: Settings,
+        wanted: Callable[[str], bool] = lambda part: part not in (TRAINER, WATCH),
+        wait_ms: int = 10,
+    ) -> None:
+        self._settings, self._wait_ms = settings, wait_ms
+        self._assembler = Assembler(wanted)
+        self._changed = threading.Condition()
+        self._stopping = threading.Event()
+        self._thread = threading.Thread(target=self._run, name="state", daemon=True)
+        self.caught_up = False
+        self.failure: Exception | None = None
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._thread.join(5)
+
+    def wait_for(self, condition: Callable[[], bool], timeout: float | None = None) -> bool:
+        """Until `condition` holds, trying it whenever the state changes."""
+        with self._changed:
+            held = self._changed.wait_for(lambda: bool(self.failure) or condition(), timeout)
+        if self.failure:
+            raise self.failure
+        return held
+
+    @property
+    def own(self) -> Parts:
+        return self._assembler.own
+
+    def models(self) -> list[str]:
+        return list(self._assembler.models)
+
+    def parts(self, model: str) -> Parts:
+        return dict(self._assembler.models.get(model, {}))
+
+    def packed(self, model: str, part: str) -> bytes | None:
+        """The same object until the part changes."""
+        return self._assembler.models.get(model, {}).get(part)
+
+    def part(self, model: str, part: str) -> State | None:
+        data = self.packed(model, part)
+        return unpack(data, f"the state of model {model!r}") if data else None
+
+    def tally(self, model: str) -> Tally:
+        ledger = self.part(model, LEDGER)
+        return Tally(**ledger["tally"]) if ledger else Tally()
+
+    def _run(self) -> None:
+        try:
+            self._follow()
+        except Exception as error:
+            with self._changed:
+                self.failure = error
+                self._changed.notify_all()
+
+    def _follow(self) -> None:
+        topic = self._settings.topics.state
+        options = {"enable.partition.eof": True, "fetch.wait.max.ms": self._wait_ms}
+        with closing(consumer(self._settings, options)) as reader:
+            behind = set(partition_numbers(reader, topic))
+            reader.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in behind])
+            while not self._stopping.is_set():
+                messages = polled(reader, 0.1)
+                with self._changed:
+                    for message in messages:
+                        if (error := message.error()) is None:
+                            self._assembler.add(as_record(message))
+                        elif error.code() == KafkaError._PARTITION_EOF:
+                            behind.discard(message.partition() or 0)
+                        elif error.fatal() or error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+                            raise BrokerError(f"cannot read {topic}: {error.str()}")
+                    self.caught_up = not behind
+                    self._changed.notify_all()

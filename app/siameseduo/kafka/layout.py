@@ -1,0 +1,45 @@
+"""How many partitions the models are spread over. The first start fixes that for good."""
+
+import logging
+
+from confluent_kafka.admin import AdminClient
+
+from siameseduo.errors import BrokerError
+from siameseduo.kafka.clients import TIMEOUT, partition_numbers, producer
+from siameseduo.kafka.state import LAYOUT, Parts, chunks
+from siameseduo.kafka.topics import INTERNAL
+from siameseduo.model.storage import pack, unpack
+from siameseduo.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def settle_layout(admin: AdminClient, settings: Settings, own: Parts) -> int:
+    """The count in use, given the state's own parts. Partitions added since are left idle.
+
+    Were the count to change, a model's labels would go to an owner without its state.
+    """
+    names = [getattr(settings.topics, role) for role in INTERNAL]
+    sizes = {name: len(partition_numbers(admin, name)) for name in names}
+    if LAYOUT not in own:
+        own[LAYOUT] = pack({"partitions": min(sizes.values())})
+        writer = producer(settings)
+        failures: list[object] = []
+        for chunk in chunks(None, LAYOUT, own[LAYOUT]):
+            writer.produce(
+                settings.topics.state,
+                partition=0,
+                on_delivery=lambda error, _: failures.append(error) if error else None,
+                **vars(chunk),
+            )
+        if writer.flush(TIMEOUT) or failures:
+            raise BrokerError(f"cannot write to {settings.topics.state}: {failures or 'timed out'}")
+    count: int = unpack(own[LAYOUT], f"the topic {settings.topics.state}")["partitions"]
+    for name, size in sizes.items():
+        if size < count:
+            raise BrokerError(f"topic {name} has {size} partitions, but the models need {count}")
+        if size > count:
+            log.warning(
+                "topic %s has %d partitions; models stay on the first %d", name, size, count
+            )
+    return count

@@ -1,0 +1,83 @@
+"""The sole right to write one partition of the state and the examples."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from confluent_kafka import Producer
+
+from siameseduo.kafka.clients import TIMEOUT, producer
+from siameseduo.kafka.dead_letters import DeadLetter
+from siameseduo.kafka.state import POSITION, Chunk, Parts, chunks, read_state
+from siameseduo.model.storage import pack, unpack
+from siameseduo.settings import Settings
+
+
+@dataclass
+class Changes:
+    """What one transaction writes."""
+
+    parts: dict[tuple[str, str], bytes | None] = field(default_factory=dict)
+    examples: list[Chunk] = field(default_factory=list)
+    dead_letters: list[DeadLetter] = field(default_factory=list)
+
+
+class Lease:
+    """Taking it fences whoever held it, then reads what they committed. The order matters.
+
+    After any exception, the lease is void: take a new one.
+    """
+
+    def __init__(self, settings: Settings, partition: int) -> None:
+        self._topics, self.partition = settings.topics, partition
+        self._producer = self._fence(settings)
+        stored = read_state(settings, [partition])
+        self.models: dict[str, Parts] = stored.models
+        position = stored.own.get(POSITION)
+        self.position: int = unpack(position)["offset"] if position else 0
+
+    def commit(
+        self,
+        changes: Changes,
+        position: int | None = None,
+        passing: Callable[[str], None] = lambda step: None,
+    ) -> None:
+        """Write `changes` and the journal position, all or nothing. `passing` hears each step."""
+        self._producer.begin_transaction()
+        for (model, part), data in changes.parts.items():
+            earlier = len(self.models.get(model, {}).get(part, b""))
+            for chunk in chunks(model, part, data, earlier):
+                self._write(self._topics.state, chunk, self.partition)
+        passing("state written")
+        for example in changes.examples:
+            self._write(self._topics.examples, example, self.partition)
+        for letter in changes.dead_letters:
+            self._write(self._topics.dead_letters, letter, -1)
+        if position is not None:
+            for chunk in chunks(None, POSITION, pack({"offset": position})):
+                self._write(self._topics.state, chunk, self.partition)
+        passing("position written")
+        self._producer.commit_transaction(TIMEOUT)
+
+        self.position = self.position if position is None else position
+        for (model, part), data in changes.parts.items():
+            if data is None:
+                self.models.get(model, {}).pop(part, None)
+            else:
+                self.models.setdefault(model, {})[part] = data
+
+    def close(self) -> None:
+        self._producer.purge(blocking=False)
+
+    def _fence(self, settings: Settings) -> Producer:
+        options = {
+            "transactional.id": f"{settings.name}.owner-{self.partition}",
+            "transaction.timeout.ms": int(TIMEOUT * 1000),
+            "delivery.report.only.error": True,
+            "queue.buffering.max.messages": 0,  # no limit: a transaction is already in memory
+        }
+        writer = producer(settings, options)
+        writer.init_transactions(TIMEOUT)
+        return writer
+
+    def _write(self, topic: str, record: Chunk | DeadLetter, partition: int) -> None:
+        self._producer.produce(topic, partition=partition, **vars(record))

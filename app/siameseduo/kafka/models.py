@@ -1,0 +1,186 @@
+"""An operator's control of the models on a cluster. All of it is safe while workers run.
+
+To write, it takes the model's lease, as a new owner would. The worker that held it finds itself
+fenced at its next commit, reads the state again and goes on from there.
+"""
+
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+from confluent_kafka import KafkaException
+
+from siameseduo.errors import BrokerError, InputError
+from siameseduo.kafka.clients import cause_of, connect
+from siameseduo.kafka.journal import home
+from siameseduo.kafka.layout import settle_layout
+from siameseduo.kafka.lease import Changes, Lease
+from siameseduo.kafka.state import LAYOUT, Chunk, Parts, read_examples, read_state
+from siameseduo.kafka.stored import example_record, restore_model
+from siameseduo.learning.method import State
+from siameseduo.messages.outputs import KeptExample
+from siameseduo.model.book import Entry
+from siameseduo.model.classes import Classes
+from siameseduo.model.files import read_model, write_model
+from siameseduo.model.marks import Marks
+from siameseduo.model.methods import with_identity
+from siameseduo.model.model import ENTRY, LEDGER, TRAINER, WEIGHTS, Model
+from siameseduo.model.rebuild import carry_queries, relearn
+from siameseduo.model.schema import Schema
+from siameseduo.model.storage import pack, unpack
+from siameseduo.model.summary import summary
+from siameseduo.settings import Settings
+
+_ATTEMPTS = 6
+
+
+class Models:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        admin = connect(settings)
+        own = read_state(settings, [0], lambda part: part == LAYOUT).own
+        self._homes = settle_layout(admin, settings, own)
+
+    def summaries(self) -> list[State]:
+        stored = read_state(self._settings, wanted=lambda part: part in (WEIGHTS, LEDGER)).models
+        return [_summary(name, stored[name]) for name in sorted(stored) if WEIGHTS in stored[name]]
+
+    def summary(self, name: str) -> State:
+        return _summary(name, self._parts(name))
+
+    def examples(self, name: str) -> list[KeptExample]:
+        """Every label kept, "cannot tell" too."""
+        values = read_examples(self._settings, name, home(name, self._homes)).values()
+        return [KeptExample.decode(value) for value in values]
+
+    def export(self, name: str, path: Path) -> None:
+        model = restore_model(name, self._settings, self._parts(name))
+        write_model(path, model, examples=[vars(example) for example in self.examples(name)])
+
+    def import_(self, path: Path, name: str | None, replacing: bool) -> str:
+        file = read_model(path)
+        name = name or file.name
+        unanswered = {p for p in file.parts if file.parts[p].get("status") in ("open", "expired")}
+        parts = {part: state for part, state in file.parts.items() if part not in unanswered}
+
+        def changes(stored: Parts) -> Changes:
+            if WEIGHTS in stored and not replacing:
+                raise InputError(f"model {name!r} exists: give --replace, or another --model")
+            model = Model.restore(name, self._settings.for_model(name), parts)
+            model.counted, model.applied = Marks(), Marks()  # they were another cluster's
+            kept = [KeptExample(**example) for example in file.examples] or model.held_examples()
+            return _succession(model, stored, [replace(example, model=name) for example in kept])
+
+        self._write(name, changes)
+        return name
+
+    def rebuild(
+        self, name: str, method: str | None, renames: Mapping[str, str], added: Sequence[str]
+    ) -> tuple[int, dict[str, str]]:
+        """Gives how many examples were learned, and the cause for each that was not."""
+        model = self._successor(name, method, renames, added)
+        before = self.examples(name)
+        if not any(example.label for example in before):
+            raise InputError(f"model {name!r} has no examples to rebuild from")
+        skipped = relearn(model, [example for example in before if example.label], time.time())
+        known = {example.id: example for example in before}
+
+        def changes(stored: Parts) -> Changes:
+            # Training was done before taking the lease. Only what came meanwhile is left.
+            since = [example for example in self.examples(name) if known.get(example.id) != example]
+            skipped.update(relearn(model, since, time.time()))
+            known.update({example.id: example for example in since})
+            renamed = [
+                replace(example, label=spelt)
+                for example in known.values()
+                if example.label
+                and (spelt := model.classes.spelling(example.label)) != example.label
+            ]
+            return _succession(model, stored, renamed)
+
+        self._write(name, changes)
+        return sum(bool(example.label) for example in known.values()) - len(skipped), skipped
+
+    def reset(self, name: str) -> None:
+        """Forget the weights, the schema and the queries. The examples stay."""
+        self._parts(name)
+        settings = self._settings.for_model(name)
+        self._write(name, lambda stored: _succession(Model(name, settings), stored, []))
+
+    def delete(self, name: str) -> None:
+        """The ledger stays, so that a later model of this name has a later version."""
+        self._parts(name)
+
+        def changes(stored: Parts) -> Changes:
+            keys = read_examples(self._settings, name, home(name, self._homes))
+            gone = dict.fromkeys((name, part) for part in stored if part != LEDGER)
+            return Changes(gone, [Chunk(key, None, []) for key in keys])
+
+        self._write(name, changes)
+
+    def _parts(self, name: str) -> Parts:
+        parts = read_state(self._settings, [home(name, self._homes)]).models.get(name, {})
+        if WEIGHTS not in parts:
+            raise InputError(f"there is no model {name!r}: see `siameseduo model list`")
+        return parts
+
+    def _successor(
+        self, name: str, method: str | None, renames: Mapping[str, str], added: Sequence[str]
+    ) -> Model:
+        parts, settings = self._parts(name), self._settings.for_model(name)
+        weights = unpack(parts[WEIGHTS])
+        if method:
+            settings = settings.model_copy(update={"method": method})
+        elif "method" not in settings.model_fields_set:
+            settings = with_identity(settings, weights["identity"])
+        model, earlier = Model(name, settings), Classes([])
+        earlier.restore(unpack(parts[TRAINER])["classes"])
+        for old in renames:
+            if earlier.spelling(old) not in earlier.names:
+                raise InputError(f"model {name!r} has no class {old!r}")
+        model.classes.rename(earlier.state()["renamed"])
+        model.classes.rename(renames)
+        if weights["schema"]:
+            schema = Schema.restore(weights["schema"])
+            if added and not schema.named:
+                raise InputError("features can be added only where they have names")
+            names = (
+                *schema.names,
+                *(new for new in dict.fromkeys(added) if new not in schema.names),
+            )
+            model.fix_schema(replace(schema, names=names))
+        model.tally.readings = unpack(parts[LEDGER])["tally"]["readings"]
+        return model
+
+    def _write(self, name: str, changes: Callable[[Parts], Changes]) -> None:
+        for attempt in range(1, _ATTEMPTS + 1):
+            try:
+                with closing(Lease(self._settings, home(name, self._homes))) as lease:
+                    lease.commit(changes(lease.models.get(name, {})))
+                return
+            except KafkaException as error:  # most likely the owner took its lease back
+                if attempt == _ATTEMPTS:
+                    raise BrokerError(
+                        f"model {name!r} was not changed: {cause_of(error)}"
+                    ) from error
+
+
+def _summary(name: str, parts: Parts) -> State:
+    what = f"the state of model {name!r}"
+    return summary(name, unpack(parts[WEIGHTS], what), unpack(parts[LEDGER], what))
+
+
+def _succession(model: Model, stored: Parts, examples: Iterable[KeptExample]) -> Changes:
+    """Put `model` in the place of whatever is stored."""
+    if LEDGER in stored:
+        model.succeed(unpack(stored[LEDGER]))
+    if WEIGHTS in stored and (schema := unpack(stored[WEIGHTS])["schema"]):
+        entries = [Entry(**unpack(data)) for p, data in stored.items() if p.startswith(ENTRY)]
+        carry_queries(sorted(entries, key=lambda e: e.order), Schema.restore(schema), model)
+    parts = dict.fromkeys(stored) | {part: pack(state) for part, state in model.parts().items()}
+    return Changes(
+        {(model.name, part): data for part, data in parts.items()},
+        [example_record(example) for example in examples],
+    )

@@ -1,0 +1,45 @@
+"""Send a command's messages, and know that they arrived."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from confluent_kafka import KafkaError, KafkaException
+
+from siameseduo.errors import BrokerError
+from siameseduo.kafka.clients import TIMEOUT, cause_of, producer
+from siameseduo.kafka.dead_letters import Headers
+from siameseduo.settings import Settings
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    topic: str
+    key: bytes | None
+    value: bytes | None
+    headers: Headers | None = None
+    partition: int = -1  # by key
+    timestamp: int = 0  # now
+
+
+def send_all(settings: Settings, messages: Iterable[Outgoing]) -> None:
+    """Returns once the broker has acknowledged every one."""
+    failures: list[str] = []
+    options = {"message.timeout.ms": int(TIMEOUT * 1000)}
+    writer = producer(settings, options)
+
+    def note(error: KafkaError | None, message: object) -> None:
+        if error:
+            failures.append(error.str())
+
+    for message in messages:
+        try:
+            while not failures:
+                try:
+                    writer.produce(**vars(message), on_delivery=note)
+                    break
+                except BufferError:
+                    writer.poll(0.1)
+        except KafkaException as error:
+            failures.append(cause_of(error))
+    if writer.flush(2 * TIMEOUT) or failures:
+        raise BrokerError(f"cannot write to Kafka: {failures[0] if failures else 'timed out'}")

@@ -1,0 +1,60 @@
+"""Between a model and the records that store it."""
+
+import logging
+from collections.abc import Mapping
+
+import orjson
+
+from siameseduo.errors import InputError
+from siameseduo.kafka.clients import RECORD_BYTES
+from siameseduo.kafka.dead_letters import Headers
+from siameseduo.kafka.state import Chunk, example_key
+from siameseduo.messages.outputs import KeptExample
+from siameseduo.messages.records import Record, origin
+from siameseduo.model.methods import identity
+from siameseduo.model.model import LEDGER, WEIGHTS, Model
+from siameseduo.model.storage import FORMAT, pack, unpack
+from siameseduo.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def restore_model(name: str, settings: Settings, packed: Mapping[str, bytes | None]) -> Model:
+    """A new model if nothing is stored. Of a deleted one, only the ledger is left."""
+    own = settings.for_model(name)
+    what = f"the state of model {name!r}"
+    parts = {part: unpack(data, what) for part, data in packed.items() if data}
+    if WEIGHTS not in parts:
+        model = Model(name, own)
+        if LEDGER in parts:
+            model.succeed(parts[LEDGER])
+        return model
+    model = Model.restore(name, own, parts)
+    if identity(model.settings) != identity(own):
+        log.info(
+            "model %r keeps the method (%s), options and seed that it was made with",
+            name,
+            model.settings.method,
+        )
+    return model
+
+
+def packed_changes(
+    model: Model, stored: Mapping[str, bytes | None]
+) -> dict[tuple[str, str], bytes | None]:
+    """The parts that differ from `stored`. A model with no schema yet is not worth storing."""
+    if model.schema is None:
+        return {}
+    changes = model.take_changes()
+    packed = {part: None if state is None else pack(state) for part, state in changes.items()}
+    return {(model.name, part): data for part, data in packed.items() if data != stored.get(part)}
+
+
+def example_record(example: KeptExample, label: Record | None = None) -> Chunk:
+    value = orjson.dumps(example.message())
+    if len(value) > RECORD_BYTES - 10_000:
+        raise InputError("with its features, the label is too large to keep")
+    headers: Headers = [("format", str(FORMAT))]
+    if label:
+        headers.append(("origin", origin(label)))
+    return Chunk(example_key(example.model, example.id), value, headers)

@@ -1,0 +1,1 @@
+"""The Faust app: its three agents, their commits, health and metrics."""

@@ -1,0 +1,210 @@
+"""The three agents, and the commit of what the score and label agents have read."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterable, Awaitable, Callable, Sequence
+from typing import Any
+
+from siameseduo.messages.readings import Reading, ReadingDecoder, UnavailableError
+from siameseduo.messages.records import Record, Refusal
+from siameseduo.worker.faust_internals import Fetch, GroupApp, Partition
+from siameseduo.worker.label import forward_labels
+from siameseduo.worker.owner import Owner, Shared
+from siameseduo.worker.score import ScoreAgent
+
+log = logging.getLogger(__name__)
+
+_TICK = 0.02
+_COMMIT_EVERY = 5.0
+_JOINING = "joining the consumer group"
+
+
+class Agents:
+    def __init__(self, app: GroupApp, shared: Shared, scorer: ScoreAgent, homes: int) -> None:
+        self._app, self._shared, self._scorer, self._homes = app, shared, scorer, homes
+        self._topics = shared.settings.topics
+        self._decoder = ReadingDecoder(shared.settings.input)
+        self._owners: dict[int, Owner] = {}
+        self._handled: dict[Partition, int] = {}  # each partition's next offset
+        self._committed: dict[Partition, int] = {}
+        self._sending = asyncio.Lock()  # a commit must see the outbox run empty
+        self._stopping = False
+        self._failure: BaseException | None = None
+
+        self._agent("score", self._is_readings, self._score)
+        self._agent("label", lambda partition: partition[0] == self._topics.labels, self._label)
+        self._agent("learn", self._owner_wants, self._learn)
+        app.on_partitions_revoked.connect(self._revoked)
+        app.on_partitions_assigned.connect(self._assigned)
+        shared.health.waiting(_JOINING)
+
+    async def run(self) -> None:
+        """Report and commit until cancelled. Raises whatever must end the worker."""
+        health, next_look, next_commit = self._shared.health, 0.0, 0.0
+        health.progress("writing to Kafka")
+        health.progress("fetching from Kafka")
+        while True:
+            await asyncio.sleep(_TICK)
+            owners = (owner.failure for owner in self._owners.values())
+            for failure in filter(None, (self._failure, self._app.crash_cause, *owners)):
+                raise failure
+            self._scorer.report()
+            if time.monotonic() < next_look:
+                continue
+            next_look = time.monotonic() + 1
+            since = self._app.seconds_since_fetch()
+            spare = self._shared.settled.is_set() and not self._app.assigned()
+            if spare or (since is not None and since < 2):
+                health.progress("fetching from Kafka")
+            self._measure_lag()
+            if time.monotonic() >= next_commit and await self.commit():
+                next_commit = time.monotonic() + _COMMIT_EVERY
+
+    async def commit(self, timeout: float = 3.0) -> bool:
+        """Commit offsets only once the broker has all that came of them."""
+        async with self._sending:
+            self._scorer.report(everything=True)
+            offsets = dict(self._positions())
+            if not await self._shared.outbox.acknowledged(timeout):
+                return False
+        self._shared.health.progress("writing to Kafka")
+        moved = {
+            key: offset for key, offset in offsets.items() if self._committed.get(key) != offset
+        }
+        try:
+            committed = await asyncio.wait_for(self._app.commit_offsets(moved), timeout)
+        except TimeoutError:
+            return False
+        if committed:
+            self._committed |= moved
+        return committed
+
+    async def stop(self) -> None:
+        self._stopping = True
+        for owner in self._owners.values():
+            owner.stop()
+        for owner in list(self._owners.values()):
+            await asyncio.to_thread(owner.join, 5)
+        if self._failure is None:
+            await self.commit()
+
+    def _agent(
+        self,
+        name: str,
+        wanted: Callable[[Partition], bool],
+        handle: Callable[[Fetch], Awaitable[None]],
+    ) -> None:
+        async def agent(fetches: AsyncIterable[Fetch]) -> None:
+            try:
+                async for fetch in fetches:
+                    if self._stopping or self._failure:
+                        break
+                    await handle(fetch)
+            except BaseException as error:
+                # Faust would restart the agent, and so pass over the fetch that it held.
+                if not self._stopping:
+                    self._failure = self._failure or error
+                if not isinstance(error, Exception):
+                    raise
+            await asyncio.Future()
+
+        self._app.agent(self._app.fetches(wanted), name=name)(agent)
+
+    def _is_readings(self, partition: Partition) -> bool:
+        return partition[0] not in (self._topics.labels, self._topics.journal)
+
+    def _owner_wants(self, partition: Partition) -> bool:
+        owner = self._owners.get(partition[1]) if partition[0] == self._topics.journal else None
+        return bool(owner and owner.wants_records and owner.rewinds.empty())
+
+    async def _score(self, fetch: Fetch) -> None:
+        records = [record for batch in fetch.values() for record in batch]
+        if not records:
+            return
+        readings, refusals = await self._decode(records)
+        async with self._sending:
+            for record, cause in refusals:
+                self._shared.outbox.dead_letter(record, cause, "score")
+            self._scorer.score(readings)
+            self._scorer.report()
+            self._mark(fetch)
+        oldest = min(batch[0].timestamp for batch in fetch.values())
+        self._shared.metrics.latency.observe(max(0, time.time() - oldest / 1000))
+
+    async def _decode(self, records: Sequence[Record]) -> tuple[list[Reading], list[Refusal]]:
+        if not self._decoder.blocks:
+            return self._decoder.decode(records)
+        activity = "waiting for the schema registry"
+        while True:
+            try:
+                decoded = await asyncio.to_thread(self._decoder.decode, records)
+            except UnavailableError as error:
+                log.warning("readings are delayed: %s", error)
+                self._shared.health.waiting(activity)
+                await asyncio.sleep(1)
+            else:
+                self._shared.health.ready(activity)
+                return decoded
+
+    async def _label(self, fetch: Fetch) -> None:
+        if not any(fetch.values()):
+            return
+        async with self._sending:
+            for records in fetch.values():
+                forward_labels(records, self._shared.outbox)
+            self._mark(fetch)
+
+    async def _learn(self, fetch: Fetch) -> None:
+        for number, owner in list(self._owners.items()):
+            if records := fetch.get((self._topics.journal, number)):
+                owner.offer(records)
+            while not owner.rewinds.empty():
+                await self._app.rewind((self._topics.journal, number), owner.rewinds.get())
+
+    def _mark(self, fetch: Fetch) -> None:
+        for partition, records in fetch.items():
+            self._handled[partition] = records[-1].offset + 1
+
+    def _positions(self) -> dict[Partition, int]:
+        """The journal's are committed only for lag monitors: the state has the true ones."""
+        return self._handled | {
+            (self._topics.journal, number): owner.position
+            for number, owner in self._owners.items()
+            if owner.position is not None
+        }
+
+    def _measure_lag(self) -> None:
+        lags = dict.fromkeys(("readings", "labels", "journal"), 0)
+        roles = {self._topics.labels: "labels", self._topics.journal: "journal"}
+        for partition, position in self._positions().items():
+            end = self._app.end_of(partition) or 0
+            lags[roles.get(partition[0], "readings")] += max(0, end - position)
+        for role, lag in lags.items():
+            self._shared.metrics.lag.labels(role).set(lag)
+
+    async def _revoked(self, app: Any, revoked: set[Partition], **signal: Any) -> None:
+        self._shared.settled.clear()
+        self._shared.health.waiting(_JOINING)
+        if revoked:
+            await self.commit(timeout=1.5)
+        self._handled.clear()
+        self._committed.clear()
+
+    async def _assigned(self, app: Any, assigned: set[Partition], **signal: Any) -> None:
+        """An owner that keeps its partition keeps its lease: if that went stale, it is fenced."""
+        if self._stopping:
+            return
+        owned = {n for topic, n in assigned if topic == self._topics.journal and n < self._homes}
+        for number in self._owners.keys() - owned:
+            self._owners.pop(number).stop()
+        for number in owned:
+            if owner := self._owners.get(number):
+                owner.resume()
+            else:
+                self._owners[number] = Owner(number, self._shared)
+                self._owners[number].start()
+        self._scorer.keep_partitions({(topic, number) for topic, number in assigned})
+        self._shared.settled.set()
+        self._shared.health.ready(_JOINING)
+        log.info("assigned %d partitions; learning on %s", len(assigned), sorted(owned))

@@ -1,0 +1,38 @@
+"""What a worker counts, for Prometheus."""
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+# Series for each model stop here; later models share one.
+NAMED_MODELS = 100
+OTHER_MODELS = "(other)"
+_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector("siameseduo", registry=registry)
+        self._named: set[str] = set()
+
+        def counter(name: str, meaning: str, *labels: str) -> Counter:
+            return Counter(f"siameseduo_{name}", meaning, labels, registry=registry)
+
+        def seconds(name: str, meaning: str) -> Histogram:
+            name = f"siameseduo_{name}_seconds"
+            return Histogram(name, meaning, buckets=_SECONDS, registry=registry)
+
+        self.readings = counter("readings", "Readings scored.", "model")
+        self.queries = counter("queries", "Queries published.", "model")
+        self.labels = counter("labels", "Labels learned.", "model")
+        self.events = counter("events", "Events published.", "model", "kind")
+        self.dead_letters = counter("dead_letters", "Messages that could not be used.", "stage")
+        self.latency = seconds("latency", "From the oldest reading of a fetch to its prediction.")
+        self.training = seconds("training", "Learning one batch of a model's labels.")
+        self.lag = Gauge(
+            "siameseduo_lag_records", "Records not yet handled.", ["topic"], registry=registry
+        )
+
+    def series(self, model: str) -> str:
+        if len(self._named) < NAMED_MODELS:
+            self._named.add(model)
+        return model if model in self._named else OTHER_MODELS

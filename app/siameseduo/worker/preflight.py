@@ -1,0 +1,88 @@
+"""What an operator should know before a start: connection, rights, topics and their settings."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from confluent_kafka import KafkaException, TopicCollection
+from confluent_kafka.admin import AdminClient
+
+from siameseduo.errors import BrokerError
+from siameseduo.kafka.clients import cause_of, connect, is_embedded, producer
+from siameseduo.kafka.topics import topic_names, topic_problems
+from siameseduo.settings import Settings
+from siameseduo.worker.startup import check_methods, readings_topics
+
+_TIMEOUT = 10
+_READ, _WRITE = {"READ"}, {"WRITE"}
+_RIGHTS = {"labels": _READ} | dict.fromkeys(("journal", "state", "examples"), _READ | _WRITE)
+
+
+@dataclass(frozen=True)
+class Finding:
+    level: Literal["ok", "warning", "failed"]
+    text: str
+
+
+def findings(settings: Settings) -> list[Finding]:
+    check_methods(settings)
+    try:
+        admin = connect(settings)
+    except BrokerError as error:
+        return [Finding("failed", str(error))]
+    found = [Finding("ok", f"connected to {settings.broker} ({settings.security.protocol})")]
+    existing = admin.list_topics(timeout=_TIMEOUT).topics
+    to_create = set(topic_names(settings).values()) - existing.keys()
+    for problem in topic_problems(admin, settings):
+        if settings.create_topics and problem.topic in to_create:
+            found.append(
+                Finding("warning", f"topic {problem.topic} is missing; a worker creates it")
+            )
+        else:
+            found.append(Finding("failed" if problem.fatal else "warning", problem.text))
+    if not is_embedded(admin):
+        found += [*_topic_rights(admin, settings, set(existing)), *_other_rights(admin, settings)]
+    return found
+
+
+def _topic_rights(admin: AdminClient, settings: Settings, existing: set[str]) -> Iterator[Finding]:
+    needed = {name: _RIGHTS.get(role, _WRITE) for role, name in topic_names(settings).items()}
+    needed |= dict.fromkeys(readings_topics(admin, settings), _READ)
+    names = [name for name in needed if name in existing]
+    if not names:
+        return
+    described = admin.describe_topics(TopicCollection(names), include_authorized_operations=True)
+    for name in names:
+        topic = described[name].result(_TIMEOUT)
+        granted = {operation.name for operation in topic.authorized_operations}
+        if lacking := needed[name] - granted:
+            yield Finding("failed", f"no right to {' or '.join(sorted(lacking))} topic {name}")
+        elif name == settings.topics.journal and "DELETE" not in granted:
+            yield Finding("warning", f"no right to DELETE on {name}, so it will grow for ever")
+        elif name == settings.topics.labels and "WRITE" not in granted:
+            yield Finding("warning", f"no right to WRITE {name}, so the console cannot save labels")
+        else:
+            copies = min(len(partition.replicas) for partition in topic.partitions)
+            shape = f"{len(topic.partitions)} partitions, replication {copies}"
+            yield Finding("ok", f"topic {name}: {shape}")
+
+
+def _other_rights(admin: AdminClient, settings: Settings) -> Iterator[Finding]:
+    group = f"consumer group {settings.name}"
+    try:
+        described = admin.describe_consumer_groups(
+            [settings.name], include_authorized_operations=True, request_timeout=_TIMEOUT
+        )
+        granted = described[settings.name].result().authorized_operations
+        # A group that does not exist yet has no list of rights.
+        denied = bool(granted) and "READ" not in {operation.name for operation in granted}
+        yield Finding("failed", f"no right to READ {group}") if denied else Finding("ok", group)
+    except KafkaException as error:
+        yield Finding("failed", f"{group}: {cause_of(error)}")
+    ids = f"transactional ids {settings.name}.*"
+    try:
+        # An id that no owner uses, so that nobody is fenced.
+        producer(settings, {"transactional.id": f"{settings.name}.check"}).init_transactions(30)
+        yield Finding("ok", ids)
+    except KafkaException as error:
+        yield Finding("failed", f"{ids}: {cause_of(error)}")

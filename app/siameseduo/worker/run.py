@@ -1,0 +1,118 @@
+"""A worker's life: start, run until a signal or a failure, stop."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+from contextlib import AsyncExitStack
+
+from confluent_kafka.admin import AdminClient
+
+from siameseduo.kafka.clients import connect, is_embedded
+from siameseduo.kafka.follower import StateFollower
+from siameseduo.kafka.layout import settle_layout
+from siameseduo.settings import Settings
+from siameseduo.worker import startup, web
+from siameseduo.worker.agents import Agents
+from siameseduo.worker.catalogue import Catalogue
+from siameseduo.worker.faust_internals import GroupApp
+from siameseduo.worker.health import Health
+from siameseduo.worker.metrics import Metrics
+from siameseduo.worker.outbox import Outbox
+from siameseduo.worker.owner import Shared
+from siameseduo.worker.score import ScoreAgent
+
+log = logging.getLogger(__name__)
+
+_READING_STATE = "reading the state"
+_STOP_SECONDS = 20
+
+
+def run_worker(settings: Settings) -> None:
+    """Returns after SIGTERM or SIGINT. Raises if the worker cannot go on."""
+    admin = connect(settings)
+    startup.check_methods(settings)
+    startup.prepare_topics(admin, settings)
+    if settings.start_from == "latest":
+        startup.skip_old_readings(admin, settings)
+    health = Health(settings.stall_timeout)
+    threading.Thread(target=_watch, args=(health,), name="watchdog", daemon=True).start()
+    # Each fetch makes thousands of short-lived objects and no cycles.
+    gc.freeze()
+    gc.set_threshold(100_000, 20, 20)
+    sys.setswitchinterval(0.001)
+    # Not asyncio.run: that would wait on tasks that Faust leaves behind.
+    asyncio.new_event_loop().run_until_complete(_until_signal(settings, admin, health))
+
+
+async def _until_signal(settings: Settings, admin: AdminClient, health: Health) -> None:
+    async with AsyncExitStack() as stack:
+        serving = asyncio.create_task(_serve(settings, admin, health, stack))
+        for number in (signal.SIGTERM, signal.SIGINT):
+            asyncio.get_running_loop().add_signal_handler(number, serving.cancel)
+        await asyncio.wait([serving])
+        health.waiting("stopping")
+        health.progress("stopping", _STOP_SECONDS / settings.stall_timeout)
+        if not serving.cancelled():
+            log.error("stopping: %s", serving.exception())
+            serving.result()
+    log.info("stopped")
+
+
+async def _serve(
+    settings: Settings, admin: AdminClient, health: Health, stack: AsyncExitStack
+) -> None:
+    embedded, metrics = is_embedded(admin), Metrics()
+    wait_ms = 10 if embedded else 100  # a real broker answers as soon as it has a record
+    follower = StateFollower(settings, wait_ms=wait_ms)
+    health.waiting(_READING_STATE)
+    runner, url = await web.serve(web.probes(health, metrics), settings.web)
+    stack.push_async_callback(runner.cleanup)
+    log.info("listening on %s", url)
+
+    health.progress(_READING_STATE, patience=5)
+    follower.start()
+    stack.callback(follower.close)
+    while not await asyncio.to_thread(follower.wait_for, lambda: follower.caught_up, 0.5):
+        pass
+    homes = await asyncio.to_thread(settle_layout, admin, settings, follower.own)
+
+    outbox, catalogue = Outbox(settings, homes, metrics), Catalogue(follower, settings.max_models)
+    trimmer = None if embedded else admin
+    shared = Shared(settings, catalogue, outbox, metrics, health, trimmer, threading.Event())
+    app = GroupApp(settings, wait_ms)
+    agents = Agents(app, shared, ScoreAgent(settings, follower, catalogue, outbox, metrics), homes)
+    health.done(_READING_STATE)
+    stack.push_async_callback(app.stop)
+    stack.push_async_callback(agents.stop)
+    tasks = [
+        asyncio.create_task(job) for job in (app.start(), agents.run(), _mind(follower, health))
+    ]
+    try:
+        await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
+
+
+async def _mind(follower: StateFollower, health: Health) -> None:
+    while not follower.failure:
+        health.progress("the event loop")
+        await asyncio.sleep(0.5)
+    raise follower.failure
+
+
+def _watch(health: Health) -> None:
+    """Exit when stuck, so that a supervisor starts the worker again. Nothing needs saving."""
+    while True:
+        before = time.monotonic()
+        time.sleep(0.5)
+        if (overslept := time.monotonic() - before - 0.5) > 2:
+            health.excuse(overslept)
+        if causes := health.stalled():
+            log.critical("exiting: %s", "; ".join(causes))
+            os._exit(1)

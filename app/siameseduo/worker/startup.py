@@ -1,0 +1,59 @@
+"""What is settled with the cluster before the worker joins its group."""
+
+import logging
+import re
+from contextlib import closing
+
+from confluent_kafka import KafkaException, TopicPartition
+from confluent_kafka.admin import AdminClient
+
+from siameseduo.errors import BrokerError
+from siameseduo.kafka.clients import TIMEOUT, consumer
+from siameseduo.kafka.topics import create_topics, topic_problems
+from siameseduo.model.methods import method_for
+from siameseduo.settings import Settings
+
+log = logging.getLogger(__name__)
+
+
+def check_methods(settings: Settings) -> None:
+    """A mistake in a model's settings shows now, not at its first reading."""
+    for name in ("", *settings.models):
+        method_for(settings.for_model(name))
+
+
+def prepare_topics(admin: AdminClient, settings: Settings) -> None:
+    if settings.create_topics and (created := create_topics(admin, settings)):
+        log.info("created %s", ", ".join(created))
+    problems = topic_problems(admin, settings)
+    if fatal := [problem.text for problem in problems if problem.fatal]:
+        raise BrokerError("; ".join(fatal))
+    for problem in problems:
+        log.warning(problem.text)
+
+
+def readings_topics(admin: AdminClient, settings: Settings) -> list[str]:
+    chosen, own = settings.input, settings.topics.model_dump(exclude={"readings"}).values()
+    if not chosen.pattern:
+        return chosen.topics or [settings.topics.readings]
+    every = admin.list_topics(timeout=TIMEOUT).topics.keys() - own
+    return [name for name in every if name in chosen.topics or re.fullmatch(chosen.pattern, name)]
+
+
+def skip_old_readings(admin: AdminClient, settings: Settings) -> None:
+    """On the group's first start only, so that no later start or new partition skips any."""
+    metadata = admin.list_topics(timeout=TIMEOUT).topics
+    partitions = [
+        TopicPartition(name, number)
+        for name in readings_topics(admin, settings)
+        for number in metadata[name].partitions
+    ]
+    with closing(consumer(settings)) as reader:
+        try:
+            if not partitions or any(p.offset >= 0 for p in reader.committed(partitions, TIMEOUT)):
+                return
+            for partition in partitions:
+                partition.offset = reader.get_watermark_offsets(partition, TIMEOUT)[1]
+            reader.commit(offsets=partitions, asynchronous=False)
+        except KafkaException as error:
+            log.info("another worker has set the starting offsets: %s", error)

@@ -1,0 +1,151 @@
+"""A deployment under test: its own topics, worker processes, and ways to send and read."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+import urllib.error
+import urllib.request
+import uuid
+from pathlib import Path
+
+from siameseduo.kafka import clients
+from siameseduo.kafka.models import Models
+from siameseduo.kafka.topics import create_topics
+from siameseduo.settings import load_settings
+
+ROOT = Path(__file__).parents[2]
+
+
+def eventually(condition, timeout=90, pause=0.1):
+    """The first true value of `condition`."""
+    deadline = time.monotonic() + timeout
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"still false after {timeout} s: {condition}"
+        time.sleep(pause)
+    return value
+
+
+class Worker:
+    def __init__(self, command, log, environment):
+        self.log_file = log
+        with log.open("w") as output:
+            self.process = subprocess.Popen(
+                command, stdout=output, stderr=output, cwd=ROOT, env=os.environ | environment
+            )
+
+    @property
+    def log(self):
+        return self.log_file.read_text()
+
+    @property
+    def url(self):
+        def announced():
+            assert self.process.poll() is None, self.log
+            return re.search(r"listening on (http://[\w.:]+)", self.log)
+
+        return eventually(announced)[1]
+
+    def get(self, path):
+        try:
+            with urllib.request.urlopen(self.url + path, timeout=20) as response:
+                return response.status, response.read().decode()
+        except urllib.error.HTTPError as error:
+            return error.code, error.read().decode()
+
+    def ready(self):
+        eventually(lambda: self.get("/readyz")[0] == 200)
+        return self
+
+    def stop(self):
+        """SIGTERM. Gives the exit code."""
+        self.process.terminate()
+        return self.process.wait(60)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+
+class Deployment:
+    def __init__(self, broker, folder, toml=""):
+        self.name, self.broker, self.folder = f"t{uuid.uuid4().hex[:8]}", broker, Path(folder)
+        self.config = self.folder / f"{self.name}.toml"
+        self.workers = []
+        self.configure(toml)
+        self._producer = clients.producer(self.settings)
+
+    def configure(self, toml):
+        self.config.write_text(f'broker = "{self.broker}"\nname = "{self.name}"\n{toml}')
+        self.settings = load_settings(self.config)
+        self.topics = self.settings.topics
+        return self
+
+    def create_topics(self):
+        create_topics(clients.connect(self.settings), self.settings)
+        return self
+
+    def start_worker(self, *flags, module="siameseduo", environment=None):
+        """Without waiting for it: call `ready` on the result."""
+        command = [sys.executable, "-m", module, "worker", "--config", self.config]
+        log = self.folder / f"{self.name}-{len(self.workers)}.log"
+        worker = Worker([*command, "--web", "127.0.0.1:0", *flags], log, environment or {})
+        self.workers.append(worker)
+        return worker
+
+    def run(self, *arguments, input=""):
+        """A `siameseduo` command against this deployment."""
+        command = [
+            sys.executable,
+            "-m",
+            "siameseduo",
+            *map(str, arguments),
+            "--config",
+            self.config,
+        ]
+        return subprocess.run(command, input=input, capture_output=True, text=True, timeout=300)
+
+    def send(self, topic, messages, key=None, **options):
+        """`topic` is a role, such as "readings", or a name. Bytes go as they are."""
+        for message in messages:
+            value = message if isinstance(message, bytes | None) else json.dumps(message).encode()
+            self._producer.produce(getattr(self.topics, topic, topic), value, key, **options)
+        assert self._producer.flush(60) == 0
+
+    def records(self, topic):
+        return list(clients.read_topic(self.settings, getattr(self.topics, topic, topic)))
+
+    def messages(self, topic, at_least=0):
+        def enough():
+            values = [json.loads(record.value) for record in self.records(topic) if record.value]
+            return len(values) >= at_least and [values]
+
+        return eventually(enough)[0]
+
+    def dead_letters(self, at_least=0):
+        """Each as (its bytes, its cause)."""
+        records = eventually(lambda: len(r := self.records("dead_letters")) >= at_least and [r])[0]
+        cause = "__connect.errors.exception.message"
+        return [(record.value, dict(record.headers)[cause].decode()) for record in records]
+
+    def model(self, name="default", **at_least):
+        """The model's summary, once counts such as `labels=20` are reached."""
+        models = Models(self.settings)
+
+        def reached():
+            found = next((one for one in models.summaries() if one["name"] == name), None)
+            return found and all(found[key] >= count for key, count in at_least.items()) and found
+
+        return eventually(reached)
+
+    def close(self):
+        for worker in self.workers:
+            worker.kill()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()

@@ -1,0 +1,94 @@
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+from siameseduo.errors import BrokerError
+from siameseduo.kafka.clients import connect
+from siameseduo.settings import load_settings
+from tests.brokers import jars
+from tests.brokers.deployment import Deployment, eventually
+
+COMPOSE_FILE = Path(__file__).parents[1] / "docker-compose.yml"
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if {"kafka", "own_kafka"} & set(item.fixturenames):
+            item.add_marker("kafka")
+
+
+def unavailable(reason):
+    """Skip on a developer's machine; fail in CI, which must run everything."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def docker_runs():
+    engine = shutil.which("docker")
+    return engine and subprocess.run([engine, "info"], capture_output=True).returncode == 0
+
+
+@dataclass
+class DockerBroker:
+    address: str
+    project: str
+
+    def tool(self, name):
+        compose = ["docker", "compose", "-f", COMPOSE_FILE, "-p", self.project, "exec", "-T"]
+        script = f"/opt/kafka/bin/kafka-console-{name}.sh"
+        return [*compose, "kafka", script, "--bootstrap-server", "kafka:19092"]
+
+
+def reachable(address):
+    try:
+        return connect(load_settings(broker=address)) is not None
+    except BrokerError:
+        return False
+
+
+@pytest.fixture(scope="session")
+def docker_compose_file():
+    return str(COMPOSE_FILE)
+
+
+@pytest.fixture(scope="session")
+def docker_setup():
+    return ["up --wait kafka"]
+
+
+@pytest.fixture(scope="session")
+def kafka(request, tmp_path_factory):
+    """Real Apache Kafka, with an `address`. The embedded broker never stands in for it."""
+    if docker_runs():
+        port = os.environ["KAFKA_PORT"] = str(jars.free_port())
+        request.getfixturevalue("docker_services")
+        project = request.getfixturevalue("docker_compose_project_name")
+        broker = DockerBroker(f"127.0.0.1:{port}", project)
+    elif missing := jars.missing_tools():
+        unavailable(f"real Kafka needs a Docker engine, or Java 17 and Maven; no {missing[0]} here")
+    else:
+        broker = jars.JarBroker(tmp_path_factory.mktemp("kafka")).start()
+        request.addfinalizer(broker.kill)
+    eventually(lambda: reachable(broker.address))
+    return broker
+
+
+@pytest.fixture(scope="session")
+def own_kafka():
+    """For tests that configure or kill a broker of their own."""
+    if missing := jars.missing_tools():
+        unavailable(f"a broker of the test's own needs Java 17 and Maven; no {missing[0]} here")
+    return jars.JarBroker
+
+
+@pytest.fixture
+def deployment(kafka, tmp_path):
+    with Deployment(kafka.address, tmp_path) as deployment:
+        yield deployment
+        for worker in deployment.workers:
+            print(worker.log)  # shown if the test failed
