@@ -37,7 +37,7 @@ class RiverAdapter:
         return scores
 
 
-def _present(features: Floats) -> dict[int, float]:
+def _present(features: Floats) -> dict[Any, float]:
     values = features.clip(-_LARGEST, _LARGEST).tolist()
     return {index: value for index, value in enumerate(values) if value == value}
 

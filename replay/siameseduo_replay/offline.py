@@ -13,7 +13,7 @@ _MOST_ROWS = 512
 
 
 def learner_for(settings: ModelSettings, seed: int) -> ActiveLearner:
-    return ActiveLearner(**settings.model_dump(exclude_unset=True) | {"seed": seed})
+    return ActiveLearner(seed=seed, **settings.model_dump(exclude_unset=True, exclude={"seed"}))
 
 
 def evaluate(

@@ -83,7 +83,7 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Replace each parameter that is a dataclass with one flag for each of its fields."""
     signature = inspect.signature(command)
     groups: dict[str, tuple[Any, list[str]]] = {}
-    parameters = []
+    parameters: list[inspect.Parameter] = []
     for name, parameter in signature.parameters.items():
         if isinstance(group := parameter.annotation, type) and is_dataclass(group):
             members = inspect.signature(group).parameters

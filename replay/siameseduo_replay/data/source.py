@@ -43,7 +43,8 @@ class Data:
         self._name, self._how = name, preparation or Preparation()
         self._dataset = papers.DATASETS.get(name)
         self._rows = rows or self._read()
-        self._starters = self._how.starters and read_stream(self._how.starters, self._how.table)
+        path = self._how.starters
+        self._starters = read_stream(path, self._how.table) if path else None
 
     def _read(self) -> Stream | None:
         name, folder = self._name, self._how.data_dir

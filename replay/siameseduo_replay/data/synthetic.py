@@ -21,7 +21,7 @@ SIDE = 15
 
 def _band(low: float, high: float, side: float) -> Shape:
     def draw(rng: np.random.Generator, count: int) -> Floats:
-        points = np.empty((0, 2))
+        points: Floats = np.empty((0, 2))
         while len(points) < count:
             box = rng.uniform(max(low - side, 0), min(high, side), (4 * count, 2))
             total = box.sum(axis=1)
@@ -34,7 +34,7 @@ def _band(low: float, high: float, side: float) -> Shape:
 def _disc(x: float, y: float, radius: float) -> Shape:
     def draw(rng: np.random.Generator, count: int) -> Floats:
         offsets = radius * np.sqrt(rng.random(count)) * np.exp(2j * np.pi * rng.random(count))
-        return np.column_stack([x + offsets.real, y + offsets.imag]) / SIDE
+        return np.asarray(np.column_stack([x + offsets.real, y + offsets.imag]) / SIDE)
 
     return draw
 

@@ -20,6 +20,9 @@ class Cell:
     mark: Mark = ""
 
 
+Row = list[str | Cell]
+
+
 @dataclass(frozen=True)
 class Table:
     header: Sequence[str]

@@ -91,7 +91,7 @@ def curves(
                 axes.axvline(drift, color="#566074", linestyle="--", linewidth=0.7)
             axes.set(title=_short(panel.title), xlabel="readings", ylabel=measure)
             axes.set_xlim(0, panel.positions[-1])
-            axes.set_ylim((-0.02, 1.02) if measure == "G-mean" else (0, None))
+            axes.set_ylim(*((-0.02, 1.02) if measure == "G-mean" else (0, None)))
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
             axes.grid(axis="y", color="#e4e8ef")
         if len(names) > 1:
@@ -133,7 +133,8 @@ def scatters(panels: Mapping[str, tuple[Floats, Integers, int]], caption: str) -
         figure, grid = _grid(len(panels), 2, 3.6)
         for axes, (title, (points, labels, solid)) in zip(grid, panels.items(), strict=True):
             colours = matplotlib.colormaps["tab10"](labels % 10)
-            axes.scatter(*points[solid:].T, c=colours[solid:], s=9, alpha=0.45, linewidths=0)
-            axes.scatter(*points[:solid].T, c=colours[:solid], s=26, edgecolors="black", lw=0.5)
+            x, y = points.T
+            axes.scatter(x[solid:], y[solid:], c=colours[solid:], s=9, alpha=0.45, linewidths=0)
+            axes.scatter(x[:solid], y[:solid], c=colours[:solid], s=26, edgecolors="black", lw=0.5)
             axes.set(title=title, xticks=[], yticks=[])
         return _picture(figure, caption)

@@ -8,7 +8,7 @@ import numpy as np
 
 from siameseduo.learning.method import Floats
 from siameseduo_replay.data.synthetic import STREAMS_2020
-from siameseduo_replay.reports.page import Cell, Section, Table
+from siameseduo_replay.reports.page import Cell, Row, Section, Table
 from siameseduo_replay.reproduce.figures import curves
 from siameseduo_replay.reproduce.plan import METHODS_2020, Trial
 from siameseduo_replay.reproduce.store import STEP, Store
@@ -133,14 +133,14 @@ def _settings() -> Iterator[tuple[str, dict[str, Trial]]]:
 
 
 def section(store: Store) -> Section:
-    verdicts = [
+    verdicts: list[Row] = [
         [claim.words, claim.test, *(verdict(store, claim, family) for family in FAMILIES)]
         for claim in CLAIMS
     ]
-    rows = []
+    rows: list[Row] = []
     for title, trials in _settings():
         lasts = [[run.curve[-1] for run in store.results(trial)] for trial in trials.values()]
-        cells = [spread(values) if values else NOT_RUN for values in lasts]
+        cells: Row = [spread(values) if values else NOT_RUN for values in lasts]
         rows.append([title, *cells, repeats_text(list(map(len, lasts)))])
     return Section(
         "ActiSiamese (2020)",

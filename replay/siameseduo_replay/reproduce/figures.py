@@ -8,7 +8,7 @@ from siameseduo.learning.registry import PAPER_METHODS
 from siameseduo_replay.data.papers import DATASETS
 from siameseduo_replay.data.synthetic import RECIPES, STREAMS_2025
 from siameseduo_replay.reports import plots
-from siameseduo_replay.reports.page import Block, Cell, Section, Table
+from siameseduo_replay.reports.page import Block, Cell, Row, Section, Table
 from siameseduo_replay.reproduce import plan
 from siameseduo_replay.reproduce.plan import Trial
 from siameseduo_replay.reproduce.store import Store
@@ -20,7 +20,8 @@ _READ_AT = (8000, 12_000, 18_000)
 
 def curves(store: Store, panels: Mapping[str, Mapping[str, Trial]], columns: int = 3) -> Block:
     """For each title, its lines by name. Those that were not run are named in the caption."""
-    drawn, counts, missing = [], [], []
+    counts: list[int] = []
+    drawn, missing = [], []
     for title, trials in panels.items():
         runs = {name: each for name, trial in trials.items() if (each := store.results(trial))}
         if not runs:
@@ -54,7 +55,7 @@ def learning_curves(store: Store) -> Section:
 
 
 def _readings_table(store: Store, trials: Mapping[str, Trial], what: str) -> Table:
-    rows: list[list[str | Cell]] = []
+    rows: list[Row] = []
     for name, trial in trials.items():
         if runs := store.results(trial):
             scores = [spread([run.at(reading) for run in runs], 2) for reading in _READ_AT]
@@ -108,7 +109,7 @@ def memory(store: Store) -> Section:
 
 
 def sizes(store: Store) -> Section:
-    rows: dict[str, list[str | Cell]] = {}
+    rows: dict[str, Row] = {}
     for trial in plan.EXPERIMENTS["sizes"]:
         dataset, runs = DATASETS[trial.data], store.results(trial)
         layers = ", ".join(map(str, [dataset.features, *dataset.options["encoder"]]))

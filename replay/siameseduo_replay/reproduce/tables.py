@@ -8,7 +8,7 @@ from scipy import stats
 
 from siameseduo.learning.registry import PAPER_METHODS
 from siameseduo_replay.data.papers import DATASETS
-from siameseduo_replay.reports.page import Block, Cell, Section, Table
+from siameseduo_replay.reports.page import Block, Cell, Row, Section, Table
 from siameseduo_replay.reproduce import published
 from siameseduo_replay.reproduce.plan import ABRUPT, METHODS, Trial, regenerated
 from siameseduo_replay.reproduce.store import Result, Store
@@ -82,7 +82,7 @@ def _cell(claim: Claim, store: Store, data: str, method: str) -> Cell:
 
 
 def _beside_published(claim: Claim, store: Store, caption: str) -> Table:
-    rows: list[list[str | Cell]] = []
+    rows: list[Row] = []
     for data in claim.data:
         runs = [store.results(Trial(data, method)) for method in METHODS]
         origins = " and ".join(sorted({each[0].origin for each in runs if each}))
@@ -90,14 +90,15 @@ def _beside_published(claim: Claim, store: Store, caption: str) -> Table:
         cells = [_cell(claim, store, data, method) for method in METHODS]
         about = Cell(repeats_text(list(map(len, runs))), origins)
         rows.append([data, *cells, f"{fmean(labels):,.0f}" if labels else "-", about])
-    return Table(["data", *METHODS, "papers' labels", "repeats"], rows, caption)
+    return Table(["data", *METHODS, "labels", "repeats"], rows, caption)
 
 
 def table_7(store: Store) -> Section:
     caption = (
         "G-mean at reading 10,000 with a budget of 1%: mean (deviation). A cell agrees if it is"
         " within 0.10, or two published deviations, of the paper's. The paper does not name the"
-        " variation; the abrupt one is inferred. Labels are counted over all 18,000 readings."
+        " variation; the abrupt one is inferred. "
+        "Labels are those of the papers' methods, over all 18,000 readings."
     )
     return Section("Table 7: synthetic streams", [_beside_published(TABLE_7, store, caption)])
 
@@ -116,7 +117,7 @@ def tables_8_and_9(store: Store, absent: Mapping[str, str]) -> Section:
 
 
 def significances(store: Store) -> Section:
-    rows = []
+    rows: list[Row] = []
     for claim in (TABLE_7, TABLE_8):
         for data in claim.data:
             scores = {method: claim.scores(store, Trial(data, method)) for method in METHODS}
@@ -124,7 +125,9 @@ def significances(store: Store) -> Section:
                 ranked = [test.differences[0].better]
                 ranked += [d.worse for d in test.differences if d.better == ranked[0]]
                 alike = [f"{d.better} and {d.worse}" for d in test.differences if not d.significant]
-                anova = Cell(str(test), f"{test.repeats} repeats")
+                anova = Cell(
+                    str(test).replace(" ", "\N{NO-BREAK SPACE}"), f"{test.repeats} repeats"
+                )
                 least = f"{test.least_difference:.3f}"
                 rows.append([data, anova, least, ", ".join(ranked), "; ".join(alike) or "none"])
     header = ["data", "ANOVA", "least difference", "best first", "pairs not told apart"]
@@ -153,7 +156,9 @@ def generators(store: Store) -> Section:
         files = [TABLE_7.score(each) for each in store.results(trial) if each.origin == "file"]
         return _agreement(files, TABLE_7.scores(store, regenerated(trial)))
 
-    rows = [[data, *(cell(Trial(data, method)) for method in PAPER_METHODS)] for data in ABRUPT]
+    rows: list[Row] = [
+        [data, *(cell(Trial(data, method)) for method in PAPER_METHODS)] for data in ABRUPT
+    ]
     caption = (
         "Table 7 again, on a freshly generated stream for each seed, beside the authors' released"
         f" files (which need --data-dir). Welch's t-test, at {ALPHA:g} over the twelve cells."
