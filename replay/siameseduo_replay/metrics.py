@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from itertools import pairwise, permutations
 
 import numpy as np
-from scipy.signal import lfilter
-from scipy.stats import rankdata
+import pandas as pd
 
 from siameseduo.learning.method import Floats, Integers
 
@@ -35,8 +34,8 @@ def _gmeans(truth: Integers, predicted: Integers, classes: int) -> Floats:
     log_changes, zero_changes = np.zeros(len(truth)), np.zeros(len(truth), np.int64)
     for index in np.unique(truth[truth >= 0]):
         rows = np.flatnonzero(truth == index)
-        hits, seen = lfilter([1], [1, -FADING], [predicted[rows] == index, np.ones(len(rows))])
-        recall = hits / seen
+        # Faded hits over faded counts.
+        recall = pd.Series(predicted[rows] == index).ewm(alpha=1 - FADING).mean().to_numpy()
         log_changes[rows] = np.diff(np.log(np.where(recall > 0, recall, 1)), prepend=0)
         zero_changes[rows] = np.diff((recall == 0).astype(np.int64), prepend=0)
     means = np.exp(log_changes.cumsum() / max(classes, 1))
@@ -49,7 +48,7 @@ def pmauc(truth: Integers, probabilities: Floats) -> float | None:
     members = {index: rows[truth[rows] == index] for index in np.unique(truth[rows])}
     areas = []
     for (index, own), (_, other) in permutations(members.items(), 2):
-        ranks = rankdata(probabilities[np.concatenate([own, other]), index])
+        ranks = pd.Series(probabilities[np.concatenate([own, other]), index]).rank().to_numpy()
         areas.append((ranks[: len(own)].mean() - (len(own) + 1) / 2) / len(other))
     return float(np.mean(areas)) if areas else None
 

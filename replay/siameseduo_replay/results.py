@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 
 from siameseduo.messages.tables import write_csv
 from siameseduo.messages.times import format_time
-from siameseduo_replay.output import print_grid, print_json
+from siameseduo_replay.output import notices, print_grid, print_json
 from siameseduo_replay.trace import Summary, Trace, mean_summary
 
 TITLES = {
@@ -55,6 +55,18 @@ def summary_json(summaries: Sequence[Summary]) -> dict[str, object]:
         if len(values := values_of(summaries, name)) > 1
     }
     return {**mean_summary(summaries), "repeats": len(summaries), "deviations": deviations}
+
+
+def warn_of_unscored(trace: Trace) -> None:
+    counts = trace.confusion().sum(axis=1)
+    unscored = [repr(name) for name, count in zip(trace.classes, counts, strict=True) if not count]
+    if not counts.any():
+        notices.print(f"{trace.stream.name} has no labels to score; --label-column names them")
+    elif unscored:
+        notices.print(
+            f"No reading beyond the starters has the class {', '.join(unscored[:10])}. The G-mean"
+            " counts such a class as fully recalled; balanced accuracy leaves it out."
+        )
 
 
 def show_summaries(summaries: Sequence[Summary], json: bool, report_at: int | None) -> None:

@@ -41,6 +41,7 @@ def compare(
     from siameseduo_replay.comparison import Comparison
     from siameseduo_replay.offline import learner_for
     from siameseduo_replay.output import print_grid, print_json, results
+    from siameseduo_replay.results import warn_of_unscored
 
     if len(set(methods)) < 2:
         raise InputError("compare needs at least two different --method")
@@ -57,6 +58,7 @@ def compare(
 
     traces = {name: bench.run(settings, repeats) for name, settings in chosen.items()}
     summaries = {name: list(map(bench.summary, runs)) for name, runs in traces.items()}
+    warn_of_unscored(traces[methods[0]][0])
     comparison = Comparison(traces, summaries, measure)
     if report:
         from siameseduo_replay.reports.evaluation import write_comparison

@@ -46,7 +46,11 @@ def reproduce(
     if not runs:
         raise InputError("those experiments have no run with that --data and --method")
     store, shelf = Store(output), Shelf(data_dir)
-    made = run_all(runs, shelf, store, jobs or -1)
+    try:
+        made = run_all(runs, shelf, store, jobs or -1)
+    except KeyboardInterrupt:
+        notices.print(f"Stopped. Finished runs are kept in {output}: the same command goes on.")
+        raise
     for name, cause in shelf.absent.items():
         notices.print(f"{name} was not run: {cause}")
     files = write_report(output, store, shelf.absent)

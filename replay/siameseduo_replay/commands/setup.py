@@ -17,7 +17,7 @@ from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.offline import evaluate, learner_for
 from siameseduo_replay.oracle import Oracle
 from siameseduo_replay.output import check_writable, progress_bar
-from siameseduo_replay.results import show_summaries, write_predictions
+from siameseduo_replay.results import show_summaries, warn_of_unscored, write_predictions
 from siameseduo_replay.trace import Summary, Trace
 
 
@@ -102,6 +102,7 @@ class Bench:
 
     def publish(self, traces: Sequence[Trace], first_seed: int, subject: str) -> None:
         output, report_at = self._output, self._flags.report_at
+        warn_of_unscored(traces[0])
         summaries = list(map(self.summary, traces))
         if output.predictions:
             write_predictions(output.predictions, traces, first_seed)

@@ -34,14 +34,22 @@ def joined(name: str, parts: Sequence[Stream]) -> Stream:
     return Stream(name, parts[0].names, features, [each for part in parts for each in part.labels])
 
 
-def with_starters_from(stream: Stream, starters: Stream) -> Stream:
-    """Columns are matched by name, in any order."""
-    if unmatched := sorted(set(stream.names) ^ set(starters.names)):
+def _matching_columns(stream: Stream, starters: Stream) -> list[int]:
+    """By name in any order, or by position if either file has no header."""
+    if not (stream.named and starters.named) and len(stream.names) == len(starters.names):
+        return list(range(len(stream.names)))
+    spell = str if set(stream.names) == set(starters.names) else str.casefold
+    wanted, given = list(map(spell, stream.names)), list(map(spell, starters.names))
+    if unmatched := sorted(set(wanted) ^ set(given)):
         raise InputError(
-            f"{starters.name} and {stream.name} need the same features, but only one of them"
+            f"{stream.name} and its starters need the same features, but only one of them"
             f" has {unmatched[0]!r}"
         )
-    points = starters.features[:, [starters.names.index(name) for name in stream.names]]
+    return list(map(given.index, wanted))
+
+
+def with_starters_from(stream: Stream, starters: Stream) -> Stream:
+    points = starters.features[:, _matching_columns(stream, starters)]
     spellings = {name.casefold(): name for name in stream.classes}
     examples = [
         (point, spellings.get(label.casefold(), label))

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import asdict, dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
@@ -32,7 +33,7 @@ class Result:
 
 class Store:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder / "runs"
+        self._folder = folder / "runs" / version("siameseduo-stream")
         with writing(self._folder):
             self._folder.mkdir(parents=True, exist_ok=True)
 

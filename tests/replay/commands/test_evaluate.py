@@ -70,6 +70,12 @@ def test_the_report_is_self_contained_and_names_stay_text(command, pumps):
     assert AWKWARD[2] in base64.b64decode(pictures[1]).decode()
 
 
+def test_a_misspelt_class_that_would_lift_the_gmean_is_named(command, pumps):
+    with pumps.open("a") as file:
+        file.write("300.5,0.5,nromal\n")
+    assert "'nromal'" in command("evaluate", pumps, "--method", "actiq").err
+
+
 def test_a_file_without_labels_is_run_but_not_scored(command, tmp_path):
     (path := tmp_path / "log.csv").write_text("temp,hum\n1.5,2.5\n1.7,2.25\n1.1,2.75\n")
     result = command("evaluate", path, "--json", "--report", "out.html").json

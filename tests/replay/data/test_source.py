@@ -29,7 +29,7 @@ def test_only_the_papers_methods_get_scaled_features(file):
 
 
 def test_a_starters_file_is_matched_by_column_name_and_class_spelling(file, tmp_path):
-    (path := tmp_path / "starters.csv").write_text("flat,temp,label\n5,11,A\n5,33,b\n")
+    (path := tmp_path / "starters.csv").write_text("FLAT,Temp,label\n5,11,A\n5,33,b\n")
     stream = Data(file, Preparation(starters=path)).stream(0, "adaptive")
     assert [(list(point), label) for point, label in stream.starters] == [
         ([11, 5], "a"),

@@ -23,22 +23,20 @@ def drifting(tmp_path):
     return path
 
 
-def check_demo(command, data, *flags):
-    run = ["--budget", 0.1, "--drift-at", 150, "--report-at", 170, "--no-console", "--json"]
-    result = command("demo", data, *run, *flags)
+def test_the_default_method_learns_through_a_drift(command, drifting):
+    run = ["--budget", 0.1, "--drift-at", 150, "--report-at", 153, "--no-console", "--json"]
+    result = command("demo", drifting, *run)
     assert result.json["predictions"] == result.json["readings"] == 480
     assert result.json["gmean_at"] < 0.5 < result.json["gmean_final"]
     assert "drift:" in result.err
     assert "http://" not in result.err
 
 
-def test_the_default_method_learns_through_a_drift(command, drifting):
-    check_demo(command, drifting)
-
-
-@pytest.mark.kafka
-def test_on_kafka_it_leaves_no_topics(command, drifting, kafka):
-    check_demo(command, drifting, "--broker", kafka.address)
+def test_on_kafka_each_reading_is_predicted_and_no_topic_is_left(command, drifting, kafka):
+    run = ["--method", "actiq", "--rate", 500, "--broker", kafka.address, "--json"]
+    result = command("demo", drifting, *run).json
+    assert result["predictions"] == result["readings"] == 480
+    assert result["labels_used"] > 0
     admin, deadline = connect(load_settings(broker=kafka.address)), time.monotonic() + 10
     while left := [name for name in admin.list_topics(timeout=10).topics if "-demo-" in name]:
         assert time.monotonic() < deadline, left

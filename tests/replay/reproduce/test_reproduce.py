@@ -25,7 +25,7 @@ def results_in(folder):
 def test_it_resumes_and_runs_again_what_was_cut_short(command):
     assert command(*SMALL, "--repeats", 2, "--jobs", 1).json["runs"] == 2
     before = [row["gmean_mean"] for row in results_in("reproduction")]
-    first = min(Path("reproduction/runs").iterdir())
+    first = min(Path("reproduction/runs").rglob("*.json"))
     first.write_bytes(first.read_bytes()[:50])
     assert command(*SMALL, "--repeats", 3, "--jobs", 1).json["runs"] == 2
     assert [row["gmean_mean"] for row in results_in("reproduction")][:2] == before
