@@ -12,7 +12,7 @@ import typer
 
 from siameseduo.errors import BrokerError, InputError
 
-_COMMANDS = ("worker", "model")
+_COMMANDS = ("worker", "model", "teach", "inspect", "dead_letters")
 
 
 def build() -> typer.Typer:

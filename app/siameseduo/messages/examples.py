@@ -2,20 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
+from siameseduo.messages.flatten import flatten
 from siameseduo.messages.outputs import KeptExample
+from siameseduo.messages.readings import Features
 from siameseduo.messages.tables import write_csv
 
 _ABOUT = ("id", "source", "timestamp", "labelled_at", "labelled_by", "pinned")
 
 
 def write_examples(path: Path, examples: Sequence[KeptExample]) -> None:
-    features = [
-        e.features
-        if isinstance(e.features, Mapping)
-        else {f"x{i}": v for i, v in enumerate(e.features)}
-        for e in examples
-    ]
+    features = [_columns(example.features) for example in examples]
     names = list(dict.fromkeys(name for row in features for name in row))
     messages = (example.message() for example in examples)
     rows = (
@@ -23,3 +21,11 @@ def write_examples(path: Path, examples: Sequence[KeptExample]) -> None:
         for message, row in zip(messages, features, strict=True)
     )
     write_csv(path, [*_ABOUT, *names, "label"], rows)
+
+
+def _columns(features: Features) -> dict[str, Any]:
+    """A label's own features may be nested, or share a name with one of our columns."""
+    if not isinstance(features, Mapping):
+        features = {f"x{place}": value for place, value in enumerate(features)}
+    taken = (*_ABOUT, "label")
+    return {f"features.{k}" if k in taken else k: v for k, v in flatten(features).items()}

@@ -24,6 +24,7 @@ __all__ = ["Features", "Reading", "ReadingDecoder", "UnavailableError"]
 
 Features = Mapping[str, Any] | Sequence[Any]
 
+_from_iso = datetime.fromisoformat
 _TELEGRAF_UNITS = {"influx": "ns", "telegraf-json": None}
 
 
@@ -60,7 +61,7 @@ class ReadingDecoder:
             if record.topic != topic:
                 topic = record.topic
                 plain = self._reader(topic).plain
-            if plain and (reading := _plain(record)):
+            if plain and (reading := _plain(record)) is not None:
                 readings.append(reading)
                 continue
             try:
@@ -88,20 +89,20 @@ def _plain(record: Record) -> Reading | None:
         message = orjson.loads(value)
         if type(message) is not dict:
             return None
-        pop = message.pop
-        id, model = pop("id", None), pop("model", DEFAULT_MODEL)
-        source, time = pop("source", None), pop("timestamp", None)
-        if id is None:
-            id = origin(record)
+        id, model = message.pop("id", None), message.pop("model", DEFAULT_MODEL)
+        source, time = message.pop("source", None), message.pop("timestamp", None)
+        if type(id) is not str:
+            id = origin(record) if id is None else name_text(id, "id")
         if source is None:
             source = record.key.decode() if record.key else ""
-        # Only text can be added to text.
-        if len("" + id + model + source) > NAME_LENGTH:
+        if type(model) is not str or type(source) is not str:
+            return None
+        if len(id) + len(model) + len(source) > NAME_LENGTH:
             return None
         if time is None:
             time = record.timestamp / 1000
         else:
-            moment = datetime.fromisoformat(time)
+            moment = _from_iso(time)
             if moment.tzinfo is None or not FIRST <= (time := moment.timestamp()) <= LAST:
                 return None
     except (TypeError, ValueError):
@@ -129,7 +130,7 @@ class _Message:
 class _TopicReader:
     def __init__(self, layout: Layout, registry: "Registry | None") -> None:
         self.layout, self._registry = layout, registry
-        self.plain = registry is None and layout in (Layout(), Layout(format="json"))
+        self.plain = layout == Layout(format="json") or (registry is None and layout == Layout())
         self._zone = time_zone(layout.timezone) if layout.timezone else None
         self._selectors: dict[str, list[str]] = {}
         for part in ("id", "model", "source", "time", "prefix"):

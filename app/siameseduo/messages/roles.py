@@ -36,8 +36,8 @@ def role_of(name: str) -> str | None:
     words = [word.lower() for word in _WORD.findall(bare)]
     if not words:
         return None
-    if len(words) == 1 and words[0] in _WHOLE_NAMES:
-        return _WHOLE_NAMES[words[0]]
+    if (whole := "".join(words)) in _WHOLE_NAMES and bare != "NO":  # nitric oxide
+        return _WHOLE_NAMES[whole]
     for word in words:
         if word in _ANY_WORD:
             return _ANY_WORD[word]

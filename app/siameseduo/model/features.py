@@ -137,7 +137,8 @@ def rows_of(
     times: Floats | None = None,
 ) -> tuple[list[int], list[str], Floats]:
     """What a model makes of a table: the index of each row's last reading, names and rows."""
-    if times is None and (settings.join or (settings.window and settings.window.seconds)):
+    joins = settings.join and np.isnan(features).any()
+    if times is None and (joins or (settings.window and settings.window.seconds)):
         raise InputError(
             "joins and windows in seconds need each reading's time: give --time-column"
         )

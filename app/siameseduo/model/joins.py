@@ -19,8 +19,8 @@ class Joins:
 
         A source makes none until all of its fields have come, or have had their time to come.
         """
-        made, rows = [], np.empty_like(matrix)
-        given = ~np.isnan(matrix)
+        made: list[int] = []
+        rows, given = np.empty_like(matrix), ~np.isnan(matrix)
         for index, reading in enumerate(readings):
             recent, time = self.held.of(reading), reading.time
             # After a clock is set back, the values from its future would otherwise stand for ever.

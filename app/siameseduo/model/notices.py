@@ -51,7 +51,7 @@ class Notices:
         self._unseen += len(readings)
         if self._unseen >= _READINGS_BETWEEN_LOOKS:
             self._unseen = 0
-            self.find_new_fields(readings[::-_READINGS_BETWEEN_LOOKS])
+            self.find_new_fields(readings[-1:])
         if len(self._history) < _READINGS_TO_SEE_A_COUNTER:
             self._find_counters(readings, matrix)
 

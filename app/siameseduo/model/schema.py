@@ -1,9 +1,10 @@
 """A model's features: fixed by its first reading or label."""
 
+import struct
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain
+from itertools import chain, starmap
 from math import isnan, nan
 from operator import itemgetter
 from typing import Any, Self
@@ -40,7 +41,9 @@ class Schema:
             return cls.for_readings(features, settings)
         given = fields_of(features)
         fields = tuple(dict.fromkeys(split_name(name)[0] for name in given))
-        schema = cls(fields, True, order=fields, missing=tuple(settings.missing))
+        places = _places(len(fields))
+        order = places if set(fields) == set(places) else ()
+        schema = cls(fields, True, order=order, missing=tuple(settings.missing))
         schema = schema._windowed(settings.window)
         if not given or given.keys() != set(schema.names):
             raise InputError(
@@ -63,14 +66,13 @@ class Schema:
         if not kept:
             why = ", ".join(f"{name!r:.40} is {cause}" for name, cause in left_out[:5])
             raise InputError(f"no field is a feature: {why or 'there are none'}")
-        places = () if isinstance(features, Mapping) else range(len(features))
-        order = tuple(f"x{place}" for place in places) or kept
-        is_list = bool(places) and order == kept
+        places = () if isinstance(features, Mapping) else _places(len(features))
+        is_list = places == kept
         schema = cls(
             kept if is_list else tuple(sorted(kept)),
             not is_list,
             dict(left_out[:_MOST_LEFT_OUT]),
-            order,
+            places or kept,
             tuple(name for name in kept if name not in declared and _is_blank(fields[name])),
             tuple(settings.missing),
         )
@@ -110,12 +112,7 @@ class Schema:
         """The rows that can be used, and the cause for each that cannot."""
         shape = len(rows), len(self.names)
         try:
-            if self.named:
-                values: Any = map(itemgetter(*self.names), rows)
-                values = chain.from_iterable(values) if shape[1] > 1 else values
-                matrix = np.fromiter(values, np.float64, shape[0] * shape[1]).reshape(shape)
-            else:
-                matrix = np.array(rows, np.float64)
+            matrix = self._picked(rows).reshape(shape) if self.named else np.array(rows, np.float64)
             if matrix.shape == shape:
                 return self._cleaned(matrix), {}
         except (TypeError, ValueError, LookupError, OverflowError):
@@ -129,9 +126,21 @@ class Schema:
                 causes[index] = str(error)
         return self._cleaned(matrix[:filled]), causes
 
+    def _picked(self, rows: Sequence[Any]) -> Floats:
+        """Packing is quickest, but takes only numbers; NumPy also takes null and digits as text."""
+        pick = itemgetter(*self.names)
+        if len(self.names) == 1:
+            return np.fromiter(map(pick, rows), np.float64)
+        try:
+            pack = struct.Struct(f"{len(self.names)}d").pack
+            return np.frombuffer(bytearray().join(starmap(pack, map(pick, rows))))
+        except struct.error:
+            return np.fromiter(chain.from_iterable(map(pick, rows)), np.float64)
+
     def _values(self, features: Features) -> list[float]:
         if not isinstance(features, Mapping):
-            order = (self.order or self.names) if self.named else self.names
+            if not (order := self.order if self.named else self.names):
+                raise InputError("features must be an object, since the model knows them by name")
             if len(listed(features)) != len(order):
                 raise InputError(f"{len(features)} features, but the model has {len(order)}")
             features = dict(zip(order, features, strict=True))
@@ -184,6 +193,10 @@ class Schema:
             tuple(state["missing"]),
             state["window"] and WindowSettings(**state["window"]),
         )
+
+
+def _places(count: int) -> tuple[str, ...]:
+    return tuple(f"x{place}" for place in range(count))
 
 
 def _is_blank(value: Any) -> bool:

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from siameseduo.messages.limits import FEATURES, WINDOW_READINGS
+from siameseduo.model.plant.settings import PlantSettings
 
 Summary = Literal["mean", "std", "min", "max", "slope", "rms", "raw"]
 
@@ -34,7 +35,7 @@ class WindowSettings(BaseModel):
         return self
 
 
-class ModelSettings(BaseModel):
+class ModelSettings(PlantSettings):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     method: str = "siameseduo"

@@ -1,5 +1,7 @@
 """What a model is told of a window."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from siameseduo.learning.method import Floats
@@ -40,7 +42,7 @@ def summarise(values: Floats, times: Floats, window: WindowSettings) -> Floats:
             clock = clock - mean_of(clock)[..., None]
             return mean_of(clock * centred) / mean_of(clock**2)
 
-        ways = {
+        ways: dict[str, Callable[[], Floats]] = {
             "mean": lambda: mean,
             "std": lambda: np.sqrt(mean_of(centred**2)),
             "min": lambda: np.fmin.reduce(values, -1),

@@ -63,6 +63,7 @@ class Registry:
         except (OSError, ValueError) as error:
             raise InputError(f"setting input.registry: {error}") from error
         self._avro = AvroDeserializer(self._client)
+        self._bounded: set[Schema] = set()
 
     def decode(self, data: bytes) -> Any:
         if data[0] == 0 and len(data) > _BY_ID:
@@ -79,11 +80,37 @@ class Registry:
                 f"the message is {schema.schema_type}, and only Avro and JSON are read"
             )
         try:
+            if schema not in self._bounded:
+                self._check_bounded(schema)
+                self._bounded.add(schema)
             return orjson.loads(orjson.dumps(self._avro(data), default=_as_json))
         except (InputError, UnavailableError):
             raise
         except Exception as error:  # fastavro has no one error for bytes that do not fit
             raise InputError(f"the message does not fit its Avro schema: {error!r:.80}") from None
+
+    def _check_bounded(self, schema: Schema) -> None:
+        _check_type(orjson.loads(schema.schema_str or ""), ())
+        for each in schema.references or ():
+            self._check_bounded(self._client.get_version(each.subject, each.version, True).schema)
+
+
+def _check_type(kind: Any, within: tuple[str, ...]) -> bool:
+    """Whether an Avro type takes any bytes. fastavro has no limits, so some types are refused."""
+    if isinstance(kind, list):
+        for branch in kind:
+            _check_type(branch, within)
+        return True
+    if isinstance(kind, str):
+        if kind.rpartition(".")[2] in within:
+            raise InputError("the message's Avro schema holds itself, so it can nest without limit")
+        return kind != "null"
+    if kind["type"] == "record":
+        inside = (*within, kind["name"].rpartition(".")[2])
+        return sum(_check_type(field["type"], inside) for field in kind["fields"]) > 0
+    if kind["type"] == "array" and not _check_type(kind["items"], within):
+        raise InputError("the message's Avro schema has an array of nothing, without limit")
+    return _check_type(kind.get("values", kind["type"]), within)
 
 
 def _as_json(value: object) -> object:

@@ -187,7 +187,7 @@ class _Columns:
                 days = self._series(date).str.removesuffix(" 00:00:00")
                 if not days.str.contains(":").any():
                     self.free.remove(other)
-                    return (days + " " + self._series(clock)).rename(days.name)
+                    return (days + " " + self._series(clock)).rename(self.titles[date])
         return self._series(chosen)
 
     def _features(self) -> Table:
@@ -238,10 +238,10 @@ def _cause_in_values(values: NDArray[np.float64]) -> str | None:
     if not len(known):
         return "empty"
     steps = np.diff(known)
-    if len(steps) >= 19 and known[0].is_integer() and (steps == 1).all():
-        return roles.COUNTER
     if len(steps) >= 2 and roles.is_epoch(known[0]) and (steps >= 0).all() and steps.any():
         return roles.TIME
+    if len(steps) >= 19 and known[0].is_integer() and (steps == 1).all():
+        return roles.COUNTER
     return None
 
 

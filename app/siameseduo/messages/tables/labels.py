@@ -64,7 +64,7 @@ def _kind(column: pa.ChunkedArray) -> str | None:
     if not few or _share(column, _WHOLE) < 1:
         return None
     codes = [float(value.replace(",", ".")) for value in values.to_pylist()]
-    return "codes" if min(codes) >= -1 and max(codes) <= 2 * len(codes) else None
+    return "codes" if -1 <= min(codes) <= 1 and max(codes) <= len(codes) + 2 else None
 
 
 def read_labels(column: pa.ChunkedArray) -> list[str | None]:

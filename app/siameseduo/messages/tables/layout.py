@@ -20,7 +20,7 @@ _MOST_FOOTER_ROWS = 8
 
 def find_table(rows: Iterable[Row], header_row: int | None, *, ragged: bool = False) -> Grid:
     """`ragged` is for sheets, where a row simply ends at its last value."""
-    remaining = (row for row in rows if any(cell and cell.strip() for cell in row[1]))
+    remaining = (row for row in rows if any(map(_tidy, row[1])))
     if header_row:
         remaining = (row for row in remaining if row[0] >= header_row)
     head: list[tuple[int, list[str]]] = []

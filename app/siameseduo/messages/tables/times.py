@@ -79,7 +79,7 @@ def _by_pattern(
         times = pd.to_datetime(column, format=pattern, errors="coerce", utc=True)
     except (ValueError, re.error) as error:
         raise InputError(f"--time-format {pattern}: {error}") from error
-    clock = (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy(np.float64)
+    clock = (times - pd.Timestamp(0, tz="UTC")).dt.total_seconds().to_numpy().astype(np.float64)
     return clock, np.full(len(clock), 0.0 if "%z" in pattern.lower() else np.nan)
 
 
@@ -164,10 +164,14 @@ def _offsets(
     naive = pd.DatetimeIndex(whole.astype("datetime64[s]"))
     skipped = naive.tz_localize(zone, np.ones(len(naive), bool), nonexistent="NaT").isna()
     if skipped.any():
-        _refuse(column, skipped, f"does not exist in {zone}: the clocks went forward past it")
+        _refuse(
+            column,
+            np.asarray(skipped),
+            f"does not exist in {zone}: the clocks went forward past it",
+        )
     aware = naive.tz_localize(zone, "NaT")
     if aware.hasnans:
         cause = f"is ambiguous in {zone}: the clocks went back and showed it twice; add its offset"
-        _refuse(column, aware.isna(), cause)
+        _refuse(column, np.asarray(aware.isna()), cause)
     universal = aware.tz_convert(None).to_numpy().astype("datetime64[s]").astype(np.int64)
     return (whole - universal).astype(np.float64)
