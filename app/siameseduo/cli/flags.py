@@ -19,3 +19,9 @@ Seed = Annotated[int | None, Option("--seed", help="Seeds every random choice.")
 Engine = Annotated[str | None, Option("--engine", help="compiled or torch.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
 Device = Annotated[str | None, Option("--device", help="cpu, or cuda for a GPU.")]
+Normal = Annotated[
+    list[str] | None, Option("--normal", metavar="CLASS", help="A class that is no fault.")
+]
+QuestionsPerDay = Annotated[
+    int | None, Option("--questions-per-day", help="Keep a ranked list of this many questions.")
+]

@@ -163,6 +163,20 @@ def reset(
 
 
 @commands.command()
+def overhaul(
+    model: ModelName,
+    source: str,
+    broker: flags.Broker = None,
+    config: flags.Config = None,
+    name: flags.Name = None,
+    as_json: flags.Json = False,
+) -> None:
+    """Close a source's events, and let its next readings set a new baseline."""
+    _models(config, broker, name).overhaul(model, source)
+    _say(as_json, {"model": model, "source": source}, f"source {_shown(source)} starts afresh")
+
+
+@commands.command()
 def delete(
     model: ModelName,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,

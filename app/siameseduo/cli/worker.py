@@ -1,7 +1,7 @@
 """`worker`, `topics create` and `check`."""
 
 import json
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -29,6 +29,8 @@ def worker(
     seed: flags.Seed = None,
     engine: flags.Engine = None,
     device: flags.Device = None,
+    normal: flags.Normal = None,
+    questions_per_day: flags.QuestionsPerDay = None,
     start_from: Annotated[
         str | None,
         typer.Option(help="earliest or latest: whether a first start reads old readings."),
@@ -36,7 +38,7 @@ def worker(
     log_format: Annotated[str | None, typer.Option(help="text or json.")] = None,
 ) -> None:
     """Score readings, ask for labels and learn from them, until stopped."""
-    given = dict(locals())
+    given: dict[str, Any] = dict(locals()) | {"normal": normal or None}
     from siameseduo.settings import load_settings
     from siameseduo.worker.logs import set_up_logs
     from siameseduo.worker.run import run_worker

@@ -1,15 +1,17 @@
 """The journal: all that concerns a model, in one order, on the partition of its owner."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import orjson
 
 from siameseduo.kafka.dead_letters import Headers
+from siameseduo.learning.method import State
+from siameseduo.messages.labels import Instruction, RangeLabel, decode_label, timed_readings
 from siameseduo.messages.records import Record
 from siameseduo.model.storage import FORMAT, check_format
 
-LABEL, REPORT = "label", "report"
+LABEL, REPORT, TICKS = "label", "report", "ticks"
 
 
 def home(model: str, partitions: int) -> int:
@@ -17,12 +19,14 @@ def home(model: str, partitions: int) -> int:
     return zlib.crc32(model.encode()) % partitions
 
 
-def headers(kind: str, original: Record | None = None) -> Headers:
-    """A label's value is its original bytes; the rest of its record goes here."""
+def headers(kind: str, original: Record | None = None, sample: State | None = None) -> Headers:
+    """A label's value is its original bytes. Its origin goes here, with a range's sample."""
     about: Headers = [("format", str(FORMAT)), ("kind", kind)]
     if original:
         origin = [original.topic, original.partition, original.offset, original.timestamp]
         about += [("origin", orjson.dumps(origin)), ("key", original.key)]
+    if sample:
+        about.append(("sample", orjson.dumps(sample)))
     return about
 
 
@@ -31,6 +35,16 @@ class JournalEntry:
     model: str
     kind: str
     record: Record  # for a label, as it was on the labels topic
+    sample: bytes | None = None
+
+    def instruction(self) -> Instruction:
+        given = decode_label(self.record)
+        if not (self.sample and isinstance(given, RangeLabel)):
+            return given
+        found = orjson.loads(self.sample)
+        return replace(
+            given, readings=timed_readings(found["readings"]), shortfall=found["shortfall"]
+        )
 
 
 def read_entry(record: Record) -> JournalEntry:
@@ -40,4 +54,4 @@ def read_entry(record: Record) -> JournalEntry:
     if "origin" in about:
         topic, partition, offset, timestamp = orjson.loads(about["origin"])
         record = Record(topic, partition, offset, timestamp, about["key"] or None, record.value)
-    return JournalEntry(model, kind, record)
+    return JournalEntry(model, kind, record, about.get("sample"))

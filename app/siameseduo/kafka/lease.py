@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+import orjson
 from confluent_kafka import Producer
 
 from siameseduo.kafka.clients import TIMEOUT, producer
 from siameseduo.kafka.dead_letters import DeadLetter
 from siameseduo.kafka.state import POSITION, Chunk, Parts, chunks, read_state
+from siameseduo.messages.outputs import Event
 from siameseduo.model.storage import pack, unpack
 from siameseduo.settings import Settings
 
@@ -19,6 +21,7 @@ class Changes:
     parts: dict[tuple[str, str], bytes | None] = field(default_factory=dict)
     examples: list[Chunk] = field(default_factory=list)
     dead_letters: list[DeadLetter] = field(default_factory=list)
+    events: list[Event] = field(default_factory=list)
 
 
 class Lease:
@@ -52,6 +55,8 @@ class Lease:
             self._write(self._topics.examples, example, self.partition)
         for letter in changes.dead_letters:
             self._write(self._topics.dead_letters, letter, -1)
+        for event in changes.events:
+            self._producer.produce(self._topics.events, orjson.dumps(event.message()), event.source)
         if position is not None:
             for chunk in chunks(None, POSITION, pack({"offset": position})):
                 self._write(self._topics.state, chunk, self.partition)

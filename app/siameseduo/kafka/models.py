@@ -10,6 +10,7 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import orjson
 from confluent_kafka import KafkaException
 
 from siameseduo.errors import BrokerError, InputError
@@ -17,6 +18,7 @@ from siameseduo.kafka.clients import cause_of, connect
 from siameseduo.kafka.journal import home
 from siameseduo.kafka.layout import settle_layout
 from siameseduo.kafka.lease import Changes, Lease
+from siameseduo.kafka.sending import Outgoing, send_all
 from siameseduo.kafka.state import LAYOUT, Chunk, Parts, read_examples, read_state
 from siameseduo.kafka.stored import example_record, restore_model
 from siameseduo.learning.method import State
@@ -27,6 +29,7 @@ from siameseduo.model.files import read_model, write_model
 from siameseduo.model.marks import Marks
 from siameseduo.model.methods import with_identity
 from siameseduo.model.model import ENTRY, LEDGER, TRAINER, WEIGHTS, Model
+from siameseduo.model.plant.events import SOURCE, Sources
 from siameseduo.model.rebuild import carry_queries, relearn
 from siameseduo.model.schema import Schema
 from siameseduo.model.storage import pack, unpack
@@ -69,7 +72,9 @@ class Models:
             if WEIGHTS in stored and not replacing:
                 raise InputError(f"model {name!r} exists: give --replace, or another --model")
             model = Model.restore(name, self._settings.for_model(name), parts)
-            model.counted, model.applied = Marks(), Marks()  # they were another cluster's
+            # Offsets and open events belong to the deployment that it came from.
+            model.counted, model.applied, model.ticked = Marks(), Marks(), Marks()
+            model.sources.shelf.items.clear()
             kept = [KeptExample(**example) for example in file.examples] or model.held_examples()
             return _succession(model, stored, [replace(example, model=name) for example in kept])
 
@@ -109,6 +114,11 @@ class Models:
         settings = self._settings.for_model(name)
         self._write(name, lambda stored: _succession(Model(name, settings), stored, []))
 
+    def overhaul(self, name: str, source: str) -> None:
+        self._parts(name)
+        message = orjson.dumps({"model": name, "source": source, "baseline": "reset"})
+        send_all(self._settings, [Outgoing(self._settings.topics.labels, name.encode(), message)])
+
     def delete(self, name: str) -> None:
         """The ledger stays, so that a later model of this name has a later version."""
         self._parts(name)
@@ -116,7 +126,12 @@ class Models:
         def changes(stored: Parts) -> Changes:
             keys = read_examples(self._settings, name, home(name, self._homes))
             gone = dict.fromkeys((name, part) for part in stored if part != LEDGER)
-            return Changes(gone, [Chunk(key, None, []) for key in keys])
+            sources, now = Sources(name, self._settings.for_model(name)), time.time()
+            sources.shelf.restore({p: unpack(stored[p]) for p in stored if p.startswith(SOURCE)})
+            closed = [
+                e for source in list(sources.shelf.items) for e in sources.forget(source, now)
+            ]
+            return Changes(gone, [Chunk(key, None, []) for key in keys], events=closed)
 
         self._write(name, changes)
 
@@ -146,11 +161,7 @@ class Models:
             schema = Schema.restore(weights["schema"])
             if added and not schema.named:
                 raise InputError("features can be added only where they have names")
-            names = (
-                *schema.names,
-                *(new for new in dict.fromkeys(added) if new not in schema.names),
-            )
-            model.fix_schema(replace(schema, names=names))
+            model.fix_schema(schema.with_fields(added) if added else schema)
         model.tally.readings = unpack(parts[LEDGER])["tally"]["readings"]
         return model
 
@@ -174,11 +185,14 @@ def _summary(name: str, parts: Parts) -> State:
 
 def _succession(model: Model, stored: Parts, examples: Iterable[KeptExample]) -> Changes:
     """Put `model` in the place of whatever is stored."""
-    if LEDGER in stored:
-        model.succeed(unpack(stored[LEDGER]))
-    if WEIGHTS in stored and (schema := unpack(stored[WEIGHTS])["schema"]):
-        entries = [Entry(**unpack(data)) for p, data in stored.items() if p.startswith(ENTRY)]
+    earlier = {part: unpack(data) for part, data in stored.items()}
+    if LEDGER in earlier:
+        model.succeed(earlier)
+    if WEIGHTS in earlier and (schema := earlier[WEIGHTS]["schema"]):
+        entries = [Entry(**state) for part, state in earlier.items() if part.startswith(ENTRY)]
         carry_queries(sorted(entries, key=lambda e: e.order), Schema.restore(schema), model)
+    if model.schema is None:  # they were in terms of the old features
+        model.baselines.shelf.items.clear()
     parts = dict.fromkeys(stored) | {part: pack(state) for part, state in model.parts().items()}
     return Changes(
         {(model.name, part): data for part, data in parts.items()},

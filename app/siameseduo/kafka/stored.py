@@ -27,7 +27,7 @@ def restore_model(name: str, settings: Settings, packed: Mapping[str, bytes | No
     if WEIGHTS not in parts:
         model = Model(name, own)
         if LEDGER in parts:
-            model.succeed(parts[LEDGER])
+            model.succeed(parts)
         return model
     model = Model.restore(name, own, parts)
     if identity(model.settings) != identity(own):

@@ -1,10 +1,16 @@
 """The deployment's topics: how they are made, and what is wrong with ones that exist."""
 
+import re
 import time
 from dataclasses import dataclass
 
 from confluent_kafka import KafkaError, KafkaException
-from confluent_kafka.admin import AdminClient, ConfigResource, NewTopic, ResourceType
+from confluent_kafka.admin import (  # type: ignore[attr-defined]
+    AdminClient,
+    ConfigResource,
+    NewTopic,
+    ResourceType,
+)
 
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.clients import RECORD_BYTES, TIMEOUT, cause_of, is_embedded, partition_numbers
@@ -129,3 +135,16 @@ def _config_problems(role: str, name: str, config: dict[str, str]) -> list[Probl
         ),
     ]
     return [Problem(name, f"topic {name} {text}", fatal) for found, text, fatal in checks if found]
+
+
+def readings_topics(admin: AdminClient, settings: Settings) -> list[str]:
+    chosen, own = settings.input, settings.topics.model_dump(exclude={"readings"}).values()
+    if not chosen.pattern:
+        return chosen.topics or [settings.topics.readings]
+    others = admin.list_topics(timeout=TIMEOUT).topics.keys() - own
+    return sorted(n for n in others if n in chosen.topics or re.fullmatch(chosen.pattern, n))
+
+
+def readings_partitions(admin: AdminClient, settings: Settings) -> list[tuple[str, int]]:
+    names = readings_topics(admin, settings)
+    return [(name, number) for name in names for number in partition_numbers(admin, name)]

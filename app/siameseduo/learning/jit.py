@@ -14,5 +14,5 @@ def kernel(function: Function) -> Function:
     Sums may be reordered, so that they vectorise. NaN keeps its meaning.
     """
     fast = {"reassoc", "contract", "arcp", "nsz"}
-    compile_ = numba.njit(cache=True, nogil=True, fastmath=fast, error_model="numpy")  # type: ignore[call-overload]
+    compile_ = numba.njit(cache=True, nogil=True, fastmath=fast, error_model="numpy")
     return cast(Function, compile_(function))

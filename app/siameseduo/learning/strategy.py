@@ -38,7 +38,11 @@ class Always:
 
 
 def strategy_named(name: str | None) -> Callable[[], Strategy]:
-    known = {None: VariableThreshold, "threshold": VariableThreshold, SUPERVISED: Always}
+    known: dict[str | None, Callable[[], Strategy]] = {
+        None: VariableThreshold,
+        "threshold": VariableThreshold,
+        SUPERVISED: Always,
+    }
     if name in known:
         return known[name]
     if name is None or ":" not in name:

@@ -1,12 +1,14 @@
-"""From records to labels."""
+"""From the labels topic's records to labels, range labels, claims and baselines."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from siameseduo.errors import InputError
 from siameseduo.messages.names import DEFAULT_MODEL, class_name, name_text
 from siameseduo.messages.readings import Features
 from siameseduo.messages.records import Record, json_object, origin
-from siameseduo.messages.times import parse_time
+from siameseduo.messages.times import format_time, parse_time
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,24 +26,101 @@ class Label:
     pinned: bool | None = None  # None: as it was
 
 
-def decode_label(record: Record) -> Label:
+@dataclass(frozen=True, slots=True)
+class RangeLabel:
+    """A class for a source over a span, both ends included."""
+
+    id: str
+    model: str
+    label: str | None  # None withdraws it
+    given_at: float
+    source: str
+    start: float
+    end: float
+    by: str | None = None
+    pinned: bool | None = None
+    readings: Sequence[tuple[float, Features]] | None = None  # None: to be found in Kafka
+    shortfall: str | None = None  # why none were found
+
+
+@dataclass(frozen=True, slots=True)
+class Claim:
+    """Someone has opened a query, or, with `held` false, put it back."""
+
+    id: str
+    model: str
+    by: str
+    held: bool
+
+
+@dataclass(frozen=True, slots=True)
+class NewBaseline:
+    """With no features, a reset: the source's next readings set it."""
+
+    model: str
+    source: str
+    since: float
+    features: Features | None
+
+
+Instruction = Label | RangeLabel | Claim | NewBaseline
+
+
+def range_id(source: str, start: float, end: float) -> str:
+    """So that the same span, given again, is a correction."""
+    return f"{source[:150]}/{format_time(start)}/{format_time(end)}"
+
+
+def decode_label(record: Record) -> Instruction:
     message = json_object(record.value)
-    if "label" not in message:
-        raise InputError("the message has no 'label'")
-    label = message.pop("label")
     given = {key: value for key, value in message.items() if value is not None}
-    if "id" not in given and "features" not in given:
-        raise InputError("a label needs the 'id' of its query, or 'features'")
-    if not isinstance(given.get("pinned", False), bool):
+    model, now = name_text(given.get("model", DEFAULT_MODEL), "model"), record.timestamp / 1000
+
+    def text(key: str) -> str:
+        if key not in given:
+            raise InputError(f"the message has no {key!r}")
+        return name_text(given[key], key)
+
+    if "label" not in message:
+        if "opened_by" in given or "released_by" in given:
+            held = "opened_by" in given
+            return Claim(text("id"), model, text("opened_by" if held else "released_by"), held)
+        if "baseline" not in given:
+            raise InputError("the message has no 'label'")
+        since = parse_time(given["from"], "from") if "from" in given else now
+        level = None if given["baseline"] == "reset" else given["baseline"]
+        return NewBaseline(model, text("source"), since, level)
+
+    label = class_name(given["label"]) if "label" in given else None
+    by, pinned = text("labelled_by") if "labelled_by" in given else None, given.get("pinned")
+    if not isinstance(pinned, bool | None):
         raise InputError("'pinned' must be true or false")
+    if "from" in given or "to" in given:
+        start, end = (parse_time(given.get(key), key) for key in ("from", "to"))
+        if end < start:
+            raise InputError("the range ends before it begins")
+        id = text("id") if "id" in given else range_id(text("source"), start, end)
+        readings = timed_readings(given["readings"]) if "readings" in given else None
+        return RangeLabel(id, model, label, now, text("source"), start, end, by, pinned, readings)
+    if "id" not in given and "features" not in given:
+        raise InputError("a label needs the 'id' of its query, or 'features', or 'from' and 'to'")
     return Label(
-        id=name_text(given["id"], "id") if "id" in given else origin(record),
-        model=name_text(given.get("model", DEFAULT_MODEL), "model"),
-        label=None if label is None else class_name(label),
-        given_at=record.timestamp / 1000,
+        id=text("id") if "id" in given else origin(record),
+        model=model,
+        label=label,
+        given_at=now,
         features=given.get("features"),
-        source=name_text(given.get("source", ""), "source"),
+        source=text("source") if "source" in given else "",
         time=parse_time(given["timestamp"]) if "timestamp" in given else None,
-        by=name_text(given["labelled_by"], "labelled_by") if "labelled_by" in given else None,
-        pinned=given.get("pinned"),
+        by=by,
+        pinned=pinned,
     )
+
+
+def timed_readings(items: Any) -> list[tuple[float, Features]]:
+    try:
+        return [(parse_time(item["timestamp"]), item["features"]) for item in items]
+    except (TypeError, KeyError):
+        raise InputError(
+            "'readings' must be a list, each with 'timestamp' and 'features'"
+        ) from None

@@ -1,8 +1,8 @@
-"""What a model says: predictions, queries and the examples that it keeps."""
+"""What a model says: predictions, queries, events and the examples that it keeps."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import orjson
 
@@ -32,10 +32,26 @@ class Query:
     expires_at: float
     nearest: Sequence[dict[str, Any]] = ()
     trend: dict[str, Any] | None = field(default=None, repr=False)
+    withdrawn: bool = False  # sent again like this when a better question displaces it
 
     def message(self) -> dict[str, Any]:
-        times = {name: format_time(getattr(self, name)) for name in ("timestamp", "expires_at")}
-        return vars(self) | times
+        return _message(self, "timestamp", "expires_at")
+
+
+@dataclass(frozen=True)
+class Event:
+    id: str
+    model: str
+    source: str
+    kind: Literal["opened", "closed"]
+    type: str  # fault, novel, silent or frozen
+    label: str  # a fault's class; otherwise the type again
+    since: float
+    timestamp: float
+    features: list[str]  # those that are frozen
+
+    def message(self) -> dict[str, Any]:
+        return _message(self, "since", "timestamp")
 
 
 @dataclass(frozen=True)
@@ -54,11 +70,14 @@ class KeptExample:
     asked: bool = False
 
     def message(self) -> dict[str, Any]:
-        times = {name: format_time(getattr(self, name)) for name in ("timestamp", "labelled_at")}
-        return vars(self) | times
+        return _message(self, "timestamp", "labelled_at")
 
     @classmethod
     def decode(cls, value: bytes) -> Self:
         message = orjson.loads(value)
         times = {name: parse_time(message[name]) for name in ("timestamp", "labelled_at")}
         return cls(**message | times)
+
+
+def _message(output: object, *times: str) -> dict[str, Any]:
+    return vars(output) | {name: format_time(getattr(output, name)) for name in times}

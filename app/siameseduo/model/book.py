@@ -1,7 +1,7 @@
 """The readings that a model remembers by id: open queries, expired ones and recent labels."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from siameseduo.learning.method import Floats, State
@@ -19,6 +19,7 @@ class Entry:
     status: Status
     note: State | None = None  # None if nobody asked for it
     question: State | None = None  # the rest of the query, while that is open
+    rank: State = field(default_factory=dict)  # its value, its episode and who has opened it
     label: str | None = None
     labelled_at: float = 0.0
     pinned: bool = False
@@ -50,6 +51,10 @@ class Book:
         while entry.status != "open" and len(shelf) > self._closed_limit:
             self.remove(next(iter(shelf)))
 
+    def touch(self, entry: Entry) -> None:
+        """It changed, and keeps its place."""
+        self._changed.add(entry.id)
+
     def remove(self, id: str) -> None:
         self._changed.add(id)
         for shelf in self._shelves.values():
@@ -72,9 +77,6 @@ class Book:
     def take_changes(self) -> dict[str, Entry | None]:
         changed, self._changed = self._changed, set()
         return {id: self.get(id) for id in changed}
-
-    def ignore_changes(self) -> None:
-        self._changed.clear()
 
     def restore(self, states: Iterable[State]) -> None:
         for state in sorted(states, key=lambda state: state["order"]):

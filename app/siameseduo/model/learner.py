@@ -1,6 +1,7 @@
 """Both halves of a model, joined in one process."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, repeat
@@ -11,13 +12,16 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from siameseduo.errors import InputError, describe
-from siameseduo.messages.labels import Label
+from siameseduo.messages.labels import Instruction, Label, NewBaseline, RangeLabel, range_id
 from siameseduo.messages.names import DEFAULT_MODEL, class_name, name_text
-from siameseduo.messages.outputs import Prediction, Query
+from siameseduo.messages.outputs import Event, Prediction, Query
 from siameseduo.messages.readings import Features, Reading
+from siameseduo.model.asking import hear
 from siameseduo.model.files import read_model, write_model
+from siameseduo.model.lessons import learn
 from siameseduo.model.methods import check_import
 from siameseduo.model.model import Model
+from siameseduo.model.plant.sampling import batched, sample_of
 from siameseduo.model.scoring import Scoring
 from siameseduo.model.settings import ModelSettings
 
@@ -28,6 +32,7 @@ _BATCH = 4096
 class Outcome:
     prediction: Prediction
     queries: Sequence[Query] = ()  # may be about earlier readings
+    events: Sequence[Event] = ()
     scored: bool = True  # False if the reading only went into a window
 
 
@@ -45,15 +50,15 @@ class ActiveLearner:
     'hot'
     """
 
+    _latest: float | None
+
     def __init__(
         self, method: str | None = None, budget: float = 0.01, seed: int = 0, **settings: Any
     ) -> None:
         """`settings` are the model settings of the TOML file."""
         chosen = {} if method is None else {"method": method}
         checked = _checked({"budget": budget, "seed": seed} | chosen | settings)
-        self._model, self._scoring = Model(DEFAULT_MODEL, checked), Scoring(checked)
-        self._numbered = 0
-        self._scoring.adopt(self._model.published())
+        self._begin(Model(DEFAULT_MODEL, checked))
 
     @property
     def classes(self) -> list[str]:
@@ -81,6 +86,30 @@ class ActiveLearner:
         now = max(time.time(), earlier.labelled_at if earlier else 0)  # clocks can step back
         self._learn([Label(id, self._model.name, name, now)])
 
+    def teach_range(
+        self,
+        source: str,
+        start: float,
+        end: float,
+        label: object,
+        readings: Iterable[tuple[float, Features]] = (),
+    ) -> None:
+        """Label a source from `start` to `end`, in epoch seconds, given its (time, features).
+
+        A varied sample of those within the span is learned. The same span again corrects it, and
+        needs no readings; the label None withdraws it.
+        """
+        model, source = self._model, name_text(source, "source")
+        timed = (Reading("", model.name, source, float(when), row) for when, row in readings)
+        sample = sample_of(batched(timed), model.settings, model.schema, start, end).readings
+        name = None if label is None else class_name(label)
+        id, span = range_id(source, start, end), (source, start, end)
+        self._learn([RangeLabel(id, model.name, name, time.time(), *span, readings=sample)])
+
+    def reset_source(self, source: str) -> None:
+        """After an overhaul: close the source's events, and set its baseline anew."""
+        self._learn([NewBaseline(self._model.name, name_text(source, "source"), self._now(), None)])
+
     def observe(
         self,
         features: Features,
@@ -106,13 +135,14 @@ class ActiveLearner:
         while batch := list(islice(pending, min(horizon := self._scoring.horizon(), _BATCH))):
             now = time.time()
             readings = [self._reading(now, *row) for row in batch]
+            self._latest = readings[-1].time
             scored = self._scoring.score(readings)
             if scored.rows.refused:
                 reading, cause = scored.rows.refused[0]
                 raise InputError(f"reading {reading.id}: {cause}")
-            outcomes += self._outcomes(readings, scored.predictions())
+            outcomes += self._with_events(self._outcomes(readings, scored.predictions()), readings)
             if len(scored.labels) == horizon and (report := self._scoring.take_report()):
-                queries = self._model.hear(report, readings[-1].time)
+                queries = hear(self._model, report, readings[-1].time)
                 self._publish()
                 outcomes[-1] = replace(outcomes[-1], queries=queries or ())
                 if queries and until_query:
@@ -131,14 +161,31 @@ class ActiveLearner:
             check_import(file.settings[what], settings.get(what), what)
         checked = _checked(file.settings | settings)
         learner = cls.__new__(cls)
-        learner._model = Model.restore(file.name, checked, file.parts)
-        learner._scoring = Scoring(checked)
-        learner._scoring.adopt(learner._model.published())
-        learner._numbered = learner._model.tally.readings + learner._model.tally.labels
+        learner._begin(Model.restore(file.name, checked, file.parts))
         if file.local:
             learner._scoring.restore(file.local["scoring"])
             learner._numbered = file.local["numbered"]
         return learner
+
+    def _begin(self, model: Model) -> None:
+        self._model = model
+        self._scoring = Scoring(model.settings, model.baselines.shelf.items.get)
+        self._scoring.adopt(model.published())
+        self._numbered = model.tally.readings + model.tally.labels
+        self._latest = None
+        self._untold: list[Event] = []
+
+    def _with_events(self, outcomes: list[Outcome], readings: Sequence[Reading]) -> list[Outcome]:
+        """Each event goes with the reading that caused it, or else with the last."""
+        caused: dict[str, list[Event]] = defaultdict(list)
+        for tick in self._scoring.take_ticks():
+            caused[tick.id] += self._model.follow([tick], tick.time)
+        if rest := self._untold + self._model.sources.silence(readings[-1].time):
+            caused[readings[-1].id] += rest
+            self._untold = []
+        if not any(caused.values()):
+            return outcomes
+        return [replace(o, events=caused.pop(o.prediction.id, []) or ()) for o in outcomes]
 
     def _outcomes(
         self, given: Sequence[Reading], predictions: Sequence[Prediction]
@@ -167,14 +214,19 @@ class ActiveLearner:
         self._numbered += 1
         return f"{kind}-{self._numbered}"
 
-    def _learn(self, labels: Sequence[Label]) -> None:
-        refused = self._model.learn(labels, time.time()).refused
+    def _now(self) -> float:
+        """The stream's own time, so that a day is a day in a replay too."""
+        return time.time() if self._latest is None else self._latest
+
+    def _learn(self, labels: Sequence[Instruction]) -> None:
+        learned = learn(self._model, labels, self._now())
+        self._untold += learned.events
         self._publish()
-        for index, cause in refused.items():
+        for index, cause in learned.refused.items():
             raise InputError(cause if len(labels) == 1 else f"example {index + 1}: {cause}")
 
     def _publish(self) -> None:
-        self._model.book.ignore_changes()
+        self._model.book.take_changes()
         if self._model.version != self._scoring.version:
             self._scoring.adopt(self._model.published())
 

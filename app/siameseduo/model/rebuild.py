@@ -7,6 +7,7 @@ from siameseduo.errors import InputError
 from siameseduo.messages.labels import Label
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.model.book import Entry
+from siameseduo.model.lessons import learn
 from siameseduo.model.model import Model
 from siameseduo.model.schema import Schema
 
@@ -37,7 +38,7 @@ def relearn(model: Model, examples: Sequence[KeptExample], now: float) -> dict[s
             model.trainer.observe(model.tally.readings, [])
             model.trainer.choose(0, [])
         step = labels[start : start + size]
-        skipped |= {step[i].id: cause for i, cause in model.learn(step, now).refused.items()}
+        skipped |= {step[i].id: cause for i, cause in learn(model, step, now).refused.items()}
     return skipped
 
 

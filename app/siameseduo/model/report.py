@@ -2,11 +2,12 @@
 
 from collections import Counter
 from dataclasses import astuple, dataclass, field, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from siameseduo.learning.method import Candidate, State
+from siameseduo.model.plant.trends import Glimpse
 from siameseduo.model.schema import Schema
 
 
@@ -38,13 +39,17 @@ class Report:
     spans: list[Span] = field(default_factory=list)  # none offline
     leads: list[Lead] = field(default_factory=list)
     predicted: Counter[str] = field(default_factory=Counter)
+    glimpses: list[Glimpse] = field(default_factory=list)
 
     def thinned(self, limit: int, rng: np.random.Generator) -> Self:
-        """With a uniform choice of at most `limit` leads, in their order."""
-        if len(self.leads) <= limit:
-            return self
-        kept = np.sort(rng.choice(len(self.leads), limit, replace=False))
-        return replace(self, leads=[self.leads[index] for index in kept])
+        """With a uniform choice of at most `limit` leads, and as many glimpses, in their order."""
+
+        def some(items: list[Any]) -> list[Any]:
+            if len(items) <= limit:
+                return items
+            return [items[index] for index in np.sort(rng.choice(len(items), limit, replace=False))]
+
+        return replace(self, leads=some(self.leads), glimpses=some(self.glimpses))
 
     def state(self) -> State:
         candidates = [lead.candidate for lead in self.leads]
@@ -53,6 +58,8 @@ class Report:
             "readings": self.readings,
             "spans": [astuple(span) for span in self.spans],
             "predicted": self.predicted,
+            "glimpsed": [glimpse[:2] for glimpse in self.glimpses],
+            "glimpses": np.array([glimpse[2] for glimpse in self.glimpses]),
             "origins": [(lead.span, lead.offset) for lead in self.leads],
             "heads": [(c.id, c.source, c.time, c.position) for c in candidates],
             "flags": [(c.novel, c.requested, c.sampled) for c in candidates],
@@ -73,4 +80,6 @@ class Report:
         ]
         spans = [Span(*span) for span in state["spans"]]
         schema = Schema.restore(state["schema"])
-        return cls(schema, state["readings"], spans, leads, Counter(state["predicted"]))
+        glimpsed = zip(state["glimpsed"], state["glimpses"], strict=True)
+        glimpses = [(source, time, row) for (source, time), row in glimpsed]
+        return cls(schema, state["readings"], spans, leads, Counter(state["predicted"]), glimpses)

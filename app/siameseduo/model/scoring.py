@@ -1,7 +1,7 @@
 """The scoring half of a model. Every worker has one for each model that it has readings for."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import attrgetter
 
@@ -12,6 +12,9 @@ from siameseduo.messages.outputs import Prediction
 from siameseduo.messages.readings import Reading
 from siameseduo.model.features import FeatureReader, Rows
 from siameseduo.model.methods import identity, method_for, with_identity
+from siameseduo.model.plant.baselines import Leveller, Lookup
+from siameseduo.model.plant.ticks import Tick, Ticker
+from siameseduo.model.plant.trends import Glimpser
 from siameseduo.model.report import Lead, Report, Span
 from siameseduo.model.schema import Schema
 from siameseduo.model.settings import ModelSettings
@@ -37,8 +40,12 @@ class Scored:
 
 
 class Scoring:
-    def __init__(self, settings: ModelSettings) -> None:
+    def __init__(self, settings: ModelSettings, baselines: Lookup) -> None:
         self._settings = settings
+        self._leveller = Leveller(settings.baseline, baselines) if settings.baseline else None
+        self._ticker = Ticker(settings) if settings.has_events else None
+        self._glimpser = Glimpser(settings.trend)
+        self._ticks: list[Tick] = []
         self._lineage = (identity(settings), 0)
         self._scorer = method_for(settings).scorer()
         self.reader = FeatureReader(settings)
@@ -63,21 +70,38 @@ class Scoring:
 
     def score(self, readings: Sequence[Reading]) -> Scored:
         rows = self.reader.read(readings)
-        if not rows.readings:
+        if not rows.readings or (schema := self.reader.schema) is None:
             return Scored(rows, self.version, (), np.empty((0, 0)), (), ())
+        raw, settled = rows.matrix, None
+        if self._leveller:
+            matrix, settled, baselines = self._leveller.level(schema, rows.readings, raw)
+            rows = replace(rows, matrix=matrix)
         scores = self._scorer.score(rows.matrix, [reading.source for reading in rows.readings])
         classes = self._classes[: scores.probabilities.shape[1]]
         labels: list[str | None] = [None] * len(rows.readings)
         if classes:
             labels = [classes[index] for index in scores.probabilities.argmax(axis=1).tolist()]
-        self._note(rows, scores, labels)
-        return Scored(
-            rows, self.version, classes, scores.probabilities, labels, scores.novel.tolist()
-        )
+        said, ticks = labels, []
+        if settled is not None:  # while a baseline is being set, nothing is asked or raised
+            masks = scores.novel & settled, scores.requested & settled, scores.sampled & settled
+            scores, ticks = Scores(scores.probabilities, *masks), baselines
+            said = [label if known else None for label, known in zip(labels, settled, strict=True)]
+        novel = scores.novel.tolist()
+        if self._ticker:
+            ticks += self._ticker.ticks(rows.readings, said, novel, schema.names, raw)
+        self._ticks += sorted(ticks, key=lambda tick: tick.origin or ())
+        report = self._note(schema, rows, scores, labels)
+        report.glimpses += self._glimpser.glimpses(rows.readings, raw)
+        return Scored(rows, self.version, classes, scores.probabilities, labels, novel)
 
-    @property
-    def has_leads(self) -> bool:
-        return bool(self._report and self._report.leads)
+    def keep_partitions(self, owned: set[tuple[str, int]]) -> None:
+        self.reader.keep_partitions(owned)
+        if self._ticker:
+            self._ticker.forget()
+
+    def take_ticks(self) -> list[Tick]:
+        ticks, self._ticks = self._ticks, []
+        return ticks
 
     def take_report(self) -> Report | None:
         """All since the last one."""
@@ -89,19 +113,23 @@ class Scoring:
             "scorer": self._scorer.state(),
             "reader": self.reader.state(),
             "report": self._report and self._report.state(),
+            "leveller": self._leveller and self._leveller.state(),
+            "ticker": self._ticker and self._ticker.state(),
         }
 
     def restore(self, state: State) -> None:
         self._scorer.restore(state["scorer"])
         self.reader.restore(state["reader"])
         self._report = state["report"] and Report.restore(state["report"])
+        if self._leveller and state["leveller"]:
+            self._leveller.restore(state["leveller"])
+        if self._ticker and state["ticker"]:
+            self._ticker.restore(state["ticker"])
 
-    def _note(self, rows: Rows, scores: Scores, labels: Sequence[str | None]) -> None:
-        schema = self.reader.schema
-        assert schema is not None
+    def _note(self, schema: Schema, rows: Rows, scores: Scores, labels: list[str | None]) -> Report:
         report = self._report = self._report or Report(schema)
         if report.schema.names != schema.names:  # the model's schema has come, and is another
-            report.schema, report.leads = schema, []
+            report.schema, report.leads, report.glimpses = schema, [], []
         span_of_row = _extend_spans(report.spans, rows.readings)
         for row in np.flatnonzero(scores.requested | scores.sampled).tolist():
             reading = rows.readings[row]
@@ -121,6 +149,7 @@ class Scoring:
         report.readings += len(labels)
         if labels[0] is not None:
             report.predicted.update(labels)  # type: ignore[arg-type]
+        return report
 
 
 def _extend_spans(spans: list[Span], readings: Sequence[Reading]) -> list[int]:

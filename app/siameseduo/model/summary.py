@@ -15,6 +15,7 @@ def summary(name: str, weights: State, ledger: State) -> State:
         "classes": weights["classes"],
         "features": schema.get("names", []),
         "left_out": schema.get("left_out", {}),
+        "window": schema.get("window"),
         "readings": tally["readings"],
         "queries": tally["queries"],
         "labels": tally["labels"],

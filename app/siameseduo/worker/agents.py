@@ -9,7 +9,7 @@ from typing import Any
 from siameseduo.messages.readings import Reading, ReadingDecoder, UnavailableError
 from siameseduo.messages.records import Record, Refusal
 from siameseduo.worker.faust_internals import Fetch, GroupApp, Partition
-from siameseduo.worker.label import forward_labels
+from siameseduo.worker.label import LabelAgent
 from siameseduo.worker.owner import Owner, Shared
 from siameseduo.worker.score import ScoreAgent
 
@@ -21,8 +21,11 @@ _JOINING = "joining the consumer group"
 
 
 class Agents:
-    def __init__(self, app: GroupApp, shared: Shared, scorer: ScoreAgent, homes: int) -> None:
+    def __init__(
+        self, app: GroupApp, shared: Shared, scorer: ScoreAgent, labeller: LabelAgent, homes: int
+    ) -> None:
         self._app, self._shared, self._scorer, self._homes = app, shared, scorer, homes
+        self._labeller = labeller
         self._topics = shared.settings.topics
         self._decoder = ReadingDecoder(shared.settings.input)
         self._owners: dict[int, Owner] = {}
@@ -35,8 +38,8 @@ class Agents:
         self._agent("score", self._is_readings, self._score)
         self._agent("label", lambda partition: partition[0] == self._topics.labels, self._label)
         self._agent("learn", self._owner_wants, self._learn)
-        app.on_partitions_revoked.connect(self._revoked)
-        app.on_partitions_assigned.connect(self._assigned)
+        app.on_partitions_revoked.connect(self._revoked)  # type: ignore[arg-type]
+        app.on_partitions_assigned.connect(self._assigned)  # type: ignore[arg-type]
         shared.health.waiting(_JOINING)
 
     async def run(self) -> None:
@@ -148,12 +151,9 @@ class Agents:
                 return decoded
 
     async def _label(self, fetch: Fetch) -> None:
-        if not any(fetch.values()):
-            return
-        async with self._sending:
-            for records in fetch.values():
-                forward_labels(records, self._shared.outbox)
-            self._mark(fetch)
+        for partition, records in fetch.items():
+            await self._labeller.forward(records)
+            self._mark({partition: records})
 
     async def _learn(self, fetch: Fetch) -> None:
         for number, owner in list(self._owners.items()):
@@ -183,7 +183,7 @@ class Agents:
         for role, lag in lags.items():
             self._shared.metrics.lag.labels(role).set(lag)
 
-    async def _revoked(self, app: Any, revoked: set[Partition], **signal: Any) -> None:
+    async def _revoked(self, app: Any, revoked: set[Partition], /, **signal: Any) -> None:
         self._shared.settled.clear()
         self._shared.health.waiting(_JOINING)
         if revoked:
@@ -191,7 +191,7 @@ class Agents:
         self._handled.clear()
         self._committed.clear()
 
-    async def _assigned(self, app: Any, assigned: set[Partition], **signal: Any) -> None:
+    async def _assigned(self, app: Any, assigned: set[Partition], /, **signal: Any) -> None:
         """An owner that keeps its partition keeps its lease: if that went stale, it is fenced."""
         if self._stopping:
             return

@@ -30,7 +30,7 @@ _FETCH_RECORDS = 5000
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
-    app: "GroupApp"  # type: ignore[assignment]
+    app: "GroupApp"
 
     def _create_worker_consumer(self, transport: Any) -> aiokafka.AIOKafkaConsumer:
         settings = self.app.deployment

@@ -12,10 +12,13 @@ from siameseduo.kafka.journal import JournalEntry
 from siameseduo.kafka.lease import Changes
 from siameseduo.kafka.state import Chunk, Parts
 from siameseduo.kafka.stored import example_record, packed_changes, restore_model
-from siameseduo.messages.labels import decode_label
-from siameseduo.messages.outputs import KeptExample, Query
+from siameseduo.messages.labels import Label
+from siameseduo.messages.outputs import Event, KeptExample, Query
 from siameseduo.messages.records import Record, Refusal
+from siameseduo.model.asking import hear, open_queries
+from siameseduo.model.lessons import learn
 from siameseduo.model.model import Model
+from siameseduo.model.plant.ticks import Tick
 from siameseduo.model.report import Report
 from siameseduo.model.storage import unpack
 from siameseduo.settings import Settings
@@ -46,14 +49,21 @@ class Keeper:
         queries = []
         for name in self._stored:
             try:
-                queries += self._model(name, Changes()).open_queries()
+                queries += open_queries(self._model(name, Changes()))
             except Exception as error:
                 log.error("model %r cannot be opened: %s", name, error)
         return queries
 
+    def silent(self, now: float) -> list[str]:
+        """The models with a source that has just fallen silent."""
+        return [name for name, model in self._models.items() if model.sources.silent(now)]
+
     def apply(self, records: Sequence[Record], now: float) -> Applied:
-        """What comes out must be committed before the next call."""
-        applied, by_model = Applied(), defaultdict(list)
+        """Given no records, it looks for silent sources. Commit the result before the next call."""
+        applied = Applied()
+        by_model: dict[str, list[JournalEntry]] = (
+            {} if records else {n: [] for n in self.silent(now)}
+        )
         for record in records:
             try:
                 entry = journal.read_entry(record)
@@ -62,7 +72,7 @@ class Keeper:
             except (KeyError, ValueError, TypeError):
                 self._refuse([(record, "this is not a journal entry")], applied)
             else:
-                by_model[entry.model].append(entry)
+                by_model.setdefault(entry.model, []).append(entry)
         for name, entries in by_model.items():
             # A failure is undone. Then the entries go singly, so that only the culprit is lost.
             if self._attempt(name, entries, now, applied) is not None:
@@ -77,14 +87,17 @@ class Keeper:
         """Gives the cause of failure, if it fails."""
         try:
             model = self._model(name, applied.changes)
-            labels = [e.record for e in entries if e.kind == journal.LABEL]
-            examples, refusals = self._learn(model, labels, now)
-            queries = [
-                query
-                for entry in entries
-                if entry.kind == journal.REPORT
-                for query in model.hear(Report.restore(unpack(entry.record.value or b"")), now)
-            ]
+            labels = [entry for entry in entries if entry.kind == journal.LABEL]
+            examples, refusals, events = self._learn(model, labels, now)
+            queries: list[Query] = []
+            for entry in entries:
+                if entry.kind == journal.REPORT:
+                    queries += hear(model, Report.restore(unpack(entry.record.value or b"")), now)
+                elif entry.kind == journal.TICKS:
+                    ticks = [Tick(*tick) for tick in unpack(entry.record.value or b"")["ticks"]]
+                    events += model.follow(ticks, now)
+            if not entries:
+                events += model.sources.silence(now)
             applied.changes.parts |= packed_changes(model, self._parts(name, applied.changes))
         except BrokerError:
             raise
@@ -95,22 +108,24 @@ class Keeper:
             log.exception("model %r could not learn", name)
             return f"training failed: {error!r}"
         applied.changes.examples += examples
+        applied.changes.events += events
         applied.queries += queries
         applied.learned[name] += len(examples)
         self._refuse(refusals, applied)
         return None
 
     def _learn(
-        self, model: Model, records: Sequence[Record], now: float
-    ) -> tuple[list[Chunk], list[Refusal]]:
-        fresh = [record for record in records if _first_time(model, record)]
-        labels = [decode_label(record) for record in fresh]
-        unknown = {one.id for one in labels if one.features is None and not model.book.get(one.id)}
+        self, model: Model, entries: Sequence[JournalEntry], now: float
+    ) -> tuple[list[Chunk], list[Refusal], list[Event]]:
+        fresh = [entry for entry in entries if _first_time(model, entry.record)]
+        given = [entry.instruction() for entry in fresh]
+        answers = (one for one in given if isinstance(one, Label) and one.features is None)
+        unknown = {answer.id for answer in answers if not model.book.get(answer.id)}
         archived = self._archive(model.name, unknown) if unknown and model.schema else {}
-        learned = model.learn(labels, now, archived)
-        taken = [record for index, record in enumerate(fresh) if index not in learned.refused]
-        examples = [example_record(*pair) for pair in zip(learned.kept, taken, strict=True)]
-        return examples, [(fresh[index], cause) for index, cause in learned.refused.items()]
+        learned = learn(model, given, now, archived)
+        examples = [example_record(kept, fresh[index].record) for index, kept in learned.kept]
+        refusals = [(fresh[index].record, cause) for index, cause in learned.refused.items()]
+        return examples, refusals, learned.events
 
     def _give_up(self, entry: JournalEntry, cause: str, applied: Applied) -> None:
         if entry.kind != journal.LABEL:

@@ -10,7 +10,7 @@ from confluent_kafka import KafkaError, KafkaException, Message
 from siameseduo.errors import BrokerError
 from siameseduo.kafka import journal
 from siameseduo.kafka.clients import producer
-from siameseduo.kafka.dead_letters import dead_letter
+from siameseduo.kafka.dead_letters import Headers, dead_letter
 from siameseduo.messages.outputs import Query
 from siameseduo.messages.records import Record
 from siameseduo.settings import Settings
@@ -58,11 +58,8 @@ class Outbox:
                 if not self.send(topic, value, record.key):
                     self.dead_letter(record, TOO_LARGE, "score")
 
-    def journal(self, model: str, kind: str, value: bytes | None, of: Record | None = None) -> bool:
-        place = {
-            "partition": journal.home(model, self._homes),
-            "headers": journal.headers(kind, of),
-        }
+    def journal(self, model: str, value: bytes | None, headers: Headers) -> bool:
+        place = {"partition": journal.home(model, self._homes), "headers": headers}
         return self.send(self.topics.journal, value, model.encode(), **place)
 
     def query(self, query: Query) -> None:

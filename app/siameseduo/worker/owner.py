@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
@@ -112,7 +113,7 @@ class Owner(threading.Thread):
         self.rewinds.put(expected)
         self._holding = True
         shared.health.ready(self.name)
-        gaps = 0
+        gaps, next_look = 0, 0.0
         while not self._stopping.is_set():
             shared.health.progress(self.name)
             self._trim(lease.position)
@@ -130,13 +131,17 @@ class Owner(threading.Thread):
             for start in range(0, len(records), _BATCH):
                 if not self._stopping.is_set():
                     self._commit(lease, keeper, records[start : start + _BATCH])
+            if time.monotonic() > next_look:
+                next_look = time.monotonic() + 1
+                if keeper.silent(time.time()):
+                    self._commit(lease, keeper, [])
 
     def _commit(self, lease: Lease, keeper: Keeper, records: Sequence[Record]) -> None:
         """One commit. docs/guarantees.md follows a crash after each step.
 
         1. Train, outside any transaction.
         2. Begin a transaction, and write the changed state.
-        3. Write the examples, the dead letters and the journal position.
+        3. Write the examples, events, dead letters and the journal position.
         4. Commit the transaction.
         5. Publish the new queries.
         """
@@ -147,8 +152,8 @@ class Owner(threading.Thread):
         seconds = time.perf_counter() - started
         self.passing("trained")
         # 2, 3 and 4
-        lease.commit(applied.changes, records[-1].offset + 1, self.passing)
-        self.position = lease.position
+        lease.commit(applied.changes, records[-1].offset + 1 if records else None, self.passing)
+        self.position = lease.position if records else self.position
         self.passing("committed")
         # 5
         for query in applied.queries:
@@ -194,12 +199,7 @@ class Owner(threading.Thread):
             self._trimmed = (position, time.monotonic())
             place = TopicPartition(self._shared.settings.topics.journal, self._partition, position)
             for future in admin.delete_records([place]).values():
-                future.add_done_callback(
-                    lambda done: (
-                        done.exception()
-                        and log.warning("the journal was not trimmed: %s", done.exception())
-                    )
-                )
+                future.add_done_callback(_warn_if_not_trimmed)
 
     def _count(self, applied: Applied, seconds: float) -> None:
         metrics = self._shared.metrics
@@ -208,5 +208,12 @@ class Owner(threading.Thread):
         for model, count in applied.learned.items():
             metrics.labels.labels(metrics.series(model)).inc(count)
         for query in applied.queries:
-            metrics.queries.labels(metrics.series(query.model)).inc()
+            metrics.queries.labels(metrics.series(query.model)).inc(not query.withdrawn)
+        for event in applied.changes.events:
+            metrics.events.labels(metrics.series(event.model), event.kind).inc()
         metrics.dead_letters.labels("learn").inc(len(applied.changes.dead_letters))
+
+
+def _warn_if_not_trimmed(trimming: Future[object]) -> None:
+    if error := trimming.exception():
+        log.warning("the journal was not trimmed: %s", error)

@@ -9,9 +9,9 @@ from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.clients import cause_of, connect, is_embedded, producer
-from siameseduo.kafka.topics import topic_names, topic_problems
+from siameseduo.kafka.topics import readings_topics, topic_names, topic_problems
 from siameseduo.settings import Settings
-from siameseduo.worker.startup import check_methods, readings_topics
+from siameseduo.worker.startup import check_methods
 
 _TIMEOUT = 10
 _READ, _WRITE = {"READ"}, {"WRITE"}

@@ -21,6 +21,7 @@ from siameseduo.worker.agents import Agents
 from siameseduo.worker.catalogue import Catalogue
 from siameseduo.worker.faust_internals import GroupApp
 from siameseduo.worker.health import Health
+from siameseduo.worker.label import LabelAgent
 from siameseduo.worker.metrics import Metrics
 from siameseduo.worker.outbox import Outbox
 from siameseduo.worker.owner import Shared
@@ -85,7 +86,8 @@ async def _serve(
     trimmer = None if embedded else admin
     shared = Shared(settings, catalogue, outbox, metrics, health, trimmer, threading.Event())
     app = GroupApp(settings, wait_ms)
-    agents = Agents(app, shared, ScoreAgent(settings, follower, catalogue, outbox, metrics), homes)
+    scorer = ScoreAgent(settings, follower, catalogue, outbox, metrics)
+    agents = Agents(app, shared, scorer, LabelAgent(settings, admin, follower, outbox), homes)
     health.done(_READING_STATE)
     stack.push_async_callback(app.stop)
     stack.push_async_callback(agents.stop)

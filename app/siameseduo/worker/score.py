@@ -4,18 +4,25 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
 import orjson
 
-from siameseduo.errors import BrokerError, InputError
+from siameseduo.errors import InputError
 from siameseduo.kafka import journal
 from siameseduo.kafka.follower import StateFollower
+from siameseduo.learning.method import State
+from siameseduo.messages.limits import SOURCES
 from siameseduo.messages.readings import Reading
 from siameseduo.messages.times import format_times
 from siameseduo.model.model import WEIGHTS
+from siameseduo.model.plant.baselines import BASELINE
+from siameseduo.model.plant.ticks import Tick
+from siameseduo.model.report import Report
 from siameseduo.model.scoring import Scored, Scoring
 from siameseduo.model.storage import pack, unpack
 from siameseduo.settings import Settings
@@ -33,8 +40,23 @@ _REPORT_GAP, _GAP_PER_READING, _LONGEST_GAP = 0.02, 0.0005, 0.25
 @dataclass
 class _Served:
     scoring: Scoring
+    predictions: str
     weights: bytes | None = None
     next_report: float = 0.0
+    said: dict[str, str | None] = field(default_factory=dict)  # each source's last label
+
+    def changes(self, scored: Scored) -> list[bool]:
+        """Which labels differ from their source's last."""
+        if len(self.said) > SOURCES:
+            self.said.clear()
+        changed = []
+        for reading, label in zip(scored.rows.readings, scored.labels, strict=True):
+            changed.append(self.said.get(reading.source, "") != label)
+            self.said[reading.source] = label
+        return changed
+
+
+_unpacked = lru_cache(SOURCES)(unpack)
 
 
 class ScoreAgent:
@@ -88,17 +110,34 @@ class ScoreAgent:
                 continue
             gap = min(_LONGEST_GAP, _GAP_PER_READING * report.readings)
             served.next_report = now + gap + _REPORT_GAP * len(self._served)
-            limit = _LEADS
-            while not self._outbox.journal(
-                model, journal.REPORT, pack((report := report.thinned(limit, self._rng)).state())
-            ):
-                if not limit:
-                    raise BrokerError(f"a report on model {model!r} does not fit a Kafka record")
-                limit = len(report.leads) // 2
+            self._send_ticks(model, served.scoring.take_ticks())
+            self._send_report(model, report.thinned(_LEADS, self._rng))
 
     def keep_partitions(self, owned: set[tuple[str, int]]) -> None:
         for served in self._served.values():
-            served.scoring.reader.keep_partitions(owned)
+            served.scoring.keep_partitions(owned)
+            served.said.clear()
+
+    def _send_report(self, model: str, report: Report) -> None:
+        if not self._outbox.journal(model, pack(report.state()), journal.headers(journal.REPORT)):
+            if rows := max(len(report.leads), len(report.glimpses)):
+                self._send_report(model, report.thinned(rows // 2, self._rng))
+            else:
+                log.error("a report on model %r does not fit a Kafka record", model)
+
+    def _send_ticks(self, model: str, ticks: Sequence[Tick]) -> None:
+        if not ticks:
+            return
+        value = pack(
+            {"ticks": [[getattr(tick, name) for name in tick.__slots__] for tick in ticks]}
+        )
+        if not self._outbox.journal(model, value, journal.headers(journal.TICKS)) and ticks[1:]:
+            self._send_ticks(model, ticks[: len(ticks) // 2])
+            self._send_ticks(model, ticks[len(ticks) // 2 :])
+
+    def _baselines(self, model: str, source: str) -> State | None:
+        packed = self._follower.packed(model, BASELINE + source)
+        return _unpacked(packed) if packed else None
 
     def _has_schema(self, model: str) -> bool:
         return model in self._served and self._served[model].scoring.reader.schema is not None
@@ -108,17 +147,26 @@ class ScoreAgent:
         weights, served = self._follower.packed(model, WEIGHTS), self._served.get(model)
         if served is None or (served.weights and not weights):
             self._catalogue.admit(model)
-            served = self._served[model] = _Served(Scoring(self._settings.for_model(model)))
+            served = self._served[model] = self._start(model)
         if weights and weights is not served.weights:
             served.scoring.adopt(unpack(weights, f"the state of model {model!r}"))
             served.weights = weights
         return served
 
+    def _start(self, model: str) -> _Served:
+        settings = self._settings.for_model(model)
+        return _Served(Scoring(settings, partial(self._baselines, model)), settings.predictions)
+
     def _publish(self, model: str, scored: Scored) -> None:
         if not scored.labels:
             return
         records: Any = [reading.record for reading in scored.rows.readings]
-        self._outbox.predictions(encode_predictions(model, scored), records)
+        served = self._served[model]
+        if served.predictions == "all":
+            self._outbox.predictions(encode_predictions(model, scored), records)
+        elif served.predictions == "changes" and any(changed := served.changes(scored)):
+            values = encode_predictions(model, scored)
+            self._outbox.predictions(compress(values, changed), compress(records, changed))
         self._unreported.add(model)
         self._metrics.readings.labels(self._metrics.series(model)).inc(len(records))
 

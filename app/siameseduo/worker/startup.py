@@ -1,7 +1,6 @@
 """What is settled with the cluster before the worker joins its group."""
 
 import logging
-import re
 from contextlib import closing
 
 from confluent_kafka import KafkaException, TopicPartition
@@ -9,7 +8,7 @@ from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.clients import TIMEOUT, consumer
-from siameseduo.kafka.topics import create_topics, topic_problems
+from siameseduo.kafka.topics import create_topics, readings_partitions, topic_problems
 from siameseduo.model.methods import method_for
 from siameseduo.settings import Settings
 
@@ -32,22 +31,9 @@ def prepare_topics(admin: AdminClient, settings: Settings) -> None:
         log.warning(problem.text)
 
 
-def readings_topics(admin: AdminClient, settings: Settings) -> list[str]:
-    chosen, own = settings.input, settings.topics.model_dump(exclude={"readings"}).values()
-    if not chosen.pattern:
-        return chosen.topics or [settings.topics.readings]
-    every = admin.list_topics(timeout=TIMEOUT).topics.keys() - own
-    return [name for name in every if name in chosen.topics or re.fullmatch(chosen.pattern, name)]
-
-
 def skip_old_readings(admin: AdminClient, settings: Settings) -> None:
     """On the group's first start only, so that no later start or new partition skips any."""
-    metadata = admin.list_topics(timeout=TIMEOUT).topics
-    partitions = [
-        TopicPartition(name, number)
-        for name in readings_topics(admin, settings)
-        for number in metadata[name].partitions
-    ]
+    partitions = [TopicPartition(*place) for place in readings_partitions(admin, settings)]
     with closing(consumer(settings)) as reader:
         try:
             if not partitions or any(p.offset >= 0 for p in reader.committed(partitions, TIMEOUT)):

@@ -1,0 +1,1 @@
+"""What a model knows of each source: baselines, events, trends, ranges and the day's questions."""

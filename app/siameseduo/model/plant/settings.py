@@ -1,0 +1,33 @@
+"""A model's settings for sources, events and questions. Durations are in seconds."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from siameseduo.messages.names import class_name
+
+
+class PlantSettings(BaseModel):
+    normal: list[str | int] = []  # the classes that open no event; none means no fault events
+    hold: float = Field(60.0, ge=0)
+    clear: float = Field(60.0, ge=0)
+    novelty_events: bool = True
+    silent_after: float | None = Field(None, gt=0)
+    frozen_after: float | None = Field(None, gt=0)
+    frozen_features: list[str] = []
+    predictions: Literal["all", "changes", "none"] = "all"
+    baseline: int | None = Field(None, ge=1)  # how many of a source's first readings set it
+    questions_per_day: int | None = Field(None, ge=0)
+    questions_per_source: int = Field(3, ge=1)
+    trend: float = Field(300.0, ge=0)
+    range_examples: int = Field(24, ge=1, le=1000)
+    range_slack: float = Field(300.0, ge=0)
+    pin_first: int = Field(12, ge=0)
+
+    def is_fault(self, label: str) -> bool:
+        normal = [class_name(name).casefold() for name in self.normal]
+        return bool(normal) and label.casefold() not in normal
+
+    @property
+    def has_events(self) -> bool:
+        return bool(self.normal or self.silent_after or self.frozen_after)
