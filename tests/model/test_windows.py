@@ -197,7 +197,7 @@ def test_settings_that_cannot_work_are_refused(settings):
 def accuracy_on_vibration(**settings):
     samples, times, labels = vibration(spells=6)
     kept, names, matrix = rows_of(ModelSettings(**settings), ["accel"], samples, None, times)
-    learner = ActiveLearner(budget=0, **settings)
+    learner = ActiveLearner("adaptive", budget=0, **settings)
     chosen = np.linspace(0, len(kept) - 1, 24).astype(int)
     learner.teach([(dict(zip(names, matrix[at], strict=True)), labels[kept[at]]) for at in chosen])
     samples, times, labels = vibration(spells=10, seed=1)

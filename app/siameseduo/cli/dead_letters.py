@@ -1,7 +1,6 @@
 """`dead-letters list` and `dead-letters resend`."""
 
 import json
-import logging
 from collections import deque
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from siameseduo.cli import flags
-from siameseduo.cli.inspect import cause_lines
+from siameseduo.cli.inspect import cause_lines, without_warnings
 from siameseduo.errors import BrokerError
 
 if TYPE_CHECKING:
@@ -73,6 +72,7 @@ def list_letters(
             print(f"{each['origin']}  {each['cause']!r}\n  {each['value']!r}")
 
 
+@without_warnings()
 def resend(
     broker: flags.Broker = None,
     config: flags.Config = None,
@@ -90,7 +90,6 @@ def resend(
     from siameseduo.settings import load_settings
 
     settings = load_settings(config, broker=broker, name=name)
-    logging.getLogger("siameseduo.model.notices").setLevel(logging.ERROR)
     checker = resending.Checker(settings, stored_schemas(connect(settings), settings))
     chosen: set[tuple[int, int]] = set()
 

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -23,7 +24,18 @@ def register(app: typer.Typer) -> None:
     app.command()(inspect)
 
 
+@contextmanager
+def without_warnings() -> Iterator[None]:
+    """For commands whose own report says all that the log would."""
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
 @with_table_flags
+@without_warnings()
 def inspect(
     table_options: "TableOptions",
     target: Annotated[
@@ -41,9 +53,6 @@ def inspect(
     from siameseduo.settings import load_settings
 
     settings = load_settings(config, broker=broker, name=name)
-    # The report says all that these would.
-    for logger in ("siameseduo.messages.tables", "siameseduo.model.notices"):
-        logging.getLogger(logger).setLevel(logging.ERROR)
     if target and (Path(target).exists() or "/" in target or not _knows_broker(settings)):
         from siameseduo.messages.tables import read_table
         from siameseduo.model.inspection import inspect_table

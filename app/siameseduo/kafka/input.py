@@ -1,6 +1,5 @@
 """A look at a deployment's input from outside the worker: recent records and stored schemas."""
 
-import re
 import time
 from collections.abc import Sequence
 from contextlib import closing
@@ -18,7 +17,7 @@ from siameseduo.kafka.clients import (
     polled,
 )
 from siameseduo.kafka.state import read_state
-from siameseduo.kafka.topics import topic_names
+from siameseduo.kafka.topics import readings_topics
 from siameseduo.messages.records import Record
 from siameseduo.model.model import WEIGHTS
 from siameseduo.model.schema import Schema
@@ -29,14 +28,11 @@ _SAMPLE_BYTES = 64 << 20
 
 
 def topics_to_sample(admin: AdminClient, settings: Settings, topic: str | None) -> list[str]:
-    existing, chosen = admin.list_topics(timeout=TIMEOUT).topics, settings.input
-    names = [topic] if topic else list(chosen.topics)
-    if not topic and chosen.pattern:
-        others = existing.keys() - topic_names(settings).values()
-        names += sorted(name for name in others if re.fullmatch(chosen.pattern, name))
-        if not names:
-            raise InputError(f"no topic matches the pattern {chosen.pattern!r}")
-    for name in (names := list(dict.fromkeys(names)) or [settings.topics.readings]):
+    existing = admin.list_topics(timeout=TIMEOUT).topics
+    names = [topic] if topic else readings_topics(admin, settings)
+    if not names:
+        raise InputError(f"no topic matches the pattern {settings.input.pattern!r}")
+    for name in names:
         if name not in existing:
             raise InputError(f"there is no {'file or ' if topic else ''}topic {name!r}")
     return names

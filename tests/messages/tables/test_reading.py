@@ -113,6 +113,12 @@ def test_arff_with_a_date_a_string_and_tabs(read):
         read(head + "1,2\n", "pumps.arff")
 
 
+def test_sparse_arff(read):
+    head = "@relation r\n@attribute a real\n@attribute b real\n@attribute c {x,y}\n@data\n"
+    table = read(head + "{1 2.5, 2 y}\n{0 1.5}\n", "f.arff")
+    assert (table.features.tolist(), table.labels) == ([[0, 2.5], [1.5, 0]], ["y", "x"])
+
+
 def test_json_lines_of_messages_read_as_their_features(read):
     lines = [{"id": "a", "features": {"m": {"rpm": 1}}, "label": 1.0}, {"features": {"t": nan}}]
     table = read("\n".join(map(json.dumps, [*lines, {"features": {"t": "2"}}])), "f.jsonl")

@@ -1,0 +1,27 @@
+import re
+from pathlib import Path
+
+import pytest
+
+from siameseduo.messages.readings import ReadingDecoder
+from siameseduo.model.features import FeatureReader
+from siameseduo.settings import load_settings
+from tests.messages.producers import record
+
+PAGE = (Path(__file__).parents[2] / "docs" / "formats.md").read_text("utf-8")
+BLOCKS = re.findall(r"(?:```(?:json|text)\n([^`]*)```\s*)?```toml\n([^`]*)```", PAGE)
+
+
+@pytest.mark.parametrize(("message", "toml"), BLOCKS, ids=range(len(BLOCKS)))
+def test_the_settings_load_and_read_the_message_above_them(tmp_path, message, toml):
+    (tmp_path / "s.toml").write_text(toml)
+    settings = load_settings(tmp_path / "s.toml")
+    if message:
+        [reading], _ = ReadingDecoder(settings.input).decode([record(message.encode())])
+        assert (reading.source, reading.time) == ("pump-7", 1_709_985_600)
+        rows = FeatureReader(settings.for_model(reading.model)).read([reading])
+        assert rows.matrix.tolist() == [[1200, 71.5]]
+
+
+def test_the_page_has_its_examples():
+    assert sum(bool(message) for message, _ in BLOCKS) >= 6
