@@ -94,6 +94,7 @@ def curves(
             axes.set_ylim(*((-0.02, 1.02) if measure == "G-mean" else (0, None)))
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
             axes.grid(axis="y", color="#e4e8ef")
+            axes.set_axisbelow(True)
         if len(names) > 1:
             handles = [Line2D([], [], color=colour, linewidth=2.5) for colour in colours.values()]
             across = 5 if max(map(len, names)) < 20 else 2
@@ -128,13 +129,13 @@ def confusion(counts: Integers, classes: Sequence[str], caption: str) -> Picture
 
 
 def scatters(panels: Mapping[str, tuple[Floats, Integers, int]], caption: str) -> Picture:
-    """For each title: points in the plane, their classes, and how many of the first are solid."""
+    """For each title: points in the plane, their classes, and how many of the first are ringed."""
     with _style():
         figure, grid = _grid(len(panels), 2, 3.6)
-        for axes, (title, (points, labels, solid)) in zip(grid, panels.items(), strict=True):
+        for axes, (title, (points, labels, ringed)) in zip(grid, panels.items(), strict=True):
             colours = matplotlib.colormaps["tab10"](labels % 10)
             x, y = points.T
-            axes.scatter(x[solid:], y[solid:], c=colours[solid:], s=9, alpha=0.45, linewidths=0)
-            axes.scatter(x[:solid], y[:solid], c=colours[:solid], s=26, edgecolors="black", lw=0.5)
+            axes.scatter(x[ringed:], y[ringed:], c=colours[ringed:], s=4, linewidths=0)
+            axes.scatter(x[:ringed], y[:ringed], c="none", s=70, edgecolors=colours[:ringed])
             axes.set(title=title, xticks=[], yticks=[])
         return _picture(figure, caption)

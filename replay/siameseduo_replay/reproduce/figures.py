@@ -101,8 +101,8 @@ def memory(store: Store) -> Section:
         if run.memory
     }
     caption = (
-        f"SiameseDuo++'s encoded memory at reading {plan.MEMORY_AT:,} (large, outlined) and its"
-        " augmentations (small), a colour for each class, on the memory's first two principal"
+        f"SiameseDuo++'s encoded memory at reading {plan.MEMORY_AT:,} (rings) and its"
+        " augmentations (dots), a colour for each class, on the memory's first two principal"
         " components."
     )
     return Section("Encoded memory", [plots.scatters(panels, caption) if panels else "Not run."])

@@ -161,6 +161,7 @@ def generators(store: Store) -> Section:
     ]
     caption = (
         "Table 7 again, on a freshly generated stream for each seed, beside the authors' released"
-        f" files (which need --data-dir). Welch's t-test, at {ALPHA:g} over the twelve cells."
+        f" files (which need --data-dir). A cell differs if Welch's t-test gives"
+        f" p < {ALPHA:g} / 12, as there are twelve."
     )
     return Section("Generated streams", [Table(["data", *PAPER_METHODS], rows, caption)])
