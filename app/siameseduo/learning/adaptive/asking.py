@@ -17,6 +17,7 @@ from siameseduo.learning.adaptive.schedule import Kind, Schedule
 from siameseduo.learning.method import Candidate, Choice, Floats, MethodConfig, State
 
 _NEAREST = 3
+_PLENTY = 20  # examples a class, past which the most central readings would only bias the spreads
 _SURVEYED = 96  # readings seen before a cold start spends its loan
 _WAITING = 256  # the latest open queries that are taken into account
 
@@ -44,7 +45,8 @@ class Asker:
         waiting = np.array(open_queries[-_WAITING:]).reshape(-1, memory.features.shape[1])
         if predictor is None or (known < 2 and not schedule.surveyed):
             return self._begin(tokens, waiting, predictor)
-        kinds = schedule.kinds(tokens, self.pool.audit is not None, lost)
+        lasting = predictor.weights["lasting"]
+        kinds = schedule.kinds(tokens, self.pool.audit is not None, lost, lasting)
         if (kind := next(kinds, None)) is None or not (candidates := self.pool.choices(era)):
             return []
 
@@ -57,18 +59,29 @@ class Asker:
         shortlist = Shortlist(
             verdict.probabilities,
             predictor.weights["rarity"],
-            np.exp(-(age - age.min()) * (0.1 + 4 * predictor.weights["lasting"])) + 1e-6,
-            verdict.strangeness > 1,
+            np.exp(-(age - age.min()) * (0.1 + 15 * lasting**2)) + 1e-9,
+            verdict.novel,
+            verdict.distance,
+            predictor.weights["familiar"],
+            np.array([candidate.sampled for candidate in candidates]),
             Cover(verdict.view.telling, [held.telling[memory.confirmed], asked.telling]),
             Cover(placed(verdict.view.scaled), [placed(asked.scaled)]),
         )
+        plenty = np.count_nonzero(memory.confirmed) > _PLENTY * known and not lost
         chosen: list[Choice] = []
         while kind:
+            if kind in ("cover", "uncertain") and schedule.wonder >= 3 and shortlist.best("unfamiliar") is not None:
+                kind = "unfamiliar"
+            elif kind == "cover" and plenty:
+                kind = "sample"
             if (row := self._row(kind, candidates, shortlist)) is not None:
                 shortlist.take(row)
+                schedule.count(kind, lasting)
                 note = {
                     "votes": verdict.votes[:, row].copy(),
                     "classes": predictor.classes,
+                    "kind": kind,
+                    "typical": 0.2 if kind in ("uncertain", "novel", "unfamiliar") else 1.0,
                     "value": float(verdict.interest[row] + (kind == "novel")),
                 }
                 chosen.append(self._choice(candidates[row], kind, note, predictor, held.scaled))
@@ -81,11 +94,10 @@ class Asker:
             return rows[0] if rows else None  # it may have been asked about as novel
         if not self._options.uses("choice"):
             self.schedule.novel = False
-            return None if kind == "novel" else shortlist.last([c.sampled for c in candidates])
+            return None if kind == "novel" else shortlist.last()
         row = shortlist.best(kind)
         if kind == "novel":
             self.schedule.novel = row is not None
-            self.schedule.wonder -= row is not None
         return row
 
     def _begin(self, tokens: int, waiting: Floats, predictor: Predictor | None) -> list[Choice]:
@@ -107,7 +119,7 @@ class Asker:
         # Where states last, these readings show only one or two, and the rest are yet to come.
         lasting, _ = persistence(points, [candidate.source for candidate in candidates])
         held = predictor.committee.view(self._memory.features).scaled if predictor else points[:0]
-        chosen = []
+        chosen: list[Choice] = []
         for _ in range(max(int(count * (1 - lasting)), 1)):
             gains = cover.gains(np.ones(len(points)))
             if gains[row := int(gains.argmax())] < 1e-3:

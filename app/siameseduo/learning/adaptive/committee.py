@@ -8,7 +8,7 @@ import numpy as np
 from siameseduo.learning.adaptive.lesson import View
 from siameseduo.learning.adaptive.members import gaussians
 from siameseduo.learning.adaptive.members.forest import vote_forest
-from siameseduo.learning.adaptive.members.neighbours import vote_neighbours
+from siameseduo.learning.adaptive.members.neighbours import vote_neighbours, vote_matches
 from siameseduo.learning.adaptive.members.siamese import vote_siamese
 from siameseduo.learning.adaptive.metric import view_of
 from siameseduo.learning.adaptive.novelty import Novelty
@@ -29,6 +29,7 @@ class Committee:
             "correlated": gaussians.vote_correlated,
             "clusters": gaussians.vote_clusters,
             "neighbours": vote_neighbours,
+            "matches": vote_matches,
             "forest": vote_forest,
         }
         members = weights["members"]

@@ -7,7 +7,8 @@ import numpy as np
 
 from siameseduo.learning.method import Floats
 
-_SUSPICIOUS, _ALARMING, _SHIFTED = 1.0, 4.0, 8.0  # nats
+_SUSPICIOUS, _ALARMING, _SHIFTED = 0.7, 4.0, 8.0  # nats
+_PRESUMED = 10  # labels' worth of belief that few labels are wrong
 _ERAS = 32  # when there are more, the oldest two become one
 
 
@@ -19,6 +20,8 @@ class Drift:
     # From labels.
     evidence: float = 0.0
     since: int = 0
+    heard: float = 0.0
+    strays: float = 0.0  # of those: wrong labels, and other surprises that led to nothing
     surprises: dict[str, int] = field(default_factory=dict)  # by id, the class
     # From readings.
     rates: Floats = field(default_factory=lambda: np.empty(0))
@@ -33,16 +36,21 @@ class Drift:
     def suspicious(self) -> bool:
         return self.evidence > _SUSPICIOUS
 
-    def hear_label(self, id_: str, label: int, position: int, chance: float, classes: int) -> bool:
+    def hear_label(self, id_: str, label: int, position: int, chance: float, classes: int, lasting: float) -> bool:
         """Test `chance`, which the model gave to the label, against "labels are now anything".
 
         It knows what was expected of each reading, so asking about hard ones does not trip it.
         """
-        expected = 0.92 * chance + 0.08 / classes
+        stray = (self.strays + 0.06 * _PRESUMED) / (self.heard + _PRESUMED)
+        if not self.suspicious:
+            self.heard = 0.99 * self.heard + 1
+            self.strays = 0.99 * self.strays + stray / (stray + (1 - stray) * chance * classes)
+        stray = min(stray + 0.3 * lasting, 0.9)
+        expected = (1 - stray) * chance + stray / classes
         changed = 0.25 * chance + 0.75 * (1 - chance) / (classes - 1)
         ratio = math.log(changed / expected)
         if ratio < 0 and label in self.surprises.values():
-            ratio /= 5  # the model has learned that surprise since, so this proves little
+            ratio *= 0.2 + 0.8 * lasting  # the model has learned that surprise since, so this proves little
         if not self.suspicious:
             self.surprises = {}
         if ratio > 0:

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from siameseduo.learning.adaptive.guesses import with_guesses
 from siameseduo.learning.adaptive.lesson import Lesson, View
 from siameseduo.learning.adaptive.members import gaussians
 from siameseduo.learning.adaptive.members.forest import fit_forest
-from siameseduo.learning.adaptive.members.neighbours import fit_neighbours
+from siameseduo.learning.adaptive.members.neighbours import fit_neighbours, fit_matches
 from siameseduo.learning.adaptive.members.siamese import Duo
 from siameseduo.learning.adaptive.memory import Memory
 from siameseduo.learning.adaptive.metric import first_basis, fit_metric, refined_basis, view_of
@@ -16,6 +17,8 @@ from siameseduo.learning.adaptive.scaling import fit_scaling, scaled
 from siameseduo.learning.engines import Engine
 from siameseduo.learning.method import Floats, Integers, Mask, State
 
+
+_SCALED = 32
 
 class Fitter:
     def __init__(self, width: int, options: AdaptiveOptions, engine: Engine, seed: int) -> None:
@@ -34,26 +37,27 @@ class Fitter:
         """
         self._fits += 1
         options, rng = self._options, np.random.default_rng([self._seed, 0, self._fits])
-        scaling = fit_scaling(np.concatenate([memory.features, readings]))
+        scaling = fit_scaling(np.concatenate([memory.features[memory.latest(_SCALED)], readings[::max(len(readings)//_SCALED,1)]]))
         points = _completed(scaled(scaling, memory.features), memory.labels)
-        novelty = fit_novelty(points, memory.labels)
-        judge = Novelty(novelty)
-        unlabelled = judge.complete(scaled(scaling, readings[current & options.uses("unlabelled")]))
-        unlabelled = unlabelled[judge.strangeness(unlabelled) <= 1]
 
         era = np.searchsorted(eras, memory.positions, side="right")
         era[memory.pinned] = len(eras)
         groups = np.unique(era * (memory.labels.max() + 1) + memory.labels, return_inverse=True)[1]
-        everything = np.concatenate([points, unlabelled])
+        recent = scaled(scaling, readings[current & options.uses("unlabelled")])
+        everything = np.concatenate([points, np.nan_to_num(recent)])
         self._basis = refined_basis(self._basis, everything, min(new, 4))
         metric = fit_metric(self._basis, points, groups, memory.trust)
         view = view_of(metric, points)
         self._judge(memory, view, groups, era, era == len(eras))
 
+        novelty = fit_novelty(points, memory.labels, memory.confirmed)
+        judge = Novelty(novelty)
+        unlabelled = recent[judge.distances(judge.complete(recent))[1] <= 1]
         rows = np.flatnonzero(memory.active)
         rows = rows[np.argsort(memory.labels[rows], kind="stable")]
         classes, labels = np.unique(memory.labels[rows], return_inverse=True)
-        lesson = Lesson(view[rows], labels, memory.trust[rows], view_of(metric, unlabelled))
+        lesson = Lesson(view[rows], labels, memory.trust[rows], memory.typical[rows], view_of(metric, unlabelled))
+        lesson = with_guesses(lesson)
         checked = options.uses("augmentation_checks")
         fitters = {
             "siamese": lambda: self.duo.fit(lesson, new, checked, rng),
@@ -61,6 +65,7 @@ class Fitter:
             "correlated": lambda: gaussians.fit_correlated(lesson),
             "clusters": lambda: gaussians.fit_clusters(lesson),
             "neighbours": lambda: fit_neighbours(lesson),
+            "matches": lambda: fit_matches(lesson),
             "forest": lambda: fit_forest(lesson, rng),
         }
         return {
@@ -75,13 +80,16 @@ class Fitter:
         self, memory: Memory, view: View, groups: Integers, era: Integers, fresh: Mask
     ) -> None:
         jury = Jury(view.telling, memory.labels, groups)
-        if fresh.all() or not fresh.any():
+        competent = jury.competent(era)
+        if fresh.all() or not fresh.any() or not competent:
             memory.active = memory.confirmed = np.ones(len(memory), bool)
         else:
             memory.active, memory.confirmed = jury.in_force(
                 era, fresh, self._options.uses("recall")
             )
-        if self._options.uses("doubt"):
+        if not competent:
+            memory.trust = np.ones(len(memory), np.float32)
+        elif self._options.uses("doubt"):
             trust, judged = memory.trust.copy(), fresh[jury.rows]
             trust[jury.rows[judged]] = jury.trust(memory.trust * memory.confirmed)[judged]
             # The neighbours and the committee must both doubt a label.

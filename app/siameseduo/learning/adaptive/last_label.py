@@ -21,12 +21,15 @@ def fit(memory: Memory, committee: Committee, span: float, step: float) -> State
     last = {memory.sources[row]: row for row in np.flatnonzero(memory.asked).tolist()}
     rows = np.array(sorted(last.values())[-_SOURCES:], np.int64)
     rows = rows[np.isin(memory.labels[rows], committee.classes)]
+    # Classes count alike, so a rare state that has begun is all the stronger a sign.
+    counts = np.bincount(memory.labels, memory.asked)
+    rarity = np.log1p((counts.sum() + 2) / (counts[memory.labels[rows]] + 1)) / np.log(3)
     return {
         "sources": [memory.sources[row] for row in rows],
         "points": committee.view(memory.features[rows]).whitened,
         "columns": np.searchsorted(committee.classes, memory.labels[rows]),
         "positions": memory.positions[rows],
-        "trust": np.sqrt(memory.trust[rows]),
+        "rarity": rarity,
         "span": span,
         "step": step,
     }
@@ -45,8 +48,8 @@ class LastLabels:
         if self._rows:
             rows = np.array([self._rows.get(source, -1) for source in sources])
             age = np.abs(positions - weights["positions"][rows])
-            recent = (rows >= 0) * weights["trust"][rows] / (1 + age / weights["span"])
+            recent, rarity = 1 / (1 + age / weights["span"]), (rows >= 0) * weights["rarity"][rows]
             moved = view.whitened - weights["points"][rows]
             near = 1 / (1 + np.einsum("ij,ij->i", moved, moved) / (3 * weights["step"]))
-            votes[:, np.arange(len(rows)), weights["columns"][rows]] = recent, near * recent**0.5
+            votes[:, np.arange(len(rows)), weights["columns"][rows]] = rarity * [recent, near * recent**0.5]
         return votes

@@ -30,6 +30,7 @@ class Lesson:
     view: View
     labels: Integers
     trust: Floats
+    typical: Floats  # how fairly an example stands for its class
     unlabelled: View  # recent readings, none of them novel
 
     @cached_property
@@ -61,9 +62,16 @@ class Lesson:
         """One row a class: its examples' weights, and 0 for the others."""
         return np.asarray((self.labels == np.arange(self.classes)[:, None]) * weights, np.float32)
 
-    def draw(self, classes: Integers, rng: np.random.Generator) -> Integers:
+    def spread_over(self, count: int, times: int, rng: np.random.Generator) -> Integers:
+        """`times` rows of about `count` draws, as many of each class, evenly spaced within it."""
+        each = -(-count // self.classes)
+        shares = (np.arange(each) + rng.random((times, self.classes, 1))) / each
+        classes = np.tile(np.repeat(np.arange(self.classes), each), (times, 1))
+        return self.draw(classes, shares.reshape(times, -1))
+
+    def draw(self, classes: Integers, dice: Floats) -> Integers:
         """An example of each of `classes`, favouring the trusted and the fresh."""
         ends = np.cumsum(self.trust * (0.1 + self.freshness), dtype=np.float64)
         edges = np.concatenate([[0], ends])[self.bounds]
-        spots = edges[classes] + rng.random(classes.shape) * np.diff(edges)[classes]
+        spots = edges[classes] + dice * np.diff(edges)[classes]
         return np.minimum(np.searchsorted(ends, spots, side="right"), self.bounds[classes + 1] - 1)

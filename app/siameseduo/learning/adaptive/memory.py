@@ -19,6 +19,7 @@ class Memory:
         self.positions: Integers = np.empty(0, np.int64)
         self.pinned: Mask = np.empty(0, bool)
         self.asked: Mask = np.empty(0, bool)  # so its position is its reading's
+        self.typical: Floats = np.empty(0, np.float32)  # low if it was chosen for being odd
         self.chances: Floats = np.empty(0, np.float32)  # that the model had given to the label
         self.trust: Floats = np.empty(0, np.float32)  # that the label is right
         self.active: Mask = np.empty(0, bool)  # in force, as against set aside after drift
@@ -37,6 +38,12 @@ class Memory:
             position,
             pinned=bool(self.pinned[row]),
         )
+
+    def latest(self, count: int) -> Integers:
+        """The rows of at most `count` examples of each class."""
+        order = np.argsort(self.labels, kind="stable")
+        ends = np.cumsum(np.bincount(self.labels))[self.labels[order]]
+        return order[ends - np.arange(len(order)) <= count]
 
     def news(self, examples: Sequence[Example]) -> list[Example]:
         """The last for each id, unless it is held already just as it is."""
@@ -60,6 +67,7 @@ class Memory:
             "positions": [example.position for example in examples],
             "pinned": [example.pinned for example in examples],
             "asked": [example.note is not None for example in examples],
+            "typical": [(example.note or {}).get("typical", 1) for example in examples],
             "chances": chances,
             "trust": yes,
             "active": yes,

@@ -11,7 +11,7 @@ from siameseduo.learning.adaptive.lesson import View
 from siameseduo.learning.method import Floats, Integers, State
 
 _DIRECTIONS = 32
-_IDLE = 0.02  # what is left of a squared distance along a direction that tells nothing
+_IDLE = 0.06  # what is left of a squared distance along a direction that tells nothing
 
 
 def first_basis(width: int, rng: np.random.Generator) -> Floats:
@@ -30,11 +30,22 @@ def refined_basis(basis: Floats, points: Floats, rounds: int) -> Floats:
     return np.ascontiguousarray(basis)
 
 
+def feature_worth(points: Floats, groups: Integers, shares: Floats) -> Floats:
+    """How well each feature tells the groups apart by itself; 1 on average."""
+    counts = shares.sum(axis=1)
+    shares, votes = shares / counts[:, None], np.minimum(counts, 5) / np.minimum(counts, 5).sum()
+    means = shares @ points
+    within = votes @ shares @ np.abs(points - means[groups])
+    worth = votes @ np.abs(means - votes @ means) / (within + 0.3) + 0.1
+    return np.asarray(worth / worth.mean())
+
+
 def fit_metric(basis: Floats, points: Floats, groups: Integers, trust: Floats) -> State:
-    reduced = (points @ basis).astype(np.float64)
-    size = reduced.shape[1]
     shares = (groups == np.arange(groups.max() + 1)[:, None]) * trust
     counts = shares.sum(axis=1)
+    basis = basis * feature_worth(points, groups, shares)[:, None] ** 0.6
+    reduced = (points @ basis).astype(np.float64)
+    size = reduced.shape[1]
     means = shares @ reduced / counts[:, None]
     residuals = reduced - means[groups]
     freedom = max(float(trust.sum()) - len(counts), 0)

@@ -7,33 +7,39 @@ readings can make slow wear look familiar: only a label can.
 import numpy as np
 
 from siameseduo.learning.adaptive.geometry import quantile, squared_distances
-from siameseduo.learning.method import Floats, Integers, State
+from siameseduo.learning.adaptive.scaling import rebent, unbent
+from siameseduo.learning.method import Floats, Integers, Mask, State
 
 _MARGIN = 2.5  # spreads beyond the usual gap between examples
 _CHECKED = 64
 
 
-def fit_novelty(points: Floats, labels: Integers) -> State:
+def fit_novelty(points: Floats, labels: Integers, confirmed: Mask) -> State:
     """`points` are scaled and oldest first."""
     members = (labels == np.unique(labels)[:, None]).astype(np.float32)
     means = members @ points / members.sum(axis=1, keepdims=True)
     within = np.square(points - members.T @ means).mean(axis=0)
     variances = within + 0.05 * points.var(axis=0) + 1 / len(points) ** 2
     spread = np.sqrt(variances + 0.2 * variances.mean()).astype(np.float32)
-    references = points / spread
+    references = unbent(points) / spread
     usual = np.sqrt(2 * points.shape[1])
     if len(points) > 4:
         newest = references[-_CHECKED:]
         squares = squared_distances(newest, references)
         np.fill_diagonal(squares[:, -len(newest) :], np.inf)
         usual = np.sqrt(quantile(squares.min(axis=1), 0.9))
-    return {"spread": spread, "references": references, "radius": float(1.25 * usual + _MARGIN)}
+    return {
+        "spread": spread,
+        "references": np.concatenate([references[confirmed], references[~confirmed]]),
+        "confirmed": int(confirmed.sum()),
+        "radius": float(1.25 * usual + _MARGIN),
+    }
 
 
 class Novelty:
     def __init__(self, weights: State) -> None:
         self._spread, self._radius = weights["spread"], weights["radius"]
-        self._references = weights["references"]
+        self._references, self._confirmed = weights["references"], weights["confirmed"]
         self._lengths = np.einsum("ij,ij->i", self._references, self._references)
 
     def complete(self, points: Floats) -> Floats:
@@ -42,20 +48,22 @@ class Novelty:
         if missing.any():
             rows = np.flatnonzero(missing.any(axis=1))
             present = (~missing[rows]).astype(np.float32)
-            known = np.nan_to_num(points[rows]) / self._spread
+            known = unbent(np.nan_to_num(points[rows])) / self._spread
             squares = present @ np.square(self._references).T - 2 * known @ self._references.T
-            nearest = self._references[squares.argmin(axis=1)] * self._spread
+            nearest = rebent(self._references[squares.argmin(axis=1)] * self._spread)
             points[rows] = np.where(missing[rows], nearest, points[rows])
         return points
 
     def placed(self, points: Floats) -> Floats:
         """In units of the radius: two readings more than 1 apart are unlike."""
-        return np.asarray(points / (self._spread * self._radius))
+        return np.asarray(unbent(points) / (self._spread * self._radius))
 
-    def strangeness(self, points: Floats) -> Floats:
-        """Above 1 for a novel reading."""
-        placed = points / self._spread
-        squares = (-2 * placed) @ self._references.T
-        squares += self._lengths
-        nearest = squares.min(axis=1) + np.einsum("ij,ij->i", placed, placed)
+    def distances(self, points: Floats) -> Floats:
+        """Two rows: to any example, above 1 for a novel reading; and to a confirmed example."""
+        placed = unbent(points) / self._spread
+        squares = self._references @ (-2 * placed.T)
+        squares += self._lengths[:, None]
+        confirmed = squares[: self._confirmed].min(axis=0)
+        others = squares[self._confirmed :].min(axis=0, initial=np.inf)
+        nearest = [np.minimum(confirmed, others), confirmed] + np.einsum("ij,ij->i", placed, placed)
         return np.asarray(np.sqrt(np.maximum(nearest, 0)) / self._radius)

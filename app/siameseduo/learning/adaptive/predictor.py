@@ -10,7 +10,7 @@ from siameseduo.learning.adaptive.last_label import LastLabels
 from siameseduo.learning.adaptive.lesson import View
 from siameseduo.learning.adaptive.stacking import pooled
 from siameseduo.learning.engines import Engine
-from siameseduo.learning.method import Floats, Integers, State
+from siameseduo.learning.method import Floats, Integers, Mask, State
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,8 @@ class Verdict:
     """One row a reading, and one column for each class in force."""
 
     view: View
-    strangeness: Floats
+    novel: Mask
+    distance: Floats  # to the nearest confirmed example
     votes: Floats  # (voter, reading, class)
     probabilities: Floats
     interest: Floats  # roughly what a label is worth
@@ -36,7 +37,8 @@ class Predictor:
         last = self._last_labels.votes(view, sources, positions, len(self.classes))
         votes = np.concatenate([self.committee.votes(view), last])
         probabilities = pooled(self.weights["stack"], votes)
-        strangeness = self.committee.novelty.strangeness(view.scaled)
-        doubt = 1.02 - probabilities.max(axis=1) + np.minimum(strangeness, 1) ** 2 / 2
-        interest = doubt * (probabilities @ self.weights["rarity"])
-        return Verdict(view, strangeness, votes, probabilities, interest)
+        strangeness, distance = self.committee.novelty.distances(view.scaled)
+        rarity = self.weights["rarity"][probabilities.argmax(axis=1)]
+        unfamiliar = np.minimum(distance / self.weights["familiar"], 2)
+        interest = (1.02 - probabilities.max(axis=1)) * rarity + unfamiliar**2
+        return Verdict(view, strangeness > 1, distance, votes, probabilities, interest)

@@ -13,6 +13,8 @@ REASONS: dict[Kind, str] = {
     "audit": "audit",
     "check": "drift",
     "cover": "representative",
+    "unfamiliar": "unfamiliar",
+    "sample": "representative",
     "uncertain": "uncertain",
 }
 
@@ -44,16 +46,20 @@ class Shortlist:
         rarity: Floats,
         timely: Floats,
         novel: Mask,
+        distance: Floats,
+        familiar: float,
+        sampled: Mask,
         labelled: Cover,
         waiting: Cover,
     ) -> None:
-        """`labelled` is in the learned metric; `waiting`, in novelty's, knows open queries alone."""
+        """`labelled` is in the learned metric; `waiting` is in novelty's, of open queries alone."""
         ranked = np.sort(probabilities, axis=1)
         self._confidence = ranked[:, -1]
         self._doubt = 1 - ranked[:, -1] + (ranked[:, -2] if ranked.shape[1] > 1 else 1)
-        self._weights = timely * (probabilities @ rarity)
-        self._timely, self._novel = timely, novel
+        self._weights = timely * rarity[probabilities.argmax(axis=1)]
+        self._timely, self._novel, self._sampled = timely, novel, sampled
         self._labelled, self._waiting = labelled, waiting
+        self._distance, self._familiar = distance, familiar
         self._open = np.ones(len(novel), bool)
 
     def best(self, kind: Kind) -> int | None:
@@ -62,8 +68,13 @@ class Shortlist:
         if kind == "novel":
             eligible = eligible & self._novel & (self._waiting.gaps > 1)
             merit = ((self._waiting.between < 1) @ (eligible * self._timely)) * self._timely
+        elif kind == "unfamiliar":
+            merit = np.minimum(self._distance, np.sqrt(self._waiting.gaps))
+            eligible = eligible & (merit > self._familiar) & (self._timely > 0.01)
         elif kind == "uncertain":
-            merit = self._doubt * self._weights * gaps / (gaps + 0.1)
+            merit = (self._doubt * gaps / (gaps + 0.1) + 0.02) * self._weights
+        elif kind == "sample":
+            merit = self._weights * self._sampled
         elif kind == "check":
             merit = (
                 self._confidence * self._timely**4 * self._labelled.gains(self._timely**4) ** 0.25
@@ -72,8 +83,8 @@ class Shortlist:
             merit = self._labelled.gains(self._weights) * self._timely
         return int(np.where(eligible, merit, -1).argmax()) if eligible.any() else None
 
-    def last(self, among: Sequence[bool]) -> int | None:
-        rows = np.flatnonzero(self._open & among)
+    def last(self) -> int | None:
+        rows = np.flatnonzero(self._open & self._sampled)
         return int(rows[-1]) if len(rows) else None
 
     def take(self, row: int) -> None:

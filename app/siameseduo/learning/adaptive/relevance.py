@@ -30,6 +30,7 @@ class Jury:
         usual = 0.5 + (quantile(gaps, 0.5) if len(gaps) else 1)
         self._nearness = np.square(np.square((1 + _REACH) / (1 + squares / usual)))
         self._agree = labels[self.rows, None] == labels
+        self._squares = squares
 
     def trust(self, believed: Floats) -> Floats:
         """For each of the newest, the chance that its label is right."""
@@ -40,6 +41,14 @@ class Jury:
         witnesses = np.square(pull.sum(axis=1)) / (np.square(pull).sum(axis=1) + 1e-9)
         share = np.maximum(share, 0.5 ** np.minimum(2 * witnesses, 30))
         return np.asarray(np.maximum(share / (share + 2 * lost) * (1 + 2 * lost), 0.05))
+
+    def competent(self, eras: Integers) -> bool:
+        """Whether nearness says much of an example's class, within its own era."""
+        squares = np.where(eras[self.rows, None] == eras, self._squares, np.inf)
+        possible = (np.isfinite(squares) & self._agree).any(axis=1)
+        right = self._agree[np.arange(len(squares)), squares.argmin(axis=1)][possible]
+        chance = 1 / self._classes
+        return bool((right.sum() + 4) / (len(right) + 4) > chance + 0.35 * (1 - chance))
 
     def in_force(self, eras: Integers, fresh: Mask, recall: bool) -> tuple[Mask, Mask]:
         """The examples to use, and those of them that the newest labels vouch for."""

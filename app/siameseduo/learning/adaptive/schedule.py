@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-Kind = Literal["novel", "audit", "check", "cover", "uncertain"]
+Kind = Literal["novel", "audit", "check", "unfamiliar", "cover", "sample", "uncertain"]
 
 _RESERVE = 24  # queries
 _AUDITED = 0.15  # of the budget
@@ -29,8 +29,8 @@ class Schedule:
     def advance(self, position: int, budget: float, pace: float) -> None:
         earned = budget * max(position - self.position, 0)
         self.position = max(position, self.position)
-        self.due = min(self.due + earned * (pace - _AUDITED), 2 + earned)
-        self.wonder = min(self.wonder + earned / 2, 8)
+        self.due = min(self.due + earned * pace, 2 + earned)
+        self.wonder = min(self.wonder + earned * 0.12, 8)
 
     def plan_audit(self, budget: float, seed: int) -> None:
         """At random times, so that neither a reading nor the moment bears on its being audited."""
@@ -38,7 +38,12 @@ class Schedule:
         wait = np.random.default_rng([seed, 1, self.audits]).exponential()
         self.next_audit = self.position + int(wait / (_AUDITED * max(budget, 1e-12)))
 
-    def kinds(self, tokens: int, audit: bool, lost: bool) -> Iterator[Kind]:
+    def count(self, kind: Kind, lasting: float) -> None:
+        """Where states last, labels are best spread evenly, so any one puts off the next."""
+        self.due = self.due * (1 - lasting) - (kind == "audit") * (1 - lasting)
+        self.wonder -= kind in ("novel", "unfamiliar")
+
+    def kinds(self, tokens: int, audit: bool, lost: bool, lasting: float) -> Iterator[Kind]:
         """In order of urgency. Each one drawn is counted as asked."""
         if self.novel and self.wonder >= 1:
             yield "novel"
@@ -50,6 +55,6 @@ class Schedule:
         for _ in range(min(_BURST, self.recovery) if lost else 0):
             self.recovery -= 1
             yield "cover"
-        for _ in range(max(int(self.due), tokens - _RESERVE)):
+        for _ in range(max(int(self.due), tokens - int(_RESERVE * (1 - lasting)) - 3)):
             self.due, self.turn = max(self.due - 1, 0), self.turn + 1
             yield "cover" if lost or self.turn % 2 else "uncertain"

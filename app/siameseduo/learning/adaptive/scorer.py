@@ -20,6 +20,7 @@ class AdaptiveScorer:
         self._budget, self._seed = config.budget, config.seed
         self._options, self._engine = options, engine
         self._smoother = Smoother()
+        self._period = int(min(max(0.25 / max(config.budget, 1e-9), 8), 256))
         self._count = 0
         # The model's position, as far as one scorer can tell: it sees only part of the traffic.
         self._clock = 0
@@ -41,8 +42,10 @@ class AdaptiveScorer:
                 rows = slice(start, start + _BLOCK)
                 verdict = predictor.judge(features[rows], sources[rows], positions[rows])
                 probabilities[rows, predictor.classes] = verdict.probabilities
-                novel[rows] = verdict.strangeness > 1
+                novel[rows] = verdict.novel
                 requested[rows] = novel[rows] | (verdict.interest > weights["threshold"])
+            if weights["lasting"] > 0.5:  # the newest reading is then the best question
+                requested |= (self._count + np.arange(count)) % self._period == 0
             if self._options.uses("smoothing"):
                 self._smoother.smooth(probabilities, sources)
             probabilities **= np.float32(weights["power"])
@@ -61,9 +64,8 @@ class AdaptiveScorer:
         return np.asarray(bits / 2.0**64 < max(_SAMPLED * self._budget, 0.002))
 
     def horizon(self) -> int:
-        if self._predictor is None:
-            return 1 if self._count == 0 else 8
-        return int(min(max(0.25 / max(self._budget, 1e-9), 8), 256))
+        period = self._period if self._predictor else 8
+        return period - (self._count - 1) % period if self._count else 1
 
     def state(self) -> State:
         return {"count": self._count, "clock": self._clock, "smoother": self._smoother.state()}

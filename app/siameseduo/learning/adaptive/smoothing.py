@@ -1,8 +1,8 @@
 """Carries belief from one reading of a source to the next, as far as that predicts the next.
 
 Each source runs a few hidden Markov filters, one of which assumes that nothing lasts. They are
-weighed by how well each foresaw the following reading, which takes no labels. Smoothing removes only
-errors that come and go, so it is also off while the last prediction alone foretells the next best.
+weighed by how well each foresaw the following reading, which takes no labels. Smoothing removes
+only errors that come and go, so it is off while the last prediction alone foretells the next best.
 """
 
 from collections.abc import Sequence

@@ -12,6 +12,10 @@ from siameseduo.learning.method import Floats, Integers, State
 _RIVALS = 4  # the wrong classes kept for each trial, so that its size is fixed
 _TRIALS = 256
 _HALF_LIFE = 100  # trials
+_A=2
+_B=2
+_C=2
+_LEEWAY = 0.35
 _STRENGTH = 2.0  # the members' weights add up to this, until trials say otherwise
 
 
@@ -48,13 +52,13 @@ class Stack:
     def usual(self, lasting: float) -> Floats:
         """`lasting` is how far states seem to last, from 0 to 1."""
         return np.array(
-            [_STRENGTH / self._members] * self._members + [2 * lasting] * VOTES, np.float32
+            [_STRENGTH / self._members] * self._members + [_A*lasting,_B*lasting], np.float32
         )
 
     def at_full_strength(self, weights: Floats) -> Floats:
         members = weights[: self._members] + 0.02
         return np.concatenate(
-            [members * max(_STRENGTH / members.sum(), 1), weights[self._members :]]
+            [members * max(1 / members.sum(), 1), weights[self._members :]]
         )
 
     def fit(self, lasting: float) -> Floats:
@@ -62,7 +66,7 @@ class Stack:
         usual = self.usual(lasting)
         if not self._ids:
             return usual
-        leeway = np.array([0.3] * self._members + [0.01 + 2 * lasting] * VOTES)
+        leeway = np.array([_LEEWAY] * self._members + [0.01 + _C * lasting] * VOTES)
         labels, rivals, worth = self._facts.T
         worth = worth * 0.5 ** (np.arange(len(worth))[::-1] / _HALF_LIFE)
         # Every class matters alike, or repeating a common label would look like skill.

@@ -15,7 +15,7 @@ from siameseduo.learning.adaptive.fitting import Fitter
 from siameseduo.learning.adaptive.geometry import quantile
 from siameseduo.learning.adaptive.memory import Memory
 from siameseduo.learning.adaptive.options import AdaptiveOptions
-from siameseduo.learning.adaptive.persistence import persistence
+from siameseduo.learning.adaptive.persistence import label_persistence, persistence
 from siameseduo.learning.adaptive.pool import positions_of
 from siameseduo.learning.adaptive.predictor import Predictor
 from siameseduo.learning.adaptive.scorer import EAGER
@@ -31,6 +31,7 @@ from siameseduo.learning.method import (
     State,
 )
 
+_FAM=2.5
 _REHEARSED = 128  # taught examples that try the members before they are learned
 _REQUESTED = 0.1  # of readings
 _GAUGED = 48  # sampled readings from which that share's threshold is set
@@ -135,7 +136,10 @@ class AdaptiveTrainer:
         self._record.add(example.id, note["published"], note["power"], label, note["audit"])
         if "votes" in note:
             self._stack.record(example.id, note["votes"], note["classes"], label)
-        vouched = self._memory.confirmed[self._memory.labels == label].any()
+        vouched = self._memory.confirmed[self._memory.labels == label].sum()
+        if note.get("kind") in ("novel", "unfamiliar"):
+            missed = note["published"].argmax() != label
+            self._asker.schedule.wonder += 1.5 if vouched < 8 else missed and note["kind"] == "novel"
         if predictor is None or label not in predictor.classes or len(predictor.classes) < 2:
             return 0.0
         verdict = predictor.judge(
@@ -148,12 +152,12 @@ class AdaptiveTrainer:
             return 0.0
         if self._options.uses("label_alarms"):
             if drift.hear_label(
-                example.id, label, example.position, chance, len(predictor.classes)
-            ):
+                example.id, label, example.position, chance, len(predictor.classes), self._weights["lasting"]):
                 self._begin_era(len(predictor.classes))
                 return 0.0
             self._asker.schedule.check = drift.suspicious
-        return chance
+        # Where states last, a surprising label is more often a new state than a slip.
+        return max(chance, 0.1 * self._weights["lasting"])
 
     def _begin_era(self, classes: int) -> None:
         schedule = self._asker.schedule
@@ -174,10 +178,17 @@ class AdaptiveTrainer:
         sources = [candidate.source for candidate in pool.sample]
         eras = np.array(self._drift.eras, np.int64)
         fitted = self._fitter.fit(self._memory, eras, readings, positions >= self._drift.era, new)
-        view = Committee(fitted, self._engine).view(readings)
+        committee = Committee(fitted, self._engine)
+        view, familiar = committee.view(readings), 1.0
+        if sources:
+            distances = committee.novelty.distances(view.scaled[-2 * _GAUGED :])[1]
+            familiar = float(np.clip(_FAM * quantile(distances, 0.7), 0.05, 1))
         lasting, step = persistence(view.whitened, sources)
+        asked = np.flatnonzero(self._memory.asked)[-128:]
+        labels, theirs = self._memory.labels[asked], [self._memory.sources[row] for row in asked]
+        lasting = max(lasting, label_persistence(labels, theirs))
         span = self._gap * max(len(set(sources)), 1) / 2
-        self._weights = self._weights | {"lasting": lasting, "step": step, "span": span}
+        self._weights = self._weights | {"lasting": lasting, "step": step, "span": span, "familiar": familiar}
         predictor = self._publish(fitted)
         threshold, doubt = 0.0, 1.0
         if sources:
@@ -186,7 +197,7 @@ class AdaptiveTrainer:
             threshold = quantile(verdict.interest, 1 - _REQUESTED)
             doubt = float(1 - verdict.probabilities.max(axis=1).mean())
         # The surer the model, and the longer its states last, the more of the budget it saves.
-        pace = max(min(4 * doubt, 1 - 0.4 * lasting), 0.5)
+        pace = max(min(4 * doubt, 1), 0.55) * (1 - lasting) + 0.9 * lasting
         self._weights |= {"threshold": threshold, "pace": pace}
 
     def _publish(self, fitted: State) -> Predictor:

@@ -6,7 +6,7 @@ from siameseduo.learning.adaptive.lesson import Lesson, View
 from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Floats, Integers, State
 
-_TREES = 24
+_TREES = 40
 _DRAWS = 192  # examples for each tree, whatever the memory holds
 _OBLIQUE = 2  # the most telling directions join the features
 
@@ -18,8 +18,8 @@ def _inputs(view: View) -> Floats:
 def fit_forest(lesson: Lesson, rng: np.random.Generator) -> State:
     points = _inputs(lesson.view)
     draws = max(_DRAWS, 4 * lesson.classes)
-    rows = lesson.draw(np.tile(np.arange(draws) % lesson.classes, (_TREES, 1)), rng)
-    tries = min(2 + points.shape[1] // 2, 12)
+    rows = lesson.spread_over(draws, _TREES, rng)
+    tries = min(int(1.5 * np.sqrt(points.shape[1])), 8)
     features, cuts, links = _grow(
         np.ascontiguousarray(points.T), lesson.labels, rows, tries, rng.random(4099, np.float32)
     )
@@ -28,7 +28,7 @@ def fit_forest(lesson: Lesson, rng: np.random.Generator) -> State:
 
 def vote_forest(weights: State, view: View) -> Floats:
     trees = weights["features"], weights["cuts"], weights["links"]
-    return np.asarray(np.log(_count(_inputs(view), *trees, weights["classes"]) / _TREES + 0.02))
+    return np.asarray(np.log(_count(_inputs(view), *trees, weights["classes"], _TREES) / _TREES + 0.02))
 
 
 @kernel
@@ -62,9 +62,10 @@ def _grow(
                 thrown = (thrown + 4) % (len(dice) - 4) + (thrown % 7 == 0)
                 feature = int(dice[thrown] * len(columns))
                 values = columns[feature]
-                one = values[own[int(dice[thrown + 1] * len(own))]]
-                other = values[own[(int(dice[thrown + 2] * len(own)) + attempt) % len(own)]]
-                cut = one + (other - one) * dice[thrown + 3]
+                one = other = values[own[0]]
+                for row in own:
+                    one, other = min(one, values[row]), max(other, values[row])
+                cut = one + (other - one) * dice[thrown + 1]
                 if one == other:
                     continue
                 left[:] = 0
@@ -105,11 +106,11 @@ def _partition(rows: Integers, values: Floats, cut: float) -> int:
 
 @kernel
 def _count(
-    points: Floats, features: Integers, cuts: Floats, links: Integers, classes: int
+    points: Floats, features: Integers, cuts: Floats, links: Integers, classes: int, trees: int
 ) -> Floats:
     votes = np.zeros((len(points), classes), np.float32)
     for row in range(len(points)):
-        for node in range(_TREES):
+        for node in range(trees):
             while features[node] >= 0:
                 node = links[node] + (points[row, features[node]] > cuts[node])
             votes[row, links[node]] += 1

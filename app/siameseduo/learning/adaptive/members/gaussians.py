@@ -4,6 +4,7 @@ import numpy as np
 
 from siameseduo.learning.adaptive.geometry import softmax, squared_distances, tempered
 from siameseduo.learning.adaptive.lesson import Lesson, View
+from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Floats, State
 
 _POOLED = 3.0  # examples' worth of the shared variance in each class's own
@@ -15,32 +16,45 @@ def _means(shares: Floats, points: Floats) -> Floats:
 
 
 def fit_independent(lesson: Lesson) -> State:
-    """A mean and a variance for each class and feature."""
-    points, shares = lesson.view.scaled, lesson.shares(lesson.trust * (0.02 + lesson.freshness))
+    """A centre and a spread for each class and feature, with Laplace's heavier tails."""
+    weights = lesson.trust * lesson.typical * (0.02 + lesson.freshness)
+    # A few wrong labels would swell a narrow class, so the second fit leaves them out.
+    chances = np.exp(vote_independent(_laplace(lesson, weights), lesson.view))
+    own = chances[np.arange(len(chances)), lesson.labels]
+    return _laplace(lesson, weights * own / (own + 0.1))
+
+
+def _laplace(lesson: Lesson, weights: Floats) -> State:
+    points, shares = lesson.view.scaled, lesson.shares(weights)
     counts, means = shares.sum(axis=1, keepdims=True), _means(shares, points)
-    sums = shares @ np.square(points - means[lesson.labels])
-    pooled = (sums.sum(axis=0) + 0.2) / (max(counts.sum() - len(counts), 0) + 1)
+    sums = shares @ np.abs(points - means[lesson.labels])
+    pooled = (sums.sum(axis=0) + 0.4) / (max(counts.sum() - len(counts), 0) + 1)
     pooled += 0.1 * pooled.mean()
-    precisions = (np.maximum(counts - 1, 0) + _POOLED) / (sums + _POOLED * pooled)
-    return {
-        "square": np.ascontiguousarray(-precisions.T / 2),
-        "linear": np.ascontiguousarray((precisions * means).T),
-        "constant": (np.log(precisions) - precisions * means**2).sum(axis=1) / 2,
-    }
+    rates = (np.maximum(counts - 1, 0) + _POOLED) / (sums + _POOLED * pooled)
+    return {"means": means, "rates": rates, "constant": np.log(rates).sum(axis=1)}
 
 
 def vote_independent(weights: State, view: View) -> Floats:
-    points = view.scaled
-    return tempered(
-        np.square(points) @ weights["square"] + points @ weights["linear"] + weights["constant"]
-    )
+    return tempered(weights["constant"] - _departures(view.scaled, weights["means"], weights["rates"]))
+
+
+@kernel
+def _departures(points: Floats, means: Floats, rates: Floats) -> Floats:
+    totals = np.empty((len(points), len(means)), np.float32)
+    for row in range(len(points)):
+        for label in range(len(means)):
+            total = np.float32(0)
+            for column in range(points.shape[1]):
+                total += abs(points[row, column] - means[label, column]) * rates[label, column]
+            totals[row, label] = total
+    return totals
 
 
 def fit_correlated(lesson: Lesson) -> State:
     """A full covariance for each class, shrunk towards the shared one."""
     points = lesson.view.whitened
     size = points.shape[1]
-    weights = lesson.trust * (0.02 + lesson.freshness)
+    weights = lesson.trust * lesson.typical * (0.02 + lesson.freshness)
     shares = lesson.shares(weights)
     means = _means(shares, points)
     residuals = (points - means[lesson.labels]) * np.sqrt(weights)[:, None]
@@ -65,7 +79,7 @@ def vote_correlated(weights: State, view: View) -> Floats:
 
 def fit_clusters(lesson: Lesson) -> State:
     """Where each class is now: its latest examples, drawn towards the unlabelled readings."""
-    shares = lesson.shares(lesson.trust * lesson.freshness)
+    shares = lesson.shares(lesson.trust * lesson.typical * lesson.freshness)
     counts, sums = shares.sum(axis=1, keepdims=True), shares @ lesson.view.whitened
     means, readings = sums / counts, lesson.unlabelled.whitened
     # Estimating how common each class is keeps a common class's tail from dragging a rare one.

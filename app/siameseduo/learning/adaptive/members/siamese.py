@@ -10,7 +10,7 @@ from siameseduo.learning.method import Floats, Integers, State
 from siameseduo.learning.network import BATCH, Adam, Network
 
 _ENCODING = 32
-_STEPS, _MOST_STEPS = 12, 600  # for each new example, and in one go
+_STEPS, _MOST_STEPS = 12, 1000  # for each new example, and in one go
 _AUGMENTED = 96  # encodings, whatever the memory holds
 _COPIES = (1, 1, 1)
 
@@ -31,7 +31,7 @@ class Duo:
         count = BATCH * min(_STEPS * new, _MOST_STEPS) if lesson.classes > 1 else 0
         if count:
             classes, alike = _class_pairs(lesson.classes, count, rng)
-            pairs = lesson.draw(classes, rng)
+            pairs = lesson.draw(classes, rng.random(classes.shape))
             self._engine.train_pairs(
                 self._first, self._first_adam, lesson.view.scaled, pairs, alike
             )
@@ -82,8 +82,7 @@ def _class_pairs(classes: int, count: int, rng: np.random.Generator) -> tuple[In
 def _augmented(
     lesson: Lesson, encodings: Floats, checked: bool, rng: np.random.Generator
 ) -> tuple[Floats, Integers]:
-    draws = np.arange(max(_AUGMENTED, 3 * lesson.classes)) % lesson.classes
-    rows = np.unique(lesson.draw(draws, rng))
+    rows = np.unique(lesson.spread_over(max(_AUGMENTED, 3 * lesson.classes), 1, rng))
     points, labels = augment(encodings[rows], lesson.labels[rows], _COPIES, rng)
     if not checked:
         return points, labels
