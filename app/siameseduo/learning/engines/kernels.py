@@ -130,9 +130,13 @@ def _backward(
     biases = out[width * units :]
     for unit in range(units):
         biases[unit] = 0
-    for row in range(len(error)):
+    # Half against half: what cancels between a pair's sides must leave no rounding for Adam.
+    half = len(error) // 2
+    for row in range(half):
         for unit in range(units):
-            biases[unit] += error[row, unit]
+            biases[unit] += np.float64(error[row, unit] + error[row + half, unit])
+    if len(error) % 2:
+        biases += error[-1]
 
 
 @kernel
