@@ -102,7 +102,7 @@ class Scorer(Protocol):
     def score(self, features: Floats, sources: Sequence[str]) -> Scores: ...
 
     def horizon(self) -> int:
-        """After how many more readings, at least one, the learning half should next hear."""
+        """A countdown, from at least one, of readings until the learning half should hear."""
 
     def state(self) -> State:
         """All but the weights."""

@@ -38,7 +38,7 @@ class WindowSettings(BaseModel):
 class ModelSettings(PlantSettings):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    method: str = "siameseduo"
+    method: str = "adaptive"
     options: dict[str, Any] = {}
     strategy: str | None = None
     budget: float = Field(0.01, ge=0, le=1)
