@@ -13,7 +13,7 @@ from siameseduo.errors import BrokerError, InputError
 from siameseduo.kafka.clients import TIMEOUT, cause_of, consumer, partition_numbers, read_topic
 from siameseduo.kafka.dead_letters import PREFIX
 from siameseduo.kafka.sending import Outgoing, send_all
-from siameseduo.messages.labels import decode_label
+from siameseduo.messages.labels import Label, RangeLabel, decode_label
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
 from siameseduo.model.classes import Classes
@@ -91,10 +91,10 @@ class Checker:
     def _check_label(self, record: Record) -> None:
         label = decode_label(record)
         settings = self._settings.for_model(label.model)
-        if label.features is not None:
+        if isinstance(label, Label) and label.features is not None:
             schema = self._schemas.get(label.model) or Schema.infer(label.features, settings)
             schema.vector(label.features)
-        if label.label is not None:
+        if isinstance(label, Label | RangeLabel) and label.label is not None:
             Classes(settings.classes).admit(label.label)
 
     def _check_readings(self, record: Record) -> None:

@@ -1,0 +1,42 @@
+import pytest
+
+from siameseduo.kafka.resending import Checker, Letter
+from siameseduo.model.schema import Schema
+from siameseduo.settings import load_settings
+from tests.messages.producers import record
+
+SPAN = {"source": "p", "from": "2024-03-09T12:00:00Z", "to": "2024-03-09T13:00:00Z"}
+
+
+def still_refused(role, message, is_cut=False):
+    settings = load_settings(classes=["leak"])
+    schemas = {"default": Schema.infer({"temp": 1}, settings.for_model("default"))}
+    original = record(message, topic=getattr(settings.topics, role))
+    return Checker(settings, schemas).cause(Letter(original, original, "an old cause", is_cut))
+
+
+@pytest.mark.parametrize(
+    ("role", "message"),
+    [
+        ("readings", {"temp": 2}),
+        ("labels", {"id": "r1", "label": "LEAK"}),
+        ("labels", SPAN | {"label": "leak"}),
+        ("labels", {"source": "p", "baseline": "reset"}),
+    ],
+)
+def test_what_the_settings_accept_may_be_sent_unless_it_was_cut(role, message):
+    assert still_refused(role, message) is None
+    assert "too large" in still_refused(role, message, is_cut=True)
+
+
+@pytest.mark.parametrize(
+    ("role", "message", "words"),
+    [
+        ("readings", {"flow": 2}, "none of the model's features"),
+        ("labels", {"features": {"temp": "hot"}, "label": "leak"}, "not a number"),
+        ("labels", {"id": "r1", "label": "leek"}, "the nearest is 'leak'"),
+        ("labels", SPAN | {"label": "leek"}, "the nearest is 'leak'"),
+    ],
+)
+def test_what_would_be_refused_again_keeps_waiting(role, message, words):
+    assert words in still_refused(role, message)
