@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
+from siameseduo.console.settings import ConsoleSettings
 from siameseduo.errors import InputError, describe
 from siameseduo.kafka.security import Security
 from siameseduo.messages.settings import InputSettings
@@ -45,6 +46,7 @@ class Settings(BaseSettings, ModelSettings):
     broker: str = "localhost:9092"
     name: TopicName = "siameseduo"
     web: str = "127.0.0.1:6066"
+    console: ConsoleSettings = ConsoleSettings()
     topics: Topics
     input: InputSettings = InputSettings()
     security: Security = Security()

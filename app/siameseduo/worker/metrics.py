@@ -1,6 +1,13 @@
 """What a worker counts, for Prometheus."""
 
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+from prometheus_client import (
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    ProcessCollector,
+    disable_created_metrics,
+)
 
 # Series for each model stop here; later models share one.
 NAMED_MODELS = 100
@@ -10,6 +17,7 @@ _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10,
 
 class Metrics:
     def __init__(self) -> None:
+        disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()
         ProcessCollector("siameseduo", registry=registry)
         self._named: set[str] = set()
@@ -26,6 +34,9 @@ class Metrics:
         self.labels = counter("labels", "Labels learned.", "model")
         self.events = counter("events", "Events published.", "model", "kind")
         self.dead_letters = counter("dead_letters", "Messages that could not be used.", "stage")
+        for stage in ("score", "label", "learn"):  # from zero, or the first would be no increase
+            self.dead_letters.labels(stage)
+        self.requests = counter("console_requests", "Requests to the API.", "operation")
         self.latency = seconds("latency", "From the oldest reading of a fetch to its prediction.")
         self.training = seconds("training", "Learning one batch of a model's labels.")
         self.lag = Gauge(

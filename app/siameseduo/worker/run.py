@@ -71,9 +71,10 @@ async def _serve(
     wait_ms = 10 if embedded else 100  # a real broker answers as soon as it has a record
     follower = StateFollower(settings, wait_ms=wait_ms)
     health.waiting(_READING_STATE)
-    runner, url = await web.serve(web.probes(health, metrics), settings.web)
+    site = web.application(settings, admin, follower, health, metrics)
+    runner, url = await web.serve(site, settings.web)
     stack.push_async_callback(runner.cleanup)
-    log.info("listening on %s", url)
+    log.info("listening on %s%s", url, settings.console.path and f"{settings.console.path}/")
 
     health.progress(_READING_STATE, patience=5)
     follower.start()

@@ -1,0 +1,103 @@
+"""The API's operations. Each blocks, so it runs off the event loop."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+from confluent_kafka.admin import AdminClient
+
+from siameseduo.console import asks, claims, overview, replies, review
+from siameseduo.console.archive import Archives
+from siameseduo.console.cache import Cached
+from siameseduo.console.labelling import Labelling
+from siameseduo.console.memory import memory_map
+from siameseduo.console.nearest import nearest
+from siameseduo.console.traffic import traffic
+from siameseduo.console.view import View
+from siameseduo.console.writer import Writer
+from siameseduo.settings import Settings
+
+
+@dataclass(frozen=True)
+class Operation:
+    method: str
+    path: str
+    summary: str
+    takes: type[asks.Ask]
+    gives: type[replies.Reply]
+    perform: Callable[[Any], replies.Reply]
+
+
+def operations(
+    settings: Settings, admin: AdminClient, view: View, unready: Callable[[], list[str]]
+) -> list[Operation]:
+    writer, archives = Writer(settings), Archives(settings, view)
+    labelling = Labelling(settings, view, writer, archives)
+    last_traffic = Cached[replies.Traffic](4)
+
+    @lru_cache(8)
+    def last_map(model: str) -> Cached[replies.Memory]:
+        return Cached(3)
+
+    def memory(ask: asks.AboutModel) -> replies.Memory:
+        version, partition = view.heading(ask.model)["version"], view.partition(ask.model)
+        return last_map(ask.model).get(lambda: memory_map(settings, ask.model, partition), version)
+
+    return [
+        Operation(
+            *("GET", "/api/models", "List the models."),
+            *(asks.Ask, replies.Deployment),
+            lambda ask: overview.deployment(view, settings, unready()),
+        ),
+        Operation(
+            *("GET", "/api/model", "Show a model's counts, accuracy, open events and class mix."),
+            *(asks.AboutModel, replies.Model),
+            lambda ask: overview.model(view, settings, ask.model),
+        ),
+        Operation(
+            *("GET", "/api/memory", "Map the examples that a model holds."),
+            *(asks.AboutModel, replies.Memory),
+            memory,
+        ),
+        Operation(
+            *("GET", "/api/traffic", "Show the lag, and the dead letters by cause."),
+            *(asks.Ask, replies.Traffic),
+            lambda ask: last_traffic.get(lambda: traffic(settings, admin)),
+        ),
+        Operation(
+            *("POST", "/api/claims", "Take the best open query, and hold it for two minutes."),
+            *(asks.NewClaim, replies.Claimed),
+            lambda ask: claims.claim(view, writer, ask),
+        ),
+        Operation(
+            *("DELETE", "/api/claims", "Put a query back."),
+            *(asks.Release, replies.Saved),
+            lambda ask: claims.release(view, writer, ask),
+        ),
+        Operation(
+            *("GET", "/api/nearest", "Find the example of each class that is most like a query."),
+            *(asks.AboutQuery, replies.Nearest),
+            lambda ask: nearest(view, archives.of(ask.model), ask),
+        ),
+        Operation(
+            *("GET", "/api/labels", "Search past labels."),
+            *(asks.ExampleSearch, replies.Examples),
+            lambda ask: review.search(settings, view, archives.of(ask.model), ask),
+        ),
+        Operation(
+            *("POST", "/api/labels", "Answer a query, or correct, pin or withdraw a label."),
+            *(asks.NewLabel, replies.Saved),
+            labelling.label,
+        ),
+        Operation(
+            *("GET", "/api/ranges", "Search labelled ranges, the newest first."),
+            *(asks.Search, replies.Ranges),
+            lambda ask: overview.ranges(view, ask),
+        ),
+        Operation(
+            *("POST", "/api/ranges", "Label a source's time range, or correct or withdraw that."),
+            *(asks.NewRange, replies.Saved),
+            labelling.send,
+        ),
+    ]

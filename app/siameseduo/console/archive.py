@@ -1,0 +1,83 @@
+"""A model's past labels, read from the examples topic when someone wants them."""
+
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+from siameseduo.console.cache import Cached
+from siameseduo.console.view import View
+from siameseduo.errors import InputError
+from siameseduo.kafka.clients import read_topic
+from siameseduo.kafka.state import example_key
+from siameseduo.learning.method import Floats, State
+from siameseduo.messages.outputs import KeptExample
+from siameseduo.model.schema import Schema
+from siameseduo.settings import Settings
+
+_MODELS_HELD = 4
+_EXAMPLES_HELD = 50_000
+_VALUES_HELD = 4_000_000
+
+
+@dataclass(frozen=True)
+class Held:
+    example: KeptExample  # without its features
+    vector: Floats
+
+
+class Archive:
+    def __init__(self, settings: Settings, view: View, model: str, schema: Schema | None) -> None:
+        self._settings, self._view, self._model, self.schema = settings, view, model, schema
+        self._lock = threading.Lock()
+        self._held: dict[bytes, Held] = {}
+        self._by_id: dict[str, Held] = {}
+        self._next_offset = 0
+        self.opinions = Cached[dict[str, dict[str, float]]]()
+
+    def examples(self) -> dict[str, Held]:
+        """By id, the newest last. Only what is new is read."""
+        with self._lock:
+            if self.schema and self._read_on(self.schema):
+                self._by_id = {held.example.id: held for held in self._held.values()}
+            return self._by_id
+
+    def message(self, held: Held) -> State:
+        assert self.schema is not None
+        return held.example.message() | {"features": self.schema.features(held.vector)}
+
+    def _read_on(self, schema: Schema) -> bool:
+        """Whether there was anything new."""
+        partition, prefix = self._view.partition(self._model), example_key(self._model, "")[:-2]
+        topic, held, found = self._settings.topics.examples, self._held, False
+        room = min(_EXAMPLES_HELD, _VALUES_HELD // len(schema.names))
+        for record in read_topic(
+            self._settings, topic, [partition], {partition: self._next_offset}
+        ):
+            if record.key and record.key.startswith(prefix):
+                found = True
+                held.pop(record.key, None)
+                if record.value:
+                    example = KeptExample.decode(record.value)
+                    with suppress(InputError):  # from before a reset, with other features
+                        vector = schema.vector(example.features)
+                        held[record.key] = Held(replace(example, features=[]), vector)
+                if len(held) > room:
+                    del held[next(iter(held))]
+            self._next_offset = record.offset + 1
+        return found
+
+
+class Archives:
+    """Of the few models last looked at."""
+
+    def __init__(self, settings: Settings, view: View) -> None:
+        @lru_cache(_MODELS_HELD)
+        def archive(model: str, born: int, has_schema: bool) -> Archive:
+            return Archive(settings, view, model, view.schema(model))
+
+        self._view, self._archive = view, archive
+
+    def of(self, model: str) -> Archive:
+        heading = self._view.heading(model)
+        return self._archive(model, heading["born"], bool(heading["schema"]))

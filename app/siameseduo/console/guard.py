@@ -1,0 +1,56 @@
+"""Who may use the console."""
+
+import hmac
+from base64 import b64decode
+from contextlib import suppress
+from ipaddress import ip_address
+
+from aiohttp import web
+
+from siameseduo.console.refusal import RefusalError
+from siameseduo.console.settings import ConsoleSettings
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"
+
+
+def check_host(request: web.Request, settings: ConsoleSettings) -> None:
+    """Another site can point its own name at 127.0.0.1, but cannot change the name it sends."""
+    host = request.host.lower()
+    name, colon, port = host.rpartition(":")
+    name = name if colon and port.isdecimal() else host
+    listed = {each.lower() for each in settings.hosts}
+    if not is_loopback(name) and listed.isdisjoint((host, name)):
+        raise RefusalError(403, f"the host {host!r:.100} is not in the setting console.hosts")
+
+
+def check_origin(request: web.Request, settings: ConsoleSettings) -> None:
+    """Another site may link to the page, and no more."""
+    headers = request.headers
+    if (origin := headers.get("Origin")) is not None:
+        own = {each.lower() for each in (request.host, *settings.hosts)}
+        if origin.lower().partition("://")[2] not in own:
+            cause = f"requests from {origin!r:.100} are refused"
+            raise RefusalError(403, f"{cause}; if that is your proxy, add it to console.hosts")
+    is_link = request.method == "GET" and headers.get("Sec-Fetch-Dest") == "document"
+    if headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and not is_link:
+        raise RefusalError(403, "requests from another site's page are refused")
+
+
+def check_token(request: web.Request, settings: ConsoleSettings) -> None:
+    """A program sends it as a bearer token, and a browser as the password of any user."""
+    if settings.token is None:
+        return
+    scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+    offered = b""
+    with suppress(ValueError):
+        if scheme.lower() == "bearer":
+            offered = given.strip().encode()
+        elif scheme.lower() == "basic":
+            offered = b64decode(given).partition(b":")[2]
+    if not hmac.compare_digest(offered, settings.token.get_secret_value().encode()):
+        raise RefusalError(401, "give the console's token, as a bearer token or as the password")

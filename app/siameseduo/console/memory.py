@@ -1,0 +1,40 @@
+"""A map of a model's memory: its examples' encodings, along their two widest directions."""
+
+import numpy as np
+
+from siameseduo.console import replies
+from siameseduo.console.refusal import RefusalError
+from siameseduo.kafka.state import read_state
+from siameseduo.kafka.stored import restore_model
+from siameseduo.learning.method import Floats
+from siameseduo.model.model import LEDGER, TRAINER, WATCH, WEIGHTS
+from siameseduo.settings import Settings
+
+_NEEDED = {WEIGHTS, TRAINER, WATCH, LEDGER}
+
+
+def memory_map(settings: Settings, name: str, partition: int) -> replies.Memory:
+    parts = read_state(settings, [partition], _NEEDED.__contains__).models.get(name, {})
+    if parts.keys() != _NEEDED:  # the embedded broker keeps only its last few megabytes
+        raise RefusalError(503, "the broker no longer has the memory: the next label stores it")
+    model = restore_model(name, settings, parts)
+    if model.trainer is None or not model.classes.taught:
+        return replies.Memory(version=model.version, points=[])
+    examples, encodings = model.trainer.memory()
+    names, places = model.classes.names, flattened(encodings).tolist() if examples else []
+    points = [
+        replies.Point(id=e.id, label=names[e.label], source=e.source, pinned=e.pinned, x=x, y=y)
+        for e, (x, y) in zip(examples, places, strict=True)
+    ]
+    return replies.Memory(version=model.version, points=points)
+
+
+def flattened(points: Floats) -> Floats:
+    """The first two principal components, within -1 and 1."""
+    tame = np.nan_to_num(np.asarray(points, np.float64)).clip(-1e100, 1e100)
+    left, lengths, _ = np.linalg.svd(tame - tame.mean(axis=0), full_matrices=False)
+    plane = np.zeros((len(points), 2))
+    plane[:, : len(lengths[:2])] = left[:, :2] * lengths[:2]
+    # A component's sign is arbitrary: fix it, or the map would flip between versions.
+    plane *= np.where(np.power(plane / (np.abs(plane).max() or 1), 3).sum(axis=0) < 0, -1, 1)
+    return np.asarray(plane / (np.abs(plane).max() or 1)).round(4)

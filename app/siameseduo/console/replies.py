@@ -1,0 +1,171 @@
+"""What the API gives. Times are RFC 3339 in UTC."""
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Features = dict[str, float | None] | list[float | None]
+
+
+class Reply(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
+
+class Error(Reply):
+    error: str
+
+
+class Saved(Reply):
+    """Kafka has acknowledged the message."""
+
+    id: str
+
+
+class Listed(Reply):
+    name: str
+    open_queries: int
+
+
+class Deployment(Reply):
+    name: str
+    input: list[str] = Field(description="The topics, or the pattern, that readings come from.")
+    unready: list[str] = Field(description="Why this worker is not ready, if it is not.")
+    models: list[Listed]
+
+
+class Accuracy(Reply):
+    """An estimate, with its 95% interval."""
+
+    estimate: float
+    low: float
+    high: float
+
+
+class OpenEvent(Reply):
+    id: str
+    source: str
+    type: str
+    label: str
+    since: str
+    features: list[str]
+
+
+class Minute(Reply):
+    start: str
+    predicted: dict[str, int]
+
+
+class Model(Reply):
+    name: str
+    method: str
+    version: int
+    classes: list[str]
+    classes_declared: bool = Field(description="If so, no other class is taken.")
+    normal: list[str]
+    features: list[str]
+    left_out: dict[str, str]
+    readings: int
+    queries: int
+    labels: int
+    open_queries: int
+    budget: float
+    tokens: float = Field(description="How many queries the budget allows now.")
+    accuracy: Accuracy | None
+    drift_alarms: int
+    last_alarm_at: str | None
+    trained_at: str | None
+    open_events: int
+    events: list[OpenEvent] = Field(description="The newest 200 of those open.")
+    mix: list[Minute]
+
+
+class Trend(Reply):
+    timestamps: list[str]
+    signals: dict[str, list[float | None]]
+
+
+class Query(Reply):
+    id: str
+    source: str
+    timestamp: str
+    features: Features
+    predicted: str | None
+    probabilities: dict[str, float]
+    reason: str
+    expires_at: str
+    trend: Trend | None
+
+
+class Claimed(Reply):
+    query: Query | None
+    held_by_others: int
+    skipped: int
+
+
+class Example(Reply):
+    id: str
+    label: str | None
+    source: str
+    timestamp: str
+    features: Features
+    labelled_at: str
+    labelled_by: str | None
+    pinned: bool
+
+
+class Doubted(Example):
+    predicted: str | None
+    doubt: float | None = Field(description="One less the model's probability for the label.")
+
+
+class Examples(Reply):
+    matching: int
+    searched: int
+    examples: list[Doubted]
+
+
+class Neighbour(Example):
+    distance: float = Field(description="Root mean square, in standard deviations of a feature.")
+
+
+class Nearest(Reply):
+    examples: list[Neighbour] = Field(description="One for each class, the nearest first.")
+    telling: list[str] = Field(description="The features that differ most among them.")
+
+
+class Range(Reply):
+    id: str
+    source: str
+    start: str = Field(serialization_alias="from")
+    end: str = Field(serialization_alias="to")
+    label: str
+    labelled_by: str | None
+
+
+class Ranges(Reply):
+    matching: int
+    ranges: list[Range]
+
+
+class Point(Reply):
+    id: str
+    label: str
+    source: str
+    pinned: bool
+    x: float
+    y: float
+
+
+class Memory(Reply):
+    version: int
+    points: list[Point]
+
+
+class Cause(Reply):
+    cause: str
+    count: int
+    first: str = Field(description="Where its first message came from: topic:partition:offset.")
+
+
+class Traffic(Reply):
+    lag: dict[str, int] = Field(description="Records past the group's committed offsets.")
+    dead_letters: list[Cause] = Field(description="Among the newest of those that wait.")
+    more_dead_letters: bool = Field(description="Whether older ones went uncounted.")

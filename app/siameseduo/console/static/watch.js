@@ -1,0 +1,92 @@
+// The Watch page: how a model is doing, and what it has found.
+
+import { get } from "./api.js";
+import { offset } from "./charts.js";
+import { code, fill, h, hint, redraw, repeat, table } from "./dom.js";
+import { ago, chip, count, moment, percent, plural, sourceName } from "./format.js";
+import { memoryPlot, mixPlot } from "./plots.js";
+import { trafficCards } from "./traffic.js";
+
+const FEATURES_NAMED = 40;
+const KINDS = new Map([["novel", "Like no known class"], ["silent", "Silent"], ["frozen", "Frozen"]]);
+
+export function watchPage(root, model, signal) {
+  const [tiles, events, mix, map, about] = [h("div", { class: "tiles wide" }), h("div"), h("div"), h("div"), h("div")];
+  const card = (kind, title, note, body) =>
+    h("section", { class: `card ${kind}` }, h("h2", {}, title, h("small", {}, note)), body);
+  fill(root, tiles,
+    card("wide", "Open events", "by source", events),
+    card("broad", "Predicted classes", "by minute", mix),
+    card("narrow", "Memory", "the examples that it holds", fill(map, hint("Reading the memory…"))),
+    trafficCards(signal),
+    card("wide", "Features", "what the model reads", about));
+
+  repeat(4, signal, async () => {
+    const reply = await get("memory", { model: model.name }).catch((error) => ({ error: error.message }));
+    redraw(map, [reply, model.classes], () =>
+      reply.error ? hint(`It cannot be shown: ${reply.error}.`) : memoryPlot(model, reply.points));
+  });
+
+  return (fresh) => {
+    model = fresh;
+    const minute = Math.floor(Date.now() / 60_000); // "5 minutes ago" goes stale
+    redraw(tiles, [{ ...model, mix: null }, minute], () => tileRow(model));
+    redraw(events, [model.events, model.classes, minute], () => eventList(model));
+    redraw(mix, [model.mix, model.classes, model.last_alarm_at], () => mixPlot(model));
+    redraw(about, [model.features, model.left_out], () => features(model));
+  };
+}
+
+function tileRow(model) {
+  const { accuracy, drift_alarms: alarms, last_alarm_at: alarmAt, trained_at: trainedAt } = model;
+  const tile = (title, figure, ...notes) =>
+    h("section", { class: "card tile" }, h("h2", {}, title), h("p", { class: "big" }, figure), notes);
+  const interval = accuracy && h("div", { class: "interval" },
+    h("i", { style: { left: offset(accuracy.low), width: offset(accuracy.high - accuracy.low) } }),
+    h("b", { style: { left: offset(accuracy.estimate) } }));
+  const unknown = model.method === "adaptive"
+    ? "Keep answering: some questions are random checks, which measure it."
+    : "Only the adaptive method estimates it.";
+  const asked = model.readings ? percent(model.queries / model.readings, 2) : "none";
+  return [
+    accuracy
+      ? tile("Estimated accuracy", percent(accuracy.estimate), interval,
+          hint(`95% interval: ${percent(accuracy.low)} to ${percent(accuracy.high)}`))
+      : tile("Estimated accuracy", "Not known", hint(unknown)),
+    tile("Open questions", count(model.open_queries),
+      hint(`Asked about ${asked} of ${plural(model.readings, "reading")}. The budget is ${percent(model.budget, 3)}, with ${count(Math.max(0, Math.floor(model.tokens)))} in hand.`)),
+    tile("Labels", count(model.labels),
+      hint(trainedAt ? `The ${model.method} method last learned ${ago(trainedAt)}.` : "Answer a question to start it off.")),
+    tile("Drift alarms", count(alarms),
+      hint(alarmAt ? `The last was ${ago(alarmAt)}. Fresh labels help most after one.` : "No change in the readings has been flagged.")),
+  ];
+}
+
+function eventList(model) {
+  if (!model.events.length) {
+    return model.normal.length
+      ? hint("None. A source appears here once it has stayed in a fault class, or fallen silent or frozen.")
+      : hint("None. For faults to open events, name the healthy class with ", code("--normal CLASS"),
+          ", and label some readings as that.");
+  }
+  const rows = model.events.map(({ source, type, label, since, features }) =>
+    h("tr", {},
+      h("th", { scope: "row" }, h("bdi", {}, sourceName(source))),
+      h("td", {}, type === "fault" ? chip(model, label) : h("span", { class: "chip hollow" }, KINDS.get(type) ?? type),
+        features.length > 0 && h("small", {}, features.join(", "))),
+      h("td", {}, ago(since), h("small", { class: "aside" }, moment(since)))));
+  const more = model.open_events - rows.length;
+  return [
+    table("Open events", ["Source", "Event", "Began"], rows),
+    more > 0 && hint(`${count(more)} older ones are on the events topic.`),
+  ];
+}
+
+function features({ features: names, left_out: leftOut }) {
+  const more = names.length - FEATURES_NAMED;
+  const others = Object.entries(leftOut).map(([name, why]) => `${name} (${why})`);
+  return [
+    h("p", { class: "tags" }, names.slice(0, FEATURES_NAMED).map(code), more > 0 && `and ${count(more)} more`),
+    others.length > 0 && hint(`Left out: ${others.join(", ")}.`),
+  ];
+}
