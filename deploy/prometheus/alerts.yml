@@ -1,0 +1,65 @@
+# Each alert has an entry in docs/operations.md. Every worker gives the same value for a
+# model's state, hence `max`; each counts only its own work, hence `sum`.
+groups:
+  - name: siameseduo
+    rules:
+      - alert: SiameseduoNoWorker
+        expr: absent(siameseduo_ready == 1)
+        for: 3m
+        labels: {severity: critical}
+        annotations: {summary: "No worker is ready, so nothing is being scored."}
+
+      - alert: SiameseduoWorkerUnready
+        expr: up{job="siameseduo"} == 0 or siameseduo_ready == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Worker {{ $labels.instance }} is down or not ready."}
+
+      - alert: SiameseduoWorkerRestarting
+        expr: changes(siameseduo_process_start_time_seconds[30m]) >= 3
+        labels: {severity: warning}
+        annotations: {summary: "Worker {{ $labels.instance }} keeps restarting."}
+
+      - alert: SiameseduoFallingBehind
+        expr: |
+          sum by (job, topic) (siameseduo_lag_records) > 1000
+          and sum by (job, topic) (deriv(siameseduo_lag_records[10m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "The lag on the {{ $labels.topic }} topic keeps growing."}
+
+      - alert: SiameseduoNoReadings
+        expr: sum by (job, model) (rate(siameseduo_readings_total[15m])) == 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Model {{ $labels.model }} gets no readings."}
+
+      - alert: SiameseduoDeadLetters
+        expr: sum by (job, stage) (increase(siameseduo_dead_letters_total[15m])) > 0
+        labels: {severity: warning}
+        annotations: {summary: "The {{ $labels.stage }} stage is refusing messages."}
+
+      - alert: SiameseduoQuestionsUnanswered
+        expr: |
+          max by (job, model) (siameseduo_open_queries) > 0
+          unless time() - max by (job, model) (siameseduo_model_trained_timestamp_seconds) < 86400
+        for: 2h
+        labels: {severity: info}
+        annotations: {summary: "Model {{ $labels.model }} has questions, and no label for a day."}
+
+      # On the top of the interval, so that a few unlucky checks do not raise it.
+      - alert: SiameseduoAccuracyLow
+        expr: max by (job, model) (siameseduo_estimated_accuracy{value="high"}) < 0.8
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "Model {{ $labels.model }} is very likely under 80% accurate."}
+
+      - alert: SiameseduoDrift
+        expr: max by (job, model) (increase(siameseduo_drift_alarms_total[30m])) > 0
+        labels: {severity: info}
+        annotations: {summary: "The readings of model {{ $labels.model }} have changed."}
+
+      - alert: SiameseduoEventOpen
+        expr: max by (job, model, type) (siameseduo_open_events) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Model {{ $labels.model }} has an open {{ $labels.type }} event."}
