@@ -1,18 +1,19 @@
 """The scoring half of a model. Every worker has one for each model that it has readings for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import attrgetter
 
 import numpy as np
 
-from siameseduo.learning.method import Candidate, Floats, Scores, State
+from siameseduo.learning.method import Candidate, Floats, Integers, Scores, State
 from siameseduo.messages.outputs import Prediction
 from siameseduo.messages.readings import Reading
 from siameseduo.model.features import FeatureReader, Rows
 from siameseduo.model.methods import identity, method_for, with_identity
 from siameseduo.model.plant.baselines import Leveller, Lookup
+from siameseduo.model.plant.limits import past_limits
 from siameseduo.model.plant.ticks import Tick, Ticker
 from siameseduo.model.plant.trends import Glimpser
 from siameseduo.model.report import Lead, Report, Span
@@ -51,6 +52,7 @@ class Scoring:
         self.reader = FeatureReader(settings)
         self.version = 0
         self._classes: Sequence[str] = ()
+        self._wander: State | None = None
         self._report: Report | None = None
 
     def adopt(self, published: State) -> None:
@@ -61,36 +63,48 @@ class Scoring:
             self._lineage, self._scorer = lineage, method_for(settings).scorer()
         if published["schema"]:
             self._scorer.adopt(published["weights"])
-        self.reader.schema = published["schema"] and Schema.restore(published["schema"])
+        before = self.reader.schema
+        after = self.reader.schema = published["schema"] and Schema.restore(published["schema"])
+        if self._leveller and before and not (after and before.names == after.names):
+            self._leveller.forget()
+        self._wander = published["wander"]
         self.version, self._classes = published["version"], published["classes"]
 
     def horizon(self) -> int:
         """How many more readings may be scored before the report is due."""
         return self._scorer.horizon()
 
-    def score(self, readings: Sequence[Reading]) -> Scored:
+    def score(
+        self, readings: Sequence[Reading], thin: Callable[[Integers], Integers] = np.asarray
+    ) -> Scored:
+        """`thin` may leave out some of the rows that are requested or sampled."""
         rows = self.reader.read(readings)
         if not rows.readings or (schema := self.reader.schema) is None:
             return Scored(rows, self.version, (), np.empty((0, 0)), (), ())
-        raw, settled = rows.matrix, None
+        raw, settings = rows.matrix, self._settings
         if self._leveller:
-            matrix, settled, baselines = self._leveller.level(schema, rows.readings, raw)
-            rows = replace(rows, matrix=matrix)
+            baselines, settled, ticks = self._leveller.baselines(schema, rows.readings, raw)
+            rows = replace(rows, matrix=baselines.relative(raw, settings.baseline_as == "share"))
         scores = self._scorer.score(rows.matrix, [reading.source for reading in rows.readings])
         classes = self._classes[: scores.probabilities.shape[1]]
         labels: list[str | None] = [None] * len(rows.readings)
         if classes:
             labels = [classes[index] for index in scores.probabilities.argmax(axis=1).tolist()]
-        said, ticks = labels, []
-        if settled is not None:  # while a baseline is being set, nothing is asked or raised
+        said, strange = labels, scores.novel
+        if self._leveller:  # while a baseline is being set, nothing is asked or raised
+            if settings.tolerance and self._wander:
+                strange = strange | past_limits(self._wander, baselines, raw, settings.tolerance)
             masks = scores.novel & settled, scores.requested & settled, scores.sampled & settled
-            scores, ticks = Scores(scores.probabilities, *masks), baselines
+            scores, strange = Scores(scores.probabilities, *masks), strange & settled
             said = [label if known else None for label, known in zip(labels, settled, strict=True)]
-        novel = scores.novel.tolist()
+            self._ticks += ticks
+        novel = strange.tolist()
         if self._ticker:
-            ticks += self._ticker.ticks(rows.readings, said, novel, schema.names, raw)
-        self._ticks += sorted(ticks, key=lambda tick: tick.origin or ())
-        report = self._note(schema, rows, scores, labels)
+            self._ticks += self._ticker.ticks(rows.readings, said, novel, schema.names, raw)
+        leads = thin(np.flatnonzero(scores.requested | scores.sampled))
+        report = self._note(schema, rows, scores, leads)
+        if classes:
+            report.predicted.update(labels)  # type: ignore[arg-type]
         report.glimpses += self._glimpser.glimpses(rows.readings, raw)
         return Scored(rows, self.version, classes, scores.probabilities, labels, novel)
 
@@ -126,12 +140,12 @@ class Scoring:
         if self._ticker and state["ticker"]:
             self._ticker.restore(state["ticker"])
 
-    def _note(self, schema: Schema, rows: Rows, scores: Scores, labels: list[str | None]) -> Report:
+    def _note(self, schema: Schema, rows: Rows, scores: Scores, leads: Integers) -> Report:
         report = self._report = self._report or Report(schema)
         if report.schema.names != schema.names:  # the model's schema has come, and is another
             report.schema, report.leads, report.glimpses = schema, [], []
         span_of_row = _extend_spans(report.spans, rows.readings)
-        for row in np.flatnonzero(scores.requested | scores.sampled).tolist():
+        for row in leads.tolist():
             reading = rows.readings[row]
             candidate = Candidate(
                 reading.id,
@@ -146,9 +160,7 @@ class Scoring:
             )
             origin = (span_of_row[row], reading.record.offset) if reading.record else ()
             report.leads.append(Lead(candidate, *origin))
-        report.readings += len(labels)
-        if labels[0] is not None:
-            report.predicted.update(labels)  # type: ignore[arg-type]
+        report.readings += len(rows.readings)
         return report
 
 

@@ -10,15 +10,13 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-import orjson
 
 from siameseduo.errors import InputError
 from siameseduo.kafka import journal
-from siameseduo.kafka.follower import StateFollower
+from siameseduo.kafka.follower import Integers, StateFollower
 from siameseduo.learning.method import State
 from siameseduo.messages.limits import SOURCES
 from siameseduo.messages.readings import Reading
-from siameseduo.messages.times import format_times
 from siameseduo.model.model import WEIGHTS
 from siameseduo.model.plant.baselines import BASELINE
 from siameseduo.model.plant.ticks import Tick
@@ -29,6 +27,7 @@ from siameseduo.settings import Settings
 from siameseduo.worker.catalogue import Catalogue
 from siameseduo.worker.metrics import Metrics
 from siameseduo.worker.outbox import Outbox
+from siameseduo.worker.predictions import encode_predictions
 
 log = logging.getLogger(__name__)
 
@@ -81,7 +80,7 @@ class ScoreAgent:
             by_model[reading.model].append(reading)
         for model, own in by_model.items():
             try:
-                scored = self._serve(model).scoring.score(own)
+                scored = self._serve(model).scoring.score(own, self._some)
             except InputError as error:
                 refused: Any = [(reading, str(error)) for reading in own]
             except Exception as error:
@@ -117,6 +116,10 @@ class ScoreAgent:
         for served in self._served.values():
             served.scoring.keep_partitions(owned)
             served.said.clear()
+
+    def _some(self, rows: Integers) -> Integers:
+        """No more than one report can take."""
+        return rows if len(rows) <= _LEADS else np.sort(self._rng.choice(rows, _LEADS, False))
 
     def _send_report(self, model: str, report: Report) -> None:
         if not self._outbox.journal(model, pack(report.state()), journal.headers(journal.REPORT)):
@@ -169,26 +172,3 @@ class ScoreAgent:
             self._outbox.predictions(compress(values, changed), compress(records, changed))
         self._unreported.add(model)
         self._metrics.readings.labels(self._metrics.series(model)).inc(len(records))
-
-
-def encode_predictions(model: str, scored: Scored) -> list[bytes]:
-    readings, classes, version = scored.rows.readings, scored.classes, scored.version
-    times = format_times([reading.time for reading in readings])
-    rows = scored.probabilities.astype(np.float64).round(6).tolist()
-    return [
-        orjson.dumps(
-            {
-                "id": reading.id,
-                "model": model,
-                "model_version": version,
-                "source": reading.source,
-                "timestamp": timestamp,
-                "label": label,
-                "probabilities": dict(zip(classes, row, strict=False)),
-                "novel": novel,
-            }
-        )
-        for reading, timestamp, label, row, novel in zip(
-            readings, times, scored.labels, rows, scored.novel, strict=True
-        )
-    ]

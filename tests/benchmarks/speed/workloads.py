@@ -1,0 +1,66 @@
+"""The messages that every contender is given."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import orjson
+
+from siameseduo.messages.tables import TableOptions, read_table
+from siameseduo_replay.data.synthetic import generate
+
+TAUGHT = 300
+SOURCES = 64
+
+
+@dataclass
+class Workload:
+    name: str
+    features: np.ndarray
+    labels: list
+
+    def reading(self, number, model=None, sources=SOURCES):
+        row = self.features[number % len(self.features)].tolist()
+        named = {f"s{column}": value for column, value in enumerate(row)}
+        message = {"id": f"r{number}", "source": f"pump-{number % sources}", "features": named}
+        return message | ({"model": model} if model else {})
+
+    def records(self, start, count, models=1):
+        """(key, value) pairs. With several models, they take turns."""
+        for number in range(start, start + count):
+            model = model_name(number % models) if models > 1 else None
+            message = self.reading(number, model)
+            yield message["source"].encode(), orjson.dumps(message)
+
+    def label_of(self, id):
+        return self.labels[int(id[1:]) % len(self.labels)]
+
+    def examples(self, model=None):
+        return [
+            self.reading(number, model) | {"id": f"e{number}", "label": self.labels[number]}
+            for number in range(TAUGHT)
+        ]
+
+
+def model_name(number):
+    return f"m{number}"
+
+
+def sea():
+    stream = generate("sea-original", 0)
+    return Workload("Sea", stream.features.round(6), list(stream.labels))
+
+
+def clouds(width, classes, rows=3000):
+    rng = np.random.default_rng(0)
+    labels = np.arange(rows) % classes
+    features = rng.normal(size=(classes, width))[labels] + rng.normal(size=(rows, width))
+    return Workload(f"{width} generated features", features.round(6), list(map(str, labels)))
+
+
+def gas(path):
+    """Without the file, generated readings of the same shape."""
+    if path is None:
+        return clouds(128, 6)
+    table = read_table(path, TableOptions(), warn_if_sorted=False)
+    order = np.random.default_rng(0).permutation(len(table.features))
+    return Workload("gas sensors", table.features[order], [table.labels[row] for row in order])
