@@ -18,7 +18,7 @@ _RATE = 2000
 
 
 def cpu(broker, folder, workload, counts, runs, models=1):
-    """`counts` gives each contender's backlog: the slow ones take the first part of the same one."""
+    """`counts` sizes each backlog: slow contenders take the first part of the same one."""
     records, costs = list(workload.records(0, max(counts.values()), models)), {}
     for name, count in counts.items():
         with running(name, broker, folder, workload, models) as contender:
