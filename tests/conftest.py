@@ -8,11 +8,8 @@ import pytest
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-from siameseduo.errors import BrokerError
-from siameseduo.kafka.clients import connect
-from siameseduo.settings import load_settings
 from tests.brokers import jars
-from tests.brokers.deployment import Deployment, eventually
+from tests.brokers.deployment import Deployment, admin_for
 
 COMPOSE_FILE = Path(__file__).parents[1] / "docker-compose.yml"
 
@@ -44,11 +41,12 @@ class DockerBroker:
         return [*compose, "kafka", script, "--bootstrap-server", "kafka:19092"]
 
 
-def reachable(address):
-    try:
-        return connect(load_settings(broker=address)) is not None
-    except BrokerError:
-        return False
+@dataclass
+class RunningBroker:
+    address: str
+
+    def tool(self, name):
+        return jars.console_tool(name, self.address)
 
 
 @pytest.fixture(scope="session")
@@ -63,8 +61,13 @@ def docker_setup():
 
 @pytest.fixture(scope="session")
 def kafka(request, tmp_path_factory):
-    """Real Apache Kafka, with an `address`. The embedded broker never stands in for it."""
-    if docker_runs():
+    """Real Apache Kafka, with an `address`. The embedded broker never stands in for it.
+
+    TEST_BROKER=HOST:PORT names one that is already running, which saves its start.
+    """
+    if address := os.environ.get("TEST_BROKER"):
+        broker = RunningBroker(address)
+    elif docker_runs():
         port = os.environ["KAFKA_PORT"] = str(jars.free_port())
         request.getfixturevalue("docker_services")
         project = request.getfixturevalue("docker_compose_project_name")
@@ -74,7 +77,7 @@ def kafka(request, tmp_path_factory):
     else:
         broker = jars.JarBroker(tmp_path_factory.mktemp("kafka")).start()
         request.addfinalizer(broker.kill)
-    eventually(lambda: reachable(broker.address))
+    admin_for(broker.address)
     return broker
 
 

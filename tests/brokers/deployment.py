@@ -9,8 +9,10 @@ import time
 import urllib.error
 import urllib.request
 import uuid
+from contextlib import suppress
 from pathlib import Path
 
+from siameseduo.errors import BrokerError
 from siameseduo.kafka import clients
 from siameseduo.kafka.models import Models
 from siameseduo.kafka.topics import create_topics
@@ -26,6 +28,16 @@ def eventually(condition, timeout=90, pause=0.1):
         assert time.monotonic() < deadline, f"still false after {timeout} s: {condition}"
         time.sleep(pause)
     return value
+
+
+def admin_for(address):
+    """Waits for a broker that is still starting."""
+
+    def connected():
+        with suppress(BrokerError):
+            return [clients.connect(load_settings(broker=address))]
+
+    return eventually(connected)[0]
 
 
 class Worker:

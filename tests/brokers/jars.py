@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pooch
 
+from tests.brokers.deployment import admin_for
+
 POM = Path(__file__).with_name("pom.xml")
 
 
@@ -38,15 +40,24 @@ def java(main, *arguments, options=("-XX:TieredStopAtLevel=1",)):
     return ["java", *flags, "-cp", f"{jars()}/*", main, *map(str, arguments)]
 
 
+def console_tool(name, address):
+    """The command for one of Kafka's own console clients."""
+    mains = {"producer": "ConsoleProducer", "consumer": "consumer.ConsoleConsumer"}
+    return java(f"org.apache.kafka.tools.{mains[name]}", "--bootstrap-server", address)
+
+
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as server:
         return server.getsockname()[1]
 
 
 class JarBroker:
-    def __init__(self, folder, properties=None, listeners=None, format_arguments=()):
-        """`listeners` maps a further listener's name to (protocol, port, advertised port)."""
-        self.folder, self.process = Path(folder), None
+    def __init__(self, folder, properties=None, listeners=None, detached=False):
+        """`listeners` maps a further listener's name to (protocol, port, advertised port).
+
+        A `detached` broker has a session, and so a share of a busy machine, of its own.
+        """
+        self.folder, self.process, self._detached = Path(folder), None, detached
         self.port, controller = free_port(), free_port()
         self.address = f"127.0.0.1:{self.port}"
         listeners = {
@@ -81,14 +92,16 @@ class JarBroker:
         } | (properties or {})
         self.config = self.folder / "server.properties"
         self.config.write_text("".join(f"{key}={value}\n" for key, value in properties.items()))
-        storage = ["format", "-t", "c2lhbWVzZWR1by10ZXN0cw", "-c", self.config, *format_arguments]
+        storage = ["format", "-t", "c2lhbWVzZWR1by10ZXN0cw", "-c", self.config]
         subprocess.run(java("kafka.tools.StorageTool", *storage), check=True, capture_output=True)
 
     def start(self, options=("-XX:TieredStopAtLevel=1",)):
         log = self.folder / "broker.log"
         with log.open("a") as output:
             command = java("kafka.Kafka", self.config, options=options)
-            self.process = subprocess.Popen(command, stdout=output, stderr=output)
+            self.process = subprocess.Popen(
+                command, stdout=output, stderr=output, start_new_session=self._detached
+            )
         deadline = time.monotonic() + 120
         while self.process.poll() is None and time.monotonic() < deadline:
             with socket.socket() as probe:
@@ -98,14 +111,16 @@ class JarBroker:
         self.kill()
         raise RuntimeError(f"Kafka did not start:\n{log.read_text()[-3000:]}")
 
+    def admin(self):
+        """Once the broker answers."""
+        return admin_for(self.address)
+
     def kill(self):
         self.process.kill()
         self.process.wait()
 
     def tool(self, name):
-        """The command for one of Kafka's own console clients."""
-        mains = {"producer": "ConsoleProducer", "consumer": "consumer.ConsoleConsumer"}
-        return java(f"org.apache.kafka.tools.{mains[name]}", "--bootstrap-server", self.address)
+        return console_tool(name, self.address)
 
     def __enter__(self):
         return self.start()

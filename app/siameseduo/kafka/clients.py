@@ -1,9 +1,10 @@
 """confluent-kafka clients for a deployment."""
 
 import logging
+import operator
 import re
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
 from typing import Any
 
@@ -105,7 +106,12 @@ def is_embedded(admin: AdminClient) -> bool:
 def as_record(message: Message) -> Record:
     raw: Any = message
     place = raw.topic(), raw.partition(), raw.offset(), raw.timestamp()[1]
-    return Record(*place, raw.key(), raw.value(), raw.headers() or ())
+    try:
+        # At a name that is not UTF-8, the client returns with an error set. `call` notices that.
+        headers = operator.call(raw.headers) or ()
+    except (UnicodeDecodeError, SystemError):
+        headers = ()
+    return Record(*place, raw.key(), raw.value(), headers)
 
 
 def polled(reader: Consumer, timeout: float) -> list[Message]:
@@ -115,25 +121,63 @@ def polled(reader: Consumer, timeout: float) -> list[Message]:
 
 
 def read_topic(
-    settings: Settings, topic: str, partitions: Iterable[int] | None = None
+    settings: Settings,
+    topic: str,
+    partitions: Iterable[int] | None = None,
+    starts: Mapping[int, int] = {},
 ) -> Iterator[Record]:
-    """Every committed record, from the start to the present end."""
+    """Every committed record, from the start, or an offset in `starts`, to the present end."""
     with closing(consumer(settings, {"enable.partition.eof": True})) as reader:
-        unfinished = set(partition_numbers(reader, topic) if partitions is None else partitions)
-        reader.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in unfinished])
+        unfinished = start_reading(reader, topic, partitions, starts)
         heard = time.monotonic()
         while unfinished:
             for message in polled(reader, 0.2):
                 error = message.error()
                 if error and error.code() != KafkaError._PARTITION_EOF:
                     raise BrokerError(f"cannot read {topic}: {error.str()}")
-                if error:
-                    unfinished.discard(message.partition() or 0)
-                elif message.partition() in unfinished:
+                if is_before_end(message, unfinished):
                     yield as_record(message)
                 heard = time.monotonic()
             if time.monotonic() - heard > TIMEOUT:
                 raise BrokerError(f"cannot read {topic}: Kafka has stopped answering")
+
+
+def start_reading(
+    reader: Consumer,
+    topic: str,
+    partitions: Iterable[int] | None = None,
+    starts: Mapping[int, int] = {},
+) -> dict[int, int]:
+    """Assign from the start, and give each partition's present end."""
+    existing = partition_numbers(reader, topic)
+    numbers = existing if partitions is None else list(partitions)
+    ends = {number: offset_range(reader, topic, number)[1] for number in numbers}
+    reader.assign([TopicPartition(topic, n, starts.get(n, OFFSET_BEGINNING)) for n in numbers])
+    return ends
+
+
+def is_before_end(message: Message, unfinished: dict[int, int]) -> bool:
+    """Takes a partition out of `unfinished` at its end. A busy one never signals end-of-file."""
+    number, offset = message.partition() or 0, message.offset() or 0
+    if not message.error() and offset < unfinished.get(number, -1):
+        return True
+    unfinished.pop(number, None)
+    return False
+
+
+def offset_range(reader: Consumer, topic: str, partition: int) -> tuple[int, int]:
+    """The first offset, and the one after the last that is committed."""
+    deadline = time.monotonic() + TIMEOUT
+    while True:
+        try:
+            if found := reader.get_watermark_offsets(TopicPartition(topic, partition), TIMEOUT):
+                return found
+            cause = "timed out"
+        except KafkaException as error:  # a partition that is new, or has moved, has no leader yet
+            cause = cause_of(error)
+        if time.monotonic() > deadline:
+            raise BrokerError(f"cannot find the end of {topic}: {cause}")
+        time.sleep(0.1)
 
 
 def partition_numbers(client: Consumer | Producer | AdminClient, topic: str) -> list[int]:

@@ -4,10 +4,10 @@ import threading
 from collections.abc import Callable
 from contextlib import closing
 
-from confluent_kafka import OFFSET_BEGINNING, KafkaError, TopicPartition
+from confluent_kafka import KafkaError
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka.clients import as_record, consumer, partition_numbers, polled
+from siameseduo.kafka.clients import as_record, consumer, is_before_end, polled, start_reading
 from siameseduo.kafka.state import Assembler, Parts
 from siameseduo.learning.method import State
 from siameseduo.model.model import LEDGER, TRAINER, WATCH
@@ -80,17 +80,16 @@ class StateFollower:
         topic = self._settings.topics.state
         options = {"enable.partition.eof": True, "fetch.wait.max.ms": self._wait_ms}
         with closing(consumer(self._settings, options)) as reader:
-            behind = set(partition_numbers(reader, topic))
-            reader.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in behind])
+            behind = start_reading(reader, topic)
             while not self._stopping.is_set():
                 messages = polled(reader, 0.1)
                 with self._changed:
                     for message in messages:
                         if (error := message.error()) is None:
                             self._assembler.add(as_record(message))
-                        elif error.code() == KafkaError._PARTITION_EOF:
-                            behind.discard(message.partition() or 0)
                         elif error.fatal() or error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
                             raise BrokerError(f"cannot read {topic}: {error.str()}")
+                        if behind and (not error or error.code() == KafkaError._PARTITION_EOF):
+                            is_before_end(message, behind)
                     self.caught_up = not behind
                     self._changed.notify_all()

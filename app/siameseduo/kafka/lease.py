@@ -1,12 +1,12 @@
 """The sole right to write one partition of the state and the examples."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import orjson
 from confluent_kafka import Producer
 
-from siameseduo.kafka.clients import TIMEOUT, producer
+from siameseduo.kafka.clients import RECORD_BYTES, TIMEOUT, producer
 from siameseduo.kafka.dead_letters import DeadLetter
 from siameseduo.kafka.state import POSITION, Chunk, Parts, chunks, read_state
 from siameseduo.messages.outputs import Event
@@ -30,19 +30,23 @@ class Lease:
     After any exception, the lease is void: take a new one.
     """
 
-    def __init__(self, settings: Settings, partition: int) -> None:
+    def __init__(
+        self, settings: Settings, partition: int, progress: Callable[[], None] = lambda: None
+    ) -> None:
         self._topics, self.partition = settings.topics, partition
         self._producer = self._fence(settings)
-        stored = read_state(settings, [partition])
+        stored = read_state(settings, [partition], progress=progress)
         self.models: dict[str, Parts] = stored.models
-        position = stored.own.get(POSITION)
-        self.position: int = unpack(position)["offset"] if position else 0
+        place = unpack(stored.own[POSITION]) if POSITION in stored.own else {}
+        self.position: int = place.get("offset", 0)
+        self.tries: int = place.get("tries", 0)  # by owners that got no further than the position
 
     def commit(
         self,
         changes: Changes,
         position: int | None = None,
         passing: Callable[[str], None] = lambda step: None,
+        tries: int = 0,
     ) -> None:
         """Write `changes` and the journal position, all or nothing. `passing` hears each step."""
         self._producer.begin_transaction()
@@ -56,14 +60,15 @@ class Lease:
         for letter in changes.dead_letters:
             self._write(self._topics.dead_letters, letter, -1)
         for event in changes.events:
-            self._producer.produce(self._topics.events, orjson.dumps(event.message()), event.source)
+            self._producer.produce(self._topics.events, _event_value(event), event.source)
         if position is not None:
-            for chunk in chunks(None, POSITION, pack({"offset": position})):
+            for chunk in chunks(None, POSITION, pack({"offset": position, "tries": tries})):
                 self._write(self._topics.state, chunk, self.partition)
         passing("position written")
         self._producer.commit_transaction(TIMEOUT)
 
-        self.position = self.position if position is None else position
+        if position is not None:
+            self.position, self.tries = position, tries
         for (model, part), data in changes.parts.items():
             if data is None:
                 self.models.get(model, {}).pop(part, None)
@@ -86,3 +91,10 @@ class Lease:
 
     def _write(self, topic: str, record: Chunk | DeadLetter, partition: int) -> None:
         self._producer.produce(topic, partition=partition, **vars(record))
+
+
+def _event_value(event: Event) -> bytes:
+    """A list of frozen features too long for one record is cut."""
+    while len(value := orjson.dumps(event.message())) > RECORD_BYTES - 10_000:
+        event = replace(event, features=event.features[: len(event.features) // 2])
+    return value

@@ -20,20 +20,22 @@ from siameseduo.kafka.layout import settle_layout
 from siameseduo.kafka.lease import Changes, Lease
 from siameseduo.kafka.sending import Outgoing, send_all
 from siameseduo.kafka.state import LAYOUT, Chunk, Parts, read_examples, read_state
-from siameseduo.kafka.stored import example_record, restore_model
+from siameseduo.kafka.stored import check_room, example_record, restore_model
 from siameseduo.learning.method import State
+from siameseduo.messages.names import name_text
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.model.book import Entry
 from siameseduo.model.classes import Classes
 from siameseduo.model.files import read_model, write_model
 from siameseduo.model.marks import Marks
-from siameseduo.model.methods import with_identity
+from siameseduo.model.methods import check_import, with_identity
 from siameseduo.model.model import ENTRY, LEDGER, TRAINER, WEIGHTS, Model
 from siameseduo.model.plant.events import SOURCE, Sources
 from siameseduo.model.rebuild import carry_queries, relearn
 from siameseduo.model.schema import Schema
 from siameseduo.model.storage import pack, unpack
 from siameseduo.model.summary import summary
+from siameseduo.model.tally import Tally
 from siameseduo.settings import Settings
 
 _ATTEMPTS = 6
@@ -64,7 +66,9 @@ class Models:
 
     def import_(self, path: Path, name: str | None, replacing: bool) -> str:
         file = read_model(path)
-        name = name or file.name
+        name = name_text(name or file.name, "model")
+        if name not in (names := {one["name"] for one in self.summaries()}):
+            check_room(name, len(names), self._settings.max_models)
         unanswered = {p for p in file.parts if file.parts[p].get("status") in ("open", "expired")}
         parts = {part: state for part, state in file.parts.items() if part not in unanswered}
 
@@ -76,7 +80,13 @@ class Models:
             model.counted, model.applied, model.ticked = Marks(), Marks(), Marks()
             model.sources.shelf.items.clear()
             kept = [KeptExample(**example) for example in file.examples] or model.held_examples()
-            return _succession(model, stored, [replace(example, model=name) for example in kept])
+            learned = (model.baselines.shelf, model.ranges.shelf)
+            own, readings = [dict(shelf.items) for shelf in learned], model.tally.readings
+            _succeed(model, stored)
+            for shelf, items in zip(learned, own, strict=True):
+                shelf.items |= items
+            model.tally.readings = max(model.tally.readings, readings)  # the method's clock
+            return _replacing(stored, model, [replace(example, model=name) for example in kept])
 
         self._write(name, changes)
         return name
@@ -103,7 +113,7 @@ class Models:
                 if example.label
                 and (spelt := model.classes.spelling(example.label)) != example.label
             ]
-            return _succession(model, stored, renamed)
+            return _replacing(stored, _succeed(model, stored), renamed)
 
         self._write(name, changes)
         return sum(bool(example.label) for example in known.values()) - len(skipped), skipped
@@ -111,8 +121,8 @@ class Models:
     def reset(self, name: str) -> None:
         """Forget the weights, the schema and the queries. The examples stay."""
         self._parts(name)
-        settings = self._settings.for_model(name)
-        self._write(name, lambda stored: _succession(Model(name, settings), stored, []))
+        model = Model(name, self._settings.for_model(name))
+        self._write(name, lambda stored: _replacing(stored, _succeed(model, stored), []))
 
     def overhaul(self, name: str, source: str) -> None:
         self._parts(name)
@@ -125,7 +135,8 @@ class Models:
 
         def changes(stored: Parts) -> Changes:
             keys = read_examples(self._settings, name, home(name, self._homes))
-            gone = dict.fromkeys((name, part) for part in stored if part != LEDGER)
+            gone = dict.fromkeys((name, part) for part in stored)
+            gone[name, LEDGER] = pack(unpack(stored[LEDGER]) | {"tally": vars(Tally())})
             sources, now = Sources(name, self._settings.for_model(name)), time.time()
             sources.shelf.restore({p: unpack(stored[p]) for p in stored if p.startswith(SOURCE)})
             closed = [
@@ -146,9 +157,10 @@ class Models:
     ) -> Model:
         parts, settings = self._parts(name), self._settings.for_model(name)
         weights = unpack(parts[WEIGHTS])
-        if method:
-            settings = settings.model_copy(update={"method": method})
-        elif "method" not in settings.model_fields_set:
+        if method and method != settings.method:
+            check_import(method, settings.method, "method")  # or no worker could open it
+            settings = settings.model_copy(update={"method": method, "options": {}})
+        elif not method and "method" not in settings.model_fields_set:
             settings = with_identity(settings, weights["identity"])
         model, earlier = Model(name, settings), Classes([])
         earlier.restore(unpack(parts[TRAINER])["classes"])
@@ -183,8 +195,8 @@ def _summary(name: str, parts: Parts) -> State:
     return summary(name, unpack(parts[WEIGHTS], what), unpack(parts[LEDGER], what))
 
 
-def _succession(model: Model, stored: Parts, examples: Iterable[KeptExample]) -> Changes:
-    """Put `model` in the place of whatever is stored."""
+def _succeed(model: Model, stored: Parts) -> Model:
+    """Give `model` what outlives the one that is stored."""
     earlier = {part: unpack(data) for part, data in stored.items()}
     if LEDGER in earlier:
         model.succeed(earlier)
@@ -193,6 +205,10 @@ def _succession(model: Model, stored: Parts, examples: Iterable[KeptExample]) ->
         carry_queries(sorted(entries, key=lambda e: e.order), Schema.restore(schema), model)
     if model.schema is None:  # they were in terms of the old features
         model.baselines.shelf.items.clear()
+    return model
+
+
+def _replacing(stored: Parts, model: Model, examples: Iterable[KeptExample]) -> Changes:
     parts = dict.fromkeys(stored) | {part: pack(state) for part, state in model.parts().items()}
     return Changes(
         {(model.name, part): data for part, data in parts.items()},

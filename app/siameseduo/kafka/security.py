@@ -84,13 +84,17 @@ class Security(BaseModel):
 
     def _secret(self, name: str) -> str | None:
         if file := getattr(self, f"{name}_file"):
-            return str(file.read_text("utf-8-sig").rstrip("\r\n"))
+            try:
+                return str(file.read_text("utf-8-sig").rstrip("\r\n"))
+            except (OSError, ValueError):  # the error itself might quote the secret
+                raise InputError(f"security.{name}_file {file} is not readable UTF-8") from None
         secret: SecretStr | None = getattr(self, name)
         return secret.get_secret_value() if secret else None
 
     def _token_provider(self) -> object:
         import httpx
         from aiokafka.abc import AbstractTokenProvider
+        from aiokafka.errors import KafkaConnectionError
 
         def fetch() -> str:
             form = {"grant_type": "client_credentials"} | (
@@ -102,6 +106,9 @@ class Security(BaseModel):
 
         class Provider(AbstractTokenProvider):  # type: ignore[misc]
             async def token(self) -> str:
-                return await asyncio.to_thread(fetch)
+                try:
+                    return await asyncio.to_thread(fetch)
+                except (httpx.HTTPError, KeyError, ValueError) as error:  # aiokafka tries again
+                    raise KafkaConnectionError(f"no token from token_url: {error!r}") from error
 
         return Provider()

@@ -9,6 +9,7 @@ import orjson
 from siameseduo.kafka.clients import read_topic
 from siameseduo.kafka.dead_letters import Headers
 from siameseduo.messages.records import Record
+from siameseduo.model.storage import check_format
 from siameseduo.settings import Settings
 
 CHUNK_BYTES = 900_000
@@ -55,7 +56,8 @@ class Assembler:
             size = int(snapshot.split(b":")[0])
         except (ValueError, TypeError):
             return None  # not ours
-        if not self._wanted(part):
+        is_ours = isinstance(model, str | None) and (type(part), type(index)) == (str, int)
+        if not (is_ours and self._wanted(part)):
             return None
         if record.value is None:
             return self._set(model, part, None) if index == 0 else None
@@ -82,10 +84,12 @@ def read_state(
     settings: Settings,
     partitions: Iterable[int] | None = None,
     wanted: Callable[[str], bool] = lambda part: True,
+    progress: Callable[[], None] = lambda: None,
 ) -> Assembler:
     assembler = Assembler(wanted)
     for record in read_topic(settings, settings.topics.state, partitions):
         assembler.add(record)
+        progress()
     return assembler
 
 
@@ -100,5 +104,6 @@ def read_examples(settings: Settings, model: str, partition: int) -> dict[bytes,
         if record.key and record.key.startswith(prefix):
             examples.pop(record.key, None)
             if record.value:
+                check_format(int(dict(record.headers).get("format") or 0), "a kept example")
                 examples[record.key] = record.value
     return examples

@@ -39,15 +39,18 @@ def restore_model(name: str, settings: Settings, packed: Mapping[str, bytes | No
     return model
 
 
-def packed_changes(
-    model: Model, stored: Mapping[str, bytes | None]
-) -> dict[tuple[str, str], bytes | None]:
-    """The parts that differ from `stored`. A model with no schema yet is not worth storing."""
-    if model.schema is None:
+def check_room(model: str, others: int, limit: int) -> None:
+    if others >= limit:
+        raise InputError(f"model {model!r} is past the limit of {limit} models (max_models)")
+
+
+def packed_changes(model: Model, stored: Mapping[str, bytes | None]) -> dict[str, bytes | None]:
+    """The parts that differ from `stored`. A new model with no schema is not worth storing."""
+    if model.schema is None and not stored.get(WEIGHTS):
         return {}
     changes = model.take_changes()
     packed = {part: None if state is None else pack(state) for part, state in changes.items()}
-    return {(model.name, part): data for part, data in packed.items() if data != stored.get(part)}
+    return {part: data for part, data in packed.items() if data != stored.get(part)}
 
 
 def example_record(example: KeptExample, label: Record | None = None) -> Chunk:

@@ -26,10 +26,12 @@ CONFIGS: dict[str, dict[str, object]] = {
         "cleanup.policy": "compact",
         "segment.ms": 2 * _MINUTE,
         "segment.bytes": 64 << 20,
+        # So that nothing is cleaned away from under a reader that stops at the end it first saw.
+        "min.compaction.lag.ms": _MINUTE,
         "max.compaction.lag.ms": 5 * _MINUTE,
         "delete.retention.ms": 60 * _MINUTE,
     },
-    "examples": {"cleanup.policy": "compact"},
+    "examples": {"cleanup.policy": "compact", "min.compaction.lag.ms": _MINUTE},
 }
 
 
@@ -131,7 +133,7 @@ def _config_problems(role: str, name: str, config: dict[str, str]) -> list[Probl
             role not in ("readings", "labels") and int(config["max.message.bytes"]) < RECORD_BYTES,
             f"takes only {config['max.message.bytes']} bytes a record: "
             f"set max.message.bytes to {RECORD_BYTES} or more",
-            role in INTERNAL,
+            True,  # one large message would stop every worker that met it
         ),
     ]
     return [Problem(name, f"topic {name} {text}", fatal) for found, text, fatal in checks if found]

@@ -34,7 +34,7 @@ def relearn(model: Model, examples: Sequence[KeptExample], now: float) -> dict[s
     size = -(-len(labels) // _STEPS) or 1
     for start in range(0, len(labels), size):
         if model.trainer:  # past their starters, the papers' methods train
-            model.tally.readings += 1
+            model.tally.readings = max(1, model.tally.readings)
             model.trainer.observe(model.tally.readings, [])
             model.trainer.choose(0, [])
         step = labels[start : start + size]

@@ -52,7 +52,7 @@ def unpack(data: bytes, what: str = "the state") -> State:
     except (SafetensorError, KeyError, ValueError, TypeError) as error:
         raise InputError(f"{what} is damaged, or is not siameseduo's: {error}") from error
     check_format(found, what)
-    if checksum != _checksum(tensors):
+    if found < 1 or checksum != _checksum(tensors):
         raise InputError(f"{what} is damaged: its checksum does not match")
     state: State = json.loads(
         tensors["tree"].tobytes(),

@@ -6,8 +6,9 @@ import time
 from collections.abc import AsyncIterable, Awaitable, Callable, Sequence
 from typing import Any
 
+from siameseduo.errors import BrokerError
 from siameseduo.messages.readings import Reading, ReadingDecoder, UnavailableError
-from siameseduo.messages.records import Record, Refusal
+from siameseduo.messages.records import Record, Refusal, origin
 from siameseduo.worker.faust_internals import Fetch, GroupApp, Partition
 from siameseduo.worker.label import LabelAgent
 from siameseduo.worker.owner import Owner, Shared
@@ -32,6 +33,7 @@ class Agents:
         self._handled: dict[Partition, int] = {}  # each partition's next offset
         self._committed: dict[Partition, int] = {}
         self._sending = asyncio.Lock()  # a commit must see the outbox run empty
+        self._listening: dict[str, Callable[[Partition], bool]] = {}  # agents between fetches
         self._stopping = False
         self._failure: BaseException | None = None
 
@@ -52,13 +54,12 @@ class Agents:
             owners = (owner.failure for owner in self._owners.values())
             for failure in filter(None, (self._failure, self._app.crash_cause, *owners)):
                 raise failure
-            self._scorer.report()
+            self._report()
             if time.monotonic() < next_look:
                 continue
             next_look = time.monotonic() + 1
-            since = self._app.seconds_since_fetch()
-            spare = self._shared.settled.is_set() and not self._app.assigned()
-            if spare or (since is not None and since < 2):
+            await self._app.check_group()
+            if self._is_fetching():
                 health.progress("fetching from Kafka")
             self._measure_lag()
             if time.monotonic() >= next_commit and await self.commit():
@@ -67,7 +68,7 @@ class Agents:
     async def commit(self, timeout: float = 3.0) -> bool:
         """Commit offsets only once the broker has all that came of them."""
         async with self._sending:
-            self._scorer.report(everything=True)
+            self._report(everything=True)
             offsets = dict(self._positions())
             if not await self._shared.outbox.acknowledged(timeout):
                 return False
@@ -92,6 +93,24 @@ class Agents:
         if self._failure is None:
             await self.commit()
 
+    def _report(self, everything: bool = False) -> None:
+        """A report is taken before it is sent, so one that fails is not met again."""
+        while True:
+            try:
+                return self._scorer.report(everything)
+            except BrokerError:
+                raise
+            except Exception:
+                log.exception("a report was dropped")
+
+    def _is_fetching(self) -> bool:
+        """Or has no need to: a partition is not fetched while its agent is busy."""
+        since, wishes = self._app.seconds_since_fetch(), self._listening.values()
+        if since is not None and since < 2:
+            return True
+        wanted = any(wish(partition) for wish in wishes for partition in self._app.assigned())
+        return self._shared.settled.is_set() and not wanted
+
     def _agent(
         self,
         name: str,
@@ -103,7 +122,9 @@ class Agents:
                 async for fetch in fetches:
                     if self._stopping or self._failure:
                         break
+                    del self._listening[name]
                     await handle(fetch)
+                    self._listening[name] = wanted
             except BaseException as error:
                 # Faust would restart the agent, and so pass over the fetch that it held.
                 if not self._stopping:
@@ -112,6 +133,7 @@ class Agents:
                     raise
             await asyncio.Future()
 
+        self._listening[name] = wanted
         self._app.agent(self._app.fetches(wanted), name=name)(agent)
 
     def _is_readings(self, partition: Partition) -> bool:
@@ -122,18 +144,38 @@ class Agents:
         return bool(owner and owner.wants_records and owner.rewinds.empty())
 
     async def _score(self, fetch: Fetch) -> None:
-        records = [record for batch in fetch.values() for record in batch]
-        if not records:
-            return
+        if records := [record for batch in fetch.values() for record in batch]:
+            await self._sparing_the_rest(self._score_records, records, "score")
+            self._mark(fetch)
+            oldest = min(batch[0].timestamp for batch in fetch.values())
+            self._shared.metrics.latency.observe(max(0, time.time() - oldest / 1000))
+
+    async def _score_records(self, records: Sequence[Record]) -> None:
         readings, refusals = await self._decode(records)
         async with self._sending:
             for record, cause in refusals:
                 self._shared.outbox.dead_letter(record, cause, "score")
             self._scorer.score(readings)
-            self._scorer.report()
-            self._mark(fetch)
-        oldest = min(batch[0].timestamp for batch in fetch.values())
-        self._shared.metrics.latency.observe(max(0, time.time() - oldest / 1000))
+            self._report()
+
+    async def _sparing_the_rest(
+        self,
+        handle: Callable[[Sequence[Record]], Awaitable[None]],
+        records: Sequence[Record],
+        stage: str,
+    ) -> None:
+        """After a fault that nobody foresaw, halve the records until its cause stands alone."""
+        try:
+            await handle(records)
+        except BrokerError:
+            raise
+        except Exception as error:
+            if len(records) == 1:
+                log.exception("the %s agent failed on %s", stage, origin(records[0]))
+                self._shared.outbox.dead_letter(records[0], f"it caused {error!r}", stage)
+                return
+            for half in (records[: len(records) // 2], records[len(records) // 2 :]):
+                await self._sparing_the_rest(handle, half, stage)
 
     async def _decode(self, records: Sequence[Record]) -> tuple[list[Reading], list[Refusal]]:
         if not self._decoder.blocks:
@@ -152,7 +194,7 @@ class Agents:
 
     async def _label(self, fetch: Fetch) -> None:
         for partition, records in fetch.items():
-            await self._labeller.forward(records)
+            await self._sparing_the_rest(self._labeller.forward, records, "label")
             self._mark({partition: records})
 
     async def _learn(self, fetch: Fetch) -> None:
@@ -202,7 +244,7 @@ class Agents:
             if owner := self._owners.get(number):
                 owner.resume()
             else:
-                self._owners[number] = Owner(number, self._shared)
+                self._owners[number] = Owner(number, self._shared, self._app.is_member)
                 self._owners[number].start()
         self._scorer.keep_partitions({(topic, number) for topic, number in assigned})
         self._shared.settled.set()

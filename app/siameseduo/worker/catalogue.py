@@ -1,27 +1,39 @@
 """Which models there are, and whether there is room for another."""
 
-from siameseduo.errors import InputError
+import threading
+import time
+
 from siameseduo.kafka.follower import StateFollower
+from siameseduo.kafka.stored import check_room
 from siameseduo.model.model import WEIGHTS
+
+_SECONDS_TO_ARRIVE = 60
 
 
 class Catalogue:
     def __init__(self, follower: StateFollower, limit: int) -> None:
         self._follower, self._limit = follower, limit
-        self._coming: set[str] = set()  # admitted here, and not yet in the state
+        self._coming: dict[str, float] = {}  # when each was admitted here, until the state has it
+        self._lock = threading.Lock()
 
     def admit(self, model: str) -> None:
-        if model in self._coming or self._follower.packed(model, WEIGHTS):
-            return
-        if len(self._coming) + len(self._follower.models()) >= self._limit:
-            stored = {m for m in self._follower.models() if self._follower.packed(m, WEIGHTS)}
-            self._coming -= stored
-            if len(self._coming) + len(stored) >= self._limit:
-                raise InputError(
-                    f"model {model!r} is past the limit of {self._limit} models (max_models)"
-                )
-        self._coming.add(model)
+        with self._lock:
+            if model in self._coming or self._follower.packed(model, WEIGHTS):
+                return
+            check_room(model, self._count(), self._limit)
+            self._coming[model] = time.monotonic()
 
     def release(self, model: str) -> None:
         """Nothing came of it."""
-        self._coming.discard(model)
+        with self._lock:
+            self._coming.pop(model, None)
+
+    def _count(self) -> int:
+        """Too high, and quick, until it nears the limit."""
+        named = self._follower.models()  # deleted models too
+        if (most := len(self._coming) + len(named)) < self._limit:
+            return most
+        stored = {model for model in named if self._follower.packed(model, WEIGHTS)}
+        oldest = time.monotonic() - _SECONDS_TO_ARRIVE
+        self._coming = {m: at for m, at in self._coming.items() if m not in stored and at > oldest}
+        return len(self._coming) + len(stored)

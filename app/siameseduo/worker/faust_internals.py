@@ -8,16 +8,20 @@ that was fetched is ever dropped, and offsets are committed only when the worker
 import asyncio
 import re
 import time
-from collections.abc import Callable, Coroutine, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from concurrent.futures import Future
 from typing import Any, TypeVar
 
 import aiokafka
 import faust
+from aiokafka.consumer import fetcher
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import IllegalStateError, KafkaError
+from aiokafka.record import default_records, memory_records
 from faust.app.base import BootStrategy
 from faust.transport.drivers import aiokafka as driver
 
+from siameseduo.errors import BrokerError
 from siameseduo.messages.records import Record
 from siameseduo.settings import Settings
 
@@ -27,6 +31,51 @@ Result = TypeVar("Result")
 
 _POLL_MS = 100
 _FETCH_RECORDS = 5000
+
+
+class _Batches:
+    """A partition's share of a fetch, with its bytes kept for a second reading."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data, batches = data, memory_records.MemoryRecords(data)
+        self.has_next, self.next_batch = batches.has_next, batches.next_batch
+        self.size_in_bytes = batches.size_in_bytes
+
+    def go_on_leniently(self, offset: int) -> None:
+        """From the batch that holds `offset`, with aiokafka's slow parser in pure Python."""
+        slices, rest = memory_records._MemoryRecordsPy(self.data), []
+        while slices.has_next():
+            data = slices._next_slice
+            if (batch := slices.next_batch()).next_offset > offset:
+                batch = default_records._DefaultRecordBatchPy(data)
+                batch._maybe_uncompress()
+                batch._buffer = _Lenient(batch._buffer)
+                rest.append(batch)
+        self.has_next, self.next_batch = rest.__len__, lambda: rest.pop(0)
+
+
+class _Lenient(bytearray):
+    def __getitem__(self, index: Any) -> Any:
+        found = super().__getitem__(index)
+        return _Lenient(found) if isinstance(index, slice) else found
+
+    def decode(self, encoding: str = "utf-8", errors: str = "replace") -> str:
+        return super().decode(encoding, errors)
+
+
+class _PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
+    """A broker accepts a header name that is not UTF-8. aiokafka would raise at it for ever."""
+
+    def _unpack_records(self) -> Iterator[Record]:
+        try:
+            yield from super()._unpack_records()
+        except UnicodeDecodeError:
+            self._records.go_on_leniently(self.next_fetch_offset)
+            self._check_crcs = False  # it cannot check a batch that is already uncompressed
+            yield from super()._unpack_records()
+
+
+fetcher.MemoryRecords, fetcher.PartitionRecords = _Batches, _PartitionRecords
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
@@ -48,6 +97,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             rebalance_timeout_ms=session_ms,
             request_timeout_ms=session_ms + 4000,
             heartbeat_interval_ms=min(1000, session_ms // 3),
+            max_poll_interval_ms=2**31 - 1,  # a spare worker never polls, and must stay a member
             metadata_max_age_ms=5000,  # how soon new partitions and topics are found
             **settings.security.for_aiokafka(),
         )
@@ -150,6 +200,34 @@ class GroupApp(faust.App):
         newest = max(filter(None, stamps), default=None)
         return newest and time.time() - newest / 1000
 
+    async def check_group(self) -> None:
+        """Raise what the group has refused. aiokafka waits until somebody has taken it."""
+
+        async def check() -> None:
+            self._client._coordinator.check_errors()
+
+        if self._client and self._client._coordinator:
+            await self._reading(check())
+
+    def is_member(self) -> bool:
+        """Whether the group answers a heartbeat now, with no rebalance due. For other threads."""
+
+        async def heartbeat() -> bool:
+            coordinator, state = self._client._coordinator, self._client._subscription
+
+            def is_settled() -> bool:
+                rejoining = coordinator.need_rejoin(state.subscription)
+                return not (rejoining or state.reassignment_in_progress)
+
+            if coordinator.coordinator_id is None or not is_settled():
+                return False
+            return await coordinator._do_heartbeat() and is_settled()
+
+        try:
+            return self._submit(heartbeat()).result(self.deployment.session_timeout)
+        except (TimeoutError, KafkaError):
+            return False
+
     async def rewind(self, partition: Partition, offset: int) -> None:
         async def seek() -> None:
             if partition in self.assigned():
@@ -166,7 +244,7 @@ class GroupApp(faust.App):
                 if owned:
                     await self._client.commit(owned)
             except (KafkaError, IllegalStateError) as error:
-                self.log.warning("offsets were not committed: %s", type(error).__name__)
+                self.log.debug("offsets were not committed: %s", type(error).__name__)
                 return False
             return True
 
@@ -182,15 +260,23 @@ class GroupApp(faust.App):
         if not partitions or self.should_stop:
             await asyncio.sleep(_POLL_MS / 5000)
             return {}
-        fetch: Fetch = await self._in_thread(
+        fetch: Fetch = await self._reading(
             self._client.getmany(*partitions, timeout_ms=_POLL_MS, max_records=_FETCH_RECORDS)
         )
         return fetch
 
+    async def _reading(self, call: Coroutine[Any, Any, Result]) -> Result:
+        try:
+            return await self._in_thread(call)
+        except KafkaError as error:
+            raise BrokerError(f"cannot read from Kafka: {error}") from error
+
     async def _in_thread(self, call: Coroutine[Any, Any, Result]) -> Result:
+        return await asyncio.wrap_future(self._submit(call))
+
+    def _submit(self, call: Coroutine[Any, Any, Result]) -> Future[Result]:
         consumer: Any = self.consumer
-        future = asyncio.run_coroutine_threadsafe(call, consumer._thread.thread_loop)
-        return await asyncio.wrap_future(future)
+        return asyncio.run_coroutine_threadsafe(call, consumer._thread.thread_loop)
 
 
 class _Fetched(dict[Partition, Sequence[Record]]):

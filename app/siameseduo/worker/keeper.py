@@ -2,8 +2,9 @@
 
 import logging
 from collections import ChainMap, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from siameseduo.errors import BrokerError, InputError
 from siameseduo.kafka import journal
@@ -17,7 +18,7 @@ from siameseduo.messages.outputs import Event, KeptExample, Query
 from siameseduo.messages.records import Record, Refusal
 from siameseduo.model.asking import hear, open_queries
 from siameseduo.model.lessons import learn
-from siameseduo.model.model import Model
+from siameseduo.model.model import WEIGHTS, Model
 from siameseduo.model.plant.ticks import Tick
 from siameseduo.model.report import Report
 from siameseduo.model.storage import unpack
@@ -33,26 +34,35 @@ class Applied:
     learned: dict[str, int] = field(default_factory=lambda: defaultdict(int))
 
 
+class Admission(Protocol):
+    def admit(self, model: str) -> None: ...
+
+    def release(self, model: str) -> None: ...
+
+
 class Keeper:
     def __init__(
         self,
         settings: Settings,
         stored: Mapping[str, Parts],
-        admit: Callable[[str], None],
+        admission: Admission,
         archive: Callable[[str, set[str]], Mapping[str, KeptExample]],
     ) -> None:
         """`stored` is what has been committed. `archive` finds a model's kept examples by id."""
-        self._settings, self._stored, self._admit, self._archive = settings, stored, admit, archive
+        self._settings, self._stored = settings, stored
+        self._admission, self._archive = admission, archive
         self._models: dict[str, Model] = {}
+        self._staged: dict[str, dict[str, bytes | None]] = {}  # by model, in this batch
 
-    def open_queries(self) -> list[Query]:
-        queries = []
-        for name in self._stored:
+    def open_models(self) -> Iterator[list[Query]]:
+        """Open each stored model, and give its open queries."""
+        for name in [name for name, parts in self._stored.items() if WEIGHTS in parts]:
             try:
-                queries += open_queries(self._model(name, Changes()))
+                queries = open_queries(self._model(name))
             except Exception as error:
                 log.error("model %r cannot be opened: %s", name, error)
-        return queries
+            else:
+                yield queries
 
     def silent(self, now: float) -> list[str]:
         """The models with a source that has just fallen silent."""
@@ -62,31 +72,42 @@ class Keeper:
         """Given no records, it looks for silent sources. Commit the result before the next call."""
         applied = Applied()
         by_model: dict[str, list[JournalEntry]] = (
-            {} if records else {n: [] for n in self.silent(now)}
+            {} if records else {name: [] for name in self.silent(now)}
         )
-        for record in records:
-            try:
-                entry = journal.read_entry(record)
-            except InputError:
-                raise  # a later version's: leave it for that version
-            except (KeyError, ValueError, TypeError):
-                self._refuse([(record, "this is not a journal entry")], applied)
-            else:
-                by_model.setdefault(entry.model, []).append(entry)
+        for entry in self._entries(records, applied):
+            by_model.setdefault(entry.model, []).append(entry)
         for name, entries in by_model.items():
             # A failure is undone. Then the entries go singly, so that only the culprit is lost.
             if self._attempt(name, entries, now, applied) is not None:
                 for entry in entries:
                     if cause := self._attempt(name, [entry], now, applied):
                         self._give_up(entry, cause, applied)
-        return applied
+            self._let_go_if_empty(name)
+        return self._with_staged(applied)
+
+    def abandon(self, record: Record, cause: str) -> Applied:
+        """Pass over a record without trying it."""
+        applied = Applied()
+        for entry in self._entries([record], applied):
+            self._give_up(entry, cause, applied)
+            self._let_go_if_empty(entry.model)
+        return self._with_staged(applied)
+
+    def _entries(self, records: Sequence[Record], applied: Applied) -> Iterator[JournalEntry]:
+        for record in records:
+            try:
+                yield journal.read_entry(record)
+            except InputError:
+                raise  # a later version's: leave it for that version
+            except (KeyError, ValueError, TypeError):
+                self._refuse([(record, "this is not a journal entry")], applied)
 
     def _attempt(
         self, name: str, entries: Sequence[JournalEntry], now: float, applied: Applied
     ) -> str | None:
         """Gives the cause of failure, if it fails."""
         try:
-            model = self._model(name, applied.changes)
+            model = self._model(name)
             labels = [entry for entry in entries if entry.kind == journal.LABEL]
             examples, refusals, events = self._learn(model, labels, now)
             queries: list[Query] = []
@@ -98,7 +119,7 @@ class Keeper:
                     events += model.follow(ticks, now)
             if not entries:
                 events += model.sources.silence(now)
-            applied.changes.parts |= packed_changes(model, self._parts(name, applied.changes))
+            self._stage(model)
         except BrokerError:
             raise
         except Exception as error:
@@ -110,7 +131,8 @@ class Keeper:
         applied.changes.examples += examples
         applied.changes.events += events
         applied.queries += queries
-        applied.learned[name] += len(examples)
+        if examples:
+            applied.learned[name] += len(examples)
         self._refuse(refusals, applied)
         return None
 
@@ -131,30 +153,48 @@ class Keeper:
         if entry.kind != journal.LABEL:
             log.warning("a report on model %r was dropped: %s", entry.model, cause)
             return
-        self._refuse([(entry.record, cause)], applied)
         try:
             # So that the same label, forwarded again, is not learned as well.
-            model = self._model(entry.model, applied.changes)
-            _first_time(model, entry.record)
-            applied.changes.parts |= packed_changes(model, self._parts(model.name, applied.changes))
+            model = self._model(entry.model)
+            if not _first_time(model, entry.record):
+                return
+            self._stage(model)
         except Exception:
             self._models.pop(entry.model, None)
+        self._refuse([(entry.record, cause)], applied)
 
     def _refuse(self, refusals: Sequence[Refusal], applied: Applied) -> None:
         applied.changes.dead_letters += [dead_letter(*refusal, "learn") for refusal in refusals]
 
-    def _parts(self, name: str, changes: Changes) -> Mapping[str, bytes | None]:
-        """As they will be once `changes` are committed."""
-        staged = {part: data for (model, part), data in changes.parts.items() if model == name}
-        return ChainMap(staged, self._stored.get(name, {}))  # type: ignore[arg-type]
+    def _stage(self, model: Model) -> None:
+        changes = packed_changes(model, self._parts(model.name))
+        self._staged.setdefault(model.name, {}).update(changes)
 
-    def _model(self, name: str, changes: Changes) -> Model:
+    def _with_staged(self, applied: Applied) -> Applied:
+        staged, self._staged = self._staged, {}
+        applied.changes.parts = {
+            (name, part): data for name, parts in staged.items() for part, data in parts.items()
+        }
+        return applied
+
+    def _parts(self, name: str) -> Mapping[str, bytes | None]:
+        """As they will be once this batch is committed."""
+        stored = self._stored.get(name, {})
+        return ChainMap(self._staged.get(name, {}), stored)  # type: ignore[arg-type]
+
+    def _model(self, name: str) -> Model:
         if name not in self._models:
-            model = restore_model(name, self._settings, self._parts(name, changes))
-            self._models[name] = model
-        if self._models[name].schema is None:
-            self._admit(name)
+            parts = self._parts(name)
+            if not parts.get(WEIGHTS):
+                self._admission.admit(name)
+            self._models[name] = restore_model(name, self._settings, parts)
         return self._models[name]
+
+    def _let_go_if_empty(self, name: str) -> None:
+        """A name seen only in unusable labels must not take memory, or a real model's place."""
+        if not self._parts(name).get(WEIGHTS):
+            self._models.pop(name, None)
+            self._admission.release(name)
 
 
 def _first_time(model: Model, record: Record) -> bool:

@@ -1,7 +1,11 @@
 """All that a worker sends outside a transaction."""
 
 import asyncio
-from collections.abc import Iterable
+import logging
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import orjson
@@ -9,12 +13,14 @@ from confluent_kafka import KafkaError, KafkaException, Message
 
 from siameseduo.errors import BrokerError
 from siameseduo.kafka import journal
-from siameseduo.kafka.clients import producer
+from siameseduo.kafka.clients import cause_of, producer
 from siameseduo.kafka.dead_letters import Headers, dead_letter
 from siameseduo.messages.outputs import Query
 from siameseduo.messages.records import Record
 from siameseduo.settings import Settings
 from siameseduo.worker.metrics import Metrics
+
+log = logging.getLogger(__name__)
 
 TOO_LARGE = "with its key, the message is too large to pass on"
 
@@ -40,7 +46,7 @@ class Outbox:
             try:
                 self._producer.produce(topic, value, key, **rest)
             except BufferError:
-                self._producer.poll(0.01)
+                time.sleep(0.01)
                 self.check()
             except KafkaException as error:
                 if error.args[0].code() == KafkaError.MSG_SIZE_TOO_LARGE:
@@ -63,7 +69,11 @@ class Outbox:
         return self.send(self.topics.journal, value, model.encode(), **place)
 
     def query(self, query: Query) -> None:
-        self.send(self.topics.queries, orjson.dumps(query.message()), query.id.encode())
+        """One too large for a record loses its trend and its nearest examples."""
+        for shown in (query, replace(query, trend=None, nearest=())):
+            if self.send(self.topics.queries, orjson.dumps(shown.message()), query.id.encode()):
+                return
+        log.warning("query %r of model %r does not fit a Kafka record", query.id, query.model)
 
     def dead_letter(self, record: Record, cause: str, stage: str) -> None:
         letter = dead_letter(record, cause, stage)
@@ -72,15 +82,25 @@ class Outbox:
 
     async def acknowledged(self, timeout: float) -> bool:
         """Whether the broker has acknowledged all that was sent."""
-        waiting = await asyncio.to_thread(self._producer.flush, timeout)
+        with _as_broker_error():
+            waiting = await asyncio.to_thread(self._producer.flush, timeout)
         self.check()
         return not waiting
 
     def check(self) -> None:
-        self._producer.poll(0)
+        with _as_broker_error():
+            self._producer.poll(0)
         if self._refusal:
             raise BrokerError(self._refusal)
 
     def _refused(self, error: KafkaError | None, message: Message) -> None:
         if error:
             self._refusal = self._refusal or f"cannot write to {message.topic()}: {error.str()}"
+
+
+@contextmanager
+def _as_broker_error() -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as error:
+        raise BrokerError(f"cannot write to Kafka: {cause_of(error)}") from error

@@ -3,18 +3,18 @@
 import logging
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
-from confluent_kafka import KafkaException, TopicPartition
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka.clients import TIMEOUT, cause_of, consumer
-from siameseduo.kafka.lease import Lease
+from siameseduo.kafka.clients import cause_of, consumer, offset_range
+from siameseduo.kafka.lease import Changes, Lease
 from siameseduo.kafka.state import example_key, read_examples
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.messages.records import Record
@@ -30,6 +30,16 @@ log = logging.getLogger(__name__)
 _BATCH = 500
 _TRIM_EVERY = 30.0
 _TRAINING_PATIENCE = 10
+_FAILURES_IN_A_ROW = 5
+_NOT_ALLOWED = (
+    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
+)
+# After this many owners got no further, records go singly; after this many, one is passed over.
+_SUSPECT, _GUILTY = 2, 5
+_FATAL = "training on it ended or hung the worker, again and again"
+_on_trial = threading.Lock()  # one at a time, so that a crash counts against the right record
 
 
 @dataclass(frozen=True)
@@ -48,12 +58,14 @@ class Shared:
 class Owner(threading.Thread):
     """Trains off the event loop. The compiled kernels release the GIL, so scoring goes on."""
 
-    def __init__(self, partition: int, shared: Shared) -> None:
+    def __init__(self, partition: int, shared: Shared, is_member: Callable[[], bool]) -> None:
+        """`is_member` asks the consumer group whether this worker's assignment still stands."""
         super().__init__(name=f"learning on journal partition {partition}", daemon=True)
-        self._partition, self._shared = partition, shared
+        self._partition, self._shared, self._is_member = partition, shared, is_member
         self._inbox: SimpleQueue[Sequence[Record]] = SimpleQueue()
         self._stopping = threading.Event()
-        self._holding = False
+        self._holding = self._has_tried = False
+        self._failures: list[float] = []  # their times, since the last commit
         self._trimmed = (0, time.monotonic())
         self.rewinds: SimpleQueue[int] = SimpleQueue()  # offsets to fetch from
         self.position: int | None = None
@@ -76,25 +88,22 @@ class Owner(threading.Thread):
         self._stopping.set()
 
     def run(self) -> None:
-        health, pause = self._shared.health, 1.0
-        health.progress(self.name)
+        health, settings = self._shared.health, self._shared.settings
+        self._progress()
         try:
             while not self._stopping.is_set():
                 health.waiting(self.name)
-                if not self._shared.settled.wait(0.1):
+                # A worker back from a long pause must not fence the one that took its place.
+                if not (self._shared.settled.is_set() and self._is_member()):
+                    self._stopping.wait(0.1)
                     continue
-                started = time.monotonic()
                 try:
-                    with closing(Lease(self._shared.settings, self._partition)) as lease:
+                    with closing(Lease(settings, self._partition, self._progress)) as lease:
                         self._serve(lease)
                 except (KafkaException, BrokerError) as error:
-                    cause = cause_of(error) if isinstance(error, KafkaException) else error
-                    log.warning("%s starts again from the stored state: %s", self.name, cause)
                     health.waiting(self.name)
                     self._holding = False
-                    # Whoever fenced us gets time to finish, and the group time to tell us.
-                    pause = 1.0 if time.monotonic() - started > 30 else min(2 * pause, 8.0)
-                    self._stopping.wait(pause)
+                    self._back_off(error)
         except BaseException as error:
             self.failure = error
         finally:
@@ -102,20 +111,38 @@ class Owner(threading.Thread):
 
     def passing(self, step: str) -> None:
         """Called after each step of a commit."""
+        self._progress()
+
+    def _progress(self) -> None:
         self._shared.health.progress(self.name)
+
+    def _back_off(self, error: KafkaException | BrokerError) -> None:
+        """Raises if trying again is of no use."""
+        cause = cause_of(error) if isinstance(error, KafkaException) else error
+        self._failures.append(time.monotonic())
+        count, seconds = len(self._failures), self._failures[-1] - self._failures[0]
+        if isinstance(error, KafkaException) and error.args[0].code() in _NOT_ALLOWED:
+            raise BrokerError(f"{self.name} is not allowed: {cause}") from error
+        if count >= _FAILURES_IN_A_ROW and seconds > self._shared.settings.stall_timeout:
+            raise BrokerError(f"no progress in {self.name} for {seconds:.0f} s: {cause}") from error
+        log.warning("%s starts again from the stored state: %s", self.name, cause)
+        # Whoever fenced us, such as a `model` command, gets ever more time to finish.
+        self._stopping.wait(min(2 ** (count - 1), 30))
 
     def _serve(self, lease: Lease) -> None:
         shared = self._shared
-        keeper = Keeper(shared.settings, lease.models, shared.catalogue.admit, self._archived)
-        for query in keeper.open_queries():  # the last owner may have died before it sent them
-            shared.outbox.query(query)
+        keeper = Keeper(shared.settings, lease.models, shared.catalogue, self._archived)
+        for queries in keeper.open_models():
+            self._progress()
+            for query in queries:  # the last owner may have died before it sent them
+                shared.outbox.query(query)
         self.position = expected = self._resume_at(lease.position)
         self.rewinds.put(expected)
         self._holding = True
         shared.health.ready(self.name)
         gaps, next_look = 0, 0.0
         while not self._stopping.is_set():
-            shared.health.progress(self.name)
+            self._progress()
             self._trim(lease.position)
             records: list[Record] = []
             for record in self._take():
@@ -130,13 +157,32 @@ class Owner(threading.Thread):
                     expected, gaps = expected + 1, 0
             for start in range(0, len(records), _BATCH):
                 if not self._stopping.is_set():
-                    self._commit(lease, keeper, records[start : start + _BATCH])
+                    commit = self._commit if self._has_tried else self._first_commit
+                    commit(lease, keeper, records[start : start + _BATCH])
             if time.monotonic() > next_look:
                 next_look = time.monotonic() + 1
                 if keeper.silent(time.time()):
                     self._commit(lease, keeper, [])
 
-    def _commit(self, lease: Lease, keeper: Keeper, records: Sequence[Record]) -> None:
+    def _first_commit(self, lease: Lease, keeper: Keeper, records: Sequence[Record]) -> None:
+        """Count the try beforehand, so that a record which kills its owners is found out."""
+        self._has_tried = True
+        self._shared.health.progress(self.name, _TRAINING_PATIENCE)
+        with _on_trial:
+            if lease.tries >= _GUILTY:
+                lease.commit(keeper.abandon(records[0], _FATAL).changes, records[0].offset + 1)
+                self.position, records = lease.position, records[1:]
+            else:
+                lease.commit(Changes(), records[0].offset, tries=lease.tries + 1)
+            while lease.tries > _SUSPECT and records[1:] and not self._stopping.is_set():
+                self._commit(lease, keeper, records[:1], tries=_SUSPECT + 1)
+                records = records[1:]
+            if records and not self._stopping.is_set():
+                self._commit(lease, keeper, records)
+
+    def _commit(
+        self, lease: Lease, keeper: Keeper, records: Sequence[Record], tries: int = 0
+    ) -> None:
         """One commit. docs/guarantees.md follows a crash after each step.
 
         1. Train, outside any transaction.
@@ -150,10 +196,14 @@ class Owner(threading.Thread):
         started = time.perf_counter()
         applied = keeper.apply(records, time.time())
         seconds = time.perf_counter() - started
+        if records and lease.tries > _SUSPECT + 1:  # whatever ended the last owner, it was not this
+            lease.commit(Changes(), records[0].offset, tries=_SUSPECT + 1)
         self.passing("trained")
         # 2, 3 and 4
-        lease.commit(applied.changes, records[-1].offset + 1 if records else None, self.passing)
+        position = records[-1].offset + 1 if records else None
+        lease.commit(applied.changes, position, self.passing, tries)
         self.position = lease.position if records else self.position
+        self._failures.clear()
         self.passing("committed")
         # 5
         for query in applied.queries:
@@ -174,10 +224,7 @@ class Owner(threading.Thread):
     def _resume_at(self, position: int) -> int:
         topic = self._shared.settings.topics.journal
         with closing(consumer(self._shared.settings)) as reader:
-            marks = reader.get_watermark_offsets(TopicPartition(topic, self._partition), TIMEOUT)
-        if marks is None:
-            raise BrokerError(f"cannot find the ends of {topic}")
-        low, high = marks
+            low, high = offset_range(reader, topic, self._partition)
         if low <= position <= high:
             return position
         log.error(
@@ -185,7 +232,7 @@ class Owner(threading.Thread):
             "labels topic to learn any labels that were lost",
             *(topic, self._partition, position, low),
         )
-        return int(low)
+        return low
 
     def _archived(self, model: str, ids: set[str]) -> Mapping[str, KeptExample]:
         kept = read_examples(self._shared.settings, model, self._partition)

@@ -1,0 +1,121 @@
+"""Each reach into Faust's and aiokafka's private parts. Run these when either pin moves."""
+
+import asyncio
+from contextlib import asynccontextmanager
+
+import aiokafka
+import pytest
+from aiokafka.consumer import fetcher
+
+from siameseduo.worker.faust_internals import GroupApp
+from tests.brokers.raw import batch_builder
+
+
+async def until(condition):
+    async with asyncio.timeout(60):
+        while not (value := condition()):
+            await asyncio.sleep(0.02)
+    return value
+
+
+@asynccontextmanager
+async def started(settings, wanted=lambda partition: True):
+    """The app, and the values that its one agent has been given."""
+    app, values = GroupApp(settings, fetch_wait_ms=20), []
+
+    async def collect(fetches):
+        async for fetch in fetches:
+            values.extend(record.value for batch in fetch.values() for record in batch)
+
+    app.agent(app.fetches(wanted), name="collect")(collect)
+    starting = asyncio.create_task(app.start())
+    try:
+        await until(app.assigned)
+        yield app, values
+    finally:
+        starting.cancel()
+        await app.stop()
+
+
+def run(coroutine):
+    asyncio.new_event_loop().run_until_complete(coroutine)  # as the worker does
+
+
+def test_fetches_wait_rewind_and_resume_only_where_the_worker_committed(deployment, monkeypatch):
+    deployment.configure("partitions = 1").create_topics()
+    readings, labels = (deployment.topics.readings, 0), (deployment.topics.labels, 0)
+    deployment.send("readings", [b"0", b"1", b"2"])
+    deployment.send("labels", [b"label"])
+    monkeypatch.chdir(deployment.folder)
+    files = set(deployment.folder.iterdir())
+
+    async def first():
+        wanted = {readings}
+        async with started(deployment.settings, wanted.__contains__) as (app, values):
+            assert app.assigned() == {readings, labels, (deployment.topics.journal, 0)}
+            await until(lambda: values == [b"0", b"1", b"2"])
+            assert (app.end_of(readings), app.end_of(("other", 0))) == (3, None)
+            assert app.seconds_since_fetch() < 60
+            await app.rewind(readings, 2)
+            await until(lambda: values[3:] == [b"2"])
+            wanted.add(labels)  # it has waited where it was
+            await until(lambda: values[4:] == [b"label"])
+            assert await app.commit_offsets({readings: 1, ("not assigned", 0): 5})
+            await app.check_group()
+            assert app.crash_cause is None
+
+    async def second():
+        async with started(deployment.settings) as (_, values):
+            await until(lambda: sorted(values) == [b"1", b"2", b"label"])
+
+    run(first())
+    run(second())
+    assert set(deployment.folder.iterdir()) == files  # a worker needs no disk
+
+
+def test_membership_is_asked_of_the_group_and_a_crash_is_seen(deployment):
+    deployment.create_topics()
+
+    async def scenario():
+        async with started(deployment.settings) as (app, _):
+            async with asyncio.timeout(60):
+                while not await asyncio.to_thread(app.is_member):
+                    await asyncio.sleep(0.05)
+            app._client._coordinator.generation += 1  # as if the group had moved on without it
+            assert not await asyncio.to_thread(app.is_member)
+            assert app._client._max_poll_interval_ms > 86_400_000
+
+            await app.crash(error := RuntimeError("in a service"))
+            assert app.crash_cause is error
+
+    run(scenario())
+
+
+def test_a_pattern_never_takes_in_the_workers_own_output(deployment):
+    pattern = f'partitions = 1\n[input]\npattern = "{deployment.name}.*"'
+    deployment.create_topics().configure(pattern)
+
+    async def scenario():
+        async with started(deployment.settings) as (app, _):
+            topics = {topic.rpartition(".")[2] for topic, _ in app.assigned()}
+            assert topics == {"readings", "labels", "journal"}
+
+    run(scenario())
+
+
+@pytest.mark.parametrize("codec", range(5))
+def test_a_header_name_that_is_not_utf8_loses_no_record(codec):
+    def batch(first, spoilt):
+        values = [b"%d" % number * 99 for number in range(first, first + 3)]
+        data = batch_builder(values, spoilt * 99, codec).build()
+        return first.to_bytes(8) + data[8:]
+
+    data = batch(0, b"none") + batch(3, b"4") + batch(6, b"6")
+    place = aiokafka.TopicPartition("topic", 0)
+    records = fetcher.PartitionRecords(
+        place, fetcher.MemoryRecords(data), [], 1, None, None, True, 1
+    )
+    found = list(records)
+    assert [(r.offset, r.value) for r in found] == [(n, b"%d" % n * 99) for n in range(1, 9)]
+    assert found[3].headers == (("\ufffd\ufffd", b"x"),)
+    assert records.next_fetch_offset == 9
