@@ -40,7 +40,7 @@ def evaluate(
             if stream.silent is None or not stream.silent[row]:
                 trace.record(row, outcome.prediction.label, outcome.prediction.probabilities)
         position += len(outcomes)
-        for query in outcomes[-1].queries:
+        for query in (query for query in outcomes[-1].queries if not query.withdrawn):
             trace.queried.append(int(query.id))
             oracle.ask(int(query.id), position)
         for row, label in oracle.answers(position):

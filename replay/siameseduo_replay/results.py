@@ -24,7 +24,12 @@ TITLES = {
     "false_alarm_rate": "normal readings called a fault",
     "seconds": "seconds",
 }
-_DIGITS = dict.fromkeys(["readings", "predictions", "features", "classes", "labels_used"], 0)
+_COUNTS = ["readings", "predictions", "features", "classes", "labels_used", "ranges_given"]
+_PLANT_COUNTS = ["sources", "faults", "faults_caught", "faults_named", "false_alarms", "questions"]
+_DIGITS = dict.fromkeys([*_COUNTS, *_PLANT_COUNTS, "detection_seconds"], 0) | {
+    "seconds": 1,
+    "healthy_hours": 1,
+}
 
 
 def spread(values: Sequence[float], digits: int = 3) -> str:
@@ -39,7 +44,7 @@ def values_of(summaries: Sequence[Summary], measure: str) -> list[float]:
 
 def measure_text(summaries: Sequence[Summary], measure: str) -> str:
     values = values_of(summaries, measure)
-    return spread(values, 1 if measure == "seconds" else _DIGITS.get(measure, 3)) if values else "-"
+    return spread(values, _DIGITS.get(measure.removeprefix("held_out_"), 3)) if values else "-"
 
 
 def summary_rows(summaries: Sequence[Summary], report_at: int | None) -> list[tuple[str, str]]:

@@ -1,17 +1,34 @@
 """`teach`."""
 
 import json
+import logging
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from siameseduo.cli import flags
 from siameseduo.cli.table_flags import with_table_flags
+from siameseduo.errors import InputError
 
 if TYPE_CHECKING:
     from siameseduo.messages.tables import TableOptions
+    from siameseduo.model.plant.teaching import Course
+    from siameseduo.settings import Settings
+
+log = logging.getLogger(__name__)
+
+Ranges = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="Work orders, with columns source, from, to and label."),
+]
+RangesTimeFormat = Annotated[
+    str | None, typer.Option(metavar="FORMAT", help="If the ranges' is not --time-format.")
+]
+Otherwise = Annotated[
+    str | None, typer.Option(metavar="CLASS", help="The class of readings that no range covers.")
+]
 
 
 def register(app: typer.Typer) -> None:
@@ -21,39 +38,134 @@ def register(app: typer.Typer) -> None:
 @with_table_flags
 def teach(
     table_options: "TableOptions",
-    file: Annotated[Path, typer.Argument(help="Readings with a column of labels.")],
+    file: Annotated[
+        Path | None,
+        typer.Argument(help="Readings with a column of labels, or a history for --ranges."),
+    ] = None,
+    ranges: Ranges = None,
+    ranges_time_format: RangesTimeFormat = None,
+    otherwise: Otherwise = None,
+    by: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Who gave the labels, where no column says.")
+    ] = None,
+    withdraw: Annotated[
+        bool, typer.Option("--withdraw", help="Take the ranges back, with their examples.")
+    ] = False,
     broker: flags.Broker = None,
     model: flags.Model = "default",
     config: flags.Config = None,
     name: flags.Name = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Send a file's labelled rows to a model as examples. Doing so twice adds nothing."""
-    import orjson
+    """Send labelled rows or work orders to a model. Doing so twice adds nothing.
 
-    from siameseduo.kafka.clients import connect
-    from siameseduo.kafka.input import stored_schemas
-    from siameseduo.kafka.sending import Outgoing, send_all
-    from siameseduo.kafka.topics import create_topics
+    Without FILE, the readings of the ranges are found in Kafka.
+    """
     from siameseduo.messages.names import name_text
-    from siameseduo.messages.records import checked
     from siameseduo.messages.tables.files import naming
-    from siameseduo.model.teaching import labels_from_file
+    from siameseduo.model.plant.orders import options_for_orders
     from siameseduo.settings import load_settings
 
     settings, model = load_settings(config, broker=broker, name=name), name_text(model, "model")
-    with naming(file):
-        file.stat()  # a mistyped name should not wait for the broker
-    admin = connect(settings)
-    schema = stored_schemas(admin, settings).get(model)
-    labels = labels_from_file(file, table_options, model, settings.for_model(model), schema)
-    values = [checked(orjson.dumps(label)) for label in labels]
-    if settings.create_topics:
-        create_topics(admin, settings)
-    send_all(settings, (Outgoing(settings.topics.labels, model.encode(), each) for each in values))
-
-    counts = Counter(label["label"] for label in labels)
-    if as_json:
-        print(json.dumps({"model": model, "examples": len(labels), "labels": counts}))
+    signed = {"labelled_by": name_text(by, "--by")} if by else {}
+    if file:
+        with naming(file):
+            file.stat()  # a mistyped name should not wait for the broker
+    if otherwise and not (file and ranges):
+        raise InputError("--otherwise needs both a history FILE and --ranges")
+    if withdraw and (file or not ranges):
+        raise InputError("--withdraw takes --ranges, and no FILE")
+    if ranges:
+        options = options_for_orders(table_options, ranges_time_format, beside_history=bool(file))
+        history = file and (file, table_options)
+        course = _course(settings, model, (ranges, options), history, otherwise, withdraw)
+        _send(settings, model, [*course.baselines, *(signed | each for each in course.ranges)])
+        result, text = _outcome(model, course, withdraw)
+    elif file:
+        labels = _labels(settings, model, file, table_options)
+        _send(settings, model, [signed | label for label in labels])
+        counts = Counter(label["label"] for label in labels)
+        result = {"model": model, "examples": len(labels), "labels": counts}
+        text = f"sent {len(labels)} examples of {len(counts)} classes to model {model!r}"
     else:
-        print(f"sent {len(labels)} examples of {len(counts)} classes to model {model!r}")
+        raise InputError("give a FILE of readings, --ranges, or both")
+    print(json.dumps(result) if as_json else text)
+
+
+def _labels(
+    settings: "Settings", model: str, file: Path, options: "TableOptions"
+) -> list[dict[str, Any]]:
+    from siameseduo.kafka.clients import connect
+    from siameseduo.kafka.input import stored_schemas
+    from siameseduo.model.teaching import labels_from_file
+
+    schema = stored_schemas(connect(settings), settings).get(model)
+    return labels_from_file(file, options, model, settings.for_model(model), schema)
+
+
+def _course(
+    settings: "Settings",
+    model: str,
+    ranges: tuple[Path, "TableOptions"],
+    file: tuple[Path, "TableOptions"] | None,
+    otherwise: str | None,
+    withdraw: bool,
+) -> "Course":
+    from siameseduo.kafka.clients import connect
+    from siameseduo.kafka.history import range_sample, stored_ranges
+    from siameseduo.model.plant.history import read_history
+    from siameseduo.model.plant.orders import read_orders
+    from siameseduo.model.plant.teaching import Teacher
+
+    orders, own, admin = read_orders(*ranges), settings.for_model(model), connect(settings)
+    teacher = Teacher(model, own, stored_ranges(admin, settings, model))
+    if withdraw:
+        course = teacher.withdraw(orders)
+    else:
+        history = file and read_history(*file, orders, otherwise, own, teacher.schema)
+        orders = history.orders if history else orders
+        course = teacher.teach(
+            orders,
+            history,
+            lambda o: range_sample(
+                admin, settings, model, o.source, o.start, o.end, teacher.schema
+            ),
+        )
+    causes = [f"{ranges[0]}: {order.place}: {cause}" for order, cause in course.skipped.items()]
+    for cause in causes[not course.ranges :]:
+        log.warning("%s", cause)
+    if not course.ranges:
+        raise InputError(causes[0])
+    if file and own.normal and all(own.is_fault(o.label) for o in orders):
+        log.warning("no range is normal, and events need one that is: see --otherwise")
+    return course
+
+
+def _outcome(model: str, course: "Course", withdraw: bool) -> tuple[dict[str, Any], str]:
+    count, examples = len(course.ranges), sum(len(r.get("readings", ())) for r in course.ranges)
+    result = {
+        "model": model,
+        "ranges": count,
+        "examples": examples,
+        "baselines": len(course.baselines),
+        "labels": Counter(each["label"] for each in course.ranges if each["label"]),
+        "skipped": [{"line": order.line, "cause": why} for order, why in course.skipped.items()],
+    }
+    text = f"sent {count} ranges, with {examples} examples, to model {model!r}"
+    text = f"withdrew {count} ranges from model {model!r}" if withdraw else text
+    return result, text + f"; {len(course.skipped)} left out" * bool(course.skipped)
+
+
+def _send(settings: "Settings", model: str, messages: list[dict[str, Any]]) -> None:
+    """Under one key, so that they are learned in this order."""
+    import orjson
+
+    from siameseduo.kafka.clients import connect
+    from siameseduo.kafka.sending import Outgoing, send_all
+    from siameseduo.kafka.topics import create_topics
+    from siameseduo.messages.records import checked
+
+    values = [checked(orjson.dumps(message)) for message in messages]
+    if settings.create_topics:
+        create_topics(connect(settings), settings)
+    send_all(settings, (Outgoing(settings.topics.labels, model.encode(), each) for each in values))

@@ -24,6 +24,7 @@ class Label:
     time: float | None = None  # of the reading
     by: str | None = None
     pinned: bool | None = None  # None: as it was
+    labelled_at: float | None = None  # only for the record: `given_at` decides which label stands
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +42,7 @@ class RangeLabel:
     pinned: bool | None = None
     readings: Sequence[tuple[float, Features]] | None = None  # None: to be found in Kafka
     shortfall: str | None = None  # why none were found
+    labelled_at: float | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +63,7 @@ class NewBaseline:
     source: str
     since: float
     features: Features | None
+    spread: Features | None = None  # each feature's standard deviation then
 
 
 Instruction = Label | RangeLabel | Claim | NewBaseline
@@ -89,7 +92,7 @@ def decode_label(record: Record) -> Instruction:
             raise InputError("the message has no 'label'")
         since = parse_time(given["from"], "from") if "from" in given else now
         level = None if given["baseline"] == "reset" else given["baseline"]
-        return NewBaseline(model, text("source"), since, level)
+        return NewBaseline(model, text("source"), since, level, given.get("spread"))
 
     label = class_name(given["label"]) if "label" in given else None
     by, pinned = text("labelled_by") if "labelled_by" in given else None, given.get("pinned")
@@ -101,7 +104,9 @@ def decode_label(record: Record) -> Instruction:
             raise InputError("the range ends before it begins")
         id = text("id") if "id" in given else range_id(text("source"), start, end)
         readings = timed_readings(given["readings"]) if "readings" in given else None
-        return RangeLabel(id, model, label, now, text("source"), start, end, by, pinned, readings)
+        when = parse_time(given["labelled_at"], "labelled_at") if "labelled_at" in given else None
+        span = text("source"), start, end
+        return RangeLabel(id, model, label, now, *span, by, pinned, readings, labelled_at=when)
     if "id" not in given and "features" not in given:
         raise InputError("a label needs the 'id' of its query, or 'features', or 'from' and 'to'")
     return Label(
@@ -115,6 +120,10 @@ def decode_label(record: Record) -> Instruction:
         by=by,
         pinned=pinned,
     )
+
+
+def timed_messages(readings: Sequence[tuple[float, Features]]) -> list[dict[str, Any]]:
+    return [{"timestamp": format_time(time), "features": features} for time, features in readings]
 
 
 def timed_readings(items: Any) -> list[tuple[float, Features]]:

@@ -87,7 +87,7 @@ def _ask(model: Model, schema: Schema, choice: Choice, now: float) -> list[Query
             {"id": e.id, "label": names[e.label], "source": e.source, "distance": float(distance)}
             for e, distance in choice.nearest
         ],
-        "trend": model.trends.of(candidate.source, schema.names),
+        "trend": model.trends.of(candidate.source, candidate.time, schema.names),
     }
     place = candidate.id, candidate.source, candidate.time, candidate.position
     entry = Entry(*place, candidate.features, "open", choice.note, question, rank)

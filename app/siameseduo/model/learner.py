@@ -21,7 +21,7 @@ from siameseduo.model.files import read_model, write_model
 from siameseduo.model.lessons import learn
 from siameseduo.model.methods import check_import
 from siameseduo.model.model import Model
-from siameseduo.model.plant.sampling import batched, sample_of
+from siameseduo.model.plant.sampling import sample_of
 from siameseduo.model.scoring import Scoring
 from siameseduo.model.settings import ModelSettings
 
@@ -93,6 +93,7 @@ class ActiveLearner:
         end: float,
         label: object,
         readings: Iterable[tuple[float, Features]] = (),
+        pinned: bool | None = None,
     ) -> None:
         """Label a source from `start` to `end`, in epoch seconds, given its (time, features).
 
@@ -101,10 +102,12 @@ class ActiveLearner:
         """
         model, source = self._model, name_text(source, "source")
         timed = (Reading("", model.name, source, float(when), row) for when, row in readings)
-        sample = sample_of(batched(timed), model.settings, model.schema, start, end).readings
+        sample = sample_of(timed, model.settings, model.schema, start, end)
         name = None if label is None else class_name(label)
         id, span = range_id(source, start, end), (source, start, end)
-        self._learn([RangeLabel(id, model.name, name, time.time(), *span, readings=sample)])
+        # Clocks can step back, and the range given last must stand.
+        now = max([time.time(), *(item["given_at"] for item in model.ranges.shelf.items.values())])
+        self._learn([RangeLabel(id, model.name, name, now, *span, None, pinned, sample)])
 
     def reset_source(self, source: str) -> None:
         """After an overhaul: close the source's events, and set its baseline anew."""
@@ -176,13 +179,14 @@ class ActiveLearner:
         self._untold: list[Event] = []
 
     def _with_events(self, outcomes: list[Outcome], readings: Sequence[Reading]) -> list[Outcome]:
-        """Each event goes with the reading that caused it, or else with the last."""
+        """Each event goes with the reading at which it became known."""
         caused: dict[str, list[Event]] = defaultdict(list)
+        model = self._model
+        caused[readings[0].id], self._untold = self._untold, []
         for tick in self._scoring.take_ticks():
-            caused[tick.id] += self._model.follow([tick], tick.time)
-        if rest := self._untold + self._model.sources.silence(readings[-1].time):
-            caused[readings[-1].id] += rest
-            self._untold = []
+            if not tick.baseline:
+                caused[tick.id] += model.sources.silence(tick.time)
+            caused[tick.id] += model.follow([tick], tick.time)
         if not any(caused.values()):
             return outcomes
         return [replace(o, events=caused.pop(o.prediction.id, []) or ()) for o in outcomes]

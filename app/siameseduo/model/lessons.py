@@ -13,10 +13,11 @@ from siameseduo.messages.outputs import Event, KeptExample
 from siameseduo.messages.readings import Features
 from siameseduo.model.book import Entry
 from siameseduo.model.model import Model
-from siameseduo.model.plant.baselines import relative
+from siameseduo.model.plant.baselines import Baseline
 from siameseduo.model.schema import Schema
 
 CLAIM_SECONDS = 120
+_TICK = 1e-5  # times are rounded to microseconds in messages
 
 
 @dataclass
@@ -64,11 +65,14 @@ def _claim(model: Model, claim: Claim, now: float) -> None:
 def _rebase(model: Model, new: NewBaseline) -> list[Event]:
     """A reset follows an overhaul, so it also closes the source's events."""
     if new.features is not None:
-        model.fix_schema(_schema_for(model, new.features)).vector(new.features)
-    elif model.schema is None:
-        raise InputError(f"model {model.name!r} has no sources yet")
-    model.baselines.set(new.source, new.since, new.features)
-    return model.sources.forget(new.source, new.since) if new.features is None else []
+        schema, stored = _schema_for(model, new.features), {"baseline": new.features}
+        baseline = Baseline.read(stored | {"spread": new.spread}, schema)
+        model.baselines.set(new.source, new.since, baseline.message(model.fix_schema(schema)))
+        return []
+    if new.source not in model.baselines.shelf.items | model.sources.shelf.items:
+        raise InputError(f"source {new.source!r} has no baseline and no events to reset")
+    model.baselines.reset(new.source, new.since)
+    return model.sources.forget(new.source, new.since)
 
 
 def _schema_for(model: Model, features: Features) -> Schema:
@@ -116,6 +120,9 @@ class _Lesson:
         model.book.put(entry)
         if _teaches_anew(entry, earlier):
             self._examples.pop(entry.id, None)
+            model.normal_examples.remove(entry.id)
+            if model.settings.tolerance and name and not model.settings.is_fault(name):
+                model.normal_examples.add(entry.id, entry.source, entry.time, features)
             about = entry.source, entry.position, entry.note, entry.pinned
             self._examples[entry.id] = (
                 None if index is None else Example(entry.id, features, index, *about)
@@ -124,16 +131,17 @@ class _Lesson:
         given = label.features if label.features is not None else archived and archived.features
         kept = given if isinstance(given, dict) else schema.features(features)
         asked = entry.note is not None or bool(archived and archived.asked)
-        place = entry.source, entry.time, entry.labelled_at
+        place = entry.source, entry.time, label.labelled_at or label.given_at
         return KeptExample(entry.id, model.name, name, kept, *place, label.by, entry.pinned, asked)
 
     def take_range(self, given: RangeLabel) -> list[KeptExample]:
         model = self._model
-        if (readings := given.readings) and len(readings) > 10 * model.settings.range_examples:
-            raise InputError(
-                f"a range may bring at most {10 * model.settings.range_examples} readings"
-            )
-        seen = [(time, self._as_seen(given.source, time, row)) for time, row in readings or ()]
+        readings, most = given.readings or (), 10 * model.settings.range_examples
+        if len(readings) > most:
+            raise InputError(f"a range may bring at most {most} readings")
+        if not all(given.start - _TICK <= time <= given.end + _TICK for time, _ in readings):
+            raise InputError("a range's 'readings' must lie within it")
+        seen = [(time, self._as_seen(given.source, time, row)) for time, row in readings]
         labels = model.ranges.apply(replace(given, readings=seen), model.classes.admit)
         kept = []
         for label in labels:
@@ -154,23 +162,28 @@ class _Lesson:
     def _as_seen(self, source: str, time: float, features: Features) -> Features:
         schema = _schema_for(self._model, features)
         row = schema.vector(features)
-        if self._model.settings.baseline:
-            if (level := self._model.baselines.at(source, time)) is None:
+        if (settings := self._model.settings).baseline:
+            if (stored := self._model.baselines.at(source, time)) is None:
                 raise InputError(f"source {source!r} had no baseline yet")
-            row = relative(row, schema.vector(level))
+            row = Baseline.read(stored, schema).relative(row, settings.baseline_as == "share")
         return schema.features(row)
 
     def _pinned(self, label: Label, name: str | None, earlier: Entry | None) -> bool:
         """A fault's first examples are pinned unless the label says otherwise."""
         model = self._model
-        if label.pinned is not None:
-            return label.pinned
-        if earlier and earlier.label == name:
-            return earlier.pinned
-        if name and model.settings.is_fault(name) and model.pinned[name] < model.settings.pin_first:
-            model.pinned[name] += 1
-            return True
-        return False
+        for ids in model.pinned.values():
+            with suppress(ValueError):
+                ids.remove(label.id)
+        if name is None:
+            return False
+        first = model.pinned.setdefault(name, []) if model.settings.is_fault(name) else None
+        has_room = first is not None and len(first) < model.settings.pin_first
+        pinned = label.pinned
+        if pinned is None:
+            pinned = earlier.pinned if earlier and earlier.label == name else has_room
+        if pinned and first is not None and has_room:
+            first.append(label.id)
+        return pinned
 
     def _entry_of(self, kept: KeptExample) -> Entry | None:
         model = self._model

@@ -3,7 +3,6 @@
 `asking.py` and `lessons.py` are what happens to it.
 """
 
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Self
 
@@ -18,6 +17,7 @@ from siameseduo.model.marks import Marks
 from siameseduo.model.methods import identity, method_for, with_identity
 from siameseduo.model.plant.baselines import StoredBaselines
 from siameseduo.model.plant.events import Sources
+from siameseduo.model.plant.limits import NormalExamples
 from siameseduo.model.plant.ranges import Ranges
 from siameseduo.model.plant.shortlist import Shortlist
 from siameseduo.model.plant.ticks import Tick
@@ -37,15 +37,13 @@ class Model:
         self.schema: Schema | None = None
         self.trainer: Trainer | None = None
         self.classes = Classes(settings.classes)
-        self.pinned: Counter[str] = Counter()  # by default, for each fault class
+        self.pinned: dict[str, list[str]] = {}  # for each fault class, its first pinned ids
         self.bucket = Bucket(self._method.allowance, settings.max_queries_per_hour)
         self.book = Book(settings.max_closed_queries)
         self.shortlist, self.trends = Shortlist(settings), Trends()
-        self.sources, self.baselines, self.ranges = (
-            Sources(name, settings),
-            StoredBaselines(),
-            Ranges(),
-        )
+        self.sources = Sources(name, settings)
+        self.baselines, self.ranges = StoredBaselines(), Ranges()
+        self.normal_examples = NormalExamples()
         self.shelves = self.sources.shelf, self.baselines.shelf, self.ranges.shelf
         self.tally = Tally()
         self.counted, self.applied, self.ticked = Marks(), Marks(), Marks()
@@ -66,12 +64,13 @@ class Model:
         knows_normal = bool(self.settings.normal) and not all(map(self.settings.is_fault, taught))
         events, origin, fresh = [], None, True
         for tick in ticks:
+            if tick.baseline:
+                self.baselines.offer(tick)
+                continue
             if tick.origin and tuple(tick.origin) != origin:  # one record may give several
                 origin = tuple(tick.origin)
                 fresh = self.ticked.advance(*tick.origin) < tick.origin[1]
-            if fresh and tick.baseline:
-                self.baselines.offer(tick)
-            elif fresh:
+            if fresh:
                 events += self.sources.follow(tick, now, knows_normal)
         return events
 
@@ -95,6 +94,7 @@ class Model:
         weights = self.trainer.weights() if self.trainer else {}
         if any(np.isnan(array).any() for array in _arrays(weights) if array.dtype == np.float32):
             raise FloatingPointError("training gave NaN weights")
+        share = self.settings.baseline_as == "share"
         return {
             "identity": identity(self.settings),
             "version": self.version,
@@ -102,6 +102,8 @@ class Model:
             "schema": self.schema and self.schema.state(),
             "classes": list(self.classes.names),
             "weights": weights,
+            "wander": self.schema
+            and self.normal_examples.wander(self.baselines, self.schema, share),
         }
 
     def parts(self) -> dict[str, State]:
@@ -136,7 +138,8 @@ class Model:
         model.version = model._stored_version = weights["version"]
         model.born = weights["born"]
         model.classes.restore(parts[TRAINER]["classes"])
-        model.pinned = Counter(parts[TRAINER]["pinned"])
+        model.pinned = parts[TRAINER]["pinned"]
+        model.normal_examples.restore(parts[TRAINER]["normal"])
         model.book.restore(state for part, state in parts.items() if part.startswith(ENTRY))
         return model
 
@@ -155,6 +158,7 @@ class Model:
         published = self.published()
         method = self.trainer and self.trainer.state()
         trainer = {"method": method, "classes": self.classes.state(), "pinned": self.pinned}
+        trainer["normal"] = self.normal_examples.state()
         return {WEIGHTS: published, TRAINER: trainer}
 
     def _small_parts(self) -> dict[str, State]:

@@ -36,10 +36,11 @@ def labels_from_file(
     """
     if schema:
         settings = settings.model_copy(update={"window": schema.window})
-    known = {*settings.include, *(schema.names + schema.fields.names if schema else ())}
-    table = _read(path, options, known)
+    table = read_for_model(path, options, settings, schema)
     if table.labels is None or not any(table.labels):
-        raise InputError(f"{path}: no column holds labels; give --label-column")
+        raise InputError(f"{path}: no column holds labels; give --label-column or --ranges")
+    if settings.baseline and not _is_export(table):
+        raise InputError(f"{path}: a model with baselines learns from a history: give --ranges")
     rows, names = list(range(len(table.features))), table.names
     matrix: Floats = table.features
     if settings.is_stateful and not _is_windowed(table, settings) and not _is_export(table):
@@ -74,13 +75,20 @@ def labels_from_file(
     return labels
 
 
-def _read(path: Path, options: TableOptions, known: set[str]) -> Table:
+def read_for_model(
+    path: Path,
+    options: TableOptions,
+    settings: ModelSettings,
+    schema: Schema | None,
+    require_zone: bool = False,
+) -> Table:
     """A column that the model has as a feature is one, even if it looks like a counter."""
-    table = read_table(path, options, warn_if_sorted=False)
+    known = {*settings.include, *(schema.names + schema.fields.names if schema else ())}
+    table = read_table(path, options, require_zone=require_zone, warn_if_sorted=False)
     dropped = [name for name, why in table.left_out.items() if name in known and why != "ignored"]
     if dropped and not options.feature_columns:
         wider = replace(options, feature_columns=["*", *dropped])
-        return read_table(path, wider, warn_if_sorted=False)
+        return read_table(path, wider, require_zone=require_zone, warn_if_sorted=False)
     return table
 
 

@@ -11,7 +11,7 @@ from siameseduo.kafka import journal
 from siameseduo.kafka.follower import StateFollower
 from siameseduo.kafka.history import range_sample
 from siameseduo.learning.method import State
-from siameseduo.messages.labels import RangeLabel, decode_label
+from siameseduo.messages.labels import RangeLabel, decode_label, timed_messages
 from siameseduo.messages.readings import UnavailableError
 from siameseduo.messages.records import Record
 from siameseduo.model.model import WEIGHTS
@@ -50,11 +50,13 @@ class LabelAgent:
     async def _sample(self, given: RangeLabel) -> State:
         weights = self._follower.part(given.model, WEIGHTS)
         schema = Schema.restore(weights["schema"]) if weights and weights["schema"] else None
+        wanted = given.model, given.source, given.start, given.end, schema
         while True:
             try:
-                return await asyncio.to_thread(
-                    range_sample, self._admin, self._settings, given, schema
-                )
+                sample = await asyncio.to_thread(range_sample, self._admin, self._settings, *wanted)
+                return {"readings": timed_messages(sample), "shortfall": None}
+            except InputError as error:  # a correction needs none, and only the owner can tell
+                return {"readings": [], "shortfall": str(error)}
             except (BrokerError, UnavailableError) as error:
                 log.warning("range %r is delayed: %s", given.id, error)
                 await asyncio.sleep(1)

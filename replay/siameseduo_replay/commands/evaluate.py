@@ -8,6 +8,7 @@ from siameseduo_replay.commands.flags import (
     ModelFlags,
     Options,
     OutputFlags,
+    RangeFlags,
     Repeats,
     StreamFlags,
 )
@@ -26,11 +27,19 @@ def evaluate(
     repeats: Repeats = 1,
     output: OutputFlags,
     stream_flags: StreamFlags,
+    range_flags: RangeFlags,
     table_options: "TableOptions",
 ) -> None:
-    """Score a method on DATA, without Kafka."""
+    """Score a method on DATA, without Kafka. With --ranges, by its events."""
     from siameseduo_replay.commands.setup import Bench, parse_options, settings_from
 
     _, settings = settings_from(model_flags, model, method=method, options=parse_options(options))
+    if range_flags.ranges:
+        from siameseduo_replay.commands.plant import PlantBench
+
+        PlantBench(data, settings, range_flags, stream_flags, table_options, output).evaluate(
+            repeats
+        )
+        return
     bench = Bench(data, stream_flags, table_options, output)
     bench.publish(bench.run(settings, repeats), settings.seed, settings.method)

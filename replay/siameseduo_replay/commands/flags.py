@@ -5,11 +5,13 @@ import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, is_dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from siameseduo.cli import flags
+from siameseduo.cli.teach import Otherwise, Ranges, RangesTimeFormat
+from siameseduo.errors import InputError
 
 Data = Annotated[
     str, Argument(metavar="DATA", help="A file, or a built-in name such as sea-abrupt or digits.")
@@ -37,6 +39,7 @@ class ModelFlags:
     budget: flags.Budget = None
     seed: flags.Seed = None
     engine: flags.Engine = None
+    questions_per_day: flags.QuestionsPerDay = None
     strategy: Annotated[
         str | None, Option(help="When to ask: threshold, supervised or package.module:Name.")
     ] = None
@@ -56,7 +59,9 @@ class StreamFlags:
         Option(help="Scale a file to [0, 1].  [default: only for the papers' methods]"),
     ] = None
     data_dir: DataDir = None
-    label_delay: Annotated[int, Option(min=0, help="Answer so many readings late.")] = 0
+    label_delay: Annotated[
+        str, Option(metavar="N|TIME", help="Answer so many readings late, or a time such as 16h.")
+    ] = "0"
     label_noise: Annotated[float, Option(min=0, max=1, help="The share of wrong answers.")] = 0.0
     drift_at: Annotated[
         list[int] | None,
@@ -68,6 +73,26 @@ class StreamFlags:
     normal: Annotated[
         list[str] | None, Option(metavar="CLASS", help="A class that is no fault. Repeatable.")
     ] = None
+
+
+@dataclass(frozen=True)
+class RangeFlags:
+    ranges: Ranges = None
+    ranges_time_format: RangesTimeFormat = None
+    otherwise: Otherwise = None
+    ranges_after: Annotated[
+        Literal["range", "source", "never"] | None,
+        Option(help="Give a range once it has ended, or its source has.  [default: range]"),
+    ] = None
+    hold_out: Annotated[
+        list[str] | None,
+        Option(metavar="SOURCE", help="Give no label of it. Repeatable; * is a wildcard."),
+    ] = None
+
+    def __post_init__(self) -> None:
+        given = [name for name, value in vars(self).items() if value]
+        if given and not self.ranges:
+            raise InputError(f"--{given[0].replace('_', '-')} needs --ranges")
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import secrets
 import signal
 import sys
+import time
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +11,15 @@ from typing import TYPE_CHECKING, Annotated
 from typer import BadParameter, Option
 
 from siameseduo.cli import flags
-from siameseduo_replay.commands.flags import Data, ModelFlags, Options, OutputFlags, StreamFlags
+from siameseduo.errors import InputError
+from siameseduo_replay.commands.flags import (
+    Data,
+    ModelFlags,
+    Options,
+    OutputFlags,
+    RangeFlags,
+    StreamFlags,
+)
 
 if TYPE_CHECKING:
     from siameseduo.messages.tables import TableOptions
@@ -44,6 +53,7 @@ def replay(
     pace: PaceFlags,
     output: OutputFlags,
     stream_flags: StreamFlags,
+    range_flags: RangeFlags,
     table_options: "TableOptions",
 ) -> None:
     """Send DATA to running workers, answer their queries and score their predictions.
@@ -54,6 +64,12 @@ def replay(
     from siameseduo_replay.live.session import replay_stream
 
     settings, chosen = settings_from(model_flags, model, broker=broker, name=name, method=method)
+    if range_flags.ranges:
+        from siameseduo_replay.commands.plant import PlantBench
+
+        plant = PlantBench(data, chosen, range_flags, stream_flags, table_options, output)
+        plant.replay(settings, model, pace.rate, pace.timeout)
+        return
     bench = Bench(data, stream_flags, table_options, output)
     trace = replay_stream(settings, model, bench.preparer(chosen), pace.rate, pace.timeout)
     bench.publish([trace], chosen.seed, f"Model {model}")
@@ -70,6 +86,9 @@ def demo(
     ] = None,
     web: Annotated[str, Option(metavar="HOST:PORT", help="The worker's address.")] = "127.0.0.1:0",
     no_console: Annotated[bool, Option("--no-console", help="Leave the web console out.")] = False,
+    no_oracle: Annotated[
+        bool, Option("--no-oracle", help="Do all the labelling yourself, in the console.")
+    ] = False,
     method: flags.Method = None,
     options: Options = None,
     model_flags: ModelFlags,
@@ -84,8 +103,11 @@ def demo(
     from siameseduo_replay.commands.setup import Bench, parse_options, settings_from
     from siameseduo_replay.live.demo import Worker, delete_topics, embedded_broker
     from siameseduo_replay.live.session import replay_stream
+    from siameseduo_replay.live.visitor import Visitor
     from siameseduo_replay.output import notices
 
+    if no_oracle and no_console:
+        raise InputError("with both --no-oracle and --no-console, nobody could answer a query")
     bench = Bench(data, stream_flags, table_options, output)
     with ExitStack() as started:
         usual = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
@@ -96,6 +118,7 @@ def demo(
             # A name of its own keeps the demo out of a real deployment's group and topics.
             name=name or (f"siameseduo-demo-{secrets.token_hex(4)}" if broker else None),
             web=web,
+            console={"enabled": False} if no_console else None,
             method=method,
             options=parse_options(options),
         )
@@ -111,9 +134,17 @@ def demo(
             f" {settings.broker}. The method is {chosen.method}, and it may ask about"
             f" {100 * chosen.budget:g}% of the readings."
         )
-        if not no_console:
-            notices.print(f"The worker is at {url}")
+        visitor = None
+        if settings.console.enabled:
+            visitor = started.enter_context(closing(Visitor(url, chosen.budget, no_oracle)))
+            part = "do the labelling" if no_oracle else "take over the labelling from the oracle"
+            notices.print(f"The console is at {url}\nOpen it to {part}.")
         trace = replay_stream(
-            settings, DEFAULT_MODEL, prepare, pace.rate, pace.timeout, worker.check
+            settings, DEFAULT_MODEL, prepare, pace.rate, pace.timeout, worker.check, visitor
         )
-    bench.publish([trace], chosen.seed, chosen.method)
+        bench.publish([trace], chosen.seed, chosen.method)
+        if visitor and visitor.is_present:
+            notices.print("The stream has ended. The console stays for now; Ctrl-C stops it.")
+        while visitor and visitor.is_present:
+            worker.check()
+            time.sleep(0.2)

@@ -14,6 +14,7 @@ from siameseduo.settings import Settings, load_settings
 from siameseduo_replay.commands.flags import ModelFlags, OutputFlags, StreamFlags
 from siameseduo_replay.data.source import Data, Preparation
 from siameseduo_replay.data.stream import Stream
+from siameseduo_replay.delay import Delay
 from siameseduo_replay.offline import evaluate, learner_for
 from siameseduo_replay.oracle import Oracle
 from siameseduo_replay.output import check_writable, progress_bar
@@ -60,18 +61,20 @@ class Bench:
             raise InputError("give --starters or --starters-per-class, not both")
         if math.isnan(flags.label_noise):
             raise InputError("--label-noise must be from 0 to 1")
-        self._flags, self._output = flags, output
+        self._flags, self._output, self._delay = flags, output, Delay.parse(flags.label_delay)
         how = flags.starters, flags.starters_per_class, flags.shuffle, flags.scale
         self.data = Data(
             name, Preparation(*how, tuple(flags.drift_at or ()), flags.data_dir, table)
         )
 
     def prepare(self, settings: ModelSettings, seed: int) -> tuple[Stream, Oracle]:
+        if settings.baseline:
+            raise InputError("a model with baselines learns from a history: give --ranges")
         stream, flags = self.data.stream(seed, settings.method, settings), self._flags
         if (flags.report_at or 0) > len(stream):
             raise InputError(f"--report-at is past the last reading, {len(stream)}")
         self._normal(stream)
-        return stream, Oracle(stream, flags.label_delay, flags.label_noise, seed)
+        return stream, self._delay.oracle(stream, flags.label_noise, seed)
 
     def preparer(self, settings: ModelSettings) -> Callable[[str | None], tuple[Stream, Oracle]]:
         """For a replay, whose method is the workers'. Only a change of scaling prepares anew."""

@@ -40,7 +40,7 @@ def sample_positions(readings: int) -> Integers:
 
 
 @contextmanager
-def _style() -> Iterator[None]:
+def style() -> Iterator[None]:
     # Names are plain text, and the browser draws them, so matplotlib's font need not have them.
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -51,14 +51,14 @@ def _style() -> Iterator[None]:
         yield
 
 
-def _picture(figure: Figure, caption: str) -> Picture:
+def picture(figure: Figure, caption: str) -> Picture:
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None})
     encoded = base64.b64encode(svg.getvalue()).decode()
     return Picture(f"data:image/svg+xml;base64,{encoded}", caption)
 
 
-def _short(name: str, most: int = 40) -> str:
+def short(name: str, most: int = 40) -> str:
     shown = "".join(letter if letter.isprintable() else " " for letter in name)
     return shown if len(shown) <= most else f"{shown[: most // 2 - 1]}…{shown[-most // 2 :]}"
 
@@ -77,7 +77,7 @@ def curves(
     names = list(dict.fromkeys(name for panel in panels for name in panel.lines))
     palette = _COLOURS if len(names) > 2 else _COLOURS[3:]
     colours = {name: palette[index % len(palette)] for index, name in enumerate(names)}
-    with _style():
+    with style():
         figure, grid = _grid(len(panels), columns, 2.3 if len(panels) > columns else 2.8)
         for axes, panel in zip(grid, panels, strict=True):
             for name, repeats in panel.lines.items():
@@ -89,7 +89,7 @@ def curves(
                     axes.fill_between(panel.positions, *band, color=colours[name], alpha=0.2, lw=0)
             for drift in panel.drifts:
                 axes.axvline(drift, color="#566074", linestyle="--", linewidth=0.7)
-            axes.set(title=_short(panel.title), xlabel="readings", ylabel=measure)
+            axes.set(title=short(panel.title), xlabel="readings", ylabel=measure)
             axes.set_xlim(0, panel.positions[-1])
             axes.set_ylim(*((-0.02, 1.02) if measure == "G-mean" else (0, None)))
             axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
@@ -98,19 +98,19 @@ def curves(
         if len(names) > 1:
             handles = [Line2D([], [], color=colour, linewidth=2.5) for colour in colours.values()]
             across = 5 if max(map(len, names)) < 20 else 2
-            labels = list(map(_short, names))
+            labels = list(map(short, names))
             figure.legend(handles, labels, loc="outside upper center", ncols=across, frameon=False)
-        return _picture(figure, caption)
+        return picture(figure, caption)
 
 
 def confusion(counts: Integers, classes: Sequence[str], caption: str) -> Picture:
     """Shaded by the share of each true class. The column for no class shows only if it is used."""
-    names = [_short(name, 24) for name in classes]
+    names = [short(name, 24) for name in classes]
     columns = [*names, "(none)"] if counts[:, -1].any() else names
     counts = counts[:, : len(columns)]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     side = min(9.0, 2.8 + 0.4 * len(names))
-    with _style():
+    with style():
         figure = Figure((side + 1.2, side), layout="constrained")
         axes = figure.add_subplot()
         image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
@@ -125,12 +125,12 @@ def confusion(counts: Integers, classes: Sequence[str], caption: str) -> Picture
             colour = "white" if shares[row, column] > 0.55 else "#1c2330"
             text = str(counts[row, column])
             axes.text(column, row, text, ha="center", va="center", color=colour, size=8)
-        return _picture(figure, caption)
+        return picture(figure, caption)
 
 
 def scatters(panels: Mapping[str, tuple[Floats, Integers, int]], caption: str) -> Picture:
     """For each title: points in the plane, their classes, and how many of the first are ringed."""
-    with _style():
+    with style():
         figure, grid = _grid(len(panels), 2, 3.6)
         for axes, (title, (points, labels, ringed)) in zip(grid, panels.items(), strict=True):
             colours = matplotlib.colormaps["tab10"](labels % 10)
@@ -138,4 +138,4 @@ def scatters(panels: Mapping[str, tuple[Floats, Integers, int]], caption: str) -
             axes.scatter(x[ringed:], y[ringed:], c=colours[ringed:], s=4, linewidths=0)
             axes.scatter(x[:ringed], y[:ringed], c="none", s=70, edgecolors=colours[:ringed])
             axes.set(title=title, xticks=[], yticks=[])
-        return _picture(figure, caption)
+        return picture(figure, caption)

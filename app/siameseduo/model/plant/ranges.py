@@ -4,7 +4,8 @@ Where ranges of one source overlap, the one given last holds the overlap. An ear
 examples there are withdrawn, and come back if the later range is.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 from siameseduo.errors import InputError
 from siameseduo.learning.method import State
@@ -13,6 +14,7 @@ from siameseduo.model.shelf import Shelf
 
 RANGE = "range/"
 KEPT = 10_000
+NO_READINGS = "the range has too few usable readings to give an example"
 
 
 class Ranges:
@@ -21,62 +23,72 @@ class Ranges:
 
     def apply(self, given: RangeLabel, admit: Callable[[str], object]) -> list[Label]:
         """The labels and withdrawals that follow. `admit` raises for a class that cannot be had."""
-        earlier = self.shelf.items.get(given.id)
+        ranges = self.shelf.items
+        earlier = ranges.get(given.id)
         if earlier and given.given_at < earlier["given_at"]:
             raise InputError(f"a later label for range {given.id!r} stands")
         if given.label is None and earlier is None:
             raise InputError(f"there is no range {given.id!r} to withdraw")
-        span = {"source": given.source, "from": given.start, "to": given.end}
+        span: State = {"source": given.source, "from": given.start, "to": given.end}
         if earlier and (given.label is None or span.items() <= earlier.items()):
             span, sample = {key: earlier[key] for key in span}, earlier["sample"]
         elif given.readings:
             sample = list(given.readings)
         else:
-            raise InputError(given.shortfall or "the range has no readings")
+            raise InputError(given.shortfall or NO_READINGS)
         if given.label is not None:
             admit(given.label)
 
-        sources = {span["source"], *([earlier["source"]] if earlier else [])}
-        before = self._standing(sources, given)
-        facts = {"label": given.label, "given_at": given.given_at, "by": given.by}
-        order = 1 + max((item["order"] for item in self.shelf.items.values()), default=0)
-        item = span | facts | {"pinned": given.pinned, "sample": sample, "order": order}
-        self.shelf.put(given.id, item)
-        after = self._standing(sources, given)
-        if len(self.shelf.items) > KEPT:  # its examples stay, but can only be corrected singly
-            self.shelf.remove(min(self.shelf.items, key=lambda id: self.shelf.items[id]["order"]))
+        changed = [span, earlier or span]
+        before = self._standing(changed, given)
+        self.shelf.put(
+            given.id,
+            span
+            | {
+                "label": given.label,
+                "by": given.by,
+                "pinned": given.pinned,
+                "given_at": given.given_at,
+                "labelled_at": given.labelled_at or given.given_at,
+                "order": 1 + max((item["order"] for item in ranges.values()), default=0),
+                "sample": sample,
+            },
+        )
+        after = self._standing(changed, given)
+        if len(ranges) > KEPT:  # its examples stay, but can only be corrected singly
+            self.shelf.remove(min(ranges, key=lambda id: ranges[id]["order"]))
         return [
-            after.get(id) or _withdrawn(before[id])
+            after.get(id) or replace(before[id], label=None, by=given.by, labelled_at=None)
             for id in before | after
             if before.get(id) != after.get(id)
         ]
 
-    def _standing(self, sources: set[object], given: RangeLabel) -> dict[str, Label]:
-        ranges = [(id, r) for id, r in self.shelf.items.items() if r["source"] in sources]
-        ranges.sort(key=lambda pair: (pair[1]["given_at"], pair[1]["order"]), reverse=True)
-        later: list[State] = []
+    def _standing(self, spans: Sequence[State], given: RangeLabel) -> dict[str, Label]:
+        """The examples of each range that touches `spans`, less those that a later one covers."""
+        sources = {span["source"] for span in spans}
+        ranges = {
+            id: item
+            for id, item in self.shelf.items.items()
+            if item["source"] in sources and item["label"] is not None
+        }
         labels = {}
-        for id, item in ranges:
-            if item["label"] is None:
+        for id, item in ranges.items():
+            if not any(_overlap(item, span) for span in spans):
                 continue
-            start, end = item["from"], item["to"]
-            over = [
-                r
-                for r in later
-                if r["source"] == item["source"] and r["from"] <= end and start <= r["to"]
-            ]
+            over = [r for r in ranges.values() if _overlap(item, r) and _turn(r) > _turn(item)]
+            notes = item["by"], item["pinned"], item["labelled_at"]
             for number, (time, features) in enumerate(item["sample"]):
-                if not any(other["from"] <= time <= other["to"] for other in over):
-                    about = features, item["source"], time, item["by"], item["pinned"]
-                    label = Label(
-                        f"{id}#{number}", given.model, item["label"], given.given_at, *about
-                    )
+                if not any(later["from"] <= time <= later["to"] for later in over):
+                    about = item["label"], given.given_at, features, item["source"], time
+                    label = Label(f"{id}#{number}", given.model, *about, *notes)
                     labels[label.id] = label
-            later.append(item)
         return labels
 
 
-def _withdrawn(label: Label) -> Label:
-    return Label(
-        label.id, label.model, None, label.given_at, label.features, label.source, label.time
-    )
+def _overlap(one: State, other: State) -> bool:
+    apart = one["to"] < other["from"] or other["to"] < one["from"]
+    return one["source"] == other["source"] and not apart
+
+
+def _turn(item: State) -> tuple[float, int]:
+    return item["given_at"], item["order"]

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
@@ -13,69 +12,53 @@ from siameseduo.model.features import FeatureReader
 from siameseduo.model.schema import Schema
 from siameseduo.model.settings import ModelSettings
 
-_HELD = 2000
+_HELD, _BATCH = 2000, 512
+
+Sample = list[tuple[float, Features]]
 
 
-@dataclass(frozen=True)
-class Sample:
-    readings: list[tuple[float, Features]]
-    earliest: float  # of all the readings seen, within the range or not
-
-
-def batched(readings: Iterable[Reading]) -> Iterator[list[Reading]]:
+def timed_rows(
+    readings: Iterable[Reading], reader: FeatureReader
+) -> Iterator[tuple[float, Floats]]:
+    """One source's readings, windowed as the model's are. Unusable ones are passed over."""
     rest = iter(readings)
-    while batch := list(islice(rest, _HELD)):
-        yield batch
+    while batch := list(islice(rest, _BATCH)):
+        rows = reader.read(batch)
+        yield from zip((reading.time for reading in rows.readings), rows.matrix, strict=True)
 
 
 def sample_of(
-    batches: Iterable[Sequence[Reading]],
+    readings: Iterable[Reading],
     settings: ModelSettings,
     schema: Schema | None,
     start: float,
     end: float,
 ) -> Sample:
-    """From one source's readings, windowed as the model's are. Unusable ones are passed over."""
-    reader, sampler, earliest = FeatureReader(settings), _Sampler(), float("inf")
+    """From one source's readings. No window reaches outside the range."""
+    reader, held, stride = FeatureReader(settings), [], 1
     reader.schema = schema
-    for readings in batches:
-        rows = reader.read(readings)
-        times = [reading.time for reading in rows.readings]
-        inside = [row for row, time in enumerate(times) if start <= time <= end]
-        sampler.add([times[row] for row in inside], rows.matrix[inside])
-        earliest = min([earliest, *times])
-    chosen, schema = sampler.sample(settings.range_examples), reader.schema
-    return Sample([(time, schema.features(row)) for time, row in chosen if schema], earliest)
+    inside = (reading for reading in readings if start <= reading.time <= end)
+    for number, (time, row) in enumerate(timed_rows(inside, reader)):
+        if number % stride == 0:  # evenly over the range, however long it is
+            held.append((time, row.copy()))
+        if len(held) >= _HELD:
+            held, stride = held[::2], 2 * stride
+    # People note the ends roughly, and a fault takes time to set in and to fade.
+    margin = settings.range_margin * (end - start)
+    held = [point for point in held if start + margin <= point[0] <= end - margin] or held
+    chosen = _varied(sorted(held, key=lambda point: point[0]), settings.range_examples)
+    return [(time, reader.schema.features(row)) for time, row in chosen if reader.schema]
 
 
-class _Sampler:
-    """Holds rows evenly over the range, however long it is."""
+def _varied(held: Sequence[tuple[float, Floats]], size: int) -> Sequence[tuple[float, Floats]]:
+    """The readings nearest the centres of `size` clusters, which cover each state in the range."""
+    if len(held) <= size:
+        return held
+    from scipy.cluster.vq import kmeans2, vq
 
-    def __init__(self) -> None:
-        self._held: list[tuple[float, Floats]] = []
-        self._stride, self.seen = 1, 0
-
-    def add(self, times: Iterable[float], rows: Iterable[Floats]) -> None:
-        for time, row in zip(times, rows, strict=True):
-            if self.seen % self._stride == 0:
-                self._held.append((float(time), row.copy()))
-            self.seen += 1
-            if len(self._held) >= _HELD:
-                self._held, self._stride = self._held[::2], 2 * self._stride
-
-    def sample(self, size: int) -> list[tuple[float, Floats]]:
-        """The readings nearest the centres of `size` clusters, in time order.
-
-        Centres cover each state within the range, but pass over lone outliers.
-        """
-        held = sorted(self._held, key=lambda point: point[0])
-        if len(held) <= size:
-            return held
-        from scipy.cluster.vq import kmeans2, vq
-
-        points = np.nan_to_num(np.array([row for _, row in held])).clip(-1e100, 1e100)
-        points = (points - points.mean(axis=0)) / (points.std(axis=0) + 1e-300)
+    with warnings.catch_warnings(action="ignore"):  # of empty columns and empty clusters
+        points = np.array([row for _, row in held]).clip(-1e100, 1e100)
+        points = np.nan_to_num((points - np.nanmean(points, 0)) / np.nanstd(points, 0)).clip(-3, 3)
         start = points[np.linspace(0, len(held) - 1, 2 * size + 1).astype(int)[1::2]]
-        with warnings.catch_warnings(action="ignore"):  # of empty clusters, which do no harm
-            centres, _ = kmeans2(points, start, iter=5, minit="matrix")
-        return [held[index] for index in np.unique(vq(centres, points)[0])]
+        centres, _ = kmeans2(points, start, iter=5, minit="matrix")
+    return [held[index] for index in np.unique(vq(centres, points)[0])]

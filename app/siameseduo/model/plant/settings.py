@@ -1,8 +1,8 @@
 """A model's settings for sources, events and questions. Durations are in seconds."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from siameseduo.messages.names import class_name
 
@@ -17,12 +17,21 @@ class PlantSettings(BaseModel):
     frozen_features: list[str] = []
     predictions: Literal["all", "changes", "none"] = "all"
     baseline: int | None = Field(None, ge=1)  # how many of a source's first readings set it
+    baseline_as: Literal["difference", "share"] = "difference"
+    tolerance: float | None = Field(None, gt=0)  # in deviations; past it, a reading is novel
     questions_per_day: int | None = Field(None, ge=0)
     questions_per_source: int = Field(3, ge=1)
     trend: float = Field(300.0, ge=0)
     range_examples: int = Field(24, ge=1, le=1000)
+    range_margin: float = Field(0.15, ge=0, lt=0.5)  # the share at each end that is not sampled
     range_slack: float = Field(300.0, ge=0)
-    pin_first: int = Field(12, ge=0)
+    pin_first: int = Field(24, ge=0)
+
+    @model_validator(mode="after")
+    def _tolerance_has_its_measure(self) -> Self:
+        if self.tolerance and not self.baseline:
+            raise ValueError("tolerance is measured from a baseline, so it needs `baseline`")
+        return self
 
     def is_fault(self, label: str) -> bool:
         normal = [class_name(name).casefold() for name in self.normal]

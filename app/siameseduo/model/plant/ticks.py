@@ -11,7 +11,7 @@ import numpy as np
 
 from siameseduo.learning.method import Floats, State
 from siameseduo.messages.limits import SOURCES
-from siameseduo.messages.readings import Features, Reading
+from siameseduo.messages.readings import Reading
 from siameseduo.model.plant.settings import PlantSettings
 
 _TICKS_IN_A_WAIT = 8
@@ -27,7 +27,7 @@ class Tick:
     label: str | None = None
     novel: bool = False
     still: list[str] | None = None  # features that have not moved for `frozen_after`
-    baseline: tuple[float | None, Features] | None = None  # a new one, and the reset it answers
+    baseline: tuple[float | None, State] | None = None  # a new one, after the reset it answers
 
     @classmethod
     def at(cls, reading: Reading, **facts: Any) -> "Tick":

@@ -11,8 +11,9 @@ from siameseduo.messages.readings import Reading
 from siameseduo.messages.times import format_times
 
 POINTS = 60
+_POINTS_HELD = 4 * POINTS  # a query may be about a reading some way back
 _SIGNALS = 8
-_VALUES_HELD = 2_000_000
+_VALUES_HELD = 8_000_000
 _POINT_OVERHEAD = 24  # in values
 
 # A source, a time and that reading's row, before any baseline is taken off.
@@ -45,14 +46,16 @@ class Trends:
 
     def add(self, glimpses: Iterable[Glimpse]) -> None:
         for source, time, row in glimpses:
-            self._points.setdefault(source, deque(maxlen=POINTS)).append((time, row.copy()))
+            self._points.setdefault(source, deque(maxlen=_POINTS_HELD)).append((time, row.copy()))
             self._points.move_to_end(source)
-            if len(self._points) > max(1, _VALUES_HELD // (POINTS * (len(row) + _POINT_OVERHEAD))):
+            room = _VALUES_HELD // (_POINTS_HELD * (len(row) + _POINT_OVERHEAD))
+            if len(self._points) > max(1, room):
                 self._points.popitem(last=False)
 
-    def of(self, source: str, names: Sequence[str]) -> State | None:
-        """With the signals that changed most, if there are many."""
-        points = sorted(self._points.get(source, ()), key=lambda point: point[0])
+    def of(self, source: str, moment: float, names: Sequence[str]) -> State | None:
+        """The points nearest `moment`, with the signals that changed most if there are many."""
+        nearest = sorted(self._points.get(source, ()), key=lambda point: abs(point[0] - moment))
+        points = sorted(nearest[:POINTS], key=lambda point: point[0])
         if len(points) < 2:
             return None
         rows = np.array([row for _, row in points])

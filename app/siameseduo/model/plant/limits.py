@@ -1,0 +1,71 @@
+"""Limits for each feature, from how far it strays from its baseline in examples labelled normal.
+
+A reading past a limit is novel. So a fault that nobody has yet labelled can open an event, even
+if it moves only one feature, and by less than other features wander.
+"""
+
+import warnings
+
+import numpy as np
+
+from siameseduo.learning.method import Floats, Mask, State
+from siameseduo.model.plant.baselines import Baseline, StoredBaselines
+from siameseduo.model.schema import Schema
+
+_FEWEST, _MOST, _MOST_VALUES = 10, 1000, 100_000
+_TAIL = 0.05
+_DEVIATION = 1.4826  # of a normal distribution, for each unit of its median absolute value
+_ROUNDING = 1e-9
+
+
+class NormalExamples:
+    """The learning half's: the latest examples of the normal classes."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, tuple[str, float, Floats]] = {}
+
+    def add(self, id: str, source: str, time: float, features: Floats) -> None:
+        self._held[id] = source, time, features
+        if len(self._held) > min(_MOST, max(_FEWEST, _MOST_VALUES // len(features))):
+            del self._held[next(iter(self._held))]
+
+    def remove(self, id: str) -> None:
+        self._held.pop(id, None)
+
+    def wander(self, baselines: StoredBaselines, schema: Schema, as_share: bool) -> State | None:
+        """As shares of a baseline: each feature's usual change, and its range without the tails."""
+        sizes: dict[int, Floats] = {}
+        shares = []
+        for source, time, features in self._held.values():
+            if stored := baselines.at(source, time):
+                if id(stored) not in sizes:
+                    sizes[id(stored)] = Baseline.read(stored, schema).size
+                shares.append(features if as_share else features / sizes[id(stored)])
+        if len(shares) < _FEWEST:
+            return None
+        with warnings.catch_warnings(action="ignore"):  # of a feature that was always missing
+            low, high = np.nanquantile(shares, [_TAIL, 1 - _TAIL], axis=0)
+            usual = _DEVIATION * np.nanmedian(np.abs(shares), axis=0)
+        return {"usual": usual, "low": low, "high": high}
+
+    def state(self) -> State:
+        places = [(id, source, time) for id, (source, time, _) in self._held.items()]
+        return {"places": places, "features": np.array([held[2] for held in self._held.values()])}
+
+    def restore(self, state: State) -> None:
+        held = zip(state["places"], state["features"], strict=True)
+        self._held = {id: (source, time, features) for (id, source, time), features in held}
+
+
+def past_limits(wander: State, baselines: Baseline, rows: Floats, tolerance: float) -> Mask:
+    """The band is `tolerance` times the fleet's wander and the source's own noise together.
+
+    It widens to take in any state that many normal examples show, such as standing idle.
+    """
+    with np.errstate(all="ignore"):
+        shares = baselines.relative(rows, as_share=True)
+        noise = baselines.spread / baselines.size
+        band = tolerance * np.hypot(wander["usual"], noise) + _ROUNDING
+        low = np.minimum(-band, wander["low"] - band / 3)
+        high = np.maximum(band, wander["high"] + band / 3)
+        return np.asarray(((shares < low) | (shares > high)).any(axis=1))

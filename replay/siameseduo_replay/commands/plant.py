@@ -1,0 +1,149 @@
+"""`evaluate` and `replay` with `--ranges`: from their flags to a trial and its verdict."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import fields
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+
+from confluent_kafka import KafkaException
+
+from siameseduo.errors import BrokerError, InputError
+from siameseduo.kafka.clients import cause_of
+from siameseduo.messages.tables import TableOptions
+from siameseduo.model.plant.history import read_history
+from siameseduo.model.plant.orders import options_for_orders, read_orders
+from siameseduo.model.settings import ModelSettings
+from siameseduo.settings import Settings
+from siameseduo_replay.commands.flags import OutputFlags, RangeFlags, StreamFlags
+from siameseduo_replay.delay import Delay
+from siameseduo_replay.live.link import Link
+from siameseduo_replay.offline import learner_for
+from siameseduo_replay.output import check_writable, print_grid, print_json, progress_bar
+from siameseduo_replay.plant.live import LivePlant
+from siameseduo_replay.plant.offline import OfflinePlant
+from siameseduo_replay.plant.trial import Plant, Run, Trial, play
+from siameseduo_replay.plant.verdict import TITLES, Verdict
+from siameseduo_replay.results import measure_text, summary_json, write_predictions
+from siameseduo_replay.trace import Summary
+
+log = logging.getLogger(__name__)
+
+_STREAM_FLAGS = ("label_delay", "normal", "data_dir")  # that also apply to ranges
+_HELD_OUT = "held_out_"
+_ALSO_SHOWN = {
+    "ranges_given": "ranges given",
+    "labels_used": "questions answered",
+    "readings": "readings",
+    "balanced_accuracy": "balanced accuracy, reading by reading",
+    "seconds": "seconds",
+}
+
+
+class PlantBench:
+    def __init__(
+        self,
+        data: str,
+        settings: ModelSettings,
+        flags: RangeFlags,
+        stream: StreamFlags,
+        table: TableOptions,
+        output: OutputFlags,
+    ) -> None:
+        assert flags.ranges is not None
+        for each in fields(stream):
+            if each.name not in _STREAM_FLAGS and getattr(stream, each.name) != each.default:
+                raise InputError(f"--{each.name.replace('_', '-')} does not go with --ranges")
+        check_writable(output.predictions, Path(data), flags.ranges)
+        check_writable(output.report, Path(data), flags.ranges, output.predictions)
+        delay = Delay.parse(stream.label_delay)
+        self._settings = settings.model_copy(update={"normal": stream.normal or settings.normal})
+        if not self._settings.normal:
+            raise InputError("--ranges needs --normal, the class that is no fault")
+        self._output = output
+
+        orders = read_orders(
+            flags.ranges, options_for_orders(table, flags.ranges_time_format, True)
+        )
+        history = read_history(Path(data), table, orders, flags.otherwise, settings)
+        if all(self._settings.is_fault(order.label) for order in history.orders):
+            raise InputError(
+                f"no range has the --normal class {self._settings.normal[0]!r}: if the time "
+                "between them is normal, say so with --otherwise"
+            )
+        empty = [order for order in orders if not len(history.within(order))]
+        if len(empty) == len(orders):
+            raise InputError(f"no range has readings in {data}: check the sources and --timezone")
+        for order in empty:
+            log.warning(
+                "%s: %s is left out: %s has no readings in it", flags.ranges, order.place, data
+            )
+        held_out = _matching(list(history.rows), flags.hold_out or ())
+        after = flags.ranges_after or "range"
+        self._trial = Trial(Path(data).name, history, delay, after, held_out)
+
+    def evaluate(self, repeats: int) -> None:
+        settings, history = self._settings, self._trial.history
+        seeds = range(settings.seed, settings.seed + repeats)
+        runs = [self._play(OfflinePlant(history, learner_for(settings, seed))) for seed in seeds]
+        self._publish(runs, settings.method)
+
+    def replay(self, settings: Settings, model: str, rate: float | None, timeout: float) -> None:
+        with Link(settings, model) as link:
+            try:
+                link.open()
+                run = self._play(
+                    LivePlant(link, self._trial.history, self._settings, rate, timeout)
+                )
+            except KafkaException as error:
+                raise BrokerError(f"Kafka failed: {cause_of(error)}") from error
+        self._publish([run], f"Model {model}")
+
+    def _play(self, plant: Plant) -> Run:
+        with progress_bar() as bar:
+            task = bar.add_task(self._trial.name, total=len(self._trial.history), status="")
+            return play(self._trial, plant, self._settings, partial(bar.advance, task))
+
+    def _publish(self, runs: Sequence[Run], subject: str) -> None:
+        trial, settings, output = self._trial, self._settings, self._output
+        verdicts = [
+            Verdict(trial.history, settings.is_fault, r.events, r.trace.queried) for r in runs
+        ]
+        summaries = list(map(self._summary, runs, verdicts))
+        groups = {"all sources": ""} | ({"held out": _HELD_OUT} if trial.held_out else {})
+        header = ["", *groups]
+        rows = [
+            [title, *(measure_text(summaries, prefix + name) for prefix in groups.values())]
+            for name, title in TITLES.items()
+        ]
+        for name, title in _ALSO_SHOWN.items():
+            rows.append([title, measure_text(summaries, name), *[""] * (len(groups) - 1)])
+        if output.predictions:
+            write_predictions(output.predictions, [run.trace for run in runs], settings.seed)
+        if output.report:
+            from siameseduo_replay.plant.report import write_report
+
+            write_report(output.report, subject, (header, rows), trial, runs, verdicts[0])
+        if output.json:
+            print_json(summary_json(summaries))
+        else:
+            print_grid(header, rows)
+
+    def _summary(self, run: Run, verdict: Verdict) -> Summary:
+        held_out = verdict.summary(self._trial.held_out) if self._trial.held_out else {}
+        return (
+            verdict.summary()
+            | {_HELD_OUT + name: value for name, value in held_out.items()}
+            | {"ranges_given": run.ranges_given}
+            | run.trace.summary()
+        )
+
+
+def _matching(sources: Sequence[str], patterns: Sequence[str]) -> set[str]:
+    found: set[str] = set()
+    for pattern in patterns:
+        if not (own := {s for s in sources if s == pattern or fnmatchcase(s, pattern)}):
+            raise InputError(f"--hold-out {pattern!r} is no source, such as {sources[0]!r}")
+        found |= own
+    return found

@@ -1,0 +1,1 @@
+"""Evaluation as a plant would judge it: by events, against work orders."""

@@ -1,0 +1,124 @@
+"""A trial of running workers."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+import orjson
+
+from siameseduo.errors import BrokerError
+from siameseduo.kafka.clients import read_topic
+from siameseduo.learning.method import Integers
+from siameseduo.messages.outputs import Event
+from siameseduo.messages.records import Record
+from siameseduo.messages.times import format_time, parse_time
+from siameseduo.model.features import rows_of
+from siameseduo.model.plant.history import History
+from siameseduo.model.plant.orders import WorkOrder
+from siameseduo.model.plant.sampling import sample_of
+from siameseduo.model.settings import ModelSettings
+from siameseduo_replay.live.link import Json, Link
+from siameseduo_replay.trace import Trace
+
+_STEP = 250  # readings sent before waiting for the workers
+
+
+class LivePlant:
+    """Each step waits until the workers have counted what was sent. Ranges carry their samples."""
+
+    def __init__(
+        self,
+        link: Link,
+        history: History,
+        settings: ModelSettings,
+        rate: float | None,
+        timeout: float,
+    ) -> None:
+        self._link, self._history, self._settings = link, history, settings
+        self._rate, self._timeout = rate, timeout
+        scored = np.ones(len(history), bool)
+        if settings.is_stateful:
+            table = history.names, history.features, history.sources, history.times
+            scored = np.isin(np.arange(len(history)), rows_of(settings, *table)[0])
+        self._rows = np.concatenate([[0], np.cumsum(scored)])  # that so many readings make
+        self._base, self._labels_sent = link.tally(), 0
+        self._earlier = {(record.partition, record.offset) for record in self._event_records()}
+        self._heard: dict[tuple[str, bool], None] = {}
+        self._told = 0
+        self._trace: Trace | None = None
+
+    def send(self, start: int, end: int, trace: Trace) -> tuple[int, list[tuple[int, bool]]]:
+        link, history, base, started = self._link, self._history, self._base, time.monotonic()
+        self._trace = trace
+        end = min(end, start + min(_STEP, max(1, int(self._rate or _STEP))))
+        for row in range(start, end):
+            source, when = history.sources[row], format_time(history.times[row])
+            reading = {"source": source, "timestamp": when, "features": history.features_of(row)}
+            link.send(link.settings.topics.readings, source, row, reading)
+        self._await(lambda: base.readings + self._rows[end] - link.tally().readings, "readings")
+        # They are published just after they are counted.
+        self._await(lambda: link.tally().queries - base.queries - self._asked(), "queries")
+        while self._rate and time.monotonic() - started < (end - start) / self._rate:
+            self._poll()
+        news, self._told = list(self._heard)[self._told :], len(self._heard)
+        own = ((id.removeprefix(link.tag), gone) for id, gone in news if id.startswith(link.tag))
+        return end, [(int(row), withdrawn) for row, withdrawn in own]
+
+    def answer(self, row: int, label: str | None) -> bool:
+        self._label(row, {"label": label})
+        return True
+
+    def teach(self, order: WorkOrder, rows: Integers) -> bool:
+        readings = self._history.readings(rows)
+        if sample := sample_of(readings, self._settings, None, order.start, order.end):
+            name = f"range-{rows[0]}"
+            message = order.message(self._link.model, sample)
+            self._label(name, message | {"id": f"{self._link.tag}{name}"})
+        return bool(sample)
+
+    def events(self) -> list[Event]:
+        records = (r for r in self._event_records() if (r.partition, r.offset) not in self._earlier)
+        messages = [orjson.loads(record.value or b"") for record in records]
+        self._poll()
+        return [
+            Event(**message | {key: parse_time(message[key]) for key in ("since", "timestamp")})
+            for message in messages
+            if message["model"] == self._link.model and message["source"] in self._history.rows
+        ]
+
+    def _event_records(self) -> list[Record]:
+        return list(read_topic(self._link.settings, self._link.settings.topics.events))
+
+    def _asked(self) -> int:
+        return sum(not withdrawn for _, withdrawn in self._heard)
+
+    def _label(self, name: object, message: Json) -> None:
+        link = self._link
+        link.send(
+            link.settings.topics.labels, link.model, name, {"labelled_by": "replay"} | message
+        )
+        self._labels_sent += 1
+        self._await(lambda: self._base.labels + self._labels_sent - link.tally().labels, "labels")
+
+    def _await(self, missing: Callable[[], int], what: str) -> None:
+        deadline = time.monotonic() + self._timeout
+        self._poll()
+        while (count := missing()) > 0:
+            if time.monotonic() > deadline:
+                raise BrokerError(
+                    f"{count} {what} have waited {self._timeout:g} s: is a worker running, with"
+                    " the same --broker, --name and settings?"
+                )
+            self._poll()
+
+    def _poll(self) -> None:
+        self._link.poll(self._hear_prediction, self._hear_query)
+
+    def _hear_prediction(self, prediction: Json) -> None:
+        if self._trace:
+            row = int(prediction["id"].removeprefix(self._link.tag))
+            self._trace.record(row, prediction["label"], prediction["probabilities"])
+
+    def _hear_query(self, query: Json) -> None:
+        """Open queries are published again after a rebalance."""
+        self._heard[query["id"], query["withdrawn"]] = None
