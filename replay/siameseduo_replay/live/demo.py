@@ -51,6 +51,7 @@ class Worker:
         own = {
             "SIAMESEDUO_MODELS": orjson.dumps({model: chosen.model_dump(exclude_unset=True)}),
             "SIAMESEDUO_START_FROM": b"earliest",
+            "SIAMESEDUO_CONSOLE__ENABLED": orjson.dumps(settings.console.enabled),
             "SIAMESEDUO_LOG_LEVEL": b"info",
             "SIAMESEDUO_LOG_FORMAT": b"text",
         }

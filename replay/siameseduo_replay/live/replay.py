@@ -12,6 +12,7 @@ from siameseduo.messages.times import format_time
 from siameseduo.model.tally import Tally
 from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.live.link import Json, Link
+from siameseduo_replay.live.visitor import Visitor
 from siameseduo_replay.oracle import Oracle
 from siameseduo_replay.trace import Trace
 
@@ -41,6 +42,7 @@ class Replay:
         self._owed = np.concatenate([[0], np.cumsum(~silent)])  # predictions, by readings sent
         self._sent = self._predicted = self._labels_sent = 0
         self._queries: set[str] = set()
+        self._is_visited = False
         self._base = link.tally()
         size = len(orjson.dumps(self._reading(0))) + 40 * len(stream.classes) + 250
         self._most_ahead = max(1, _EMBEDDED_BYTES // size) if link.embedded else len(stream)
@@ -53,20 +55,40 @@ class Replay:
                 self._await_labels()
         self._await_labels()
 
-    def run(self, rate: float | None = None) -> Trace:
+    def run(self, rate: float | None = None, visitor: Visitor | None = None) -> Trace:
         """At `rate` readings a second, or else in step with the learner."""
         started, total = time.monotonic(), len(self._stream)
+        pace = _Pace(rate or 0, 0)
         while self._sent < total:
-            if rate is None:
+            if visitor and visitor.is_present:
+                self._give_way(visitor, _Pace(rate or visitor.rate, self._sent))
+                pace = _Pace(rate or 0, self._sent)
+            elif rate is None:
                 self._step()
             else:
-                due = math.ceil((time.monotonic() - started) * rate)
-                self._send(min(due, total, self._sent + min(_LONGEST_STEP, self._most_ahead)))
-                self._await_predictions(self._sent - self._most_ahead)
+                self._keep_up(pace)
                 self._answer()
         self._settle()
         self.trace.seconds = time.monotonic() - started
         return self.trace
+
+    def _keep_up(self, pace: "_Pace") -> None:
+        most = self._sent + min(_LONGEST_STEP, self._most_ahead)
+        self._send(min(pace.due(), len(self._stream), most))
+        self._await_predictions(self._sent - self._most_ahead)
+
+    def _give_way(self, visitor: Visitor, pace: "_Pace") -> None:
+        """Send readings, leave the queries to the visitor, and count their labels."""
+        self._settle()
+        self._is_visited = True
+        while visitor.is_present and self._sent < len(self._stream):
+            self._keep_up(pace)
+            theirs = self._link.tally().labels - self._base.labels - self._labels_sent
+            self.trace.labelled_at += [self._sent] * theirs
+            self._labels_sent += theirs
+            time.sleep(0.05)
+        self._settle()
+        self._is_visited = False
 
     def _step(self) -> None:
         """Half the usual gap between queries, so answers come about when they would offline."""
@@ -154,4 +176,14 @@ class Replay:
             self._queries.add(query["id"])
             if (row := self._row(query)) is not None:
                 self.trace.queried.append(row)
-                self._oracle.ask(row, self._sent)
+                if not self._is_visited:
+                    self._oracle.ask(row, self._sent)
+
+
+class _Pace:
+    def __init__(self, rate: float, sent: int) -> None:
+        self._rate, self._sent, self._since = rate, sent, time.monotonic()
+
+    def due(self) -> int:
+        """How many readings should have been sent by now."""
+        return self._sent + math.ceil((time.monotonic() - self._since) * self._rate)

@@ -11,6 +11,7 @@ from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.live.display import Display
 from siameseduo_replay.live.link import Link
 from siameseduo_replay.live.replay import Replay
+from siameseduo_replay.live.visitor import Visitor
 from siameseduo_replay.oracle import Oracle
 from siameseduo_replay.output import progress_bar
 from siameseduo_replay.trace import Trace
@@ -23,6 +24,7 @@ def replay_stream(
     rate: float | None,
     timeout: float,
     check: Callable[[], None] = lambda: None,
+    visitor: Visitor | None = None,
 ) -> Trace:
     """`prepare` is told the model's method once that is known, as it decides the scaling.
 
@@ -44,7 +46,7 @@ def replay_stream(
                 # The same ids again, so these starters replace those.
                 replay = Replay(link, *known, timeout, watch)
                 replay.teach()
-            trace = replay.run(rate)
+            trace = replay.run(rate, visitor)
         except KafkaException as error:
             raise BrokerError(f"Kafka failed: {cause_of(error)}") from error
         display.show(trace, finished=True)
