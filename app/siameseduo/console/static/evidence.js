@@ -6,7 +6,7 @@ import { ago, chip, count, moment, named, sourceName, value } from "./format.js"
 
 const WAVE = 24; // so many numbered values in a row are drawn, not listed
 const REASONS = new Map([
-  ["uncertain", "The model is torn between classes."],
+  ["uncertain", "The model was less sure of it than of most readings."],
   ["novel", "This looks like no class that the model knows."],
   ["unfamiliar", "The model has few labels near this reading."],
   ["representative", "Many recent readings look like this one."],
@@ -28,7 +28,7 @@ export function wavesOf(features) {
 }
 
 export const heading = (query) =>
-  h("div", { class: "heading" },
+  h("div", { class: "heading", "data-query": query.id },
     h("div", {},
       h("h2", {}, h("bdi", {}, sourceName(query.source))),
       hint(moment(query.timestamp), " · ", ago(query.timestamp))),

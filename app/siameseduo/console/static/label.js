@@ -14,13 +14,13 @@ export function labelPage(root, model, signal) {
   const queue = new Queue(model.name);
   const history = []; // of what can be undone
   let current = null;
-  let busy = false; // a key pressed meanwhile would land on a question not yet seen
+  let busy = null; // the job in hand: a key pressed meanwhile would land on a question not yet seen
   let taught = null; // the model's version before the last answer
 
   const [evidence, panel] = [h("section", { class: "card evidence" }), h("div", { class: "panel" })];
   const waiting = h("div");
   const [status, learned] = [h("span", { role: "status" }), h("small")];
-  const undoButton = keyed("U", "Undo", () => alone(undo), { hidden: true, class: "quiet" });
+  const undoButton = keyed("U", "Undo", async () => (await busy, alone(undo)), { hidden: true, class: "quiet" });
   const outcome = h("div", { class: "outcome" }, h("p", {}, status, learned), undoButton);
   const side = h("section", { class: "card answer", "aria-label": "Your answer" }, panel, outcome);
   fill(root, evidence, side);
@@ -34,8 +34,8 @@ export function labelPage(root, model, signal) {
 
   async function alone(job) {
     if (busy || signal.aborted) return;
-    root.ariaBusy = busy = true;
-    await job().finally(() => (root.ariaBusy = busy = false));
+    root.classList.add("busy");
+    await (busy = job().finally(() => ((busy = null), root.classList.remove("busy"))));
   }
 
   function show(query) {
@@ -84,6 +84,7 @@ export function labelPage(root, model, signal) {
 
   async function undo() {
     const last = history.at(-1);
+    if (!last) return;
     say("Undoing…");
     taught = model.version;
     const cause = await save({ ...last.message, label: null }, `the undoing of ${last.what}`);

@@ -59,7 +59,7 @@ function showFrame({ models }, page, model) {
   chooser.hidden = !models.length;
   if (document.activeElement !== chooser) {
     const label = ({ name, open_queries: open }) =>
-      open && models.length > 1 ? `${name} (${plural(open, "question")})` : name;
+      open && name !== model?.name ? `${name} (${plural(open, "question")})` : name;
     redraw(chooser, models.map((each) => [each.name, label(each)]), (pairs) =>
       pairs.map(([value, text]) => h("option", { value }, text)));
     chooser.selectedIndex = models.findIndex((each) => each.name === model?.name);

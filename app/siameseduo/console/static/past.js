@@ -102,7 +102,10 @@ export function pastPage(root, model, signal) {
     }, { "aria-pressed": String(example.pinned), title: "A pinned example is never forgotten", disabled: example.label === null });
     const open = () => correct("Correct this label", subject, [waveforms(features), allValues(features, named(features).length <= 12)],
       async (name) => {
-        if (await change(example, { label: name }, subject, label)) fill(opinion);
+        // A pin was given for the old class, so it goes with that.
+        const stillPinned = example.pinned && name === example.label;
+        if (await change(example, { label: name, pinned: stillPinned }, subject, label)) fill(opinion);
+        pin.ariaPressed = example.pinned;
         pin.disabled = example.label === null;
       });
     const values = named(features).slice(0, VALUES_SHOWN).map(([name, each]) => `${name} ${value(each)}`);

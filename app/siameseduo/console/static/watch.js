@@ -48,15 +48,18 @@ function tileRow(model) {
     ? "Keep answering: some questions are random checks, which measure it."
     : "Only the adaptive method estimates it.";
   const asked = model.readings ? percent(model.queries / model.readings, 2) : "none";
+  const balance = model.tokens < 0
+    ? `${count(Math.ceil(-model.tokens))} borrowed to get started`
+    : `${count(Math.floor(model.tokens))} in hand`;
   return [
     accuracy
       ? tile("Estimated accuracy", percent(accuracy.estimate), interval,
           hint(`95% interval: ${percent(accuracy.low)} to ${percent(accuracy.high)}`))
       : tile("Estimated accuracy", "Not known", hint(unknown)),
     tile("Open questions", count(model.open_queries),
-      hint(`Asked about ${asked} of ${plural(model.readings, "reading")}. The budget is ${percent(model.budget, 3)}, with ${count(Math.max(0, Math.floor(model.tokens)))} in hand.`)),
+      hint(`Asked about ${asked} of ${plural(model.readings, "reading")}. The budget is ${percent(model.budget, 3)}, with ${balance}.`)),
     tile("Labels", count(model.labels),
-      hint(trainedAt ? `The ${model.method} method last learned ${ago(trainedAt)}.` : "Answer a question to start it off.")),
+      hint(trainedAt ? `It last learned ${ago(trainedAt)}. The method is ${model.method}.` : "Answer a question to start it off.")),
     tile("Drift alarms", count(alarms),
       hint(alarmAt ? `The last was ${ago(alarmAt)}. Fresh labels help most after one.` : "No change in the readings has been flagged.")),
   ];
