@@ -5,18 +5,20 @@ from dataclasses import asdict
 
 import numpy as np
 
+from siameseduo.learning.adaptive.calibration import UNCALIBRATED
 from siameseduo.learning.adaptive.geometry import squared_distances
 from siameseduo.learning.adaptive.memory import Memory
 from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.persistence import persistence
-from siameseduo.learning.adaptive.pool import Pool, positions_of
+from siameseduo.learning.adaptive.pool import Pool
 from siameseduo.learning.adaptive.predictor import Predictor
 from siameseduo.learning.adaptive.questions import REASONS, Cover, Shortlist
 from siameseduo.learning.adaptive.scaling import fit_scaling, scaled
-from siameseduo.learning.adaptive.schedule import Kind, Schedule
+from siameseduo.learning.adaptive.schedule import ODD, Kind, Schedule
 from siameseduo.learning.method import Candidate, Choice, Floats, MethodConfig, State
 
 _NEAREST = 3
+_COMPANY = 4  # novel readings like it, which show that one is no spike
 _PLENTY = 20  # examples a class, past which the most central readings would only bias the spreads
 _SURVEYED = 96  # readings seen before a cold start spends its loan
 _WAITING = 256  # the latest open queries that are taken into account
@@ -40,65 +42,68 @@ class Asker:
         self, tokens: int, open_queries: Sequence[Floats], predictor: Predictor | None, era: int
     ) -> list[Choice]:
         memory, schedule = self._memory, self.schedule
-        known = np.count_nonzero(np.bincount(memory.labels))
-        lost = np.count_nonzero(np.bincount(memory.labels[memory.confirmed])) < known
+        known = len(np.unique(memory.labels))
+        lost = len(np.unique(memory.labels[memory.confirmed])) < known
         waiting = np.array(open_queries[-_WAITING:]).reshape(-1, memory.features.shape[1])
-        if predictor is None or (known < 2 and not schedule.surveyed):
+        if predictor is None or (known < 2 and not schedule.surveyed and memory.asked.all()):
             return self._begin(tokens, waiting, predictor)
         lasting = predictor.weights["lasting"]
-        kinds = schedule.kinds(tokens, self.pool.audit is not None, lost, lasting)
+        savings = tokens if known > 1 else 0  # or they are only a loan
+        kinds = schedule.kinds(savings, self.pool.audit is not None, lost, lasting)
         if (kind := next(kinds, None)) is None or not (candidates := self.pool.choices(era)):
             return []
 
-        positions = positions_of(candidates)
-        sources = [candidate.source for candidate in candidates]
-        verdict = predictor.judge(self.pool.features(candidates), sources, positions)
-        held, asked = predictor.committee.view(memory.features), predictor.committee.view(waiting)
-        placed = predictor.committee.novelty.placed
-        age = (schedule.position - positions).clip(0) * self._budget
+        batch, committee = self.pool.batch(candidates), predictor.committee
+        verdict = predictor.judge(batch.features, batch.sources, batch.positions)
+        held, asked = committee.view(memory.features), committee.view(waiting)
+        placed = committee.novelty.placed
         shortlist = Shortlist(
-            verdict.probabilities,
-            predictor.weights["rarity"],
-            np.exp(-(age - age.min()) * (0.1 + 15 * lasting**2)) + 1e-9,
-            verdict.novel,
-            verdict.distance,
-            predictor.weights["familiar"],
-            np.array([candidate.sampled for candidate in candidates]),
+            verdict,
+            predictor.weights,
+            (schedule.position - batch.positions) * self._budget,
             Cover(verdict.view.telling, [held.telling[memory.confirmed], asked.telling]),
             Cover(placed(verdict.view.scaled), [placed(asked.scaled)]),
         )
-        plenty = np.count_nonzero(memory.confirmed) > _PLENTY * known and not lost
+        plenty = int(memory.confirmed.sum()) > _PLENTY * known and not lost
         chosen: list[Choice] = []
         while kind:
-            if kind in ("cover", "uncertain") and schedule.wonder >= 3 and shortlist.best("unfamiliar") is not None:
-                kind = "unfamiliar"
-            elif kind == "cover" and plenty:
-                kind = "sample"
-            if (row := self._row(kind, candidates, shortlist)) is not None:
+            kind, row = self._pick(kind, candidates, shortlist, plenty)
+            if row is not None:
                 shortlist.take(row)
                 schedule.count(kind, lasting)
                 note = {
                     "votes": verdict.votes[:, row].copy(),
                     "classes": predictor.classes,
-                    "kind": kind,
-                    "typical": 0.2 if kind in ("uncertain", "novel", "unfamiliar") else 1.0,
-                    "value": float(verdict.interest[row] + (kind == "novel")),
+                    "typical": 0.2 if kind in (*ODD, "uncertain") else 1.0,
+                    "value": float(verdict.interest[row] + verdict.novel[row]),
                 }
                 chosen.append(self._choice(candidates[row], kind, note, predictor, held.scaled))
             kind = next(kinds, None) if len(chosen) < tokens else None
         return chosen
 
-    def _row(self, kind: Kind, candidates: Sequence[Candidate], shortlist: Shortlist) -> int | None:
-        if kind == "audit":
-            rows = [row for row, each in enumerate(candidates) if each is self.pool.audit]
-            return rows[0] if rows else None  # it may have been asked about as novel
+    def _pick(
+        self, kind: Kind, candidates: Sequence[Candidate], shortlist: Shortlist, plenty: bool
+    ) -> tuple[Kind, int | None]:
+        """The candidate for a scheduled question, and the kind that it turned out to be."""
+        schedule, sampled = self.schedule, np.array([each.sampled for each in candidates])
+        if kind == "audit":  # it is gone if it was just asked about as novel
+            return kind, shortlist.newest(np.array([c is self.pool.audit for c in candidates]))
         if not self._options.uses("choice"):
-            self.schedule.novel = False
-            return None if kind == "novel" else shortlist.last()
-        row = shortlist.best(kind)
+            schedule.novel = False
+            return "sample", None if kind == "novel" else shortlist.newest(sampled)
         if kind == "novel":
-            self.schedule.novel = row is not None
-        return row
+            row = shortlist.novel(company=0 if schedule.wonder >= 1 else _COMPANY)
+            schedule.novel = row is not None
+            return kind, row
+        if kind == "check":
+            return kind, shortlist.check()
+        if schedule.wonder >= 3 and (row := shortlist.unfamiliar()) is not None:
+            return "unfamiliar", row
+        if kind == "uncertain":
+            return kind, shortlist.uncertain()
+        if plenty and (row := shortlist.rarest(sampled)) is not None:
+            return "sample", row
+        return kind, shortlist.cover()
 
     def _begin(self, tokens: int, waiting: Floats, predictor: Predictor | None) -> list[Choice]:
         """Ask about the first reading, then spread the loan over the kinds of reading seen."""
@@ -111,7 +116,7 @@ class Asker:
         if not count or not candidates:
             return []
         schedule.due = 0
-        features = self.pool.features(candidates)
+        features = self.pool.batch(candidates).features
         known = np.concatenate([waiting, self._memory.features])
         scaling = fit_scaling(np.concatenate([features, known]))
         points = np.nan_to_num(scaled(scaling, features))
@@ -137,20 +142,21 @@ class Asker:
         held: Floats,
     ) -> Choice:
         """`held` is the memory, scaled."""
-        audit = candidate is self.pool.audit
-        if audit:
+        reason = REASONS[kind]
+        if candidate is self.pool.audit:
+            kind = "audit"
             self.schedule.plan_audit(self._budget, self._seed)
         self.pool.strike(candidate)
-        note |= {"published": candidate.probabilities, "power": 1.0, "audit": audit}
+        note |= {"kind": kind, "published": candidate.probabilities, "calibration": UNCALIBRATED}
         if predictor is None:
-            return Choice(candidate, REASONS[kind], (), note)
+            return Choice(candidate, reason, (), note)
         committee = predictor.committee
         point = committee.novelty.placed(committee.view(candidate.features[None]).scaled)
         distances = np.sqrt(squared_distances(point, committee.novelty.placed(held))[0])
         rows = np.argsort(distances, kind="stable")[:_NEAREST]
         nearest = [(self._memory.example(row), float(distances[row])) for row in rows]
         return Choice(
-            candidate, REASONS[kind], nearest, note | {"power": predictor.weights["power"]}
+            candidate, reason, nearest, note | {"calibration": predictor.weights["calibration"]}
         )
 
     def state(self) -> State:

@@ -1,6 +1,6 @@
 """From raw readings to each member's vote. Both halves of the method read through this."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
@@ -8,7 +8,7 @@ import numpy as np
 from siameseduo.learning.adaptive.lesson import View
 from siameseduo.learning.adaptive.members import gaussians
 from siameseduo.learning.adaptive.members.forest import vote_forest
-from siameseduo.learning.adaptive.members.neighbours import vote_neighbours, vote_matches
+from siameseduo.learning.adaptive.members.neighbours import vote_matches, vote_neighbours
 from siameseduo.learning.adaptive.members.siamese import vote_siamese
 from siameseduo.learning.adaptive.metric import view_of
 from siameseduo.learning.adaptive.novelty import Novelty
@@ -39,6 +39,10 @@ class Committee:
         points = self.novelty.complete(scaled(self.weights["scaling"], features))
         return view_of(self.weights["metric"], points)
 
-    def votes(self, view: View) -> Floats:
-        """Shaped (member, reading, class in force)."""
-        return np.array([vote(view) for vote in self._voters], np.float32)
+    def votes(self, view: View, heard: Sequence[bool] | None = None) -> Floats:
+        """Shaped (member, reading, class in force); 0 for a member that is not `heard`."""
+        votes = np.zeros((len(self._voters), len(view.scaled), len(self.classes)), np.float32)
+        for member, vote in enumerate(self._voters):
+            if heard is None or heard[member]:
+                votes[member] = vote(view)
+        return votes

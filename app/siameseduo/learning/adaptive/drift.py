@@ -36,7 +36,9 @@ class Drift:
     def suspicious(self) -> bool:
         return self.evidence > _SUSPICIOUS
 
-    def hear_label(self, id_: str, label: int, position: int, chance: float, classes: int, lasting: float) -> bool:
+    def hear_label(
+        self, id_: str, label: int, position: int, chance: float, classes: int, lasting: float
+    ) -> bool:
         """Test `chance`, which the model gave to the label, against "labels are now anything".
 
         It knows what was expected of each reading, so asking about hard ones does not trip it.
@@ -50,10 +52,11 @@ class Drift:
         changed = 0.25 * chance + 0.75 * (1 - chance) / (classes - 1)
         ratio = math.log(changed / expected)
         if ratio < 0 and label in self.surprises.values():
-            ratio *= 0.2 + 0.8 * lasting  # the model has learned that surprise since, so this proves little
+            ratio *= 0.2 + 0.8 * lasting  # that surprise has since been learned: it proves little
         if not self.suspicious:
             self.surprises = {}
         if ratio > 0:
+            ratio *= 1 - 0.5 * lasting  # errors within one state are not separate evidence
             self.since = min(self.since, position) if self.surprises else position
             self.surprises = dict([*self.surprises.items(), (id_, label)][-16:])
         self.evidence = max(self.evidence + ratio, 0)

@@ -1,24 +1,29 @@
 """From the memory and recent readings to the committee's weights."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+
 import numpy as np
 
-from siameseduo.learning.adaptive.guesses import with_guesses
+from siameseduo.learning.adaptive.freshness import freshness_of
+from siameseduo.learning.adaptive.guesses import SURE, with_guesses
 from siameseduo.learning.adaptive.lesson import Lesson, View
 from siameseduo.learning.adaptive.members import gaussians
 from siameseduo.learning.adaptive.members.forest import fit_forest
-from siameseduo.learning.adaptive.members.neighbours import fit_neighbours, fit_matches
+from siameseduo.learning.adaptive.members.neighbours import fit_matches, fit_neighbours
 from siameseduo.learning.adaptive.members.siamese import Duo
 from siameseduo.learning.adaptive.memory import Memory
 from siameseduo.learning.adaptive.metric import first_basis, fit_metric, refined_basis, view_of
 from siameseduo.learning.adaptive.novelty import Novelty, fit_novelty
 from siameseduo.learning.adaptive.options import AdaptiveOptions
+from siameseduo.learning.adaptive.pool import Pool
 from siameseduo.learning.adaptive.relevance import Jury
-from siameseduo.learning.adaptive.scaling import fit_scaling, scaled
+from siameseduo.learning.adaptive.scaling import fit_scaling, scaled, with_room_for
 from siameseduo.learning.engines import Engine
 from siameseduo.learning.method import Floats, Integers, Mask, State
 
+_SCALED = 32  # examples of each class, and readings, from which the scale is taken
 
-_SCALED = 32
 
 class Fitter:
     def __init__(self, width: int, options: AdaptiveOptions, engine: Engine, seed: int) -> None:
@@ -28,57 +33,52 @@ class Fitter:
         self._basis = first_basis(width, rng)
         self.duo = Duo(width, engine, rng)
 
-    def fit(
-        self, memory: Memory, eras: Integers, readings: Floats, current: Mask, new: int
-    ) -> State:
-        """`eras` are where each began; `current` marks the readings of the last one.
-
-        Also settles which of the memory's examples are trusted and in force.
-        """
+    def fit(self, memory: Memory, pool: Pool, eras: Sequence[int], new: int) -> State:
+        """Also settles which of the memory's examples are trusted and in force."""
         self._fits += 1
-        options, rng = self._options, np.random.default_rng([self._seed, 0, self._fits])
-        scaling = fit_scaling(np.concatenate([memory.features[memory.latest(_SCALED)], readings[::max(len(readings)//_SCALED,1)]]))
+        sample = pool.batch(pool.sample)
+        scaling = _scaling(memory, sample.features)
         points = _completed(scaled(scaling, memory.features), memory.labels)
+        current = (sample.positions >= max(eras, default=0)) & self._options.uses("unlabelled")
+        readings = scaled(scaling, sample.features[current])
 
-        era = np.searchsorted(eras, memory.positions, side="right")
-        era[memory.pinned] = len(eras)
+        era = np.where(memory.pinned, len(eras), np.searchsorted(eras, memory.positions, "right"))
         groups = np.unique(era * (memory.labels.max() + 1) + memory.labels, return_inverse=True)[1]
-        recent = scaled(scaling, readings[current & options.uses("unlabelled")])
-        everything = np.concatenate([points, np.nan_to_num(recent)])
+        everything = np.concatenate([points, np.nan_to_num(readings)])
         self._basis = refined_basis(self._basis, everything, min(new, 4))
         metric = fit_metric(self._basis, points, groups, memory.trust)
         view = view_of(metric, points)
-        self._judge(memory, view, groups, era, era == len(eras))
+        competent = self._judge(memory, view, groups, era, era == len(eras))
 
-        novelty = fit_novelty(points, memory.labels, memory.confirmed)
-        judge = Novelty(novelty)
-        unlabelled = recent[judge.distances(judge.complete(recent))[1] <= 1]
-        rows = np.flatnonzero(memory.active)
-        rows = rows[np.argsort(memory.labels[rows], kind="stable")]
-        classes, labels = np.unique(memory.labels[rows], return_inverse=True)
-        lesson = Lesson(view[rows], labels, memory.trust[rows], memory.typical[rows], view_of(metric, unlabelled))
-        lesson = with_guesses(lesson)
-        checked = options.uses("augmentation_checks")
-        fitters = {
-            "siamese": lambda: self.duo.fit(lesson, new, checked, rng),
-            "independent": lambda: gaussians.fit_independent(lesson),
-            "correlated": lambda: gaussians.fit_correlated(lesson),
-            "clusters": lambda: gaussians.fit_clusters(lesson),
-            "neighbours": lambda: fit_neighbours(lesson),
-            "matches": lambda: fit_matches(lesson),
-            "forest": lambda: fit_forest(lesson, rng),
+        novelty = fit_novelty(points, memory.labels, memory.confirmed, scaling["knees"])
+        measure = Novelty(novelty)
+        familiar = measure.distances(measure.complete(readings))[1] <= 1
+        classes, lesson = _lesson(memory, view, view_of(metric, readings[familiar]))
+        if competent:
+            said = _published_classes(pool, classes)[current][familiar]
+            lesson = with_guesses(lesson, said)
+        members = self._members(lesson, new)
+        parts = {"scaling": scaling, "novelty": novelty, "metric": metric, "members": members}
+        return parts | {"classes": classes}
+
+    def _members(self, lesson: Lesson, new: int) -> State:
+        rng = np.random.default_rng([self._seed, 0, self._fits])
+        checked = self._options.uses("augmentation_checks")
+        fitters: dict[str, Callable[[Lesson], State]] = {
+            "siamese": partial(self.duo.fit, new=new, checked=checked, rng=rng),
+            "independent": gaussians.fit_independent,
+            "correlated": gaussians.fit_correlated,
+            "clusters": gaussians.fit_clusters,
+            "neighbours": fit_neighbours,
+            "matches": fit_matches,
+            "forest": partial(fit_forest, rng=rng),
         }
-        return {
-            "classes": classes,
-            "scaling": scaling,
-            "novelty": novelty,
-            "metric": metric,
-            "members": {name: fitters[name]() for name in options.members},
-        }
+        return {name: fitters[name](lesson) for name in self._options.members}
 
     def _judge(
         self, memory: Memory, view: View, groups: Integers, era: Integers, fresh: Mask
-    ) -> None:
+    ) -> bool:
+        """False if nearness says too little of a class to judge by."""
         jury = Jury(view.telling, memory.labels, groups)
         competent = jury.competent(era)
         if fresh.all() or not fresh.any() or not competent:
@@ -95,6 +95,7 @@ class Fitter:
             # The neighbours and the committee must both doubt a label.
             trust = np.maximum(trust, np.minimum(10 * memory.chances, 1))
             memory.trust = np.where(memory.pinned, np.float32(1), trust)
+        return competent
 
     def state(self) -> State:
         return {"fits": self._fits, "basis": self._basis, "duo": self.duo.state()}
@@ -102,6 +103,34 @@ class Fitter:
     def restore(self, state: State) -> None:
         self._fits, self._basis = state["fits"], state["basis"]
         self.duo.restore(state["duo"])
+
+
+def _scaling(memory: Memory, readings: Floats) -> State:
+    """Classes count about alike, and examples that were chosen for being odd not at all."""
+    rows = memory.latest(_SCALED)
+    if len(readings):
+        rows = rows[memory.typical[rows] == 1]
+    spaced = readings[:: max(len(readings) // _SCALED, 1)]
+    scaling, latest = fit_scaling(np.concatenate([memory.features[rows], spaced])), memory.latest(9)
+    return with_room_for(scaling, memory.features[latest], memory.labels[latest])
+
+
+def _lesson(memory: Memory, view: View, unlabelled: View) -> tuple[Integers, Lesson]:
+    """The classes in force, and their examples."""
+    rows = np.flatnonzero(memory.active)
+    rows = rows[np.argsort(memory.labels[rows], kind="stable")]
+    classes, labels = np.unique(memory.labels[rows], return_inverse=True)
+    view, trust = view[rows], memory.trust[rows]
+    freshness = freshness_of(view.whitened, labels, trust)
+    return classes, Lesson(view, labels, trust, memory.typical[rows], freshness, unlabelled)
+
+
+def _published_classes(pool: Pool, classes: Integers) -> Integers:
+    """For each sampled reading, the place in `classes` of its prediction, or -1 if unsure."""
+    places = {label: place for place, label in enumerate(classes.tolist())}
+    published = (candidate.probabilities.tolist() or [0.0] for candidate in pool.sample)
+    sure = (own.index(top) if (top := max(own)) > SURE else -1 for own in published)
+    return np.array([places.get(label, -1) for label in sure], np.int64)
 
 
 def _completed(points: Floats, labels: Integers) -> Floats:

@@ -1,37 +1,40 @@
-"""Lets unlabelled readings stand in for examples that a class still lacks."""
-
-from dataclasses import replace
+"""Learning from unlabelled readings: recent ones whose class is clear join the lesson, lightly."""
 
 import numpy as np
 
 from siameseduo.learning.adaptive.geometry import squared_distances
 from siameseduo.learning.adaptive.lesson import Lesson, View
 from siameseduo.learning.adaptive.members.gaussians import fit_clusters, vote_clusters
+from siameseduo.learning.method import Integers
 
-_ENOUGH = 10  # examples a class
-_ALWAYS = 0
+SURE = 0.6  # a prediction must have had this probability to count as a guess
+_GUESSES = 20  # a class
+_FEW = 10  # examples, below which a class's predictions are too poor to learn from
 _TRUST = 0.3
 
 
-def with_guesses(lesson: Lesson) -> Lesson:
-    """A reading is taken only if its nearest example and its cluster name the same class."""
-    readings, lacking = lesson.unlabelled, np.maximum(_ENOUGH - np.diff(lesson.bounds), _ALWAYS)
-    if not len(readings.scaled) or not (lacking > 0).any():
+def with_guesses(lesson: Lesson, predicted: Integers) -> Lesson:
+    """`predicted` is each unlabelled reading's published class, or -1 if it was in doubt.
+
+    The nearest labelled example must name the same class, so guesses cannot wander off.
+    """
+    readings, counts = lesson.unlabelled, np.diff(lesson.bounds)
+    if not len(predicted):
         return lesson
     nearest = lesson.labels[squared_distances(readings.telling, lesson.view.telling).argmin(axis=1)]
-    votes = vote_clusters(fit_clusters(lesson), readings)
-    clear = (votes.argmax(axis=1) == nearest) & ((votes > -1.5).sum(axis=1) == 1)
-    rows = np.concatenate(
-        [np.flatnonzero(clear & (nearest == c))[::-1][:count] for c, count in enumerate(lacking)]
-    )
+    if (few := counts[nearest] < _FEW).any():
+        votes = vote_clusters(fit_clusters(lesson), readings)
+        clustered = np.where((votes > -1.5).sum(axis=1) == 1, votes.argmax(axis=1), -1)
+        predicted = np.where(few, clustered, predicted)
+    room = np.where(counts < _FEW, _FEW, _GUESSES)
+    agreed = np.where(predicted == nearest, nearest, -1)
+    rows = np.concatenate([np.flatnonzero(agreed == c)[-most:] for c, most in enumerate(room)])
+
     labels = np.concatenate([lesson.labels, nearest[rows]])
-    order = np.argsort(labels, kind="stable")
-    guesses = vars(readings[rows])
+    order, guesses = np.argsort(labels, kind="stable"), vars(readings[rows])
     view = View(*(np.concatenate([own, guesses[name]]) for name, own in vars(lesson.view).items()))
-    return replace(
-        lesson,
-        view=view[order],
-        labels=labels[order],
-        trust=np.pad(lesson.trust, (0, len(rows)), constant_values=_TRUST)[order],
-        typical=np.pad(lesson.typical, (0, len(rows)), constant_values=1)[order],
+    trust, typical, freshness = (
+        np.concatenate([own, np.full(len(rows), value, np.float32)])[order]
+        for own, value in ((lesson.trust, _TRUST), (lesson.typical, 1), (lesson.freshness, 1))
     )
+    return Lesson(view[order], labels[order], trust, typical, freshness, readings)

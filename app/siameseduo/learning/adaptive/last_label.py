@@ -40,16 +40,16 @@ class LastLabels:
         self._weights = weights
         self._rows = {source: row for row, source in enumerate(weights["sources"])}
 
-    def votes(
-        self, view: View, sources: Sequence[str], positions: Integers, classes: int
-    ) -> Floats:
+    def vote(self, view: View, sources: Sequence[str], positions: Integers, votes: Floats) -> None:
+        """Into `votes`, which is shaped (vote, reading, class) and all 0."""
         weights = self._weights
-        votes = np.zeros((VOTES, len(positions), classes), np.float32)
         if self._rows:
             rows = np.array([self._rows.get(source, -1) for source in sources])
             age = np.abs(positions - weights["positions"][rows])
             recent, rarity = 1 / (1 + age / weights["span"]), (rows >= 0) * weights["rarity"][rows]
             moved = view.whitened - weights["points"][rows]
             near = 1 / (1 + np.einsum("ij,ij->i", moved, moved) / (3 * weights["step"]))
-            votes[:, np.arange(len(rows)), weights["columns"][rows]] = rarity * [recent, near * recent**0.5]
-        return votes
+            votes[:, np.arange(len(rows)), weights["columns"][rows]] = rarity * [
+                recent,
+                near * recent**0.5,
+            ]

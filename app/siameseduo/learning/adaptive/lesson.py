@@ -7,9 +7,6 @@ import numpy as np
 
 from siameseduo.learning.method import Floats, Integers
 
-_HALF_LIVES = np.array([200, 40, 12, 4], np.float32)  # in newer examples of the same class
-_TRIALS = 48
-
 
 @dataclass(frozen=True)
 class View:
@@ -31,6 +28,7 @@ class Lesson:
     labels: Integers
     trust: Floats
     typical: Floats  # how fairly an example stands for its class
+    freshness: Floats
     unlabelled: View  # recent readings, none of them novel
 
     @cached_property
@@ -43,20 +41,8 @@ class Lesson:
         return len(self.bounds) - 1
 
     @cached_property
-    def freshness(self) -> Floats:
-        """Fades at the rate at which earlier examples best foretell the latest.
-
-        Age is counted within a class, so that a rare class never fades.
-        """
-        newer = (self.bounds[1:][self.labels] - 1 - np.arange(len(self.labels))).astype(np.float32)
-        weights = 0.5 ** np.minimum(newer / _HALF_LIVES[:, None], 40)
-        trials = np.argsort(newer, kind="stable")[:_TRIALS]
-        earlier = (self.labels[trials, None] == self.labels) & (newer > newer[trials, None])
-        tried = earlier.any(axis=1)
-        shares = earlier[tried] * (weights * self.trust)[:, None, :]
-        foretold = shares @ self.view.whitened / shares.sum(axis=2, keepdims=True)
-        errors = np.linalg.norm(foretold - self.view.whitened[trials[tried]], axis=2).sum(axis=1)
-        return np.asarray(weights[np.argmax(errors <= 1.02 * errors.min())])
+    def weights(self) -> Floats:
+        return np.asarray(self.trust * (0.1 + self.freshness))
 
     def shares(self, weights: Floats) -> Floats:
         """One row a class: its examples' weights, and 0 for the others."""
@@ -71,7 +57,8 @@ class Lesson:
 
     def draw(self, classes: Integers, dice: Floats) -> Integers:
         """An example of each of `classes`, favouring the trusted and the fresh."""
-        ends = np.cumsum(self.trust * (0.1 + self.freshness), dtype=np.float64)
+        ends = np.cumsum(self.weights, dtype=np.float64)
         edges = np.concatenate([[0], ends])[self.bounds]
         spots = edges[classes] + dice * np.diff(edges)[classes]
-        return np.minimum(np.searchsorted(ends, spots, side="right"), self.bounds[classes + 1] - 1)
+        rows = np.searchsorted(ends, spots, side="right")
+        return np.asarray(np.minimum(rows, self.bounds[classes + 1] - 1))

@@ -90,10 +90,10 @@ class Memory:
         """The largest classes give way: first what is set aside, then the oldest."""
         labels, free = self.labels[order], ~self.pinned[order]
         counts, keep = np.bincount(labels[free]), np.ones(len(order), bool)
-        room = max(self._capacity, _PER_CLASS * np.count_nonzero(counts))
+        room = max(self._capacity, _PER_CLASS * int(np.count_nonzero(counts)))
         if counts.sum() <= room:
             return keep
-        levels = np.arange(min(counts.max(), room) + 1)
+        levels = np.arange(min(int(counts.max()), room) + 1)
         level = levels[np.minimum(counts, levels[:, None]).sum(axis=1) <= room][-1]
         for label in np.flatnonzero(counts > level):
             rows = np.flatnonzero(free & (labels == label))

@@ -31,19 +31,19 @@ def refined_basis(basis: Floats, points: Floats, rounds: int) -> Floats:
 
 
 def feature_worth(points: Floats, groups: Integers, shares: Floats) -> Floats:
-    """How well each feature tells the groups apart by itself; 1 on average."""
+    """How well each feature tells the groups apart by itself; about 1 on average."""
     counts = shares.sum(axis=1)
     shares, votes = shares / counts[:, None], np.minimum(counts, 5) / np.minimum(counts, 5).sum()
     means = shares @ points
     within = votes @ shares @ np.abs(points - means[groups])
     worth = votes @ np.abs(means - votes @ means) / (within + 0.3) + 0.1
-    return np.asarray(worth / worth.mean())
+    return np.asarray((worth / worth.mean()) ** 0.6)
 
 
 def fit_metric(basis: Floats, points: Floats, groups: Integers, trust: Floats) -> State:
     shares = (groups == np.arange(groups.max() + 1)[:, None]) * trust
     counts = shares.sum(axis=1)
-    basis = basis * feature_worth(points, groups, shares)[:, None] ** 0.6
+    basis = basis * feature_worth(points, groups, shares)[:, None]
     reduced = (points @ basis).astype(np.float64)
     size = reduced.shape[1]
     means = shares @ reduced / counts[:, None]

@@ -7,21 +7,21 @@ readings can make slow wear look familiar: only a label can.
 import numpy as np
 
 from siameseduo.learning.adaptive.geometry import quantile, squared_distances
-from siameseduo.learning.adaptive.scaling import rebent, unbent
+from siameseduo.learning.adaptive.scaling import unbent
 from siameseduo.learning.method import Floats, Integers, Mask, State
 
-_MARGIN = 2.5  # spreads beyond the usual gap between examples
+_MARGIN = 2.1  # spreads beyond the usual gap between examples
 _CHECKED = 64
 
 
-def fit_novelty(points: Floats, labels: Integers, confirmed: Mask) -> State:
+def fit_novelty(points: Floats, labels: Integers, confirmed: Mask, knees: Floats) -> State:
     """`points` are scaled and oldest first."""
     members = (labels == np.unique(labels)[:, None]).astype(np.float32)
     means = members @ points / members.sum(axis=1, keepdims=True)
     within = np.square(points - members.T @ means).mean(axis=0)
     variances = within + 0.05 * points.var(axis=0) + 1 / len(points) ** 2
     spread = np.sqrt(variances + 0.2 * variances.mean()).astype(np.float32)
-    references = unbent(points) / spread
+    references = unbent(knees, points) / spread
     usual = np.sqrt(2 * points.shape[1])
     if len(points) > 4:
         newest = references[-_CHECKED:]
@@ -30,7 +30,8 @@ def fit_novelty(points: Floats, labels: Integers, confirmed: Mask) -> State:
         usual = np.sqrt(quantile(squares.min(axis=1), 0.9))
     return {
         "spread": spread,
-        "references": np.concatenate([references[confirmed], references[~confirmed]]),
+        "knees": knees,
+        "points": np.concatenate([points[confirmed], points[~confirmed]]),
         "confirmed": int(confirmed.sum()),
         "radius": float(1.25 * usual + _MARGIN),
     }
@@ -39,7 +40,9 @@ def fit_novelty(points: Floats, labels: Integers, confirmed: Mask) -> State:
 class Novelty:
     def __init__(self, weights: State) -> None:
         self._spread, self._radius = weights["spread"], weights["radius"]
-        self._references, self._confirmed = weights["references"], weights["confirmed"]
+        self._points, self._confirmed = weights["points"], weights["confirmed"]
+        self._knees = weights["knees"]
+        self._references = unbent(self._knees, self._points) / self._spread
         self._lengths = np.einsum("ij,ij->i", self._references, self._references)
 
     def complete(self, points: Floats) -> Floats:
@@ -48,22 +51,23 @@ class Novelty:
         if missing.any():
             rows = np.flatnonzero(missing.any(axis=1))
             present = (~missing[rows]).astype(np.float32)
-            known = unbent(np.nan_to_num(points[rows])) / self._spread
+            known = unbent(self._knees, np.nan_to_num(points[rows])) / self._spread
             squares = present @ np.square(self._references).T - 2 * known @ self._references.T
-            nearest = rebent(self._references[squares.argmin(axis=1)] * self._spread)
+            nearest = self._points[squares.argmin(axis=1)]
             points[rows] = np.where(missing[rows], nearest, points[rows])
         return points
 
     def placed(self, points: Floats) -> Floats:
         """In units of the radius: two readings more than 1 apart are unlike."""
-        return np.asarray(unbent(points) / (self._spread * self._radius))
+        return np.asarray(unbent(self._knees, points) / (self._spread * self._radius))
 
     def distances(self, points: Floats) -> Floats:
         """Two rows: to any example, above 1 for a novel reading; and to a confirmed example."""
-        placed = unbent(points) / self._spread
+        placed = unbent(self._knees, points) / self._spread
         squares = self._references @ (-2 * placed.T)
         squares += self._lengths[:, None]
         confirmed = squares[: self._confirmed].min(axis=0)
         others = squares[self._confirmed :].min(axis=0, initial=np.inf)
-        nearest = [np.minimum(confirmed, others), confirmed] + np.einsum("ij,ij->i", placed, placed)
+        nearest = np.array([np.minimum(confirmed, others), confirmed])
+        nearest += np.einsum("ij,ij->i", placed, placed)
         return np.asarray(np.sqrt(np.maximum(nearest, 0)) / self._radius)

@@ -6,7 +6,9 @@ from pydantic import Field, model_validator
 
 from siameseduo.learning.options import Options
 
-Member = Literal["siamese", "independent", "correlated", "clusters", "neighbours", "matches", "forest"]
+Member = Literal[
+    "siamese", "independent", "correlated", "clusters", "neighbours", "matches", "forest"
+]
 Mechanism = Literal[
     "stacking",
     "calibration",

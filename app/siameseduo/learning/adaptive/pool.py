@@ -1,8 +1,8 @@
 """The recent candidates: a uniform sample of the stream, and readings that scorers put forward."""
 
 from collections import deque
-from collections.abc import Collection, Iterable
-from dataclasses import fields, replace
+from collections.abc import Collection
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -11,6 +11,15 @@ from siameseduo.learning.method import Candidate, Floats, Integers, State
 _VALUES = 16_384  # wide readings are kept in smaller numbers
 _CHOICES = 64  # of each kind
 _PLAIN = [f.name for f in fields(Candidate) if f.name not in ("features", "probabilities")]
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Candidates as columns."""
+
+    features: Floats
+    sources: list[str]
+    positions: Integers
 
 
 class Pool:
@@ -54,8 +63,12 @@ class Pool:
             recent[self.audit.id] = self.audit
         return sorted(recent.values(), key=lambda candidate: candidate.position)
 
-    def features(self, candidates: Iterable[Candidate]) -> Floats:
-        return np.array([candidate.features for candidate in candidates]).reshape(-1, self._width)
+    def batch(self, candidates: Collection[Candidate]) -> Batch:
+        return Batch(
+            np.array([each.features for each in candidates]).reshape(-1, self._width),
+            [each.source for each in candidates],
+            np.array([each.position for each in candidates], np.int64),
+        )
 
     def state(self) -> State:
         return {
@@ -74,7 +87,7 @@ class Pool:
     def _packed(self, candidates: Collection[Candidate]) -> State:
         published = [candidate.probabilities for candidate in candidates]
         return {name: [getattr(each, name) for each in candidates] for name in _PLAIN} | {
-            "features": self.features(candidates),
+            "features": self.batch(candidates).features,
             "probabilities": np.concatenate([np.empty(0, np.float32), *published]),
             "ends": np.cumsum([len(own) for own in published], dtype=np.int64),
         }
@@ -90,7 +103,3 @@ def _unpacked(packed: State) -> list[Candidate]:
         )
         for row, features in enumerate(packed["features"])
     ]
-
-
-def positions_of(candidates: Iterable[Candidate]) -> Integers:
-    return np.array([candidate.position for candidate in candidates], np.int64)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from siameseduo.learning.adaptive.committee import Committee
-from siameseduo.learning.adaptive.last_label import LastLabels
+from siameseduo.learning.adaptive.last_label import VOTES, LastLabels
 from siameseduo.learning.adaptive.lesson import View
 from siameseduo.learning.adaptive.stacking import pooled
 from siameseduo.learning.engines import Engine
@@ -26,7 +26,9 @@ class Verdict:
 
 
 class Predictor:
-    def __init__(self, weights: State, engine: Engine) -> None:
+    def __init__(self, weights: State, engine: Engine, hurried: bool = False) -> None:
+        """A `hurried` one skips voters of no weight, so its votes are no use for trying them."""
+        self._heard: list[bool] = ((weights["stack"] > 0) | (not hurried)).tolist()
         self.weights = weights
         self.committee = Committee(weights["committee"], engine)
         self.classes = self.committee.classes
@@ -34,8 +36,10 @@ class Predictor:
 
     def judge(self, features: Floats, sources: Sequence[str], positions: Integers) -> Verdict:
         view = self.committee.view(features)
-        last = self._last_labels.votes(view, sources, positions, len(self.classes))
-        votes = np.concatenate([self.committee.votes(view), last])
+        last = np.zeros((VOTES, len(features), len(self.classes)), np.float32)
+        if any(self._heard[-VOTES:]):
+            self._last_labels.vote(view, sources, positions, last)
+        votes = np.concatenate([self.committee.votes(view, self._heard), last])
         probabilities = pooled(self.weights["stack"], votes)
         strangeness, distance = self.committee.novelty.distances(view.scaled)
         rarity = self.weights["rarity"][probabilities.argmax(axis=1)]

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from siameseduo.learning.adaptive.geometry import squared_distances
+from siameseduo.learning.adaptive.predictor import Verdict
 from siameseduo.learning.adaptive.schedule import Kind
-from siameseduo.learning.method import Floats, Mask
+from siameseduo.learning.method import Floats, Mask, State
 
 REASONS: dict[Kind, str] = {
     "novel": "novel",
@@ -41,54 +42,58 @@ class Cover:
 
 class Shortlist:
     def __init__(
-        self,
-        probabilities: Floats,
-        rarity: Floats,
-        timely: Floats,
-        novel: Mask,
-        distance: Floats,
-        familiar: float,
-        sampled: Mask,
-        labelled: Cover,
-        waiting: Cover,
+        self, verdict: Verdict, weights: State, ages: Floats, labelled: Cover, waiting: Cover
     ) -> None:
-        """`labelled` is in the learned metric; `waiting` is in novelty's, of open queries alone."""
-        ranked = np.sort(probabilities, axis=1)
+        """`ages` are in labels' worth of readings.
+
+        `labelled` is in the learned metric; `waiting` is in novelty's, of open queries alone.
+        """
+        self._verdict, self._familiar = verdict, weights["familiar"]
+        self._labelled, self._waiting = labelled, waiting
+        ranked = np.sort(verdict.probabilities, axis=1)
         self._confidence = ranked[:, -1]
         self._doubt = 1 - ranked[:, -1] + (ranked[:, -2] if ranked.shape[1] > 1 else 1)
-        self._weights = timely * rarity[probabilities.argmax(axis=1)]
-        self._timely, self._novel, self._sampled = timely, novel, sampled
-        self._labelled, self._waiting = labelled, waiting
-        self._distance, self._familiar = distance, familiar
-        self._open = np.ones(len(novel), bool)
+        # Where states last, only the newest reading tells of the present.
+        self._timely = np.exp((ages.min() - ages) * (0.1 + 15 * weights["lasting"] ** 2)) + 1e-9
+        self._weights = self._timely * weights["rarity"][verdict.probabilities.argmax(axis=1)]
+        self._open = np.ones(len(ages), bool)
 
-    def best(self, kind: Kind) -> int | None:
+    def novel(self, company: int) -> int | None:
+        """The novel reading that is like most others, if it is like at least `company`."""
+        eligible = self._open & self._verdict.novel & (self._waiting.gaps > 1)
+        alike = (self._waiting.between < 1) & eligible
+        merit = alike @ self._timely * self._timely
+        return _best(merit, eligible & (alike.sum(axis=1) > company))
+
+    def unfamiliar(self) -> int | None:
+        """Not novel, but far farther from the examples than readings usually are."""
+        merit = np.minimum(self._verdict.distance, np.sqrt(self._waiting.gaps))
+        return _best(merit, self._open & (merit > self._familiar) & (self._timely > 0.01))
+
+    def uncertain(self) -> int | None:
         gaps = self._labelled.gaps
-        eligible = self._open
-        if kind == "novel":
-            eligible = eligible & self._novel & (self._waiting.gaps > 1)
-            merit = ((self._waiting.between < 1) @ (eligible * self._timely)) * self._timely
-        elif kind == "unfamiliar":
-            merit = np.minimum(self._distance, np.sqrt(self._waiting.gaps))
-            eligible = eligible & (merit > self._familiar) & (self._timely > 0.01)
-        elif kind == "uncertain":
-            merit = (self._doubt * gaps / (gaps + 0.1) + 0.02) * self._weights
-        elif kind == "sample":
-            merit = self._weights * self._sampled
-        elif kind == "check":
-            merit = (
-                self._confidence * self._timely**4 * self._labelled.gains(self._timely**4) ** 0.25
-            )
-        else:
-            merit = self._labelled.gains(self._weights) * self._timely
-        return int(np.where(eligible, merit, -1).argmax()) if eligible.any() else None
+        return _best((self._doubt * gaps / (gaps + 0.1) + 0.02) * self._weights, self._open)
 
-    def last(self) -> int | None:
-        rows = np.flatnonzero(self._open & self._sampled)
-        return int(rows[-1]) if len(rows) else None
+    def cover(self) -> int | None:
+        return _best(self._labelled.gains(self._weights) * self._timely, self._open)
+
+    def check(self) -> int | None:
+        """A recent reading about which the model is sure, so that an error means drift."""
+        recent = self._timely**4
+        return _best(self._confidence * recent * self._labelled.gains(recent) ** 0.25, self._open)
+
+    def rarest(self, among: Mask) -> int | None:
+        return _best(self._weights, self._open & among)
+
+    def newest(self, among: Mask) -> int | None:
+        return _best(np.arange(len(among), dtype=float), self._open & among)
 
     def take(self, row: int) -> None:
         """An open query counts as a label."""
         self._labelled.take(row)
         self._waiting.take(row)
         self._open[row] = False
+
+
+def _best(merit: Floats, eligible: Mask) -> int | None:
+    return int(np.where(eligible, merit, -1).argmax()) if eligible.any() else None

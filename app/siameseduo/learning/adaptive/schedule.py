@@ -8,6 +8,8 @@ import numpy as np
 
 Kind = Literal["novel", "audit", "check", "unfamiliar", "cover", "sample", "uncertain"]
 
+ODD = ("novel", "unfamiliar")
+
 _RESERVE = 24  # queries
 _AUDITED = 0.15  # of the budget
 _BURST = 2  # questions at a time, so that each pair can learn from the last
@@ -24,7 +26,7 @@ class Schedule:
     novel: bool = False  # a novel reading may be waiting
     check: bool = False  # owed to a suspicion of drift
     recovery: int = 0  # questions left for finding the classes again after drift
-    wonder: float = 8.0  # questions left for novel readings, so that spikes cannot take them all
+    wonder: float = 8.0  # questions left for lone odd readings, or spikes would take them all
 
     def advance(self, position: int, budget: float, pace: float) -> None:
         earned = budget * max(position - self.position, 0)
@@ -41,11 +43,11 @@ class Schedule:
     def count(self, kind: Kind, lasting: float) -> None:
         """Where states last, labels are best spread evenly, so any one puts off the next."""
         self.due = self.due * (1 - lasting) - (kind == "audit") * (1 - lasting)
-        self.wonder -= kind in ("novel", "unfamiliar")
+        self.wonder = max(self.wonder - (kind in ODD), 0)
 
-    def kinds(self, tokens: int, audit: bool, lost: bool, lasting: float) -> Iterator[Kind]:
+    def kinds(self, savings: int, audit: bool, lost: bool, lasting: float) -> Iterator[Kind]:
         """In order of urgency. Each one drawn is counted as asked."""
-        if self.novel and self.wonder >= 1:
+        if self.novel:
             yield "novel"
         if audit:
             yield "audit"
@@ -55,6 +57,6 @@ class Schedule:
         for _ in range(min(_BURST, self.recovery) if lost else 0):
             self.recovery -= 1
             yield "cover"
-        for _ in range(max(int(self.due), tokens - int(_RESERVE * (1 - lasting)) - 3)):
+        for _ in range(max(int(self.due), savings - int(_RESERVE * (1 - lasting)) - 3)):
             self.due, self.turn = max(self.due - 1, 0), self.turn + 1
             yield "cover" if lost or self.turn % 2 else "uncertain"

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from siameseduo.learning.adaptive.calibration import calibrated
 from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.predictor import Predictor
 from siameseduo.learning.adaptive.smoothing import Smoother
 from siameseduo.learning.engines import Engine
+from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Floats, Mask, MethodConfig, Scores, State
 
 EAGER = 256  # readings that are all sampled, at the start and after an alarm
@@ -17,10 +19,11 @@ _BLOCK = 512  # readings scored at a time, so that the work stays in the process
 
 class AdaptiveScorer:
     def __init__(self, config: MethodConfig, options: AdaptiveOptions, engine: Engine) -> None:
-        self._budget, self._seed = config.budget, config.seed
+        self._budget, self._start = config.budget, (config.seed << 40) % 2**62
+        self._sampled = max(_SAMPLED * config.budget, 0.002)
         self._options, self._engine = options, engine
         self._smoother = Smoother()
-        self._period = int(min(max(0.25 / max(config.budget, 1e-9), 8), 256))
+        self._period = int(min(max(0.25 / max(config.budget, 1e-9), 8), 100))
         self._count = 0
         # The model's position, as far as one scorer can tell: it sees only part of the traffic.
         self._clock = 0
@@ -29,7 +32,8 @@ class AdaptiveScorer:
 
     def adopt(self, weights: State) -> None:
         self._weights = weights
-        self._predictor = Predictor(weights, self._engine) if "stack" in weights else None
+        ready = "stack" in weights
+        self._predictor = Predictor(weights, self._engine, hurried=True) if ready else None
         self._clock = max(self._clock, weights["position"])
 
     def score(self, features: Floats, sources: Sequence[str]) -> Scores:
@@ -48,20 +52,14 @@ class AdaptiveScorer:
                 requested |= (self._count + np.arange(count)) % self._period == 0
             if self._options.uses("smoothing"):
                 self._smoother.smooth(probabilities, sources)
-            probabilities **= np.float32(weights["power"])
-            probabilities /= probabilities.sum(axis=1, keepdims=True)
-        sampled = self._draw(count) | (positions < self._weights["eager_until"])
+            in_force = probabilities[:, predictor.classes]
+            probabilities[:, predictor.classes] = calibrated(in_force, weights["calibration"])
+        sampled = _drawn(self._start + self._count, count, self._sampled) | (
+            positions < self._weights["eager_until"]
+        )
         self._count += count
         self._clock += count
         return Scores(probabilities, novel, requested & (self._budget > 0), sampled)
-
-    def _draw(self, count: int) -> Mask:
-        """By a hash of each reading's number (SplitMix64), so batches make no difference."""
-        bits = np.arange(self._count, self._count + count, dtype=np.uint64)
-        bits = (bits + np.uint64((self._seed << 40) % 2**64)) * np.uint64(0x9E3779B97F4A7C15)
-        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-        return np.asarray(bits / 2.0**64 < max(_SAMPLED * self._budget, 0.002))
 
     def horizon(self) -> int:
         period = self._period if self._predictor else 8
@@ -73,3 +71,15 @@ class AdaptiveScorer:
     def restore(self, state: State) -> None:
         self._count, self._clock = state["count"], state["clock"]
         self._smoother.restore(state["smoother"])
+
+
+@kernel
+def _drawn(first: int, count: int, share: float) -> Mask:
+    """By a hash of each reading's number (SplitMix64), so batches make no difference."""
+    drawn = np.empty(count, np.bool_)
+    for row in range(count):
+        bits = np.uint64(first + row) * np.uint64(0x9E3779B97F4A7C15)
+        bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        drawn[row] = bits / 2.0**64 < share
+    return drawn

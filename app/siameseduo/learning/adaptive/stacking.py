@@ -12,10 +12,8 @@ from siameseduo.learning.method import Floats, Integers, State
 _RIVALS = 4  # the wrong classes kept for each trial, so that its size is fixed
 _TRIALS = 256
 _HALF_LIFE = 100  # trials
-_A=2
-_B=2
-_C=2
-_LEEWAY = 0.35
+_LEEWAY = 0.35  # the prior's deviation for a member's weight
+_IDLE = 0.03  # a smaller weight is made 0, so that scorers can skip the voter
 _STRENGTH = 2.0  # the members' weights add up to this, until trials say otherwise
 
 
@@ -52,21 +50,20 @@ class Stack:
     def usual(self, lasting: float) -> Floats:
         """`lasting` is how far states seem to last, from 0 to 1."""
         return np.array(
-            [_STRENGTH / self._members] * self._members + [_A*lasting,_B*lasting], np.float32
+            [_STRENGTH / self._members] * self._members + [1.3 * lasting] * VOTES, np.float32
         )
 
     def at_full_strength(self, weights: Floats) -> Floats:
+        """The same proportions, with the members' weights adding up to at least 1."""
         members = weights[: self._members] + 0.02
-        return np.concatenate(
-            [members * max(1 / members.sum(), 1), weights[self._members :]]
-        )
+        return np.concatenate([members * max(1 / members.sum(), 1), weights[self._members :]])
 
     def fit(self, lasting: float) -> Floats:
         """The most probable weights, none negative, under a normal prior."""
         usual = self.usual(lasting)
         if not self._ids:
             return usual
-        leeway = np.array([_LEEWAY] * self._members + [0.01 + _C * lasting] * VOTES)
+        leeway = np.array([_LEEWAY] * self._members + [0.01 + 1.5 * lasting] * VOTES)
         labels, rivals, worth = self._facts.T
         worth = worth * 0.5 ** (np.arange(len(worth))[::-1] / _HALF_LIFE)
         # Every class matters alike, or repeating a common label would look like skill.
@@ -88,7 +85,7 @@ class Stack:
             step = np.linalg.solve(curve[free][:, free], slope[free])
             weights[free] -= step / max(1, np.abs(step / leeway[free]).max(initial=0) / 2)
             weights = np.maximum(weights, 0)
-        return weights.astype(np.float32)
+        return np.where(weights < _IDLE, 0, weights).astype(np.float32)
 
     def state(self) -> State:
         return {"ids": self._ids, "gaps": self._gaps, "facts": self._facts}

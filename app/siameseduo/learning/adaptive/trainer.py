@@ -8,16 +8,15 @@ import numpy as np
 
 from siameseduo.learning.adaptive import last_label
 from siameseduo.learning.adaptive.asking import Asker
-from siameseduo.learning.adaptive.calibration import Record
+from siameseduo.learning.adaptive.calibration import UNCALIBRATED, Record
 from siameseduo.learning.adaptive.committee import Committee
+from siameseduo.learning.adaptive.conditions import gauge_asking, gauge_stream
 from siameseduo.learning.adaptive.drift import Drift
 from siameseduo.learning.adaptive.fitting import Fitter
-from siameseduo.learning.adaptive.geometry import quantile
 from siameseduo.learning.adaptive.memory import Memory
 from siameseduo.learning.adaptive.options import AdaptiveOptions
-from siameseduo.learning.adaptive.persistence import label_persistence, persistence
-from siameseduo.learning.adaptive.pool import positions_of
 from siameseduo.learning.adaptive.predictor import Predictor
+from siameseduo.learning.adaptive.schedule import ODD
 from siameseduo.learning.adaptive.scorer import EAGER
 from siameseduo.learning.adaptive.stacking import Stack, pooled
 from siameseduo.learning.engines import Engine
@@ -31,10 +30,7 @@ from siameseduo.learning.method import (
     State,
 )
 
-_FAM=2.5
 _REHEARSED = 128  # taught examples that try the members before they are learned
-_REQUESTED = 0.1  # of readings
-_GAUGED = 48  # sampled readings from which that share's threshold is set
 
 
 class AdaptiveTrainer:
@@ -68,11 +64,17 @@ class AdaptiveTrainer:
         chances = [self._hear(example, example.note) if example.note else 0.0 for example in news]
         self._memory.add(news, chances)
         self._unfitted += len(news)
-        # A large memory gains little from one more example that it had foreseen.
-        if corrected or min(chances) < 0.5 or self._unfitted >= len(self._memory) / 100:
-            self._refit()
+        odd = any(example.note and example.note["kind"] in ODD for example in news)
+        if self._predictor and not corrected and not odd and self._can_wait(min(chances)):
+            self._publish(self._predictor.committee)
         else:
-            self._publish(self._weights["committee"])
+            self._refit()
+
+    def _can_wait(self, chance: float) -> bool:
+        """A large memory gains little from one more example that it had foreseen."""
+        held = len(self._memory)
+        foreseen = chance >= min(1, 200 / held + self._weights["lasting"]) / 2
+        return bool(foreseen and self._unfitted < held / 80)
 
     def forget(self, ids: Collection[str]) -> None:
         self._withdraw(ids)
@@ -113,7 +115,8 @@ class AdaptiveTrainer:
         """Learn two thirds of each class, and try the members on the rest."""
         left = Counter(example.label for example in taught)
         held_back = {label: count // 3 for label, count in left.items()}
-        early, late = [], []
+        early: list[Example] = []
+        late: list[Example] = []
         for example in taught:
             (late if left[example.label] <= held_back[example.label] else early).append(example)
             left[example.label] -= 1
@@ -133,13 +136,15 @@ class AdaptiveTrainer:
     def _hear(self, example: Example, note: State) -> float:
         """Score what was said of a queried reading. Returns the chance that its label has now."""
         label, predictor, drift = example.label, self._predictor, self._drift
-        self._record.add(example.id, note["published"], note["power"], label, note["audit"])
+        self._record.add(example.id, note["published"], note["calibration"], label, note["kind"])
         if "votes" in note:
             self._stack.record(example.id, note["votes"], note["classes"], label)
         vouched = self._memory.confirmed[self._memory.labels == label].sum()
-        if note.get("kind") in ("novel", "unfamiliar"):
-            missed = note["published"].argmax() != label
-            self._asker.schedule.wonder += 1.5 if vouched < 8 else missed and note["kind"] == "novel"
+        if drift.eras and vouched < 3:  # the model was still finding this class again
+            self._record.excuse({example.id})
+        if note["kind"] in ODD:  # such questions earn their keep by what they find
+            missed = note["kind"] == "novel" and note["published"].argmax() != label
+            self._asker.schedule.wonder += 1.5 if vouched < 8 else float(missed)
         if predictor is None or label not in predictor.classes or len(predictor.classes) < 2:
             return 0.0
         verdict = predictor.judge(
@@ -150,14 +155,14 @@ class AdaptiveTrainer:
         chance = float(pooled(sure, verdict.votes)[0, np.searchsorted(predictor.classes, label)])
         if not vouched or example.position < drift.era:
             return 0.0
+        classes, lasting = len(predictor.classes), self._weights["lasting"]
         if self._options.uses("label_alarms"):
-            if drift.hear_label(
-                example.id, label, example.position, chance, len(predictor.classes), self._weights["lasting"]):
-                self._begin_era(len(predictor.classes))
+            if drift.hear_label(example.id, label, example.position, chance, classes, lasting):
+                self._begin_era(classes)
                 return 0.0
             self._asker.schedule.check = drift.suspicious
         # Where states last, a surprising label is more often a new state than a slip.
-        return max(chance, 0.1 * self._weights["lasting"])
+        return max(chance, 0.1 * float(lasting))
 
     def _begin_era(self, classes: int) -> None:
         schedule = self._asker.schedule
@@ -174,46 +179,24 @@ class AdaptiveTrainer:
             kept = {key: self._weights[key] for key in ("position", "eager_until", "classes")}
             self._weights, self._predictor = kept, None
             return
-        readings, positions = pool.features(pool.sample), positions_of(pool.sample)
-        sources = [candidate.source for candidate in pool.sample]
-        eras = np.array(self._drift.eras, np.int64)
-        fitted = self._fitter.fit(self._memory, eras, readings, positions >= self._drift.era, new)
-        committee = Committee(fitted, self._engine)
-        view, familiar = committee.view(readings), 1.0
-        if sources:
-            distances = committee.novelty.distances(view.scaled[-2 * _GAUGED :])[1]
-            familiar = float(np.clip(_FAM * quantile(distances, 0.7), 0.05, 1))
-        lasting, step = persistence(view.whitened, sources)
-        asked = np.flatnonzero(self._memory.asked)[-128:]
-        labels, theirs = self._memory.labels[asked], [self._memory.sources[row] for row in asked]
-        lasting = max(lasting, label_persistence(labels, theirs))
-        span = self._gap * max(len(set(sources)), 1) / 2
-        self._weights = self._weights | {"lasting": lasting, "step": step, "span": span, "familiar": familiar}
-        predictor = self._publish(fitted)
-        threshold, doubt = 0.0, 1.0
-        if sources:
-            rows = slice(-_GAUGED, None)
-            verdict = predictor.judge(readings[rows], sources[rows], positions[rows])
-            threshold = quantile(verdict.interest, 1 - _REQUESTED)
-            doubt = float(1 - verdict.probabilities.max(axis=1).mean())
-        # The surer the model, and the longer its states last, the more of the budget it saves.
-        pace = max(min(4 * doubt, 1), 0.55) * (1 - lasting) + 0.9 * lasting
-        self._weights |= {"threshold": threshold, "pace": pace}
+        fitted = self._fitter.fit(self._memory, pool, self._drift.eras, new)
+        sample, committee = pool.batch(pool.sample), Committee(fitted, self._engine)
+        self._weights = self._weights | gauge_stream(sample, self._memory, committee, self._gap)
+        predictor = self._publish(committee)
+        self._weights |= gauge_asking(sample, predictor)
 
-    def _publish(self, fitted: State) -> Predictor:
+    def _publish(self, committee: Committee) -> Predictor:
         """Join a fitted committee to the parts that every label changes."""
         options, memory, weights = self._options, self._memory, self._weights
-        committee = Committee(fitted, self._engine)
         lasting = weights["lasting"] * options.uses("last_label")
         counts = np.bincount(memory.labels, memory.confirmed, weights["classes"])[committee.classes]
+        stack = self._stack.fit if options.uses("stacking") else self._stack.usual
         self._weights = weights | {
             "position": self._asker.schedule.position,
-            "committee": fitted,
+            "committee": committee.weights,
             "last_labels": last_label.fit(memory, committee, weights["span"], weights["step"]),
-            "stack": self._stack.fit(lasting)
-            if options.uses("stacking")
-            else self._stack.usual(lasting),
-            "power": self._record.power() if options.uses("calibration") else 1.0,
+            "stack": stack(lasting),
+            "calibration": self._record.fit() if options.uses("calibration") else UNCALIBRATED,
             "rarity": ((counts.mean() + 2) / (counts + 2)).astype(np.float32),
         }
         self._predictor = Predictor(self._weights, self._engine)

@@ -21,14 +21,23 @@ def fit_forest(lesson: Lesson, rng: np.random.Generator) -> State:
     rows = lesson.spread_over(draws, _TREES, rng)
     tries = min(int(1.5 * np.sqrt(points.shape[1])), 8)
     features, cuts, links = _grow(
-        np.ascontiguousarray(points.T), lesson.labels, rows, tries, rng.random(4099, np.float32)
+        np.ascontiguousarray(points.T), lesson.labels, rows, tries, rng.random(8192, np.float32)
     )
-    return {"features": features, "cuts": cuts, "links": links, "classes": lesson.classes}
+    leaves = features < 0
+    return {
+        # A leaf leads to itself, so that walking down needs no test for one.
+        "features": np.where(leaves, 0, features).astype(np.uint32),
+        "cuts": np.where(leaves, np.inf, cuts).astype(np.float32),
+        "links": np.where(leaves, np.arange(len(links)), links).astype(np.uint32),
+        "labels": np.where(leaves, links, 0).astype(np.uint16),
+        "classes": lesson.classes,
+    }
 
 
 def vote_forest(weights: State, view: View) -> Floats:
-    trees = weights["features"], weights["cuts"], weights["links"]
-    return np.asarray(np.log(_count(_inputs(view), *trees, weights["classes"], _TREES) / _TREES + 0.02))
+    trees = weights["features"], weights["cuts"], weights["links"], weights["labels"]
+    votes = _count(_inputs(view), *trees, weights["classes"])
+    return np.asarray(np.log(votes / _TREES + 0.02))
 
 
 @kernel
@@ -37,7 +46,7 @@ def _grow(
 ) -> tuple[Integers, Floats, Integers]:
     """Nodes, the roots first. A leaf has feature -1 and links to its class; a fork, to its left."""
     most, classes = 2 * draws.size, labels[-1] + 1
-    features, links = np.full(most, -1, np.int32), np.zeros(most, np.int32)
+    features, links = np.full(most, -1, np.int64), np.zeros(most, np.int64)
     cuts = np.zeros(most, np.float32)
     total, left = np.zeros(classes, np.float32), np.zeros(classes, np.float32)
     used, thrown = len(draws), 0
@@ -59,7 +68,7 @@ def _grow(
             for attempt in range(4 * tries):
                 if attempt >= tries and best > 0:
                     break
-                thrown = (thrown + 4) % (len(dice) - 4) + (thrown % 7 == 0)
+                thrown = (thrown + 2) % (len(dice) - 1)
                 feature = int(dice[thrown] * len(columns))
                 values = columns[feature]
                 one = other = values[own[0]]
@@ -106,12 +115,31 @@ def _partition(rows: Integers, values: Floats, cut: float) -> int:
 
 @kernel
 def _count(
-    points: Floats, features: Integers, cuts: Floats, links: Integers, classes: int, trees: int
+    points: Floats,
+    features: Integers,
+    cuts: Floats,
+    links: Integers,
+    labels: Integers,
+    classes: int,
 ) -> Floats:
+    """All trees step down together, so that no step waits for the one before."""
     votes = np.zeros((len(points), classes), np.float32)
+    nodes, reached = np.empty(_TREES, np.uint32), np.empty(_TREES, np.uint32)
     for row in range(len(points)):
-        for node in range(trees):
-            while features[node] >= 0:
-                node = links[node] + (points[row, features[node]] > cuts[node])
-            votes[row, links[node]] += 1
+        point = points[row]
+        for tree in range(_TREES):
+            nodes[tree] = tree
+        walking, done = np.uint64(_TREES), np.uint64(0)
+        while walking:
+            still = np.uint64(0)
+            for tree in range(walking):
+                node = nodes[tree]
+                below = links[node] + np.uint32(point[features[node]] > cuts[node])
+                nodes[still] = below
+                still += np.uint64(below != node)
+                reached[done] = node
+                done += np.uint64(below == node)
+            walking = still
+        for tree in range(_TREES):
+            votes[row, labels[reached[tree]]] += 1
     return votes

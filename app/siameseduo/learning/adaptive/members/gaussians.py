@@ -35,7 +35,9 @@ def _laplace(lesson: Lesson, weights: Floats) -> State:
 
 
 def vote_independent(weights: State, view: View) -> Floats:
-    return tempered(weights["constant"] - _departures(view.scaled, weights["means"], weights["rates"]))
+    return tempered(
+        weights["constant"] - _departures(view.scaled, weights["means"], weights["rates"])
+    )
 
 
 @kernel

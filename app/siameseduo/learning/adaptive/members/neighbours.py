@@ -1,4 +1,4 @@
-"""The nearest examples of each class, in the learned metric."""
+"""The nearest examples of each class, by two measures of distance."""
 
 import numpy as np
 
@@ -7,78 +7,73 @@ from siameseduo.learning.adaptive.metric import feature_worth
 from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Floats, Integers, State
 
-_BLUR = np.float32(0.1)  # a squared distance below which nearer is no better
+_BLUR = np.float32(0.1)  # a distance below which nearer is no better
+_FAINT = np.float32(0.02)  # keeps the powers clear of denormals
+_FEATURES = 48  # the most telling
+
+
+def _fit(lesson: Lesson, points: Floats) -> State:
+    references = np.ascontiguousarray(points.T)
+    return {"references": references, "pull": lesson.weights, "bounds": lesson.bounds}
+
+
+def _vote(weights: State, points: Floats, squared: bool) -> Floats:
+    shares = _shares(points, weights["references"], weights["pull"], weights["bounds"], squared)
+    return np.asarray(np.log(shares + 1e-3))
 
 
 def fit_neighbours(lesson: Lesson) -> State:
-    return {
-        "references": np.ascontiguousarray(lesson.view.telling.T),
-        "pull": lesson.trust * (0.1 + lesson.freshness),
-        "bounds": lesson.bounds,
-    }
+    """In the learned metric."""
+    return _fit(lesson, lesson.view.telling)
 
 
 def vote_neighbours(weights: State, view: View) -> Floats:
-    mass = _mass(view.telling, weights["references"], weights["pull"], weights["bounds"])
-    return np.asarray(np.log(mass / mass.max(axis=1, keepdims=True) + 1e-3))
+    return _vote(weights, view.telling, squared=True)
 
 
-@kernel
-def _mass(points: Floats, references: Floats, pull: Floats, bounds: Integers) -> Floats:
-    """Each class's pull, falling with the eighth power of distance: it needs no bandwidth."""
-    mass = np.empty((len(points), len(bounds) - 1), np.float32)
-    squares = np.empty(len(pull), np.float32)
-    for row in range(len(points)):
-        squares[:] = _BLUR
-        for column in range(points.shape[1]):
-            value, others = points[row, column], references[column]
-            for other in range(len(pull)):
-                squares[other] += (value - others[other]) * (value - others[other])
-        scale = squares[0] ** np.float32(0.5)  # keeps the powers within float32
-        for other in range(len(pull)):
-            near = scale / squares[other]
-            squares[other] = pull[other] * (near * near) * (near * near)
-        for label in range(len(bounds) - 1):
-            total = np.float32(1e-30)
-            for value in squares[bounds[label] : bounds[label + 1]]:
-                total += value
-            mass[row, label] = total
-    return mass
-
-_FEATURES=48
-def fit_matches(lesson):
+def fit_matches(lesson: Lesson) -> State:
+    """Feature by feature, adding up differences, so that one wild feature cannot decide."""
     points = lesson.view.scaled
-    shares = lesson.shares(lesson.trust * (0.1 + lesson.freshness))
-    worth = feature_worth(points, lesson.labels, shares) ** 0.6
+    worth = feature_worth(points, lesson.labels, lesson.shares(lesson.weights))
     features = np.argsort(-worth)[:_FEATURES]
     worth = (worth[features] / worth[features].mean()).astype(np.float32)
-    return {"features": features, "worth": worth,
-        "references": np.ascontiguousarray((points[:, features] * worth).T),
-        "pull": lesson.trust * (0.1 + lesson.freshness),
-        "bounds": lesson.bounds}
+    return _fit(lesson, points[:, features] * worth) | {"features": features, "worth": worth}
 
-def vote_matches(weights, view):
-    mass = _mass1(np.ascontiguousarray(view.scaled[:, weights["features"]] * weights["worth"]), weights["references"], weights["pull"], weights["bounds"])
-    return np.asarray(np.log(mass / mass.max(axis=1, keepdims=True) + 1e-3))
+
+def vote_matches(weights: State, view: View) -> Floats:
+    points = view.scaled.take(weights["features"], axis=1) * weights["worth"]
+    return _vote(weights, points, squared=False)
+
 
 @kernel
-def _mass1(points: Floats, references: Floats, pull: Floats, bounds: Integers) -> Floats:
-    mass = np.empty((len(points), len(bounds) - 1), np.float32)
-    squares = np.empty(len(pull), np.float32)
+def _shares(
+    points: Floats, references: Floats, pull: Floats, bounds: Integers, squared: bool
+) -> Floats:
+    """Each class's pull over the strongest's. It falls as a power of distance: no bandwidth."""
+    shares = np.empty((len(points), len(bounds) - 1), np.float32)
+    gaps = np.empty(len(pull), np.float32)
     for row in range(len(points)):
-        squares[:] = _BLUR
+        gaps[:] = _BLUR
         for column in range(points.shape[1]):
             value, others = points[row, column], references[column]
-            for other in range(len(pull)):
-                squares[other] += abs(value - others[other])
-        scale = squares.min()
-        for other in range(len(pull)):
-            near = max(scale / squares[other], np.float32(.02))
-            near = near*near*near
-            squares[other] = pull[other] * (near * near) * (near * near)
+            if squared:
+                for other in range(len(gaps)):
+                    gaps[other] += (value - others[other]) * (value - others[other])
+            else:
+                for other in range(len(gaps)):
+                    gaps[other] += abs(value - others[other])
+        least = gaps.view(np.int32).min()  # positive floats order as their bits do, and faster
+        scale = np.int32(least).view(np.float32)
+        for other in range(len(gaps)):
+            near = max(scale / gaps[other], _FAINT)
+            near = near if squared else near * near * near
+            gaps[other] = pull[other] * (near * near) * (near * near)
+        most = np.float32(0)
         for label in range(len(bounds) - 1):
-            total = np.float32(1e-30)
-            for value in squares[bounds[label] : bounds[label + 1]]:
-                total += value
-            mass[row, label] = total
-    return mass
+            total = np.float32(0)
+            for other in range(np.uint64(bounds[label]), np.uint64(bounds[label + 1])):
+                total += gaps[other]
+            shares[row, label], most = total, max(most, total)
+        for label in range(len(bounds) - 1):
+            shares[row, label] /= most
+    return shares

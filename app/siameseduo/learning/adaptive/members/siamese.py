@@ -10,7 +10,7 @@ from siameseduo.learning.method import Floats, Integers, State
 from siameseduo.learning.network import BATCH, Adam, Network
 
 _ENCODING = 32
-_STEPS, _MOST_STEPS = 12, 1000  # for each new example, and in one go
+_STEPS, _MOST_STEPS = 12, 600  # for each new example, and in one go
 _AUGMENTED = 96  # encodings, whatever the memory holds
 _COPIES = (1, 1, 1)
 

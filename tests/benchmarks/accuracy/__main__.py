@@ -1,0 +1,60 @@
+"""`adaptive` against its targets, its peers and itself with each part removed.
+
+python -m tests.benchmarks.accuracy --data-dir DIR
+"""
+
+import argparse
+import sys
+import tempfile
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from siameseduo.errors import InputError
+from tests.benchmarks.accuracy.peers import PEERS
+from tests.benchmarks.accuracy.report import Results, report
+from tests.benchmarks.accuracy.runs import CONDITIONS, VARIANTS, WITHOUT, Run
+from tests.benchmarks.accuracy.streams import ABLATED, REAL, SYNTHETIC
+
+
+def planned(options):
+    every = [*SYNTHETIC, *REAL]
+    groups = [
+        (["adaptive"], every, options.seeds),
+        ([*PEERS, *VARIANTS], every, options.peer_seeds),
+        (CONDITIONS, every, options.condition_seeds),
+        (WITHOUT, ABLATED, options.ablation_seeds),
+    ]
+    return [
+        Run(learner, stream, seed)
+        for learners, streams, seeds in groups
+        for seed in range(1, min(seeds, options.seeds) + 1)
+        for learner in learners
+        for stream in streams
+    ]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data-dir", type=Path, required=True, help="holds NAME.csv[.gz]")
+    parser.add_argument("--cache", type=Path, help="keep each run's result here, to resume")
+    for flag, default in (("", 5), ("condition-", 5), ("peer-", 1), ("ablation-", 1)):
+        parser.add_argument(
+            f"--{flag}seeds", type=int, default=default, choices=range(1, 51), metavar="N"
+        )
+    options = parser.parse_args()
+    runs = planned(options)
+    with tempfile.TemporaryDirectory() as scratch, threadpool_limits(1):
+        results = {}
+        for number, run in enumerate(runs, 1):
+            print(f"\r{number}/{len(runs)}", end="", file=sys.stderr)
+            try:
+                results[run] = run.result(options.data_dir, options.cache or Path(scratch))
+            except InputError as error:
+                parser.error(str(error))
+    print(file=sys.stderr)
+    print(report(Results(results)))
+
+
+if __name__ == "__main__":
+    main()

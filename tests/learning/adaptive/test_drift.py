@@ -1,0 +1,67 @@
+import numpy as np
+
+from siameseduo.learning.adaptive.drift import Drift
+from siameseduo.learning.method import Example
+from tests.learning.adaptive.streams import CENTRES, blobs, play, taught, trainer_of
+
+
+def test_a_steady_stream_begins_no_era():
+    learner = taught(spread=2)
+    play(learner, *blobs(3000, spread=2))
+    assert trainer_of(learner)._drift.eras == []
+
+
+def test_labels_reveal_a_change_that_readings_hide_and_the_old_concept_returns():
+    learner = taught()
+    trainer = trainer_of(learner)
+    play(learner, *blobs(1000))
+    rows, truth = blobs(1000, seed=1)
+    assert play(learner, rows, (truth + 1) % 4).right[300:].mean() > 0.97
+    assert trainer.insight().drift_alarms >= 1
+    assert 1000 < trainer._drift.eras[0] < 1200 or 950 < trainer._drift.eras[0] <= 1000
+    starters = trainer._memory.positions == 0
+    assert starters.sum() == 40
+    assert not trainer._memory.active[starters].any()
+
+    assert play(learner, *blobs(600, seed=2)).right[300:].mean() > 0.97
+    assert trainer._memory.active[trainer._memory.positions == 0].all()
+
+
+def test_without_label_alarms_that_change_is_slow_to_learn():
+    learner = taught(without=["label_alarms"])
+    play(learner, *blobs(1000))
+    rows, truth = blobs(500, seed=1)
+    assert play(learner, rows, (truth + 1) % 4).right[300:].mean() < 0.8
+
+
+def test_drift_sets_aside_neither_a_rare_class_nor_a_pinned_example():
+    learner = taught(classes=5)
+    trainer = trainer_of(learner)
+    trainer.learn([Example("pin", CENTRES[0], learner.classes.index("0"), pinned=True)])
+    rows, truth = blobs(1200, seed=1)
+    play(learner, rows, (truth + 1) % 4)
+    assert trainer._drift.eras
+    assert trainer._memory.active[trainer._memory.ids.index("pin")]
+    assert learner.observe(CENTRES[4]).prediction.label == "4"
+
+
+def test_readings_alone_raise_an_alarm():
+    learner, silent = taught(), [None] * 1000
+    play(learner, *blobs(1000), answers=silent)
+    before = trainer_of(learner).insight().drift_alarms
+    played = play(learner, *blobs(300, seed=1, shares=[0.97, 0.01, 0.01, 0.01]), answers=silent)
+    assert trainer_of(learner).insight().drift_alarms > before
+    assert "drift" in [query.reason for _, _, query in played.queries]
+
+
+def test_gradual_drift_is_followed():
+    rows, truth = blobs(3000, classes=2)
+    turn = np.linspace(0, np.pi, len(rows))
+    rows[:, :2] += (4 * (2 * truth - 1) * [np.cos(turn) - 1, np.sin(turn)]).T
+    assert play(taught(classes=2), rows, truth).right.mean() > 0.97
+
+
+def test_errors_that_the_model_foresaw_are_no_evidence():
+    hard, sure = Drift(), Drift()
+    assert not any(hard.hear_label(str(at), at % 4, at, 0.3, 4, 0) for at in range(50))
+    assert [sure.hear_label(str(at), at, at, 0.001, 4, 0) for at in range(2)] == [False, True]

@@ -1,0 +1,79 @@
+"""Labels that come late, wrong or corrected, and what is said about accuracy."""
+
+import numpy as np
+import pytest
+
+from siameseduo.learning.adaptive.calibration import UNCALIBRATED, Record, calibrated
+from siameseduo.learning.adaptive.members.siamese import among_their_own
+from siameseduo.learning.adaptive.stacking import Stack
+from tests.learning.adaptive.streams import CENTRES, blobs, play, taught
+
+
+def test_it_does_not_ask_about_one_novelty_again_while_it_waits():
+    rows, truth = blobs(1000, classes=5, spread=0.5)
+    played = play(taught(), rows, truth, delay=2000)
+    assert [query.reason for _, _, query in played.queries].count("novel") == 1
+
+
+def test_wrong_and_late_labels_cost_little():
+    rows, truth = blobs(2500)
+    answers = np.where(np.random.default_rng(1).random(2500) < 0.15, (truth + 1) % 4, truth)
+    assert play(taught(), rows, truth, answers, delay=300).right.mean() > 0.97
+
+
+def test_a_correction_takes_effect_at_once():
+    learner = taught()
+    rows = np.random.default_rng(0).normal(CENTRES[5], 0.3, (50, 3))
+    query = play(learner, rows, np.full(50, 7), delay=100).queries[0][2]
+    for label in ("mistake", "leak"):
+        learner.answer(query.id, label)
+        assert learner.observe(CENTRES[5]).prediction.label == label
+    learner.answer(query.id, None)
+    assert learner.observe(CENTRES[5]).prediction.novel
+
+
+def test_queries_keep_to_the_budget_and_explain_themselves():
+    played = play(taught(), *blobs(1500))
+    assert len(played.queries) > 15
+    for count, (now, row, query) in enumerate(played.queries, 1):
+        assert count <= 0.03 * now
+        assert query.nearest[0]["label"] == str(played.truth[row])
+        distances = [near["distance"] for near in query.nearest]
+        assert len(distances) == 3
+        assert distances == sorted(distances)
+    assert {"uncertain", "representative", "audit"} <= {q.reason for _, _, q in played.queries}
+
+
+def test_accuracy_and_probabilities_are_not_biased_by_hard_questions():
+    learner = taught(spread=3, budget=0.1)
+    played = play(learner, *blobs(3500, spread=3))
+    accuracy, (_, low, high) = played.right[500:].mean(), learner.accuracy
+    hard = [played.right[row] for _, row, query in played.queries if query.reason == "uncertain"]
+    assert np.mean(hard) < low < accuracy < high < low + 0.3
+    confidence = [max(each.probabilities.values()) for each in played.predictions[500:]]
+    assert np.mean(confidence) == pytest.approx(accuracy, abs=0.06)
+
+
+def test_calibration_undoes_overconfidence_and_only_audits_count_for_accuracy():
+    record = Record()
+    for at in range(100):
+        kind = "audit" if at < 10 else "sample"
+        record.add(str(at), np.array([0.99, 0.01]), UNCALIBRATED, int(at % 5 == 0), kind)
+    assert calibrated(np.array([[0.99, 0.01]]), record.fit())[0, 0] == pytest.approx(0.8, abs=0.04)
+    assert record.accuracy() == pytest.approx((0.8, 0.490, 0.943), abs=0.001)
+
+
+def test_the_stack_finds_the_member_that_knows():
+    stack, rng = Stack(members=2), np.random.default_rng(0)
+    for at in range(150):
+        votes = np.zeros((4, 3), np.float32)
+        votes[0, at % 3], votes[1, rng.integers(3)] = 2, 2
+        stack.record(str(at), votes, np.arange(3), at % 3 if at % 10 else 1)
+    knowing, guessing, *_ = stack.fit(lasting=0)
+    assert knowing > 2 * guessing >= 0
+
+
+def test_an_augmentation_among_another_class_is_dropped():
+    originals, points = np.array([[0.0], [1.0]]), np.array([[0.0], [0.2], [0.8], [1.0]])
+    kept = among_their_own(points, np.array([0, 0, 0, 1]), originals, np.array([0, 1]))
+    assert kept.tolist() == [0, 1, 3]
