@@ -13,8 +13,8 @@ import numpy as np
 
 from siameseduo.errors import InputError
 from siameseduo.kafka import journal
-from siameseduo.kafka.follower import Integers, StateFollower
-from siameseduo.learning.method import State
+from siameseduo.kafka.follower import StateFollower
+from siameseduo.learning.method import Integers, State
 from siameseduo.messages.limits import SOURCES
 from siameseduo.messages.readings import Reading
 from siameseduo.model.model import WEIGHTS
