@@ -30,4 +30,6 @@ def set_up_logs(style: str, level: str) -> None:
     quiet = logging.INFO if level == "debug" else logging.CRITICAL
     for name in ("siameseduo.librdkafka", "aiokafka", "mode"):
         logging.getLogger(name).setLevel(quiet)
-    logging.getLogger("faust").setLevel(min(quiet, logging.ERROR))
+    # Faust's services log under the module of their class, which may be one of ours.
+    for name in ("faust", "siameseduo.worker.faust_internals"):
+        logging.getLogger(name).setLevel(min(quiet, logging.ERROR))

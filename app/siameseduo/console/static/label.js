@@ -3,7 +3,7 @@
 import { keyed, pressShortcut } from "./choices.js";
 import { announce, button, code, fill, h, hint, notice, redraw, repeat } from "./dom.js";
 import { reasonOf } from "./evidence.js";
-import { count, moment, percent, plural, sourceName } from "./format.js";
+import { moment, percent, plural, sourceName } from "./format.js";
 import { save } from "./outbox.js";
 import { question } from "./question.js";
 import { Queue } from "./queue.js";
@@ -28,7 +28,7 @@ export function labelPage(root, model, signal) {
   function say(text, mood = "") {
     fill(status, text);
     outcome.className = `outcome ${mood}`;
-    undoButton.hidden = !history.length;
+    undoButton.hidden = !history.length || mood === "bad";
     fill(learned);
   }
 
@@ -40,8 +40,8 @@ export function labelPage(root, model, signal) {
 
   function show(query) {
     const hadFocus = side.contains(document.activeElement);
-    const skip = () => alone(async () => (queue.skip(query.id), say("Skipped."), advance()));
-    current = query && question(model, query, { answer: (...given) => alone(() => answer(...given)), skip });
+    const actions = { answer: (...given) => alone(() => answer(...given)), skip: () => alone(skip) };
+    current = query && question(model, query, actions);
     root.classList.toggle("idle", !current);
     fill(evidence, current?.evidence ?? waiting);
     fill(panel, current?.panel);
@@ -55,9 +55,16 @@ export function labelPage(root, model, signal) {
   async function advance() {
     const reply = await queue.next().catch((error) => ({ error: error.message }));
     if (signal.aborted) return reply.query && queue.release(reply.query.id);
-    const { budget, readings, labels } = model;
-    if (!reply.query) redraw(waiting, { ...reply, budget, readings, labels, mine: queue.hasSkipped }, idle);
+    const { budget, labels } = model;
+    if (!reply.query) redraw(waiting, { ...reply, budget, labels, mine: queue.hasSkipped }, idle);
     if (reply.query || current) show(reply.query ?? null);
+  }
+
+  function skip() {
+    queue.skip(current.query.id);
+    history.push({ query: current.query });
+    say("Skipped.");
+    return advance();
   }
 
   async function answer(message, subject) {
@@ -85,33 +92,43 @@ export function labelPage(root, model, signal) {
   async function undo() {
     const last = history.at(-1);
     if (!last) return;
+    if (!last.message) return unskip(history.pop().query);
     say("Undoing…");
     taught = model.version;
     const cause = await save({ ...last.message, label: null }, `the undoing of ${last.what}`);
-    if (cause) return say(`Not undone: ${cause}.`, "bad");
+    if (cause) return say(`Not undone: ${cause}. Try again from the top of the page.`, "bad");
     history.length = history.indexOf(last);
     say(`Undone: ${last.what}.`);
     if (!last.query) return;
-    if (current) queue.release(current.query.id);
-    show(last.query);
+    goBack(last.query);
     current.isUndone = true;
   }
 
-  function idle({ error, held_by_others: held, skipped, mine, budget, readings, labels }) {
+  async function unskip(query) {
+    const isFree = await queue.renew(query.id).catch(() => false);
+    say(isFree ? "Back to the one you skipped." : "The one you skipped has gone to someone else.");
+    if (isFree) goBack(query);
+  }
+
+  function goBack(query) {
+    if (current && current.query.id !== query.id) queue.release(current.query.id);
+    show(query);
+  }
+
+  function idle({ error, held_by_others: held, skipped, mine, budget, labels }) {
     if (error) {
       return notice("No question can be fetched",
         hint(`The cause: ${error}. This page keeps trying.`),
         hint("If it goes on, look at the workers' logs, and run ", code("siameseduo check"), "."));
     }
-    const again = () => alone(async () => (queue.forgetSkips(), advance()));
     const pace = budget
-      ? `The model asks about at most ${percent(budget, 3)} of its readings, and has had ${count(readings)}. The next question will appear here.`
+      ? `The model asks about at most ${percent(budget, 3)} of its readings. The next question will appear here as more of them arrive.`
       : ["Its budget is 0, so it will never ask: raise the setting ", code("budget"), "."];
     return notice(held ? "Every open question is with someone else" : "No questions for now",
       held > 0 && hint(`${plural(held, "question")} will come here if left for two minutes.`),
       hint(pace),
       !labels && hint("If you have labelled readings in a file, ", code("siameseduo teach FILE"), " gives it a start."),
-      mine && skipped > 0 && button("Show the ones I skipped", again));
+      mine && skipped > 0 && button("Show the ones I skipped", () => queue.forgetSkips()));
   }
 
   async function renew() {

@@ -1,0 +1,40 @@
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.conftest import unavailable
+
+PATIENCE_MS = 90_000
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (path := shutil.which(os.environ.get("CHROMIUM", "chromium"))):
+        unavailable("the console's tests need `chromium` on PATH, or its path in CHROMIUM")
+    expect.set_options(timeout=PATIENCE_MS)
+    flags = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=flags)
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens an address as a new person would. No page may raise an error or leave its server."""
+    contexts, faults = [], []
+
+    def open_page(url, **options):
+        contexts.append(browser.new_context(locale="en-GB", **options))
+        page, origin = contexts[-1].new_page(), "/".join(url.split("/")[:3]).partition("#")[0]
+        page.set_default_timeout(PATIENCE_MS)
+        page.on("pageerror", lambda error: faults.append(error))
+        page.on("dialog", lambda dialog: faults.append(dialog.message))
+        page.on("request", lambda sent: sent.url.startswith(origin) or faults.append(sent.url))
+        page.goto(url)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not faults

@@ -1,0 +1,152 @@
+"""Who gets in. The server is always on loopback, whatever address its settings name."""
+
+import asyncio
+import threading
+from contextlib import ExitStack
+
+import httpx
+import pytest
+
+from siameseduo.console.routes import BODY_BYTES
+from siameseduo.errors import InputError
+from siameseduo.kafka.follower import StateFollower
+from siameseduo.settings import load_settings
+from siameseduo.worker import web
+from siameseduo.worker.health import Health
+from siameseduo.worker.metrics import Metrics
+
+TOKEN = "correct-horse-battery-stäple"
+PRIVATE = ["/", "/static/main.js", "/openapi.json", "/api/models"]
+PROBES = ["/healthz", "/readyz", "/metrics"]
+LABEL = {"id": "r1", "label": "hot"}
+
+
+@pytest.fixture
+def serve():
+    loop = asyncio.new_event_loop()
+    thread = threading.Thread(target=loop.run_forever)
+    thread.start()
+
+    def wait(job):
+        return asyncio.run_coroutine_threadsafe(job, loop).result()
+
+    def client(address="127.0.0.1:0", health=None, **console):
+        settings = load_settings(web=address, console=console)
+        parts = StateFollower(settings), health or Health(120), Metrics()
+        runner, url = wait(web.serve(web.application(settings, None, *parts), "127.0.0.1:0"))
+        stack.callback(lambda: wait(runner.cleanup()))
+        return stack.enter_context(httpx.Client(base_url=url, trust_env=False, timeout=60))
+
+    with ExitStack() as stack:
+        yield client
+    loop.call_soon_threadsafe(loop.stop)
+    thread.join()
+    loop.close()
+
+
+def statuses(client, paths, **options):
+    return {client.get(path, **options).status_code for path in paths}
+
+
+def test_loopback_needs_no_token_but_only_answers_to_its_own_names(serve):
+    client = serve(hosts=["Plant.example"])
+    for host in ["localhost:1", "127.0.0.1", "[::1]:6066", "[::1]", "plant.example:8443"]:
+        assert statuses(client, PRIVATE + PROBES, headers={"Host": host}) == {200}
+    for host in ["other.example", "localhost.other.example", "127.0.0.1.other.example:80", ""]:
+        assert statuses(client, PRIVATE + PROBES, headers={"Host": host}) == {403}
+
+
+@pytest.mark.parametrize("address", ["0.0.0.0:0", "[::]:0", "worker.example:0"])
+def test_elsewhere_it_is_off_without_a_token(serve, address):
+    client = serve(address)
+    assert statuses(client, PRIVATE) == {404}
+    assert "console.token" in client.post("/api/labels", json=LABEL).json()["error"]
+    assert statuses(client, PROBES, headers={"Host": "worker-1:6066"}) == {200}
+
+
+def test_probes_and_metrics_can_be_served_alone(serve):
+    client = serve(enabled=False)
+    assert (statuses(client, PRIVATE), statuses(client, PROBES)) == ({404}, {200})
+
+
+@pytest.mark.parametrize("address", ["0.0.0.0:0", "127.0.0.1:0"])
+def test_a_token_is_needed_once_set(serve, address, tmp_path):
+    (file := tmp_path / "token").write_text(f"\ufeff{TOKEN}\r\n", "utf-8")
+    client = serve(address, token_file=file)
+    assert statuses(client, PROBES) == {200}
+    assert statuses(client, PRIVATE, auth=("anyone", TOKEN)) == {200}
+    assert statuses(client, PRIVATE, headers={"Authorization": f"Bearer {TOKEN}".encode()}) == {200}
+    assert statuses(client, PRIVATE, auth=(TOKEN, "")) == {401}
+    for wrong in [b"", b"Bearer", b"Bearer " + TOKEN.encode()[:-1], b"Basic !", b"Bearer \xff"]:
+        assert statuses(client, PRIVATE, headers={"Authorization": wrong}) == {401}
+    assert client.post("/api/labels", json=LABEL).headers["WWW-Authenticate"].startswith("Basic")
+
+
+def test_another_sites_page_can_link_to_it_and_no_more(serve):
+    client = serve(hosts=["plant.example"])
+    for headers in [
+        {"Origin": "https://other.example"},
+        {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "https://plant.example:8443"},
+        {"Origin": "null"},
+        {"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "script"},
+        {"Sec-Fetch-Site": "same-site", "Sec-Fetch-Dest": "iframe"},
+    ]:
+        assert statuses(client, PRIVATE, headers=headers) == {403}
+        assert client.post("/api/labels", json=LABEL, headers=headers).status_code == 403
+    for origin in [str(client.base_url), "https://plant.example"]:
+        assert statuses(client, PRIVATE, headers={"Origin": origin}) == {200}
+    page = client.get("/", headers={"Sec-Fetch-Site": "cross-site", "Sec-Fetch-Dest": "document"})
+    assert page.status_code == 200
+    assert "frame-ancestors 'none'" in page.headers["Content-Security-Policy"]
+
+
+def test_bodies_are_small_json(serve):
+    client = serve()
+
+    def post(body, type="application/json"):
+        return client.post("/api/labels", content=body, headers={"Content-Type": type}).status_code
+
+    assert post(b'{"id": "r1", "label": "hot"}') == 404  # gets as far as looking for its model
+    assert post(b'{"id": "r1", "label": "hot"}', "text/plain") == 415
+    assert post(b" " * (BODY_BYTES + 1)) == post(iter([b" " * BODY_BYTES] * 2)) == 413
+    assert {post(body) for body in [b"", b"[]", b"\xff", b"[" * 9999, b'{"id": "\\ud800"}']} == {
+        400
+    }
+
+
+def test_a_path_moves_the_console_and_not_the_probes(serve):
+    client = serve(path="/plant/learn/")
+    assert statuses(client, PRIVATE) == {404}
+    assert statuses(client, ["/plant/learn" + path for path in PRIVATE] + PROBES) == {200}
+    assert client.get("/plant/learn", follow_redirects=True).url.path == "/plant/learn/"
+
+
+def test_probes_tell_a_recovering_worker_from_a_stuck_one(serve):
+    client = serve(health=(health := Health(120)))
+
+    def verdicts():
+        ready = "siameseduo_ready 1.0" in client.get("/metrics").text
+        return client.get("/healthz").status_code, client.get("/readyz").status_code, ready
+
+    health.waiting("joining the consumer group")
+    assert verdicts() == (200, 503, False)
+    assert client.get("/api/models").json()["unready"] == ["joining the consumer group"]
+    health.ready("joining the consumer group")
+    assert verdicts() == (200, 200, True)
+    health.progress("writing to Kafka", patience=0)
+    assert verdicts() == (503, 503, False)
+
+
+def test_settings_that_cannot_be_right_are_named(monkeypatch):
+    for console, cause in [
+        ({"token": "secret"}, "at least 16"),
+        ({"token": ""}, "at least 16"),
+        ({"hosts": ["https://plant.example"]}, "console.hosts"),
+        ({"path": "learn"}, "console.path"),
+    ]:
+        with pytest.raises(InputError, match=cause) as error:
+            load_settings(console=console)
+        assert "secret" not in str(error.value)
+    monkeypatch.setenv("SIAMESEDUO_CONSOLE__TOKEN", "1234567890123456")
+    assert load_settings().console.token.get_secret_value() == "1234567890123456"

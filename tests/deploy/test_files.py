@@ -1,0 +1,89 @@
+"""What can be checked of deploy/ without a container engine or a cluster."""
+
+import json
+import re
+import shutil
+import tomllib
+from pathlib import Path
+
+import yaml
+from typer.main import get_command
+
+from siameseduo import cli
+from siameseduo.messages.readings import ReadingDecoder
+from siameseduo.messages.records import Record
+from siameseduo.settings import load_settings
+from tests.deploy.tools import DEPLOY, ROOT, output
+
+
+def parsed(command, *arguments):
+    """Raises for a flag that the command lacks."""
+    return get_command(cli.build()).commands[command].make_context(command, list(arguments)).params
+
+
+def test_compose_keeps_to_loopback_and_starts_workers_as_they_expect(monkeypatch):
+    compose = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
+    services = json.loads(output(*compose, "config", "--format", "json"))["services"]
+    ports = [port for service in services.values() for port in service.get("ports", ())]
+    assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
+    for service in services.values():
+        for volume in service.get("volumes", ()):
+            assert volume["type"] == "volume" or Path(volume["source"]).is_dir()
+
+    for name, value in services["worker-1"]["environment"].items():
+        monkeypatch.setenv(name, value)
+    settings = load_settings(**parsed(*services["worker-1"]["command"]) | {"normal": None})
+    assert settings.console.token is not None
+    assert parsed(*services["replay"]["command"])["broker"] == settings.broker
+    assert f"INNER://{settings.broker}" in str(services["kafka"]["environment"])
+
+    (job,) = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())["scrape_configs"]
+    workers = [f"{n}:{s['ports'][0]['target']}" for n, s in services.items() if "worker" in n]
+    assert job["static_configs"][0]["targets"] == workers
+
+
+def test_kustomize_gives_workers_their_settings_and_secret(tmp_path):
+    objects = yaml.safe_load_all(output("kubectl", "kustomize", DEPLOY / "kubernetes"))
+    by_kind = {each["kind"]: each for each in objects}
+    template, settings = by_kind["Deployment"]["spec"]["template"], by_kind["ConfigMap"]
+    (worker,), labels = template["spec"]["containers"], template["metadata"]["labels"]
+    assert by_kind["Service"]["spec"]["selector"] == labels
+    assert by_kind["PodDisruptionBudget"]["spec"]["selector"]["matchLabels"] == labels
+    port = worker["ports"][0]["containerPort"]
+    assert f"SIAMESEDUO_WEB=0.0.0.0:{port}" in (DEPLOY / "Dockerfile").read_text()
+
+    # Lay the volumes out under a folder, as the kubelet would under the root.
+    mounts = {mount["name"]: mount["mountPath"] for mount in worker["volumeMounts"]}
+    volumes = {volume["name"]: volume for volume in template["spec"]["volumes"]}
+    assert volumes["settings"]["configMap"]["name"] == settings["metadata"]["name"]
+    files = {"settings": settings["data"], "secrets": {"console-token": "t" * 32}}
+    for volume, own in files.items():
+        (folder := Path(f"{tmp_path}{mounts[volume]}")).mkdir(parents=True)
+        for name, text in own.items():
+            (folder / name).write_text(text.replace('"/etc/', f'"{tmp_path.as_posix()}/etc/'))
+    config = Path(f"{tmp_path}{parsed(*worker['args'])['config']}")
+    assert load_settings(config).console.token.get_secret_value() == "t" * 32
+
+
+def test_each_alert_has_a_test_that_passes_and_a_runbook_entry():
+    folder = DEPLOY / "prometheus"
+    output("promtool", "check", "config", folder / "prometheus.yml")
+    output("promtool", "test", "rules", folder / "alerts.test.yml")
+    alerts = set(re.findall(r"- alert: (\w+)", (folder / "alerts.yml").read_text()))
+    cases = yaml.safe_load((folder / "alerts.test.yml").read_text())["tests"]
+    checks = [check for case in cases for check in case["alert_rule_test"]]
+    assert {check["alertname"] for check in checks if "exp_alerts" in check} == alerts
+    assert {check["alertname"] for check in checks if "exp_alerts" not in check} == alerts
+    runbook = (ROOT / "docs/operations.md").read_text()
+    assert set(re.findall(r"(?m)^### (Siameseduo\w+)", runbook)) == alerts
+
+
+def test_the_worker_reads_what_telegraf_is_set_to_write():
+    (kafka,) = tomllib.loads((DEPLOY / "telegraf/telegraf.conf").read_text())["outputs"]["kafka"]
+    settings = load_settings(DEPLOY / "telegraf/siameseduo.toml").input
+    assert (settings.topics, settings.format) == ([kafka["topic"]], kafka["data_format"])
+    line = b"pumps,source=pump-7 temp=71.5,rpm=1200 1709985600000000000\n"
+    record = Record(kafka["topic"], 0, 0, 0, b"pump-7", line, ())
+    (reading,), _ = ReadingDecoder(settings).decode([record])
+    assert (reading.model, reading.source) == ("pumps", "pump-7")
+    assert reading.features == {"temp": 71.5, "rpm": 1200}
