@@ -47,6 +47,10 @@ def _by_method(names: Sequence[str]) -> dict[str, dict[str, Trial]]:
     return {data: {method: Trial(data, method) for method in plan.METHODS} for data in names}
 
 
+def abrupt_curves(store: Store) -> Block:
+    return curves(store, _by_method(plan.ABRUPT))
+
+
 def learning_curves(store: Store) -> Section:
     # A column for each family, and a row for each variation.
     names = np.array(list(STREAMS_2025)).reshape(3, -1).T.ravel().tolist()

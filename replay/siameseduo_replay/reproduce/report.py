@@ -1,5 +1,6 @@
 """The reproduction's report and raw results, from every run in the store."""
 
+import base64
 from collections.abc import Mapping
 from importlib.metadata import version
 from pathlib import Path
@@ -7,7 +8,8 @@ from pathlib import Path
 import orjson
 
 from siameseduo.messages.tables import write_csv
-from siameseduo_replay.reports.page import write_page
+from siameseduo_replay.output import writing
+from siameseduo_replay.reports.page import Picture, write_page
 from siameseduo_replay.reproduce import claims_2020, figures, tables
 from siameseduo_replay.reproduce.plan import Trial, planned
 from siameseduo_replay.reproduce.published import TABLE_7_AT
@@ -33,8 +35,12 @@ def write_report(folder: Path, store: Store, absent: Mapping[str, str]) -> dict[
     trials = [trial for trial, seed in planned() if seed == 0]
     runs = [(trial, *each) for trial in trials for each in enumerate(store.results(trial))]
     _write_raw(files["results"], files["curves"], runs)
+    if isinstance(curves := figures.abrupt_curves(store), Picture):
+        files["picture"] = folder / "table7.svg"
+        with writing(files["picture"]):
+            files["picture"].write_bytes(base64.b64decode(curves.uri.partition(",")[2]))
     sections = [
-        tables.table_7(store),
+        tables.table_7(store, curves),
         tables.tables_8_and_9(store, absent),
         tables.significances(store),
         figures.learning_curves(store),

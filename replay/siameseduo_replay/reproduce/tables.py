@@ -93,14 +93,15 @@ def _beside_published(claim: Claim, store: Store, caption: str) -> Table:
     return Table(["data", *METHODS, "labels", "repeats"], rows, caption)
 
 
-def table_7(store: Store) -> Section:
+def table_7(store: Store, curves: Block) -> Section:
     caption = (
         "G-mean at reading 10,000 with a budget of 1%: mean (deviation). A cell agrees if it is"
         " within 0.10, or two published deviations, of the paper's. The paper does not name the"
         " variation; the abrupt one is inferred. "
         "Labels are those of the papers' methods, over all 18,000 readings."
     )
-    return Section("Table 7: synthetic streams", [_beside_published(TABLE_7, store, caption)])
+    table = _beside_published(TABLE_7, store, caption)
+    return Section("Table 7: synthetic streams", [table, curves])
 
 
 def tables_8_and_9(store: Store, absent: Mapping[str, str]) -> Section:
@@ -109,7 +110,9 @@ def tables_8_and_9(store: Store, absent: Mapping[str, str]) -> Section:
         _beside_published(TABLE_8, store, f"Table 8, the last G-mean: {rule}"),
         _beside_published(TABLE_9, store, f"Table 9, PMAUC over the last 500 readings: {rule}"),
         "The paper does not give its row order. Keystroke is streamed as recorded; the others are"
-        " shuffled with each repeat's seed, so their deviations include the order's effect.",
+        " shuffled with each repeat's seed, so their deviations include the order's effect."
+        " Features are scaled to [0, 1], as the paper says. That matters most for EMG: compare"
+        " `siameseduo evaluate emg --method actisiamese --no-scale`.",
         *(f"{name} is not at hand: {cause}." for name, cause in absent.items()),
         "Data: " + "; ".join(f"{name} from {each.credit}" for name, each in DATASETS.items()) + ".",
     ]

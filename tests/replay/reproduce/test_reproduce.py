@@ -86,5 +86,6 @@ def test_every_experiment_has_its_place_in_the_report(tmp_path):
         store.put(trial, seed, made_up(rng.random(360)))
     page = write_report(tmp_path, store, {})["report"].read_text("utf-8")
     assert page.lower().count("not run") == 1  # the memory
-    assert page.count("<img") == 6
+    assert page.count("<img") == 7
+    assert "sea-abrupt" in (tmp_path / "table7.svg").read_text("utf-8")
     assert "differs by" in page
