@@ -113,6 +113,7 @@ def _course(
 ) -> "Course":
     from siameseduo.kafka.clients import connect
     from siameseduo.kafka.history import range_sample, stored_ranges
+    from siameseduo.messages.names import class_name
     from siameseduo.model.plant.history import read_history
     from siameseduo.model.plant.orders import read_orders
     from siameseduo.model.plant.teaching import Teacher
@@ -122,7 +123,9 @@ def _course(
     if withdraw:
         course = teacher.withdraw(orders)
     else:
-        history = file and read_history(*file, orders, otherwise, own, teacher.schema)
+        history = file and read_history(*file, orders, own, teacher.schema)
+        if history and otherwise:
+            teacher.fill(history, class_name(otherwise))
         orders = history.orders if history else orders
         course = teacher.teach(
             orders,

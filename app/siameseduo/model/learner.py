@@ -109,9 +109,10 @@ class ActiveLearner:
         now = max([time.time(), *(item["given_at"] for item in model.ranges.shelf.items.values())])
         self._learn([RangeLabel(id, model.name, name, now, *span, None, pinned, sample)])
 
-    def reset_source(self, source: str) -> None:
-        """After an overhaul: close the source's events, and set its baseline anew."""
-        self._learn([NewBaseline(self._model.name, name_text(source, "source"), self._now(), None)])
+    def reset_source(self, source: str) -> list[Event]:
+        """After an overhaul: set the source's baseline anew. Gives the events that this closes."""
+        reset = NewBaseline(self._model.name, name_text(source, "source"), self._now(), None)
+        return self._learn([reset])
 
     def observe(
         self,
@@ -176,13 +177,11 @@ class ActiveLearner:
         self._scoring.adopt(model.published())
         self._numbered = model.tally.readings + model.tally.labels
         self._latest = None
-        self._untold: list[Event] = []
 
     def _with_events(self, outcomes: list[Outcome], readings: Sequence[Reading]) -> list[Outcome]:
         """Each event goes with the reading at which it became known."""
         caused: dict[str, list[Event]] = defaultdict(list)
         model = self._model
-        caused[readings[0].id], self._untold = self._untold, []
         for tick in self._scoring.take_ticks():
             if not tick.baseline:
                 caused[tick.id] += model.sources.silence(tick.time)
@@ -222,12 +221,12 @@ class ActiveLearner:
         """The stream's own time, so that a day is a day in a replay too."""
         return time.time() if self._latest is None else self._latest
 
-    def _learn(self, labels: Sequence[Instruction]) -> None:
+    def _learn(self, labels: Sequence[Instruction]) -> list[Event]:
         learned = learn(self._model, labels, self._now())
-        self._untold += learned.events
         self._publish()
         for index, cause in learned.refused.items():
             raise InputError(cause if len(labels) == 1 else f"example {index + 1}: {cause}")
+        return learned.events
 
     def _publish(self) -> None:
         self._model.book.take_changes()

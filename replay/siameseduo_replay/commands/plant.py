@@ -11,6 +11,7 @@ from confluent_kafka import KafkaException
 
 from siameseduo.errors import BrokerError, InputError
 from siameseduo.kafka.clients import cause_of
+from siameseduo.messages.names import class_name
 from siameseduo.messages.tables import TableOptions
 from siameseduo.model.plant.history import read_history
 from siameseduo.model.plant.orders import options_for_orders, read_orders
@@ -66,7 +67,9 @@ class PlantBench:
         orders = read_orders(
             flags.ranges, options_for_orders(table, flags.ranges_time_format, True)
         )
-        history = read_history(Path(data), table, orders, flags.otherwise, settings)
+        history = read_history(Path(data), table, orders, settings)
+        if flags.otherwise:
+            history.fill(class_name(flags.otherwise))
         if all(self._settings.is_fault(order.label) for order in history.orders):
             raise InputError(
                 f"no range has the --normal class {self._settings.normal[0]!r}: if the time "
@@ -98,6 +101,8 @@ class PlantBench:
                 )
             except KafkaException as error:
                 raise BrokerError(f"Kafka failed: {cause_of(error)}") from error
+        if not run.events:
+            log.warning("no event came: the workers' own settings must name the normal classes")
         self._publish([run], f"Model {model}")
 
     def _play(self, plant: Plant) -> Run:

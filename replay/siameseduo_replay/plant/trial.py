@@ -44,7 +44,8 @@ class Trial:
         """Each range, less what shorter ones hold: when it is due, and its readings."""
         history, lessons = self.history, []
         settled = {source: history.settled_at(source, settings) for source in history.rows}
-        for holder, rows in history.runs() if self.ranges_after != "never" else ():
+        for rows in history.runs(history.holders) if self.ranges_after != "never" else ():
+            holder = history.holders[rows[0]]
             if holder == UNCOVERED or (order := history.orders[holder]).source in self.held_out:
                 continue
             last = (rows if self.ranges_after == "range" else history.rows[order.source])[-1]

@@ -55,8 +55,7 @@ class Verdict:
         asked: Sequence[int] = (),
     ) -> None:
         self._history, self._asked = history, asked
-        faulty = np.array([*(is_fault(order.label) for order in history.orders), False])
-        self._faulty = faulty[history.holders]  # for each reading
+        self._faulty = history.faulty(is_fault)
         self.false_alarms: list[Event] = []
         first: dict[int, Event] = {}
         for event in sorted(events, key=lambda event: event.timestamp):

@@ -1,6 +1,6 @@
 """A file of past readings, seen through a list of work orders."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from siameseduo.errors import InputError
-from siameseduo.learning.method import Floats, Integers
+from siameseduo.learning.method import Floats, Integers, Mask
 from siameseduo.messages.labels import range_id
-from siameseduo.messages.names import DEFAULT_MODEL, class_name, name_text
+from siameseduo.messages.names import DEFAULT_MODEL, name_text
 from siameseduo.messages.readings import Features, Reading
 from siameseduo.messages.tables import Table, TableOptions
 from siameseduo.messages.tables.files import naming
@@ -58,18 +58,20 @@ class History:
     def __len__(self) -> int:
         return len(self.times)
 
-    def fill(self, label: str) -> None:
-        """Add an order for each run of a source's readings that none covers."""
-        for holder, rows in list(self.runs()):
-            if holder == UNCOVERED:
+    def fill(self, label: str, spared: Iterable[WorkOrder] = ()) -> None:
+        """Add an order for each run of a source's readings that none covers, nor one `spared`."""
+        free = self.holders == UNCOVERED
+        for order in spared:
+            free[self.within(order)] = False
+        for rows in self.runs(free):
+            if free[rows[0]]:
                 source, (start, end) = self.sources[rows[0]], self.times[rows[[0, -1]]].tolist()
                 self._add(WorkOrder(range_id(source, start, end), source, start, end, label))
 
-    def runs(self) -> Iterator[tuple[int, Integers]]:
-        """Each run of a source's readings that have one holder."""
+    def runs(self, values: Integers | Mask) -> Iterator[Integers]:
+        """Each run of a source's readings that have the same value."""
         for rows in self.rows.values():
-            for run in np.split(rows, np.flatnonzero(np.diff(self.holders[rows])) + 1):
-                yield int(self.holders[run[0]]), run
+            yield from np.split(rows, np.flatnonzero(np.diff(values[rows])) + 1)
 
     def within(self, order: WorkOrder) -> Integers:
         rows, times = self.rows.get(order.source, _NO_ROWS), self._times.get(order.source, _NO_ROWS)
@@ -87,11 +89,10 @@ class History:
         for row, time in zip(rows.tolist(), self.times[rows].tolist(), strict=True):
             yield Reading(str(row), DEFAULT_MODEL, self.sources[row], time, self.features_of(row))
 
-    def healthy(self, source: str, settings: ModelSettings) -> Integers:
-        """The source's readings that no fault's range holds."""
-        faulty = np.array([*(settings.is_fault(order.label) for order in self.orders), False])
-        rows = self.rows[source]
-        return rows[~faulty[self.holders[rows]]]
+    def faulty(self, is_fault: Callable[[str], bool]) -> Mask:
+        """Which readings a fault's range holds."""
+        faults = np.array([*(is_fault(order.label) for order in self.orders), False])
+        return np.asarray(faults[self.holders])
 
     def first_rows(
         self, rows: Integers, reader: FeatureReader, count: int
@@ -116,15 +117,10 @@ def read_history(
     path: Path,
     options: TableOptions,
     orders: Sequence[WorkOrder],
-    otherwise: str | None,
     settings: ModelSettings,
     schema: Schema | None = None,
 ) -> History:
-    """`otherwise` is the class of the readings that no order covers."""
     unlabelled = replace(options, label_column="none")
     table = read_for_model(path, unlabelled, settings, schema, require_zone=True)
     with naming(path):
-        history = History(table, orders)
-    if otherwise:
-        history.fill(class_name(otherwise))
-    return history
+        return History(table, orders)

@@ -14,7 +14,9 @@ from siameseduo.model.schema import Schema
 
 _FEWEST, _MOST, _MOST_VALUES = 10, 1000, 100_000
 _TAIL = 0.05
-_DEVIATION = 1.4826  # of a normal distribution, for each unit of its median absolute value
+# The wander is judged by the third of the examples nearest their baselines, since many of the rest
+# may show another state. A third of a normal distribution lies within this many deviations.
+_THIRD = 0.4307
 _ROUNDING = 1e-9
 
 
@@ -45,7 +47,7 @@ class NormalExamples:
             return None
         with warnings.catch_warnings(action="ignore"):  # of a feature that was always missing
             low, high = np.nanquantile(shares, [_TAIL, 1 - _TAIL], axis=0)
-            usual = _DEVIATION * np.nanmedian(np.abs(shares), axis=0)
+            usual = np.nanquantile(np.abs(shares), 1 / 3, axis=0) / _THIRD
         return {"usual": usual, "low": low, "high": high}
 
     def state(self) -> State:

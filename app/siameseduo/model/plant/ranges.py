@@ -10,6 +10,7 @@ from dataclasses import replace
 from siameseduo.errors import InputError
 from siameseduo.learning.method import State
 from siameseduo.messages.labels import Label, RangeLabel
+from siameseduo.messages.readings import Features
 from siameseduo.model.shelf import Shelf
 
 RANGE = "range/"
@@ -30,7 +31,8 @@ class Ranges:
         if given.label is None and earlier is None:
             raise InputError(f"there is no range {given.id!r} to withdraw")
         span: State = {"source": given.source, "from": given.start, "to": given.end}
-        if earlier and (given.label is None or span.items() <= earlier.items()):
+        same = earlier and span.items() <= earlier.items()
+        if earlier and (given.label is None or (same and not _is_wider(given.readings, earlier))):
             span, sample = {key: earlier[key] for key in span}, earlier["sample"]
         elif given.readings:
             sample = list(given.readings)
@@ -83,6 +85,12 @@ class Ranges:
                     label = Label(f"{id}#{number}", given.model, *about, *notes)
                     labels[label.id] = label
         return labels
+
+
+def _is_wider(readings: Sequence[tuple[float, Features]] | None, earlier: State) -> bool:
+    """A correction keeps the earlier sample, unless that lacked part of the range."""
+    new, old = ([time for time, _ in sample] for sample in (readings or (), earlier["sample"]))
+    return bool(new) and max(new) - min(new) > max(old) - min(old)
 
 
 def _overlap(one: State, other: State) -> bool:

@@ -73,6 +73,16 @@ class Teacher:
                 course.skipped[order] = str(error)
         return course
 
+    def fill(self, history: History, label: str) -> None:
+        """Label the time between orders, but not what the model has been told otherwise of."""
+        listed = {RANGE + order.id for order in history.orders}
+        spared = [
+            WorkOrder(part, item["source"], item["from"], item["to"], item["label"])
+            for part, item in self._stored.items()
+            if part.startswith(RANGE) and part not in listed and item["label"] not in (None, label)
+        ]
+        history.fill(label, spared)
+
     def withdraw(self, orders: Sequence[WorkOrder]) -> Course:
         course = Course()
         for order in orders:
@@ -93,10 +103,11 @@ class Teacher:
     def _baselines_from(self, history: History) -> list[dict[str, Any]]:
         """A source that had one by then keeps it: later readings may already show wear."""
         messages, length = [], self._settings.baseline or 0
+        faulty = history.faulty(self._settings.is_fault)
         for source, rows in history.rows.items():
             reader, since = FeatureReader(self._settings), float(history.times[rows[0]])
             reader.schema = self.schema
-            first = history.first_rows(history.healthy(source, self._settings), reader, length)
+            first = history.first_rows(rows[~faulty[rows]], reader, length)
             if len(first) < length or first[-1][0] >= self._baselines.first_since(source):
                 continue
             assert self.schema is not None

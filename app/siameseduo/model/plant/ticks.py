@@ -13,6 +13,7 @@ from siameseduo.learning.method import Floats, State
 from siameseduo.messages.limits import SOURCES
 from siameseduo.messages.readings import Reading
 from siameseduo.model.plant.settings import PlantSettings
+from siameseduo.model.summaries import split_name
 
 _TICKS_IN_A_WAIT = 8
 
@@ -105,8 +106,8 @@ class Ticker:
         seen.values[moved], seen.moved[moved] = row[moved], time
         if time - seen.first < self._frozen:
             return None
-        watched = self._settings.frozen_features
+        watched = set(self._settings.frozen_features)
         still = (
             names[index] for index in np.flatnonzero(time - seen.moved >= self._frozen).tolist()
         )
-        return [name for name in still if not watched or name in watched]
+        return [name for name in still if not watched or watched & {name, split_name(name)[0]}]

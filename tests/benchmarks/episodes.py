@@ -1,0 +1,200 @@
+"""Faults caught on a pump rig, beside a random forest and a deviation alarm.
+
+    python -m tests.benchmarks.episodes --data-dir FOLDER
+
+FOLDER has skab_history.csv.gz and skab_ranges.csv: the 34 experiments of SKAB (Katser and
+Kozitsin, 2020), each as one source. They are played in time order, and a source's ranges are given
+only after it ends. No questions are asked, so all three have the same labels.
+
+SETTINGS were chosen by looking at this data. So each rival is shown at its best on it too, from
+the same windows and baselines, and through the same hold.
+"""
+
+import argparse
+from itertools import product
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+from sklearn.ensemble import RandomForestClassifier
+
+from siameseduo.messages.tables import TableOptions
+from siameseduo.model.features import rows_of
+from siameseduo.model.plant.baselines import Baseline
+from siameseduo.model.plant.events import Sources
+from siameseduo.model.plant.history import read_history
+from siameseduo.model.plant.orders import read_orders
+from siameseduo.model.plant.sampling import sample_of
+from siameseduo.model.plant.ticks import Ticker
+from siameseduo.model.settings import ModelSettings
+from siameseduo_replay.offline import learner_for
+from siameseduo_replay.output import print_grid
+from siameseduo_replay.plant.offline import OfflinePlant
+from siameseduo_replay.plant.trial import Trial, play
+from siameseduo_replay.plant.verdict import Verdict
+
+SETTINGS = {
+    "normal": ["normal"],
+    "budget": 0,
+    "exclude": ["Temperature", "Thermocouple"],
+    "window": {"seconds": 10, "step": 5, "summaries": ["mean"], "max_gap": 300},
+    "baseline": 24,
+    "tolerance": 3.5,
+    "hold": 30,
+    "clear": 120,
+}
+CAUGHT, FALSE_ALARMS_AN_HOUR, SECONDS = 30, 0.5, 90
+HOLDS, DEVIATIONS = (10, 20, 30, 45, 60), (4, 5, 6, 7, 8, 10, 12, 15, 20)
+
+
+class Rivals:
+    """The model's own rows and baselines, for others to judge."""
+
+    def __init__(self, trial, settings):
+        self.trial, self.settings, history = trial, settings, trial.history
+        table = history.names, history.features, history.sources, history.times
+        kept, self.names, self.matrix = rows_of(settings, *table)
+        self.kept = np.array(kept)
+        self.readings = list(history.readings(self.kept))
+        sources = np.array(history.sources)[self.kept]
+        level, spread = np.empty((2, *self.matrix.shape))
+        self.settled = np.ones(len(kept), bool)
+        for source in history.rows:
+            first = np.flatnonzero(sources == source)[: settings.baseline]
+            own = Baseline.of(self.matrix[first])
+            level[sources == source], spread[sources == source] = own.level, own.spread
+            self.settled[first] = False
+        self.baselines = Baseline(level, spread)
+
+    def deviation(self, deviations):
+        far = np.abs(self.matrix - self.baselines.level) > deviations * self.baselines.spread
+        return np.where(far.any(axis=1), "deviation", "normal")
+
+    def forest(self, view, sampled):
+        """Trained anew after each source, on the model's own sample of each range or on all."""
+        features = self.matrix
+        if view != "raw":
+            features = self.baselines.relative(features, as_share=view == "share")
+        lessons, history = self.trial.lessons(self.settings), self.trial.history
+        said, truth = np.full(len(features), "normal", object), np.full(len(features), None)
+        dues = sorted({due for due, _, _ in lessons})
+        for due, until in zip(dues, [*dues[1:], len(history)], strict=True):
+            for _, order, rows in (lesson for lesson in lessons if lesson[0] == due):
+                if sampled:
+                    span = order.start, order.end
+                    sample = sample_of(history.readings(rows), self.settings, None, *span)
+                    rows = self._nearest(rows, [time for time, _ in sample])
+                truth[np.isin(self.kept, rows)] = order.label
+            known, coming = truth.astype(bool), (due <= self.kept) & (self.kept < until)
+            if coming.any():
+                forest = RandomForestClassifier(50, random_state=0)
+                said[coming] = forest.fit(features[known], truth[known]).predict(features[coming])
+        return said
+
+    def _nearest(self, rows, times):
+        closing = np.intersect1d(rows, self.kept)
+        gaps = np.abs(self.trial.history.times[closing] - np.array(times)[:, None])
+        return closing[gaps.argmin(axis=1)] if times else []
+
+    def summary(self, labels, hold, novel=None):
+        settings = self.settings.model_copy(update={"hold": hold})
+        said = np.where(self.settled, labels, None).tolist()
+        novel = [False] * len(said) if novel is None else (novel & self.settled).tolist()
+        ticks = Ticker(settings).ticks(self.readings, said, novel, self.names, self.matrix)
+        sources = Sources("rival", settings)
+        events = [event for tick in ticks for event in sources.follow(tick, tick.time, True)]
+        return Verdict(self.trial.history, settings.is_fault, events).summary()
+
+
+def ours(trial, settings, seed):
+    run = play(trial, OfflinePlant(trial.history, learner_for(settings, seed)), settings)
+    return Verdict(trial.history, settings.is_fault, run.events).summary()
+
+
+def best(tried):
+    """The most faults within the other two targets, or else within the false alarms alone."""
+
+    def merit(name):
+        found = tried[name]
+        quiet = found["false_alarms_per_hour"] <= FALSE_ALARMS_AN_HOUR
+        quick = (found["detection_seconds"] or np.inf) < SECONDS
+        return quiet, quick, found["faults_caught"], -found["false_alarms"]
+
+    return max(tried, key=merit)
+
+
+def load(folder):
+    options = TableOptions(timezone="UTC")
+    orders = read_orders(folder / "skab_ranges.csv", options)
+    history = read_history(folder / "skab_history.csv.gz", options, orders, ModelSettings())
+    return Trial("pump rig", history, ranges_after="source")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--data-dir", type=Path, required=True)
+    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--variations", action="store_true", help="Also change ours, one by one.")
+    given = parser.parse_args()
+    trial, settings = load(given.data_dir), ModelSettings(**SETTINGS)
+
+    runs = [ours(trial, settings, seed) for seed in range(given.seeds)]
+    shown = {f"ours, seed {seed}": run for seed, run in enumerate(runs)}
+    for name, change in VARIATIONS.items() if given.variations else ():
+        shown[f"ours, {name}"] = ours(trial, ModelSettings(**SETTINGS | change), 0)
+    rivals, forests, alarms = Rivals(trial, settings), {}, {}
+    for view, sampled in (*product(("raw", "difference", "share"), [True]), ("difference", False)):
+        said, rows = rivals.forest(view, sampled), "sampled" if sampled else "all"
+        for hold in HOLDS:
+            forests[f"forest ({view}, {rows} rows, hold {hold})"] = rivals.summary(said, hold)
+    for deviations, hold in product(DEVIATIONS, HOLDS):
+        said = rivals.deviation(deviations)
+        alarms[f"deviation ({deviations} spreads, hold {hold})"] = rivals.summary(said, hold)
+    for tried in (forests, alarms):
+        keenest = max(tried, key=lambda n: (tried[n]["faults_caught"], -tried[n]["false_alarms"]))
+        shown |= {name: tried[name] for name in (best(tried), keenest)}
+
+    header = ["", "caught", "right class", "false alarms", "an hour", "median s"]
+    print_grid(header, [_row(name, found) for name, found in shown.items()])
+    _print_targets({key: fmean(run[key] or 0 for run in runs) for key in runs[0]}, forests | alarms)
+
+
+def _row(name, found):
+    counts = [str(found[key]) for key in ("faults_caught", "faults_named", "false_alarms")]
+    return [
+        name,
+        *counts,
+        f"{found['false_alarms_per_hour']:.2f}",
+        f"{found['detection_seconds']:.0f}",
+    ]
+
+
+def _print_targets(mean, rivals):
+    caught, rate, wait = (
+        mean[key] for key in ("faults_caught", "false_alarms_per_hour", "detection_seconds")
+    )
+    better = [
+        name
+        for name, found in rivals.items()
+        if found["faults_caught"] > caught and found["false_alarms_per_hour"] < rate
+    ]
+    print(f"\n{mean['faults']:.0f} faults; {mean['healthy_hours']:.1f} healthy hours. Our mean:")
+    for met, text in [
+        (caught >= CAUGHT, f"{caught:.1f} caught, of at least {CAUGHT}"),
+        (rate <= FALSE_ALARMS_AN_HOUR, f"{rate:.2f} false alarms an hour, of at most 0.5"),
+        (wait < SECONDS, f"{wait:.0f} s to detection, of under {SECONDS}"),
+        (not better, f"{len(better)} of {len(rivals)} rival settings are better on both {better}"),
+    ]:
+        print(f"  {'met   ' if met else 'missed'} {text}")
+
+
+VARIATIONS = {
+    "tolerance 2.5": {"tolerance": 2.5},
+    "no tolerance": {"tolerance": None},
+    "with the temperatures": {"exclude": []},
+    "hold and clear of 60": {"hold": 60, "clear": 60},
+    "no baseline": {"tolerance": None, "baseline": None},
+}
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,135 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from siameseduo.messages.readings import Reading
+from siameseduo.model.plant.events import Sources
+from siameseduo.model.plant.settings import PlantSettings
+from siameseduo.model.plant.ticks import Ticker
+from siameseduo.model.storage import pack, unpack
+
+LABELS = {".": "ok", "a": "a", "b": "b", "?": "ok"}
+
+
+class Plant:
+    """A character a second: . is normal, a and b are faults, ? is novel, a space is no reading."""
+
+    def __init__(self, **given):
+        self.settings = PlantSettings(**{"normal": ["OK"], "hold": 4, "clear": 4} | given)
+        self.ticker, self.sources = Ticker(self.settings), Sources("m", self.settings)
+        self.stored, self.events, self.time = {}, [], 0
+
+    def play(self, text, values=None):
+        for index, letter in enumerate(text):
+            self.events += self.sources.silence(self.time)
+            if letter != " ":
+                reading = Reading("r", "m", "pump", float(self.time), {})
+                row = np.array([values[index] if values else [self.time, 0]], float)
+                said = [LABELS[letter]], [letter == "?"]
+                for tick in self.ticker.ticks([reading], *said, ["x", "y"], row):
+                    self.events += self.sources.follow(tick, self.time, knows_normal=True)
+            self.time += 1
+        return [(e.kind, e.label, e.since, e.timestamp) for e in self.events]
+
+    def restart(self, **changes):
+        self.stored |= self.sources.shelf.take_changes()
+        self.settings = self.settings.model_copy(update=changes)
+        self.ticker, self.sources = Ticker(self.settings), Sources("m", self.settings)
+        self.sources.shelf.restore({k: unpack(pack(v)) for k, v in self.stored.items() if v})
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("..aaaa......", []),
+        ("..aaaaa.....", [("opened", "a", 2, 6), ("closed", "a", 2, 11)]),
+        ("a.a.a.a.a.a.a.a.a.a.", []),
+        ("aaaa.aa", [("opened", "a", 0, 6)]),
+        ("aaaaa..aaa..aaa...aaaa", [("opened", "a", 0, 4)]),
+        ("abbbb", [("opened", "b", 0, 4)]),
+        ("?????", [("opened", "novel", 0, 4)]),
+        ("aaaaabbbaaaabbbaaaabbbb", [("opened", "a", 0, 4)]),
+        (
+            "?????aaaaaaaaaa",
+            [("opened", "novel", 0, 4), ("closed", "novel", 0, 13), ("opened", "a", 5, 13)],
+        ),
+        (".a          .", []),
+        ("aaaaa.          aa", [("opened", "a", 0, 4)]),
+    ],
+)
+def test_hold_and_hysteresis(text, expected):
+    assert Plant().play(text) == expected
+
+
+def test_with_no_waits_events_follow_the_readings():
+    assert Plant(hold=0, clear=0).play(".ab.") == [
+        ("opened", "a", 1, 1),
+        ("closed", "a", 1, 2),
+        ("opened", "b", 2, 2),
+        ("closed", "b", 2, 3),
+    ]
+
+
+def test_novelty_events_can_be_turned_off():
+    assert Plant(novelty_events=False).play("?" * 9) == []
+
+
+def test_a_late_reading_adds_no_time():
+    plant = Plant()
+    plant.play("....aaa")
+    plant.time = 1
+    plant.play("a")
+    plant.time = 7
+    assert plant.play("a") == []
+
+
+def test_a_clock_set_back_does_not_keep_an_event_open():
+    plant = Plant()
+    plant.time = 10**9
+    plant.play("aaaaa")
+    plant.time = 0
+    assert [kind for kind, *_ in plant.play("......")] == ["opened", "closed"]
+
+
+def test_silence_closes_the_other_events_and_ends_when_the_source_speaks():
+    assert Plant(silent_after=3).play("aaaaa      .") == [
+        ("opened", "a", 0, 4),
+        ("closed", "a", 0, 7),
+        ("opened", "silent", 4, 7),
+        ("closed", "silent", 4, 11),
+    ]
+
+
+def test_a_frozen_sensor_is_named_and_a_constant_is_not():
+    plant = Plant(frozen_after=3)
+    values = [[x, 7] for x in (1, 2, 3, 4, 5, 5, 5, 5, 5, 6)]
+    assert plant.play("." * 10, values) == [("opened", "frozen", 4, 7), ("closed", "frozen", 4, 9)]
+    assert plant.events[0].features == ["x"]
+
+
+def test_turning_events_off_closes_those_that_are_open():
+    plant = Plant()
+    plant.play("aaaaa")
+    plant.restart(normal=[])
+    assert plant.play(" ")[-1][0] == "closed"
+    assert not plant.sources.shelf.items
+
+
+@settings(max_examples=150, derandomize=True, deadline=None)
+@given(
+    st.lists(st.tuples(st.sampled_from(".ab? "), st.integers(1, 14), st.booleans()), max_size=8),
+    st.sampled_from([0, 4, 20]),
+    st.sampled_from([0, 4, 20]),
+)
+def test_every_event_closes_once_under_its_id_through_restarts(runs, hold, clear):
+    plant = Plant(hold=hold, clear=clear, silent_after=10)
+    for letter, length, restart in runs:
+        plant.play(letter * length)
+        if restart:
+            plant.restart()
+    plant.play("." * 45)
+    opened, closed = plant.events[::2], plant.events[1::2]
+    assert [(e.kind, e.id) for e in closed] == [("closed", e.id) for e in opened]
+    assert {e.kind for e in opened} <= {"opened"}
+    assert len({e.id for e in opened}) == len(opened)

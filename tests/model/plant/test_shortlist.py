@@ -1,0 +1,89 @@
+import numpy as np
+
+from siameseduo import ActiveLearner
+from siameseduo.messages.labels import Claim
+from siameseduo.model.book import Entry
+from siameseduo.model.lessons import learn
+from siameseduo.model.model import Model
+from siameseduo.model.plant.shortlist import DAY
+from siameseduo.model.plant.trends import POINTS, Trends
+from siameseduo.model.settings import ModelSettings
+from tests.benchmarks import fleet
+
+
+class Desk:
+    def __init__(self, **settings):
+        self.model = Model("m", ModelSettings(**settings))
+
+    def ask(self, id, value, episode=None, now=0):
+        """The id's first letter is its source. Gives the ids that are then open."""
+        book, rank = self.model.book, {"value": value, "episode": episode or id}
+        placed, displaced = self.model.shortlist.place(id[0], rank, book.open.values(), now)
+        if displaced:
+            book.expire(displaced)
+        if placed:
+            book.put(Entry(id, id[0], now, 0, np.zeros(1), "open", rank=rank))
+        return sorted(book.open)
+
+    def claim(self, id, by="day shift", held=True, now=0):
+        learn(self.model, [Claim(id, "m", by, held)], now)
+        return self.model.book.open[id].rank
+
+
+def test_a_better_question_displaces_the_weakest_that_nobody_has_opened():
+    desk = Desk(questions_per_day=2)
+    desk.ask("a1", 0.1)
+    desk.ask("b1", 0.2)
+    assert desk.ask("c1", 0.1) == ["a1", "b1"]
+    desk.claim("a1")
+    assert desk.ask("c2", 0.9) == ["a1", "c2"]
+    desk.claim("c2")
+    assert desk.ask("d1", 9, now=DAY - 1) == ["a1", "c2"]
+    assert "d2" in desk.ask("d2", 0.1, now=DAY)
+
+
+def test_an_episode_has_one_question_and_a_source_has_a_cap():
+    desk = Desk(questions_per_day=9, questions_per_source=2)
+    desk.ask("a1", 0.1, "first")
+    assert desk.ask("a2", 0.5, "first") == ["a2"]
+    desk.claim("a2")
+    assert desk.ask("a3", 0.9, "first") == ["a2"]
+    desk.ask("a4", 0.3)
+    assert desk.ask("a5", 0.2) == ["a2", "a4"]
+
+
+def test_the_first_claim_holds_until_it_is_released_or_lapses():
+    desk = Desk()
+    desk.ask("a1", 1)
+    desk.claim("a1")
+    assert desk.claim("a1", "night shift", now=60)["opened_by"] == "day shift"
+    assert desk.claim("a1", "night shift", now=121)["opened_by"] == "night shift"
+    assert desk.claim("a1", "night shift", held=False, now=122)["held_until"] == 0
+
+
+def test_a_trend_lies_around_its_moment():
+    trends = Trends()
+    trends.add(("a", float(second), np.array([second, np.nan])) for second in range(200))
+    signals = trends.of("a", 100.2, ["x", "y"])["signals"]
+    assert signals == {"x": list(range(71, 71 + POINTS)), "y": [None] * POINTS}
+    assert trends.of("b", 100, ["x", "y"]) is None
+
+
+def test_someone_who_answers_at_once_gets_the_days_number_of_questions():
+    learner, days = ActiveLearner(budget=0.2, questions_per_day=3), []
+    for number, row in enumerate(np.random.default_rng(0).random((288, 2)).tolist()):
+        for query in learner.observe(row, None, f"s{number % 8}", number * 900).queries:
+            if not query.withdrawn:
+                learner.answer(query.id, query.features[0] > 0.5)
+                days.append(number * 900 / DAY)
+    assert len(days) >= 7
+    assert min(later - first for first, later in zip(days, days[3:], strict=False)) >= 1
+
+
+def test_a_fleet_learns_a_fault_from_one_pump_and_still_sees_slow_wear():
+    found = fleet.measure(seed=0, days=5)
+    assert found["others caught"] == 10
+    assert found["as cavitation"] >= 8
+    assert found["open at the end"] == 3
+    assert found["false alarms"] <= 3
+    assert found["most in a day"] <= 10
