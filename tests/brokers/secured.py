@@ -44,7 +44,8 @@ def secured_broker(folder):
         "plain": f'plain.PlainLoginModule required user_{USER}="{PASSWORD}"',
         "scram-sha-256": "scram.ScramLoginModule required",
         "scram-sha-512": "scram.ScramLoginModule required",
-        "oauthbearer": 'oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="x"',
+        "oauthbearer": "oauthbearer.OAuthBearerLoginModule required "
+        'unsecuredLoginStringClaim_sub="x"',
     }
     properties = {
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
@@ -79,6 +80,7 @@ class _Tokens(BaseHTTPRequestHandler):
         token = "".join(part.decode().rstrip("=") + "." for part in parts)
         body = json.dumps({"access_token": token} if allowed else {}).encode()
         self.send_response(200 if allowed else 401)
+        self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)

@@ -3,7 +3,7 @@
 import json
 import threading
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import numpy as np
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType
@@ -15,7 +15,8 @@ from siameseduo.kafka.journal import home
 from siameseduo.kafka.lease import Changes, Lease
 from siameseduo.kafka.models import Models
 from siameseduo.kafka.state import read_state
-from tests.brokers.deployment import eventually
+from siameseduo_replay.live.demo import embedded_broker
+from tests.brokers.deployment import Deployment, eventually
 from tests.brokers.raw import send_with_a_spoilt_header
 from tests.integration.plant import readings, starters
 
@@ -113,3 +114,13 @@ def test_a_topic_that_never_falls_quiet_can_be_read_to_its_end(deployment):
     finally:
         stop.set()
         follower.close()
+
+
+def test_a_worker_that_gets_nowhere_exits_with_the_cause(tmp_path):
+    with ExitStack() as stack:
+        with embedded_broker() as address:
+            deployment = stack.enter_context(Deployment(address, tmp_path, "stall_timeout = 8"))
+            worker = deployment.start_worker()
+            eventually(lambda: "assigned" in worker.log or "exiting" in worker.log)
+        assert worker.process.wait(90) == 1
+        assert "exiting: no progress in" in worker.log

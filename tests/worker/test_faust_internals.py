@@ -117,5 +117,5 @@ def test_a_header_name_that_is_not_utf8_loses_no_record(codec):
     )
     found = list(records)
     assert [(r.offset, r.value) for r in found] == [(n, b"%d" % n * 99) for n in range(1, 9)]
-    assert found[3].headers == (("\ufffd\ufffd", b"x"),)
+    assert found[3].headers == [("\ufffd\ufffd", b"x")]
     assert records.next_fetch_offset == 9

@@ -7,6 +7,7 @@ from unittest.mock import MagicMock
 import pytest
 from confluent_kafka import KafkaError, KafkaException
 
+from siameseduo.kafka.clients import connect
 from siameseduo.learning.papers.frame import PaperTrainer
 from siameseduo.settings import load_settings
 from siameseduo.worker import owner as module
@@ -130,3 +131,12 @@ def test_commits_that_keep_failing_end_the_worker_with_the_cause(partition, refu
     with pytest.raises(module.BrokerError, match=cause):
         raise own(partition, stall_timeout=1e-6).failure
     assert partition.leases == leases
+
+
+def test_the_journal_is_trimmed_up_to_the_committed_position(deployment):
+    deployment.create_topics().send("journal", [b"0", b"1", b"2"], partition=1)
+    shared = MagicMock(settings=deployment.settings, admin=connect(deployment.settings))
+    owner = Owner(1, shared, lambda: True)
+    owner._trim(2)
+    eventually(lambda: [record.value for record in deployment.records("journal")] == [b"2"])
+    assert [owner._resume_at(position) for position in (0, 2, 3, 99)] == [2, 2, 3, 2]

@@ -26,7 +26,7 @@ from siameseduo.settings import Settings
 TIMEOUT = 30.0
 # What a producer accepts: just under a broker's default limit.
 RECORD_BYTES = 1_000_000
-_CONNECT_TIMEOUT = 5.0
+_CONNECT_TIMEOUTS = (4.0, 11.0)  # the second is for a cluster that is slow, but has not refused
 
 log = logging.getLogger("siameseduo.librdkafka")
 log.addHandler(logging.NullHandler())
@@ -88,14 +88,18 @@ def connect(settings: Settings) -> AdminClient:
         settings.security.ssl_context()
     errors: list[KafkaError] = []
     admin = AdminClient(_options(settings, {"error_cb": errors.append}))
-    try:
-        admin.list_topics(timeout=_CONNECT_TIMEOUT)
-    except KafkaException as error:
-        admin.poll(0)
-        telling = (e.str() for e in errors if e.code() != KafkaError._ALL_BROKERS_DOWN)
-        cause = next(telling, cause_of(error))
-        raise BrokerError(f"cannot reach Kafka at {settings.broker}: {cause}") from error
-    return admin
+    for timeout in _CONNECT_TIMEOUTS:
+        try:
+            admin.list_topics(timeout=timeout)
+        except KafkaException as error:
+            admin.poll(0)
+            telling = (e.str() for e in errors if e.code() != KafkaError._ALL_BROKERS_DOWN)
+            cause = next(telling, cause_of(error))
+            if errors:
+                break
+        else:
+            return admin
+    raise BrokerError(f"cannot reach Kafka at {settings.broker}: {cause}")
 
 
 def is_embedded(admin: AdminClient) -> bool:

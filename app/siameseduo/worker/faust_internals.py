@@ -10,6 +10,7 @@ import re
 import time
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, TypeVar
 
 import aiokafka
@@ -30,7 +31,7 @@ Fetch = Mapping[Partition, Sequence[Record]]
 Result = TypeVar("Result")
 
 _POLL_MS = 100
-_FETCH_RECORDS = 5000
+_FETCH_RECORDS = 20_000
 
 
 class _Batches:
@@ -64,9 +65,13 @@ class _Lenient(bytearray):
 
 
 class _PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
-    """A broker accepts a header name that is not UTF-8. aiokafka would raise at it for ever."""
+    def _consumer_record(self, partition: Partition, raw: Any) -> Record:
+        """Far quicker to make than aiokafka's own record."""
+        topic, number = partition
+        return Record(topic, number, raw.offset, raw.timestamp, raw.key, raw.value, raw.headers)
 
     def _unpack_records(self) -> Iterator[Record]:
+        """A broker accepts a header name that is not UTF-8. aiokafka would raise at it for ever."""
         try:
             yield from super()._unpack_records()
         except UnicodeDecodeError:
@@ -101,6 +106,11 @@ class _Thread(driver.AIOKafkaConsumerThread):
             metadata_max_age_ms=5000,  # how soon new partitions and topics are found
             **settings.security.for_aiokafka(),
         )
+
+    async def on_thread_stop(self) -> None:
+        # With the broker away, aiokafka lets out its own cancellation, and the stop would hang.
+        with suppress(asyncio.CancelledError):
+            await super().on_thread_stop()
 
     async def subscribe(self, topics: Any) -> None:
         settings = self.app.deployment

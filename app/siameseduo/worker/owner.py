@@ -66,7 +66,7 @@ class Owner(threading.Thread):
         self._stopping = threading.Event()
         self._holding = self._has_tried = False
         self._failures: list[float] = []  # their times, since the last commit
-        self._trimmed = (0, time.monotonic())
+        self._trimmed = (0, float("-inf"))  # how far, and when
         self.rewinds: SimpleQueue[int] = SimpleQueue()  # offsets to fetch from
         self.position: int | None = None
         self.failure: BaseException | None = None
@@ -242,7 +242,7 @@ class Owner(threading.Thread):
     def _trim(self, position: int) -> None:
         """Delete the journal up to a committed position. If that fails, it is only longer."""
         admin, (offset, when) = self._shared.admin, self._trimmed
-        if admin and position > offset and time.monotonic() - when > _TRIM_EVERY:
+        if admin is not None and position > offset and time.monotonic() - when > _TRIM_EVERY:
             self._trimmed = (position, time.monotonic())
             place = TopicPartition(self._shared.settings.topics.journal, self._partition, position)
             for future in admin.delete_records([place]).values():

@@ -1,0 +1,105 @@
+"""All that was committed to the topics, recorded as it comes, before compaction can hide any."""
+
+import threading
+from contextlib import closing
+from dataclasses import dataclass, field
+
+import orjson
+from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+
+from siameseduo.kafka import clients
+from siameseduo.kafka.dead_letters import PREFIX
+from siameseduo.kafka.state import POSITION, Assembler
+from siameseduo.messages.records import origin
+from siameseduo.model.model import LEDGER
+from siameseduo.model.storage import unpack
+
+
+@dataclass
+class History:
+    readings: list = field(default_factory=list)  # records
+    labels: list = field(default_factory=list)  # records
+    predictions: list = field(default_factory=list)  # messages
+    queries: list = field(default_factory=list)  # messages
+    events: list = field(default_factory=list)  # messages
+    examples: list = field(default_factory=list)  # (origin, message)
+    dead_letters: list = field(default_factory=list)  # (origin, cause)
+    ledgers: list = field(default_factory=list)  # (model, its version and counts)
+    positions: list = field(default_factory=list)  # (journal partition, offset)
+
+
+class Recorder:
+    def __init__(self, settings):
+        self.history, self.state, self.state_records = History(), Assembler(), 0
+        self._settings = settings
+        self._roles = {v: k for k, v in settings.topics.model_dump(exclude={"journal"}).items()}
+        self._assigned, self._next = set(), {}
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self.follow(self._roles, range(settings.partitions))
+        self._thread.start()
+
+    def follow(self, topics, numbers):
+        self._assigned = self._assigned | {(t, number) for t in topics for number in numbers}
+
+    def has_all_input(self):
+        assert self._thread.is_alive()
+        topics = self._settings.topics
+        with closing(clients.consumer(self._settings)) as reader:
+            return all(
+                self._next.get(place, 0) >= clients.offset_range(reader, *place)[1]
+                for place in self._assigned
+                if place[0] in (topics.readings, topics.labels)
+            )
+
+    def close(self):
+        self._closing.set()
+        self._thread.join()
+
+    def _run(self):
+        options = {"fetch.wait.max.ms": 200, "topic.metadata.refresh.interval.ms": 2000}
+        with closing(clients.consumer(self._settings, options)) as reader:
+            following = set()
+            while not self._closing.is_set():
+                if new := self._assigned - following:
+                    reader.incremental_assign([TopicPartition(*p, OFFSET_BEGINNING) for p in new])
+                    following |= new
+                for message in reader.consume(5000, 0.25):
+                    if not message.error():
+                        self._note(clients.as_record(message))
+
+    def _note(self, record):
+        place, history = (record.topic, record.partition), self.history
+        if record.offset < self._next.get(place, 0):
+            return
+        role, headers = self._roles[record.topic], dict(record.headers)
+        if role in ("readings", "labels"):
+            getattr(history, role).append(record)
+        elif role == "examples":
+            history.examples.append((headers["origin"].decode(), orjson.loads(record.value)))
+        elif role == "dead_letters":
+            *where, cause = (
+                headers[PREFIX + name].decode()
+                for name in ("topic", "partition", "offset", "exception.message")
+            )
+            history.dead_letters.append((":".join(where), cause))
+        elif role == "state":
+            self._note_state(record)
+        else:
+            getattr(history, role).append(orjson.loads(record.value))
+        self._next[place] = record.offset + 1
+
+    def _note_state(self, record):
+        self.state_records += 1
+        model, part = self.state.add(record) or (None, None)
+        if part == LEDGER:
+            ledger = unpack(self.state.models[model][part])
+            counts = {name: ledger["tally"][name] for name in ("readings", "queries", "labels")}
+            self.history.ledgers.append((model, counts | {"version": ledger["version"]}))
+        elif part == POSITION:
+            self.history.positions.append((record.partition, unpack(record.value)["offset"]))
+
+
+def sent(records, bad_key):
+    """Each usable record's origin and message."""
+    return [(origin(r), orjson.loads(r.value)) for r in list(records) if r.key != bad_key]

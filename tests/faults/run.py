@@ -1,0 +1,132 @@
+"""One run: a broker, workers under load, faults, and then the verdict."""
+
+import signal
+import time
+from collections import Counter
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+
+from siameseduo.kafka.state import read_state
+from tests.brokers.deployment import Deployment, eventually
+from tests.brokers.jars import JarBroker, free_port
+from tests.faults import promises
+from tests.faults.crew import Crew
+from tests.faults.history import Recorder, sent
+from tests.faults.load import BAD, SETTINGS, Load
+from tests.faults.proxy import Proxy
+from tests.faults.schedule import Faults
+
+WORKERS = 3
+SESSION = 3  # seconds: short, so that more faults fit in a run
+# The only reason that a run gives a worker to exit by itself.
+_FAIR_EXITS = ("siameseduo: cannot", "no progress in")
+
+
+@dataclass
+class Verdict:
+    faults: Counter
+    figures: dict
+    broken: dict  # for each promise, what broke it
+
+
+def run(folder, count, seed=0, sabotage=None, gap=2.0, patience=180, say=print):
+    with ExitStack() as stack:
+        ports = [free_port() for _ in range(WORKERS + 1)]
+        proxies = [stack.enter_context(closing(Proxy(port))) for port in ports]
+        crew = stack.enter_context(closing(Crew(folder, proxies, sabotage)))
+        listeners = {
+            f"SEAT{seat}": ("PLAINTEXT", port, proxy.port)
+            for seat, (port, proxy) in enumerate(zip(ports, proxies, strict=True))
+        }
+        properties = {"group.min.session.timeout.ms": 1000}
+        broker = stack.enter_context(JarBroker(folder, properties, listeners, detached=True))
+        deployment = Deployment(broker.address, folder, f"session_timeout = {SESSION}{SETTINGS}")
+        settings = deployment.settings
+        broker.admin()
+        deployment.create_topics()
+        recorder = stack.enter_context(closing(Recorder(settings)))
+        history, load = recorder.history, Load(settings, recorder.history, seed)
+
+        crew.supervise(deployment.config, freeze_seconds=2 * SESSION + 2)
+        for seat in crew.seats[:WORKERS]:
+            seat.vacant_until = 0
+        starters = load.send_starters()
+        eventually(lambda: len(history.examples) >= starters, patience)
+        load.start()
+        stack.callback(load.end)
+        started, faults = time.monotonic(), Counter()
+        for name in Faults(settings, broker, crew, load, recorder, seed).inject(count, gap):
+            faults[name] += 1
+            say(f"{time.strftime('%X')} {faults.total():4} {name}")
+        seconds = time.monotonic() - started
+        load.end()
+        _settle(recorder, settings, patience, but="3 queries")
+
+        say("killing every worker, and starting one from nothing")
+        for seat in crew.seats:
+            seat.vacant_until = seat.leaves_at = float("inf")
+        eventually(lambda: not [seat.send(signal.SIGKILL) for seat in crew.seats if seat.process])
+        versions = {model: ledger["version"] for model, ledger in list(history.ledgers)}
+        load.probe()
+        crew.seats[0].vacant_until = 0
+        _settle(recorder, settings, patience, meanwhile=load.answer)
+        crew.seats[0].leaves_at = 0
+        eventually(lambda: not crew.seats[0].process)
+        broken = _settle(recorder, settings, min(patience, 30), meanwhile=load.answer)
+
+        def recovery():
+            compacted = read_state(settings).models
+            followed = recorder.state.models
+            return list(promises.a_new_worker_recovers(history, versions, followed, compacted))
+
+        broken["6 recovery"] = _until_none(recovery, 10)
+        broken["clean exits"] = [e for e in crew.exits if not any(f in e for f in _FAIR_EXITS)]
+        figures = _figures(history) | {
+            "seconds of faults": round(seconds),
+            "workers started": crew.started,
+            "workers that exited by themselves": len(crew.exits),
+            "journal records written": sum(dict(history.positions).values()),
+            "journal records left": len(deployment.records("journal")),
+            "state records written": recorder.state_records,
+            "state records left": len(deployment.records("state")),
+        }
+        return Verdict(faults, figures, dict(sorted(broken.items())))
+
+
+def _settle(recorder, settings, patience, but=None, meanwhile=lambda: None):
+    """What is still broken once the workers have had `patience` seconds to catch up."""
+    broken = {}
+
+    def look():
+        meanwhile()
+        has_all = recorder.has_all_input()
+        for name, check in promises.CHECKS.items():
+            broken[name] = [] if name == but else list(check(recorder.history, settings))
+        return not has_all or any(broken.values())
+
+    _until_none(look, patience)
+    return broken
+
+
+def _until_none(find, patience):
+    deadline = time.monotonic() + patience
+    while (found := find()) and time.monotonic() < deadline:
+        time.sleep(1)
+    return found
+
+
+def _figures(history):
+    labels = [message for _, message in sent(history.labels, BAD)]
+    return {
+        "readings": len(history.readings),
+        "predictions": len(history.predictions),
+        "predictions sent again": len(history.predictions)
+        - len({prediction["id"] for prediction in history.predictions}),
+        "usable labels": len(labels),
+        "of which ranges": sum("to" in label for label in labels),
+        "queries": len({query["id"] for query in history.queries}),
+        "hot spells": len(list(promises.hot_spells(history))),
+        "events": len({event["id"] for event in history.events}),
+        "dead letters": len(dict(history.dead_letters)),
+        "commits": len(history.positions),
+    }

@@ -1,0 +1,85 @@
+"""Each check passes a sound history, and fails one that breaks its promise."""
+
+import json
+
+import pytest
+
+from siameseduo.messages.records import Record
+from siameseduo.messages.times import format_time
+from siameseduo.settings import load_settings
+from tests.faults.history import History
+from tests.faults.load import BAD
+from tests.faults.promises import CHECKS, a_new_worker_recovers
+
+
+def record(topic, offset, message, key=None):
+    return Record(topic, 0, offset, offset * 1000, key, json.dumps(message).encode())
+
+
+def sound_history():
+    hot = {"model": "m", "source": "pump", "features": {"temp": 0.9}}
+    span = {"source": "pump", "from": format_time(0), "to": format_time(11), "label": "hot"}
+    example = {"model": "m", "source": "pump", "timestamp": format_time(3), "label": "hot"}
+    event = {"id": "e", "source": "pump", "timestamp": format_time(2)}
+    counts = {"readings": 12, "queries": 1}
+    return History(
+        readings=[*(record("r", n, hot) for n in range(12)), record("r", 12, "?", BAD)],
+        labels=[record("l", 0, {"id": "r:0:3"}), record("l", 1, span), record("l", 2, "?", BAD)],
+        predictions=[{"id": f"r:0:{n}", "probabilities": {"hot": 1}} for n in (*range(12), 5)],
+        queries=[{"model": "m", "id": "r:0:3"}] * 2,
+        events=[event | {"kind": "opened"}, event | {"kind": "closed"}],
+        examples=[
+            ("l:0:0", example | {"id": "r:0:3", "asked": True}),
+            ("l:0:1", example | {"id": "range#0", "asked": False}),
+        ],
+        dead_letters=[("r:0:12", "why"), ("l:0:2", "why")],
+        ledgers=[("m", counts | {"labels": n, "version": n}) for n in (1, 2)],
+        positions=[(0, 4), (1, 2), (0, 4)],
+    )
+
+
+def broken(history):
+    return {name for name, check in CHECKS.items() if list(check(history, load_settings()))}
+
+
+def test_repeats_of_predictions_and_queries_break_nothing():
+    assert broken(sound_history()) == set()
+
+
+@pytest.mark.parametrize(
+    ("promise", "harm"),
+    [
+        ("1 readings", lambda h: h.predictions.pop(0)),
+        ("1 readings", lambda h: h.predictions[-1].update(id="another id")),
+        ("1 readings", lambda h: h.predictions[0].update(probabilities={"hot": None})),
+        ("1 readings", lambda h: h.dead_letters.pop(0)),
+        ("2 labels", lambda h: h.labels.append(record("l", 3, {}))),
+        ("2 labels", lambda h: h.examples.append(h.examples[0])),
+        ("2 labels", lambda h: h.dead_letters.append(("l:0:0", "as well"))),
+        ("2 labels", lambda h: h.ledgers[-1][1].update(labels=3)),
+        ("3 queries", lambda h: h.examples.pop(0)),
+        ("3 queries", lambda h: h.queries.clear()),
+        ("4 budget", lambda h: h.ledgers[-1][1].update(readings=24)),
+        ("4 budget", lambda h: h.queries.extend({"model": "m", "id": n} for n in range(30))),
+        ("5 versions", lambda h: h.ledgers.append(h.ledgers[0])),
+        ("5 versions", lambda h: h.positions.append((0, 3))),
+        ("ranges and events", lambda h: h.examples.pop()),
+        ("ranges and events", lambda h: h.events.pop()),
+        ("ranges and events", lambda h: h.events.clear()),
+        ("ranges and events", lambda h: h.events.insert(0, h.events[0])),
+    ],
+)
+def test_a_breach_is_found(promise, harm):
+    harm(history := sound_history())
+    assert promise in broken(history)
+
+
+def test_a_new_worker_must_have_the_whole_and_latest_model():
+    def breaches(version=7, label="hot", compacted=b"parts"):
+        probe = {"id": "probe:m:1", "model": "m", "model_version": version, "label": label}
+        history = History(predictions=[probe])
+        return len(
+            list(a_new_worker_recovers(history, {"m": 7}, {"m": b"parts"}, {"m": compacted}))
+        )
+
+    assert [breaches(), breaches(6), breaches(label=None), breaches(compacted=b"")] == [0, 1, 1, 1]
