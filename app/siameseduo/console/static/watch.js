@@ -61,7 +61,8 @@ function tileRow(model) {
     tile("Labels", count(model.labels),
       hint(trainedAt ? `It last learned ${ago(trainedAt)}. The method is ${model.method}.` : "Answer a question to start it off.")),
     tile("Drift alarms", count(alarms),
-      hint(alarmAt ? `The last was ${ago(alarmAt)}. Fresh labels help most after one.` : "No change in the readings has been flagged.")),
+      hint(alarmAt && `The last was ${ago(alarmAt)}. `,
+        alarms ? "Fresh labels help most after one." : "No change in the readings has been flagged.")),
   ];
 }
 
