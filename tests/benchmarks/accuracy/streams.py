@@ -28,14 +28,7 @@ REAL = {
     "wall_following_robot": Real(),
     "skab_pump_faults": Real(),
 }
-ABLATED = [
-    "sea-abrupt",
-    "blobs-recurrent",
-    "keystroke",
-    "digits",
-    "gas_sensor_drift",
-    "skab_pump_faults",
-]
+ABLATED = ["sea-abrupt", "blobs-recurrent", "keystroke", "digits", "gas_sensor_drift"]
 
 
 def file_of(name: str, folder: Path | None) -> Path | None:

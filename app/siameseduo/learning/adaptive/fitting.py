@@ -22,13 +22,14 @@ from siameseduo.learning.adaptive.scaling import fit_scaling, scaled, with_room_
 from siameseduo.learning.engines import Engine
 from siameseduo.learning.method import Floats, Integers, Mask, State
 
+_COMPETENT = 0.35
 _SCALED = 32  # examples of each class, and readings, from which the scale is taken
 
 
 class Fitter:
     def __init__(self, width: int, options: AdaptiveOptions, engine: Engine, seed: int) -> None:
         self._options = options
-        self._seed, self._fits = seed, 0
+        self._seed, self._fits, self._competence = seed, 0, 0.0
         rng = np.random.default_rng([seed, 0, 0])
         self._basis = first_basis(width, rng)
         self.duo = Duo(width, engine, rng)
@@ -80,7 +81,9 @@ class Fitter:
     ) -> bool:
         """False if nearness says too little of a class to judge by."""
         jury = Jury(view.telling, memory.labels, groups)
-        competent = jury.competent(era)
+        # Averaged, or one lucky draw would let a poor jury set most of the memory aside.
+        self._competence += (jury.competence(era) - self._competence) / min(self._fits, 12)
+        competent = self._competence > _COMPETENT
         if fresh.all() or not fresh.any() or not competent:
             memory.active = memory.confirmed = np.ones(len(memory), bool)
         else:
@@ -98,10 +101,16 @@ class Fitter:
         return competent
 
     def state(self) -> State:
-        return {"fits": self._fits, "basis": self._basis, "duo": self.duo.state()}
+        return {
+            "fits": self._fits,
+            "competence": self._competence,
+            "basis": self._basis,
+            "duo": self.duo.state(),
+        }
 
     def restore(self, state: State) -> None:
         self._fits, self._basis = state["fits"], state["basis"]
+        self._competence = state["competence"]
         self.duo.restore(state["duo"])
 
 

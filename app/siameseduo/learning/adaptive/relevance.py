@@ -42,13 +42,13 @@ class Jury:
         share = np.maximum(share, 0.5 ** np.minimum(2 * witnesses, 30))
         return np.asarray(np.maximum(share / (share + 2 * lost) * (1 + 2 * lost), 0.05))
 
-    def competent(self, eras: Integers) -> bool:
-        """Whether nearness says much of an example's class, within its own era."""
+    def competence(self, eras: Integers) -> float:
+        """How often the nearest example of an era has the right class: 0 is chance, 1 always."""
         squares = np.where(eras[self.rows, None] == eras, self._squares, np.inf)
         possible = (np.isfinite(squares) & self._agree).any(axis=1)
         right = self._agree[np.arange(len(squares)), squares.argmin(axis=1)][possible]
-        chance = 1 / self._classes
-        return bool((right.sum() + 4) / (len(right) + 4) > chance + 0.35 * (1 - chance))
+        chance = 1 / max(self._classes, 2)
+        return float(((right.sum() + 4) / (len(right) + 4) - chance) / (1 - chance))
 
     def in_force(self, eras: Integers, fresh: Mask, recall: bool) -> tuple[Mask, Mask]:
         """The examples to use, and those of them that the newest labels vouch for."""
