@@ -1,6 +1,7 @@
 """Scale, on real Kafka: `python -m tests.benchmarks.scale [models] [readings] [takeover]`."""
 
 import argparse
+import itertools
 import json
 import tempfile
 import time
@@ -102,17 +103,23 @@ def takeover(broker, deployment, given):
     workers = [deployment.create_topics().start_worker()]
     deployment.send("labels", starters())
     deployment.model(labels=20)
-    waits = []
-    for trial in range(given.kills):
+    waits, rounds = [], itertools.count(1)
+
+    def last_prediction():
+        """When the last of four new readings, one on each partition, was predicted."""
+        number = next(rounds)
+        for partition in range(4):
+            deployment.send("readings", readings(1, f"{number}-{partition}-"), partition=partition)
+        eventually(lambda: len({p["id"] for p in deployment.messages("predictions")}) == 4 * number)
+        return max(record.timestamp for record in deployment.records("predictions")) / 1000
+
+    for _ in range(given.kills):
         workers.append(deployment.start_worker())
         eventually(lambda: "assigned 6 partitions" in workers[-1].log)
+        last_prediction()  # both are serving
         workers.pop(0).kill()
         killed = time.time()
-        for partition in range(4):
-            deployment.send("readings", readings(1, f"{trial}-{partition}-"), partition=partition)
-        deployment.messages("predictions", 4 * (trial + 1))
-        last = max(record.timestamp for record in deployment.records("predictions"))
-        waits.append(last / 1000 - killed)
+        waits.append(last_prediction() - killed)
     print("predictions resumed after", ", ".join(f"{wait:.1f}" for wait in waits), "s")
 
 

@@ -12,7 +12,9 @@ parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("--faults", type=int, default=200)
 parser.add_argument("--seed", type=int, default=0)
 parser.add_argument("--sabotage", choices=["no-fencing", "early-commit"])
-parser.add_argument("--patience", type=float, default=180, help="seconds allowed to catch up")
+parser.add_argument(
+    "--patience", type=float, default=180, help="seconds to wait for a breach to mend"
+)
 given = parser.parse_args()
 
 folder = Path(tempfile.mkdtemp(prefix="siameseduo-faults-"))

@@ -94,24 +94,29 @@ def run(folder, count, seed=0, sabotage=None, gap=2.0, patience=180, say=print):
 
 
 def _settle(recorder, settings, patience, but=None, meanwhile=lambda: None):
-    """What is still broken once the workers have had `patience` seconds to catch up."""
+    """What is still broken once the workers have caught up, or have stopped getting nearer."""
     broken = {}
 
     def look():
         meanwhile()
-        has_all = recorder.has_all_input()
+        unread = [] if recorder.has_all_input() else ["the recorder is behind"]
         for name, check in promises.CHECKS.items():
             broken[name] = [] if name == but else list(check(recorder.history, settings))
-        return not has_all or any(broken.values())
+        return unread + [breach for breaches in broken.values() for breach in breaches]
 
     _until_none(look, patience)
     return broken
 
 
 def _until_none(find, patience):
-    deadline = time.monotonic() + patience
-    while (found := find()) and time.monotonic() < deadline:
-        time.sleep(1)
+    """Gives up after `patience` seconds in which the number found has not changed."""
+    count = deadline = None
+    while found := find():
+        if len(found) != count:
+            count, deadline = len(found), time.monotonic() + patience
+        elif time.monotonic() > deadline:
+            break
+        time.sleep(2)
     return found
 
 

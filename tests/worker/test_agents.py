@@ -49,6 +49,20 @@ def test_a_record_that_causes_an_unforeseen_error_is_the_only_dead_letter(parts)
     parts.shared.outbox.dead_letter.assert_called_once_with(*letter)
 
 
+def test_labels_count_as_handled_one_by_one_until_a_rebalance(parts):
+    labels, forwarded = ("siameseduo.labels", 0), []
+
+    async def forward(records):
+        forwarded.extend(record.offset for record in records)
+        if len(forwarded) == 3:
+            await parts.agents._revoked(parts.app, {labels})
+
+    parts.labeller.forward = forward
+    asyncio.run(parts.agents._label({labels: FETCH[READINGS]}))
+    assert forwarded == [0, 1, 2]
+    parts.app.commit_offsets.assert_called_once_with({labels: 2})
+
+
 def test_a_refusal_by_the_broker_is_no_records_fault(parts):
     parts.scorer.score.side_effect = BrokerError("not allowed")
     with pytest.raises(BrokerError):

@@ -1,6 +1,7 @@
 """An owner's thread, with a lease that is kept in memory."""
 
 import threading
+from dataclasses import replace
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
@@ -95,6 +96,18 @@ def test_a_label_that_kills_every_owner_becomes_a_dead_letter(partition, monkeyp
     assert [own(partition).failure is None for _ in range(6)] == [False] * 5 + [True]
     assert [letter.value for letter in partition.dead_letters] == [RECORDS[5].value]
     assert len(partition.examples) == 7
+
+
+@pytest.mark.parametrize(
+    ("kinds", "tries", "sizes"),
+    [("rrllrrr", 3, [2, 1, 1, 3]), ("lrr", 4, [1, 2]), ("rrl", 4, [1, 1, 1])],
+)
+def test_under_suspicion_reports_go_in_runs_until_one_fails(kinds, tries, sizes):
+    records = [
+        r if kind == "l" else replace(r, headers=())
+        for kind, r in zip(kinds, RECORDS, strict=False)
+    ]
+    assert [len(step) for step in module._in_steps(records, tries)] == sizes
 
 
 def test_crashes_after_training_count_against_no_label(partition, monkeypatch):

@@ -47,6 +47,10 @@ class JournalEntry:
         )
 
 
+def is_label(record: Record) -> bool:
+    return ("kind", LABEL.encode()) in record.headers
+
+
 def read_entry(record: Record) -> JournalEntry:
     about = {name: value or b"" for name, value in record.headers}
     check_format(int(about["format"]), "the journal")

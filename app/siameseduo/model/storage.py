@@ -2,9 +2,9 @@
 
 import json
 import os
+import uuid
 import zlib
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import Any
 
 import numpy as np
@@ -63,16 +63,16 @@ def unpack(data: bytes, what: str = "the state") -> State:
 
 def write_file(path: Path, state: State) -> None:
     """Whole or not at all: a failure leaves any earlier file as it was."""
-    data = pack(state)
+    data, draft = pack(state), path.parent / f".siameseduo-{uuid.uuid4().hex}"
     try:
-        with NamedTemporaryFile(dir=path.parent, prefix=path.name, delete=False) as file:
+        with draft.open("xb") as file:
             try:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-                Path(file.name).replace(path)
+                draft.replace(path)
             finally:
-                Path(file.name).unlink(missing_ok=True)
+                draft.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 

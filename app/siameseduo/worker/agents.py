@@ -34,6 +34,7 @@ class Agents:
         self._committed: dict[Partition, int] = {}
         self._sending = asyncio.Lock()  # a commit must see the outbox run empty
         self._listening: dict[str, Callable[[Partition], bool]] = {}  # agents between fetches
+        self._rebalances = 0
         self._stopping = False
         self._failure: BaseException | None = None
 
@@ -47,6 +48,7 @@ class Agents:
     async def run(self) -> None:
         """Report and commit until cancelled. Raises whatever must end the worker."""
         health, next_look, next_commit = self._shared.health, 0.0, 0.0
+        between_commits = min(_COMMIT_EVERY, self._shared.settings.stall_timeout / 20)
         health.progress("writing to Kafka")
         health.progress("fetching from Kafka")
         while True:
@@ -63,7 +65,7 @@ class Agents:
                 health.progress("fetching from Kafka")
             self._measure_lag()
             if time.monotonic() >= next_commit and await self.commit():
-                next_commit = time.monotonic() + _COMMIT_EVERY
+                next_commit = time.monotonic() + between_commits
 
     async def commit(self, timeout: float = 3.0) -> bool:
         """Commit offsets only once the broker has all that came of them."""
@@ -193,9 +195,14 @@ class Agents:
                 return decoded
 
     async def _label(self, fetch: Fetch) -> None:
+        """A range can take seconds, so each label counts as handled by itself."""
+        rebalances = self._rebalances
         for partition, records in fetch.items():
-            await self._sparing_the_rest(self._labeller.forward, records, "label")
-            self._mark({partition: records})
+            for record in records:
+                if self._rebalances != rebalances or self._stopping:
+                    return  # the rest is fetched again, by whoever has the partition
+                await self._sparing_the_rest(self._labeller.forward, [record], "label")
+                self._mark({partition: [record]})
 
     async def _learn(self, fetch: Fetch) -> None:
         for number, owner in list(self._owners.items()):
@@ -226,6 +233,7 @@ class Agents:
             self._shared.metrics.lag.labels(role).set(lag)
 
     async def _revoked(self, app: Any, revoked: set[Partition], /, **signal: Any) -> None:
+        self._rebalances += 1
         self._shared.settled.clear()
         self._shared.health.waiting(_JOINING)
         if revoked:

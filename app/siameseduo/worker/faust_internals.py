@@ -107,6 +107,12 @@ class _Thread(driver.AIOKafkaConsumerThread):
             **settings.security.for_aiokafka(),
         )
 
+    async def on_start(self) -> None:
+        try:
+            await super().on_start()
+        except KafkaError as error:
+            raise BrokerError(f"cannot join the consumer group: {error}") from error
+
     async def on_thread_stop(self) -> None:
         # With the broker away, aiokafka lets out its own cancellation, and the stop would hang.
         with suppress(asyncio.CancelledError):

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import closing
 from dataclasses import dataclass
+from itertools import groupby
 from queue import Empty, SimpleQueue
 
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
@@ -14,6 +15,7 @@ from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.clients import cause_of, consumer, offset_range
+from siameseduo.kafka.journal import is_label
 from siameseduo.kafka.lease import Changes, Lease
 from siameseduo.kafka.state import example_key, read_examples
 from siameseduo.messages.outputs import KeptExample
@@ -174,11 +176,10 @@ class Owner(threading.Thread):
                 self.position, records = lease.position, records[1:]
             else:
                 lease.commit(Changes(), records[0].offset, tries=lease.tries + 1)
-            while lease.tries > _SUSPECT and records[1:] and not self._stopping.is_set():
-                self._commit(lease, keeper, records[:1], tries=_SUSPECT + 1)
-                records = records[1:]
-            if records and not self._stopping.is_set():
-                self._commit(lease, keeper, records)
+            steps = _in_steps(records, lease.tries) if lease.tries > _SUSPECT else [records]
+            for step in filter(None, steps):
+                if not self._stopping.is_set():
+                    self._commit(lease, keeper, step, 0 if step is steps[-1] else _SUSPECT + 1)
 
     def _commit(
         self, lease: Lease, keeper: Keeper, records: Sequence[Record], tries: int = 0
@@ -259,6 +260,14 @@ class Owner(threading.Thread):
         for event in applied.changes.events:
             metrics.events.labels(metrics.series(event.model), event.kind).inc()
         metrics.dead_letters.labels("learn").inc(len(applied.changes.dead_letters))
+
+
+def _in_steps(records: Sequence[Record], tries: int) -> list[Sequence[Record]]:
+    """Each label alone. Reports are many, so they go alone only once a run of them has failed."""
+    if tries > _SUSPECT + 1 and not is_label(records[0]):
+        return [[record] for record in records]
+    runs = groupby(records, lambda record: record.offset if is_label(record) else None)
+    return [list(run) for _, run in runs]
 
 
 def _warn_if_not_trimmed(trimming: Future[object]) -> None:
