@@ -85,9 +85,23 @@ def test_one_key_answers_the_best_question_and_the_version_rises(site, show):
     assert question(page, passed_to) == skipped
     page.keyboard.press("s")
     unknown = question(page, skipped)
-    page.keyboard.press("0")
+    page.keyboard.press("c")
     site.kept("keys", id=unknown, label=None)
     assert skipped in site.open("keys")
+
+
+def test_a_class_named_by_a_digit_has_that_key_and_a_new_one_moves_none(site, show):
+    page = show("none such")
+    expect(page.get_by_role("heading", name="There is no model named none such")).to_be_visible()
+
+    def keys(*given):
+        script = "async given => (await import('./static/choices.js')).keysFor(...given)"
+        return dict(page.evaluate(script, list(given)))
+
+    assert keys(["hot", "3", "1", "0"]) == {"0": "0", "1": "1", "2": "hot", "3": "3"}
+    assert keys(["hot", "1"], {}, [["1", "hot"]]) == {"1": "hot", "2": "1"}
+    many = keys([f"class {number}" for number in range(30)], {"class 29": 0.9})
+    assert (len(many), many["1"]) == (10, "class 29")
 
 
 def test_dragging_across_the_trend_labels_a_range(site, show):

@@ -41,8 +41,8 @@ def operations(
         return Cached(3)
 
     def memory(ask: asks.AboutModel) -> replies.Memory:
-        version, partition = view.heading(ask.model)["version"], view.partition(ask.model)
-        return last_map(ask.model).get(lambda: memory_map(settings, ask.model, partition), version)
+        version = view.heading(ask.model)["version"]
+        return last_map(ask.model).get(lambda: memory_map(settings, view, ask.model), version)
 
     return [
         Operation(

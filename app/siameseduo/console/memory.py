@@ -4,6 +4,7 @@ import numpy as np
 
 from siameseduo.console import replies
 from siameseduo.console.refusal import RefusalError
+from siameseduo.console.view import View
 from siameseduo.kafka.state import read_state
 from siameseduo.kafka.stored import restore_model
 from siameseduo.learning.method import Floats
@@ -13,10 +14,13 @@ from siameseduo.settings import Settings
 _NEEDED = {WEIGHTS, TRAINER, WATCH, LEDGER}
 
 
-def memory_map(settings: Settings, name: str, partition: int) -> replies.Memory:
-    parts = read_state(settings, [partition], _NEEDED.__contains__).models.get(name, {})
-    if parts.keys() != _NEEDED:  # the embedded broker keeps only its last few megabytes
-        raise RefusalError(503, "the broker no longer has the memory: the next label stores it")
+def memory_map(settings: Settings, view: View, name: str) -> replies.Memory:
+    parts = {part: data for part, data in view.follower.parts(name).items() if part in _NEEDED}
+    if parts.keys() != _NEEDED:  # as a rule the trainer's are not followed, being large
+        stored = read_state(settings, [view.partition(name)], _NEEDED.__contains__)
+        parts = stored.models.get(name, {})
+    if parts.keys() != _NEEDED:
+        raise RefusalError(503, "the state topic lacks the memory, until the next label stores it")
     model = restore_model(name, settings, parts)
     if model.trainer is None or not model.classes.taught:
         return replies.Memory(version=model.version, points=[])

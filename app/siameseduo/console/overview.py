@@ -1,7 +1,9 @@
 """What the followed state alone can tell of the deployment and of a model."""
 
 from siameseduo.console import asks, replies
+from siameseduo.console.refusal import RefusalError
 from siameseduo.console.view import View
+from siameseduo.errors import InputError
 from siameseduo.messages.times import format_time
 from siameseduo.model.summary import summary
 from siameseduo.settings import Settings
@@ -15,11 +17,16 @@ def deployment(view: View, settings: Settings, unready: list[str]) -> replies.De
         name=settings.name,
         input=chosen or [settings.topics.readings],
         unready=unready,
-        models=[
-            replies.Listed(name=name, open_queries=view.ledger(name)["open_queries"])
-            for name in view.names()
-        ],
+        models=[_listed(view, name) for name in view.names()],
     )
+
+
+def _listed(view: View, name: str) -> replies.Listed:
+    """One model that cannot be read must not hide the rest. Choosing it gives the cause."""
+    try:
+        return replies.Listed(name=name, open_queries=view.ledger(name)["open_queries"])
+    except (RefusalError, InputError):
+        return replies.Listed(name=name, open_queries=0)
 
 
 def model(view: View, settings: Settings, name: str) -> replies.Model:

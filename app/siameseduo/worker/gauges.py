@@ -12,6 +12,7 @@ from prometheus_client.registry import Collector
 
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.view import View
+from siameseduo.errors import InputError
 from siameseduo.worker.health import Health
 from siameseduo.worker.metrics import NAMED_MODELS
 
@@ -42,7 +43,7 @@ class Gauges(Collector):
         events = gauge("open_events", "Events opened and not closed.", "type")
         alarms = CounterMetricFamily("siameseduo_drift_alarms", "Drift alarms.", labels=["model"])
         for name in names:
-            with suppress(RefusalError):  # deleted just now
+            with suppress(RefusalError, InputError):  # deleted just now, or unreadable
                 ledger = self._view.ledger(name)
                 insight = ledger["insight"] or {}
                 version.add_metric([name], ledger["version"])

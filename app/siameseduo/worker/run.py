@@ -69,7 +69,10 @@ async def _serve(
 ) -> None:
     embedded, metrics = is_embedded(admin), Metrics()
     wait_ms = 10 if embedded else 100  # a real broker answers as soon as it has a record
-    follower = StateFollower(settings, wait_ms=wait_ms)
+    if embedded:  # it soon drops old records, so the console could not read the trainer's later
+        follower = StateFollower(settings, lambda part: True, wait_ms)
+    else:
+        follower = StateFollower(settings, wait_ms=wait_ms)
     health.waiting(_READING_STATE)
     site = web.application(settings, admin, follower, health, metrics)
     runner, url = await web.serve(site, settings.web)

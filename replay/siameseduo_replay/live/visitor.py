@@ -11,7 +11,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from siameseduo_replay.output import notices
 
 _ASKING = "POST /api/claims"
-_SECONDS_A_QUESTION = 4
+_SECONDS_A_QUESTION = 2.5  # if the whole budget is spent
 _FASTEST = 500.0
 _GONE_AFTER = 30.0  # an open page asks for something every two seconds
 

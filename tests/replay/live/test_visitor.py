@@ -1,14 +1,16 @@
 import re
 import subprocess
 import sys
+import time
 
 import httpx
 
+from siameseduo.messages.times import format_time
 from tests.brokers.deployment import eventually
 
 
 def test_a_visitor_takes_over_from_the_oracle_and_teaches_the_model(tmp_path):
-    flags = ["--method", "actiq", "--budget", "0.2", "--rate", "20"]
+    flags = ["--budget", "0.1", "--rate", "20"]
     log = tmp_path / "demo.log"
     with (
         log.open("w") as output,
@@ -29,17 +31,25 @@ def test_a_visitor_takes_over_from_the_oracle_and_teaches_the_model(tmp_path):
                 )
 
             starters = eventually(lambda: model().get("labels"))
+            started = format_time(time.time())
             eventually(lambda: model()["labels"] > starters)  # the oracle at work
             assert "taken over" not in log.read_text()
             claim()
             eventually(lambda: "You have taken over" in log.read_text())
 
-            before = eventually(lambda: (now := model())["open_queries"] >= 8 and now)
+            before = eventually(lambda: (now := model())["open_queries"] >= 5 and now)
             answer = {"id": eventually(claim)["id"], "label": "mine", "labelled_by": "visitor"}
             client.post(f"{url}/api/labels", json=answer).raise_for_status()
             after = eventually(lambda: "mine" in (now := model())["classes"] and now)
             assert after["version"] > before["version"]
             assert eventually(lambda: model()["open_queries"] >= before["open_queries"] + 2)
+
+            # The embedded broker has no time index, and keeps little.
+            span = {"from": started, "to": format_time(time.time()), "source": "replay"}
+            client.post(f"{url}/api/ranges", json=span | {"label": "spell"}).raise_for_status()
+            eventually(lambda: "spell" in model()["classes"])
+            points = client.get(f"{url}/api/memory").raise_for_status().json()["points"]
+            assert "mine" in {point["label"] for point in points}
         finally:
             demo.terminate()
 

@@ -4,26 +4,35 @@ import { meter } from "./charts.js";
 import { button, h } from "./dom.js";
 import { chip, colour, percent } from "./format.js";
 
-const KEYED = 9;
+const KEYS = [..."1234567890"];
 
 export const keyed = (key, text, action, attributes = {}) =>
   button([h("kbd", { "aria-hidden": "true" }, key === "Escape" ? "Esc" : key), text], action,
     { "aria-keyshortcuts": key, ...attributes });
 
-/** A class keeps its key, unless there are more classes than keys: then the likeliest get them. */
-export function offered(classes, probabilities) {
-  const chances = new Map(Object.entries(probabilities));
+/**
+ * Each key's class, in the order to show them. A class named by a digit has that key, and those
+ * `held` keep theirs. If there are more classes than keys, the likeliest get them.
+ */
+export function keysFor(classes, probabilities = {}, held = []) {
+  const [chances, keys] = [new Map(Object.entries(probabilities)), new Map(held)];
   const likeliest = (a, b) => (chances.get(b) ?? 0) - (chances.get(a) ?? 0);
-  return classes.length > KEYED ? classes.toSorted(likeliest).slice(0, KEYED) : classes;
+  const keyless = (name) => ![...keys.values()].includes(name);
+  const names = (classes.length > KEYS.length ? classes.toSorted(likeliest) : classes)
+    .filter(keyless).slice(0, KEYS.length - keys.size);
+  for (const name of names) if (KEYS.includes(name) && !keys.has(name)) keys.set(name, name);
+  for (const name of names.filter(keyless)) keys.set(KEYS.find((key) => !keys.has(key)), name);
+  const place = ([key, name]) => (key === "0" && name !== "0" ? KEYS.length : +key);
+  return [...keys].sort((a, b) => place(a) - place(b));
 }
 
-export function classButtons(model, names, probabilities, choose) {
+export function classButtons(model, keys, probabilities, choose) {
   const chances = new Map(Object.entries(probabilities));
-  return names.map((name, at) => {
+  return keys.map(([key, name]) => {
     const chance = chances.get(name);
     const odds = chance !== undefined &&
       [h("span", { class: "chance" }, percent(chance)), meter(chance, colour(model, name))];
-    return keyed(String(at + 1), [chip(model, name), odds], () => choose(name), { class: "choice" });
+    return keyed(key, [chip(model, name), odds], () => choose(name), { class: "choice" });
   });
 }
 

@@ -73,7 +73,7 @@ export function comparison(model, query, { examples, telling }) {
   const body = rows.map((each, row) =>
     h("tr", { class: row ? null : "asked" },
       h("th", { scope: "row" }, row
-        ? [chip(model, each.label), h("small", {}, `${sourceName(each.source)}, ${ago(each.timestamp)}`)]
+        ? [chip(model, each.label), h("small", {}, each.source && `${each.source}, `, ago(each.timestamp))]
         : "This reading"),
       cells(row),
       h("td", {}, row ? each.distance.toFixed(2) : "")));

@@ -32,6 +32,7 @@ async function refresh() {
     const deployment = await get("models");
     const { page, name = deployment.models[0]?.name } = wanted();
     const exists = deployment.models.some((each) => each.name === name);
+    if (mine === turn && !shown.key) showFrame(deployment, page, null); // in case this model fails
     const model = exists ? await get("model", { model: name }) : null;
     if (mine !== turn) return;
     showTrouble(deployment.unready.length > 0 && [

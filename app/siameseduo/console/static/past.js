@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { meter } from "./charts.js";
-import { classButtons, keyed, offered, otherClass, pressShortcut } from "./choices.js";
+import { classButtons, keyed, keysFor, otherClass, pressShortcut } from "./choices.js";
 import { announce, button, code, fill, h, hint, notice, table } from "./dom.js";
 import { allValues, waveforms } from "./evidence.js";
 import { ago, chip, count, moment, named, percent, sourceName, span, value } from "./format.js";
@@ -81,9 +81,9 @@ export function pastPage(root, model, signal) {
     const done = (label) => (dialog.close(), choose(label));
     fill(dialog,
       h("h2", { id: "correcting", tabindex: -1, autofocus: true }, title), hint(subtitle), evidence,
-      h("div", { class: "choices" }, classButtons(model, offered(model.classes, {}), {}, done)),
+      h("div", { class: "choices" }, classButtons(model, keysFor(model.classes), {}, done)),
       otherClass(model, done),
-      h("div", { class: "actions" }, keyed("0", "Withdraw", () => done(null)), keyed("Escape", "Cancel", () => dialog.close())));
+      h("div", { class: "actions" }, keyed("W", "Withdraw", () => done(null)), keyed("Escape", "Cancel", () => dialog.close())));
     dialog.showModal();
   }
 

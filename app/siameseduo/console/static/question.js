@@ -1,7 +1,7 @@
 // One query: its evidence, and the panel that answers it or labels a range of its trend.
 
 import { get } from "./api.js";
-import { classButtons, keyed, offered, otherClass } from "./choices.js";
+import { classButtons, keyed, keysFor, otherClass } from "./choices.js";
 import { code, fill, h, hint, redraw } from "./dom.js";
 import { allValues, comparison, heading, waveforms, wavesOf } from "./evidence.js";
 import { clock, percent, sourceName, span } from "./format.js";
@@ -14,7 +14,7 @@ export function question(model, query, { answer, skip }) {
   const trend = query.trend && trendChart(query, setRange);
   let ends = null; // of the chosen range, among the trend's points
   let ranges = [];
-  let names = offered(model.classes, query.probabilities);
+  let keys = keysFor(model.classes, query.probabilities);
 
   function choose(label) {
     const about = { model: model.name, label };
@@ -60,14 +60,14 @@ export function question(model, query, { answer, skip }) {
     fill(title, ends ? "What was this time range?" : "What is this?");
     fill(lead, ends ? span(times[ends[0]], times[ends[1]]) : guess);
     rangeTools.hidden = !ends;
-    redraw(choices, [names, model.classes, Boolean(ends)], () =>
-      classButtons(model, names, ends ? {} : query.probabilities, choose));
-    const isNew = !model.classes_declared && names.length === model.classes.length;
+    redraw(choices, [keys, model.classes, Boolean(ends)], () =>
+      classButtons(model, keys, ends ? {} : query.probabilities, choose));
+    const isNew = !model.classes_declared && keys.length === model.classes.length;
     redraw(actions, [Boolean(ends), other.hidden, isNew], () => {
       if (!other.hidden) return keyed("Escape", "Cancel", toggleOther);
-      const add = keyed("N", isNew ? "New class" : "Other class", toggleOther, { class: names.length ? null : "primary" });
+      const add = keyed("N", isNew ? "New class" : "Other class", toggleOther, { class: keys.length ? null : "primary" });
       if (ends) return [add, keyed("Escape", "Cancel", () => (setRange(null), title.focus()))];
-      return [keyed("0", "Cannot tell", () => choose(null)), keyed("S", "Skip", skip), add,
+      return [keyed("C", "Cannot tell", () => choose(null)), keyed("S", "Skip", skip), add,
         trend && keyed("R", "Time range", startRange)];
     });
   }
@@ -100,9 +100,7 @@ export function question(model, query, { answer, skip }) {
     panel: [title, lead, rangeTools, choices, other, actions],
     update(fresh) {
       model = fresh;
-      // New classes are added at the end: no key changes its meaning under a finger.
-      const added = model.classes.filter((name) => !names.includes(name));
-      names = [...names, ...added].slice(0, 9);
+      keys = keysFor(model.classes, query.probabilities, keys); // none changes under a finger
       draw();
     },
     rangeSaved(range) {

@@ -1,4 +1,4 @@
-"""Who gets in. The server is always on loopback, whatever address its settings name."""
+"""The web server with no broker. It is always on loopback, whatever address its settings name."""
 
 import asyncio
 import threading
@@ -10,6 +10,9 @@ import pytest
 from siameseduo.console.routes import BODY_BYTES
 from siameseduo.errors import InputError
 from siameseduo.kafka.follower import StateFollower
+from siameseduo.model.model import Model
+from siameseduo.model.settings import ModelSettings
+from siameseduo.model.storage import pack
 from siameseduo.settings import load_settings
 from siameseduo.worker import web
 from siameseduo.worker.health import Health
@@ -30,9 +33,9 @@ def serve():
     def wait(job):
         return asyncio.run_coroutine_threadsafe(job, loop).result()
 
-    def client(address="127.0.0.1:0", health=None, **console):
+    def client(address="127.0.0.1:0", health=None, follower=None, **console):
         settings = load_settings(web=address, console=console)
-        parts = StateFollower(settings), health or Health(120), Metrics()
+        parts = follower or StateFollower(settings), health or Health(120), Metrics()
         runner, url = wait(web.serve(web.application(settings, None, *parts), "127.0.0.1:0"))
         stack.callback(lambda: wait(runner.cleanup()))
         return stack.enter_context(httpx.Client(base_url=url, trust_env=False, timeout=60))
@@ -136,6 +139,21 @@ def test_probes_tell_a_recovering_worker_from_a_stuck_one(serve):
     assert verdicts() == (200, 200, True)
     health.progress("writing to Kafka", patience=0)
     assert verdicts() == (503, 503, False)
+
+
+def test_a_damaged_model_hides_neither_the_others_nor_the_metrics(serve):
+    follower = StateFollower(load_settings())
+    sound = {part: pack(state) for part, state in Model("sound", ModelSettings()).parts().items()}
+    follower._assembler.models |= {"damaged": dict.fromkeys(sound, b"junk"), "sound": sound}
+    follower.caught_up = True
+    client = serve(follower=follower)
+    assert [each["name"] for each in client.get("/api/models").json()["models"]] == [
+        "damaged",
+        "sound",
+    ]
+    assert "is damaged" in client.get("/api/model?model=damaged").json()["error"]
+    assert client.get("/api/model?model=sound").json()["version"] == 0
+    assert 'siameseduo_model_version{model="sound"} 0' in client.get("/metrics").text
 
 
 def test_settings_that_cannot_be_right_are_named(monkeypatch):
