@@ -12,7 +12,6 @@ from statistics import median
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-from siameseduo.model.settings import ModelSettings
 from tests.benchmarks.speed import in_process, on_kafka, workloads
 from tests.benchmarks.speed.contenders import WORKER
 from tests.brokers.jars import JarBroker
@@ -83,7 +82,7 @@ class Measures:
         judge("training step, times faster than torch", reference / fast, least=20)
 
     def wide(self):
-        scoring, products = in_process.wide_scoring(ModelSettings().method, 5)
+        scoring, products = in_process.wide_scoring(5)
         rate = show("its matrix products", products, "us") / show("945 features", scoring, "us")
         judge("scoring's rate, over its matrix products'", rate, least=0.5)
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from siameseduo import ActiveLearner
 from siameseduo.learning.method import Example, MethodConfig
+from siameseduo.learning.network import Network
 from siameseduo.learning.registry import method_named
-from siameseduo.model.settings import ModelSettings
 from tests.benchmarks.speed.workloads import TAUGHT, clouds
 
 
@@ -33,15 +33,15 @@ def training_step(workload, engine, runs):
     return [1000 * _seconds(lambda one=one: trainer.learn([one])) for one in examples][1:]
 
 
-def wide_scoring(name, runs):
+def wide_scoring(runs):
     """Microseconds a reading at uWave's size: for the scorer, and for its matrix products alone."""
     workload = clouds(945, 8, rows=4096)
-    method, trainer = _taught(name, workload)
+    method, trainer = _taught("adaptive", workload)
     scorer, weights, sources = method.scorer(), trainer.weights(), [""] * 4096
     scorer.adopt(weights)
     factors = [
         (np.ones((4096, len(matrix)), np.float32), np.ones(matrix.shape, np.float32))
-        for matrix in _wide_matrices(weights)
+        for matrix in _matrices(weights)
     ]
     each = 1e6 / 4096
     scoring = [
@@ -51,15 +51,14 @@ def wide_scoring(name, runs):
     return scoring[1:], products[1:]
 
 
-def _wide_matrices(node):
-    """Every matrix in the weights that a reading's 945 features are multiplied by."""
-    if isinstance(node, dict) and node.get("sizes", [0])[0] == 945:
-        yield np.empty(node["sizes"][:2])
-    elif isinstance(node, dict | list):
-        for child in node.values() if isinstance(node, dict) else node:
-            yield from _wide_matrices(child)
-    elif isinstance(node, np.ndarray) and node.ndim == 2 and 945 in node.shape:
-        yield node if len(node) == 945 else node.T
+def _matrices(weights):
+    """Those that the scorer multiplies by: the encoder's, the metric's and the examples'."""
+    committee = weights["committee"]
+    encoder = Network(**committee["members"]["siamese"]["first"])
+    yield from (matrix for matrix, _ in list(encoder.layers())[: encoder.shared])
+    yield committee["metric"]["projection"]
+    yield committee["members"]["correlated"]["whitening"]
+    yield committee["novelty"]["points"].T
 
 
 def tenfold(dimension):
@@ -79,7 +78,7 @@ def tenfold(dimension):
 def _stream(readings, features, classes, sources):
     """Score, ask and learn, at a tenth of the usual budget."""
     workload = clouds(features, classes, rows=1000)
-    learner = ActiveLearner(ModelSettings().method, budget=0.001)
+    learner = ActiveLearner(budget=0.001)
     learner.teach(zip(workload.features[:TAUGHT], workload.labels, strict=False))
     for start in range(0, readings, 1000):
         numbers = range(start, start + 1000)

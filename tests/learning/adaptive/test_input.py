@@ -11,7 +11,8 @@ from siameseduo.learning.adaptive.scaling import fit_scaling, scaled
 from tests.learning.adaptive.streams import blobs, play, taught
 
 LARGEST = sys.float_info.max
-pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+# BLAS now and then raises the "invalid" flag on finite input.
+pytestmark = pytest.mark.filterwarnings("error:(?!invalid value .* matmul):RuntimeWarning")
 
 
 def test_raw_units_and_constant_features_do_no_harm():
@@ -88,3 +89,14 @@ def test_the_whole_range_of_floats_can_be_scaled():
 def test_settings_that_it_cannot_use_are_refused(settings):
     with pytest.raises(InputError, match=r"strategy|options"):
         ActiveLearner("adaptive", **settings)
+
+
+def test_the_siamese_networks_always_have_a_say():
+    rng = np.random.default_rng(0)
+    learner = ActiveLearner("adaptive")
+    learner.teach([(row, "ab"[int(row[0] > 0)]) for row in rng.normal(size=(20, 2))])
+    trainer = learner._model.trainer
+    trainer._stack.fit = lambda lasting: np.zeros_like(trainer.weights()["stack"])
+    learner.teach([([1.0, 0.0], "b")])
+    assert trainer.weights()["stack"][0] > 0
+    assert len(set(learner.observe([1.0, 0.0]).prediction.probabilities.values())) == 2

@@ -21,7 +21,7 @@ def fit_novelty(points: Floats, labels: Integers, confirmed: Mask, knees: Floats
     within = np.square(points - members.T @ means).mean(axis=0)
     variances = within + 0.05 * points.var(axis=0) + 1 / len(points) ** 2
     spread = np.sqrt(variances + 0.2 * variances.mean()).astype(np.float32)
-    references = unbent(knees, points) / spread
+    references = unbent(knees, points, spread)
     usual = np.sqrt(2 * points.shape[1])
     if len(points) > 4:
         newest = references[-_CHECKED:]
@@ -42,7 +42,7 @@ class Novelty:
         self._spread, self._radius = weights["spread"], weights["radius"]
         self._points, self._confirmed = weights["points"], weights["confirmed"]
         self._knees = weights["knees"]
-        self._references = unbent(self._knees, self._points) / self._spread
+        self._references = unbent(self._knees, self._points, self._spread)
         self._lengths = np.einsum("ij,ij->i", self._references, self._references)
 
     def complete(self, points: Floats) -> Floats:
@@ -51,7 +51,7 @@ class Novelty:
         if missing.any():
             rows = np.flatnonzero(missing.any(axis=1))
             present = (~missing[rows]).astype(np.float32)
-            known = unbent(self._knees, np.nan_to_num(points[rows])) / self._spread
+            known = unbent(self._knees, np.nan_to_num(points[rows]), self._spread)
             squares = present @ np.square(self._references).T - 2 * known @ self._references.T
             nearest = self._points[squares.argmin(axis=1)]
             points[rows] = np.where(missing[rows], nearest, points[rows])
@@ -59,12 +59,13 @@ class Novelty:
 
     def placed(self, points: Floats) -> Floats:
         """In units of the radius: two readings more than 1 apart are unlike."""
-        return np.asarray(unbent(self._knees, points) / (self._spread * self._radius))
+        return unbent(self._knees, points, self._spread * self._radius)
 
     def distances(self, points: Floats) -> Floats:
         """Two rows: to any example, above 1 for a novel reading; and to a confirmed example."""
-        placed = unbent(self._knees, points) / self._spread
-        squares = self._references @ (-2 * placed.T)
+        placed = unbent(self._knees, points, self._spread)
+        squares = self._references @ placed.T
+        squares *= -2
         squares += self._lengths[:, None]
         confirmed = squares[: self._confirmed].min(axis=0)
         others = squares[self._confirmed :].min(axis=0, initial=np.inf)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Floats, Integers, State
 
 _TAILS = (0.1, 0.02)  # shares at each end
@@ -48,23 +49,54 @@ def with_room_for(scaling: State, rows: Floats, labels: Integers) -> State:
 def scaled(scaling: State, rows: Floats) -> Floats:
     """Float32, within 16 of zero. A missing value stays NaN."""
     values = _straight(scaling, rows)
-    inner = _within(scaling["knees"], values)
-    return np.asarray(inner + 3 * _BEND * np.arcsinh((values - inner) / 3))
+    tails = _cut_tails(values, *scaling["knees"].copy())
+    np.arcsinh(tails, out=tails)
+    tails *= 3 * _BEND
+    values += tails
+    return values
 
 
-def unbent(knees: Floats, points: Floats) -> Floats:
-    """Scaled values with their tails mostly let out again, to tell how far out a reading is."""
-    inner = _within(knees, points)
-    tails = (points - inner) / _BEND
-    return np.asarray(inner + tails * (1 + np.abs(tails) / 10))
+def unbent(knees: Floats, points: Floats, spread: Floats) -> Floats:
+    """In spreads, with the tails mostly let out again, to tell how far out a reading is."""
+    return _unbent(np.array(points, np.float32), *knees.copy(), 1 / spread.astype(np.float32))
 
 
 def _straight(scaling: State, rows: Floats) -> Floats:
-    with np.errstate(over="ignore"):
-        values = rows - scaling["centre"]
-        values /= scaling["scale"]
-    return np.asarray(values.clip(-_LIMIT, _LIMIT, out=values), np.float32)
+    floats = (np.require(a, np.float64, "CW") for a in (rows, scaling["centre"], scaling["scale"]))
+    return _standardised(*floats)
 
 
-def _within(knees: Floats, values: Floats) -> Floats:
-    return np.asarray(np.minimum(np.maximum(values, knees[0]), knees[1]))
+# Kernels, because with a thousand features each pass of numpy's costs as much as a network.
+@kernel
+def _standardised(rows: Floats, centre: Floats, scale: Floats) -> Floats:
+    values = np.empty(rows.shape, np.float32)
+    for row in range(len(rows)):
+        for column in range(len(centre)):
+            value = (rows[row, column] - centre[column]) / scale[column]
+            values[row, column] = (
+                _LIMIT if value > _LIMIT else -_LIMIT if value < -_LIMIT else value
+            )
+    return values
+
+
+@kernel
+def _cut_tails(values: Floats, low: Floats, high: Floats) -> Floats:
+    """Hold `values` within the knees, in place, and give a third of what lay beyond."""
+    tails = np.empty_like(values)
+    for row in range(len(values)):
+        for column in range(len(low)):
+            inner = min(max(values[row, column], low[column]), high[column])
+            tails[row, column] = (values[row, column] - inner) / np.float32(3)
+            values[row, column] = inner
+    return tails
+
+
+@kernel
+def _unbent(points: Floats, low: Floats, high: Floats, gain: Floats) -> Floats:
+    slope, one, growth = np.float32(1 / _BEND), np.float32(1), np.float32(0.1)
+    for row in range(len(points)):
+        for column in range(len(low)):
+            inner = min(max(points[row, column], low[column]), high[column])
+            tail = (points[row, column] - inner) * slope
+            points[row, column] = (inner + tail * (one + abs(tail) * growth)) * gain[column]
+    return points

@@ -13,7 +13,7 @@ _RIVALS = 4  # the wrong classes kept for each trial, so that its size is fixed
 _TRIALS = 256
 _HALF_LIFE = 100  # trials
 _LEEWAY = 0.35  # the prior's deviation for a member's weight
-_IDLE = 0.03  # a smaller weight is made 0, so that scorers can skip the voter
+IDLE = 0.03  # a smaller weight is made 0, so that scorers can skip the voter
 _STRENGTH = 2.0  # the members' weights add up to this, until trials say otherwise
 
 
@@ -85,7 +85,7 @@ class Stack:
             step = np.linalg.solve(curve[free][:, free], slope[free])
             weights[free] -= step / max(1, np.abs(step / leeway[free]).max(initial=0) / 2)
             weights = np.maximum(weights, 0)
-        return np.where(weights < _IDLE, 0, weights).astype(np.float32)
+        return np.where(weights < IDLE, 0, weights).astype(np.float32)
 
     def state(self) -> State:
         return {"ids": self._ids, "gaps": self._gaps, "facts": self._facts}

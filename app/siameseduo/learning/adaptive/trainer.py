@@ -18,7 +18,7 @@ from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.predictor import Predictor
 from siameseduo.learning.adaptive.schedule import ODD
 from siameseduo.learning.adaptive.scorer import EAGER
-from siameseduo.learning.adaptive.stacking import Stack, pooled
+from siameseduo.learning.adaptive.stacking import IDLE, Stack, pooled
 from siameseduo.learning.engines import Engine
 from siameseduo.learning.method import (
     Candidate,
@@ -190,12 +190,14 @@ class AdaptiveTrainer:
         options, memory, weights = self._options, self._memory, self._weights
         lasting = weights["lasting"] * options.uses("last_label")
         counts = np.bincount(memory.labels, memory.confirmed, weights["classes"])[committee.classes]
-        stack = self._stack.fit if options.uses("stacking") else self._stack.usual
+        stack = (self._stack.fit if options.uses("stacking") else self._stack.usual)(lasting)
+        if options.uses("siamese"):
+            stack[0] = max(stack[0], IDLE)  # the first member always has a say
         self._weights = weights | {
             "position": self._asker.schedule.position,
             "committee": committee.weights,
             "last_labels": last_label.fit(memory, committee, weights["span"], weights["step"]),
-            "stack": stack(lasting),
+            "stack": stack,
             "calibration": self._record.fit() if options.uses("calibration") else UNCALIBRATED,
             "rarity": ((counts.mean() + 2) / (counts + 2)).astype(np.float32),
         }
