@@ -39,12 +39,19 @@ SETTINGS = {
     "exclude": ["Temperature", "Thermocouple"],
     "window": {"seconds": 10, "step": 5, "summaries": ["mean"], "max_gap": 300},
     "baseline": 24,
-    "tolerance": 3.5,
-    "hold": 30,
+    "tolerance": 6,
+    "hold": 20,
     "clear": 120,
 }
+VARIATIONS = {
+    "tolerance 3": {"tolerance": 3},
+    "no tolerance": {"tolerance": None},
+    "with the temperatures": {"exclude": []},
+    "hold and clear of 60": {"hold": 60, "clear": 60},
+    "no baseline": {"tolerance": None, "baseline": None},
+}
 CAUGHT, FALSE_ALARMS_AN_HOUR, SECONDS = 30, 0.5, 90
-HOLDS, DEVIATIONS = (10, 20, 30, 45, 60), (4, 5, 6, 7, 8, 10, 12, 15, 20)
+HOLDS, DEVIATIONS = (10, 20, 30, 45, 60), (4, 5, 6, 8, 10, 12, 15, 20, 30, 50)
 
 
 class Rivals:
@@ -96,10 +103,9 @@ class Rivals:
         gaps = np.abs(self.trial.history.times[closing] - np.array(times)[:, None])
         return closing[gaps.argmin(axis=1)] if times else []
 
-    def summary(self, labels, hold, novel=None):
+    def summary(self, labels, hold):
         settings = self.settings.model_copy(update={"hold": hold})
-        said = np.where(self.settled, labels, None).tolist()
-        novel = [False] * len(said) if novel is None else (novel & self.settled).tolist()
+        said, novel = np.where(self.settled, labels, None).tolist(), [False] * len(labels)
         ticks = Ticker(settings).ticks(self.readings, said, novel, self.names, self.matrix)
         sources = Sources("rival", settings)
         events = [event for tick in ticks for event in sources.follow(tick, tick.time, True)]
@@ -111,14 +117,32 @@ def ours(trial, settings, seed):
     return Verdict(trial.history, settings.is_fault, run.events).summary()
 
 
+def try_rivals(trial):
+    forests, alarms = {}, {}
+    for sensors, change in [("6 sensors", {}), ("8 sensors", {"exclude": []})]:
+        rivals = Rivals(trial, ModelSettings(**SETTINGS | change))
+        for view, rows in [
+            *product(("raw", "difference", "share"), ["sampled"]),
+            ("difference", "all"),
+        ]:
+            said = rivals.forest(view, sampled=rows == "sampled")
+            for hold in HOLDS:
+                name = f"forest ({sensors}, {view}, {rows} rows, hold {hold})"
+                forests[name] = rivals.summary(said, hold)
+        for spreads, hold in product(DEVIATIONS, HOLDS):
+            name = f"deviation ({sensors}, {spreads} spreads, hold {hold})"
+            alarms[name] = rivals.summary(rivals.deviation(spreads), hold)
+    return forests, alarms
+
+
 def best(tried):
-    """The most faults within the other two targets, or else within the false alarms alone."""
+    """The most faults within the other two targets, or else within as many as can be met."""
 
     def merit(name):
         found = tried[name]
         quiet = found["false_alarms_per_hour"] <= FALSE_ALARMS_AN_HOUR
         quick = (found["detection_seconds"] or np.inf) < SECONDS
-        return quiet, quick, found["faults_caught"], -found["false_alarms"]
+        return quiet + quick, quiet, found["faults_caught"], -found["false_alarms"]
 
     return max(tried, key=merit)
 
@@ -142,14 +166,7 @@ def main():
     shown = {f"ours, seed {seed}": run for seed, run in enumerate(runs)}
     for name, change in VARIATIONS.items() if given.variations else ():
         shown[f"ours, {name}"] = ours(trial, ModelSettings(**SETTINGS | change), 0)
-    rivals, forests, alarms = Rivals(trial, settings), {}, {}
-    for view, sampled in (*product(("raw", "difference", "share"), [True]), ("difference", False)):
-        said, rows = rivals.forest(view, sampled), "sampled" if sampled else "all"
-        for hold in HOLDS:
-            forests[f"forest ({view}, {rows} rows, hold {hold})"] = rivals.summary(said, hold)
-    for deviations, hold in product(DEVIATIONS, HOLDS):
-        said = rivals.deviation(deviations)
-        alarms[f"deviation ({deviations} spreads, hold {hold})"] = rivals.summary(said, hold)
+    forests, alarms = try_rivals(trial)
     for tried in (forests, alarms):
         keenest = max(tried, key=lambda n: (tried[n]["faults_caught"], -tried[n]["false_alarms"]))
         shown |= {name: tried[name] for name in (best(tried), keenest)}
@@ -187,14 +204,6 @@ def _print_targets(mean, rivals):
     ]:
         print(f"  {'met   ' if met else 'missed'} {text}")
 
-
-VARIATIONS = {
-    "tolerance 2.5": {"tolerance": 2.5},
-    "no tolerance": {"tolerance": None},
-    "with the temperatures": {"exclude": []},
-    "hold and clear of 60": {"hold": 60, "clear": 60},
-    "no baseline": {"tolerance": None, "baseline": None},
-}
 
 if __name__ == "__main__":
     main()

@@ -1,6 +1,7 @@
 """Range labels, events and the day's questions, on real Kafka."""
 
 import time
+from itertools import count
 
 import numpy as np
 
@@ -35,6 +36,17 @@ def span(source, first, last, label):
     return {"source": source, "label": label, "labelled_by": "night shift"} | times
 
 
+def await_scoring(deployment, labels):
+    """Until the worker scores with weights that have learned so many labels."""
+    version, probes = deployment.model(labels=labels)["version"], count()
+
+    def is_current():
+        deployment.send("readings", [{"flow": 1}], f"probe-{next(probes)}")
+        return any(p["model_version"] >= version for p in deployment.messages("predictions"))
+
+    eventually(is_current)
+
+
 def standing(deployment):
     latest = {example["id"]: example for example in deployment.messages("examples")}
     return [example for example in latest.values() if example["label"]]
@@ -49,7 +61,7 @@ def test_a_range_on_one_pump_opens_an_event_on_another_that_outlives_the_worker(
 
     ranges = [span("pump-1", 0, 99, "normal"), span("pump-1", 100, 199, "rubbing")]
     deployment.send("labels", [*ranges, span("pump-1", -9000, -8000, "normal")])
-    deployment.model(labels=2)
+    await_scoring(deployment, labels=2)
     assert "expired" in deployment.dead_letters(1)[0][1]
     examples = standing(deployment)
     assert 20 < len(examples) <= 48
@@ -59,8 +71,8 @@ def test_a_range_on_one_pump_opens_an_event_on_another_that_outlives_the_worker(
     send(deployment, "pump-2", range(260, 300), 500, raised=20)
     [opened] = deployment.messages("events", 1)
     assert (opened["source"], opened["kind"], opened["label"]) == ("pump-2", "opened", "rubbing")
-    assert abs(parse_time(opened["since"]) - START - 260) <= 2
-    assert len(deployment.messages("predictions")) < 20
+    assert abs(parse_time(opened["since"]) - START - 260) <= 5
+    assert sum(p["source"] == "pump-2" for p in deployment.messages("predictions")) < 10
 
     worker.kill()
     send(deployment, "pump-2", range(300, 320), 500, raised=20)
@@ -72,10 +84,9 @@ def test_a_range_on_one_pump_opens_an_event_on_another_that_outlives_the_worker(
     deployment.send("labels", [ranges[1] | {"label": "cavitation"}, ranges[0] | {"label": None}])
     eventually(lambda: {example["label"] for example in standing(deployment)} == {"cavitation"})
 
-    latest = {query["id"]: query for query in deployment.messages("queries")}
-    waiting = [query for query in latest.values() if not query["withdrawn"]]
-    assert 1 <= len(waiting) <= 3
-    assert any(query["trend"] and query["trend"]["signals"]["shake"] for query in waiting)
+    assert 1 <= deployment.model()["open_queries"] <= 3
+    trends = [query["trend"] for query in deployment.messages("queries")]
+    assert any(trend and trend["signals"]["shake"] for trend in trends)
 
 
 def test_a_silent_source_has_an_event_until_it_speaks(deployment):

@@ -77,7 +77,7 @@ def teach(
         raise InputError("--withdraw takes --ranges, and no FILE")
     if ranges:
         options = options_for_orders(table_options, ranges_time_format, beside_history=bool(file))
-        history = file and (file, table_options)
+        history = (file, table_options) if file else None
         course = _course(settings, model, (ranges, options), history, otherwise, withdraw)
         _send(settings, model, [*course.baselines, *(signed | each for each in course.ranges)])
         result, text = _outcome(model, course, withdraw)

@@ -11,7 +11,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError, InputError
-from siameseduo.kafka.clients import TIMEOUT, as_record, cause_of, consumer, polled
+from siameseduo.kafka.clients import TIMEOUT, as_record, cause_of, consumer, is_embedded, polled
 from siameseduo.kafka.state import read_state
 from siameseduo.kafka.topics import readings_topics
 from siameseduo.learning.method import State
@@ -65,7 +65,7 @@ def range_sample(
         places = [(topic, number) for topic in topics for number in existing[topic].partitions]
         with closing(consumer(settings, {"enable.partition.eof": True})) as client:
             search = _Search(client, settings, _Wanted(model, source, start, end), own.range_slack)
-            readings = chain.from_iterable(search.readings(places))
+            readings = chain.from_iterable(search.readings(places, is_embedded(admin)))
             sample = sample_of(readings, own, schema, start, end)
     except KafkaException as error:
         raise BrokerError(f"cannot search the readings: {cause_of(error)}") from error
@@ -92,10 +92,13 @@ class _Search:
         self._decoder = ReadingDecoder(settings.input)
         self.earliest, self.found = float("inf"), False
 
-    def readings(self, places: list[Place]) -> Iterator[list[Reading]]:
+    def readings(self, places: list[Place], embedded: bool) -> Iterator[list[Reading]]:
         given, slack = self._given, self._slack
-        firsts = self._offsets(places, given.start - slack)
-        lasts = self._offsets(places, given.end + slack)
+        if embedded:  # it has no index by time, and keeps little
+            firsts, lasts = ({at: self._marks(at)[side] for at in places} for side in (0, 1))
+        else:
+            firsts = self._offsets(places, given.start - slack)
+            lasts = self._offsets(places, given.end + slack)
         share = MOST_RECORDS // max(len(places), 1)
         longest = max((lasts[at] - firsts[at] for at in places), default=0)
         count = _STRETCHES if longest > share else 1
@@ -108,7 +111,7 @@ class _Search:
             yield from self._read(spans)
         if self.found:
             return
-        late = {at: (lasts[at], min(self._end(at), lasts[at] + share)) for at in places}
+        late = {at: (lasts[at], min(self._marks(at)[1], lasts[at] + share)) for at in places}
         for readings in self._read(late):
             yield readings
             # Only readings keyed by their source are sure to be in order.
@@ -121,12 +124,12 @@ class _Search:
         wanted = [TopicPartition(*at, max(0, int(moment * 1000))) for at in places]
         found = self._client.offsets_for_times(wanted, TIMEOUT) if wanted else []
         offsets = {(each.topic, each.partition): each.offset for each in found}
-        return {at: offset if offset >= 0 else self._end(at) for at, offset in offsets.items()}
+        return {at: offset if offset >= 0 else self._marks(at)[1] for at, offset in offsets.items()}
 
-    def _end(self, place: Place) -> int:
+    def _marks(self, place: Place) -> tuple[int, int]:
         if (marks := self._client.get_watermark_offsets(TopicPartition(*place), TIMEOUT)) is None:
-            raise BrokerError(f"cannot find the end of {place[0]}")
-        return int(marks[1])
+            raise BrokerError(f"cannot find the ends of {place[0]}")
+        return int(marks[0]), int(marks[1])
 
     def _read(self, spans: dict[Place, tuple[int, int]]) -> Iterator[list[Reading]]:
         """The source's readings between each partition's two offsets."""

@@ -27,8 +27,7 @@ def hear(model: Model, report: Report, now: float) -> list[Query]:
 
     if model.trainer.observe(tally.readings, candidates):
         model.version += 1
-        if (model.trainer.insight().last_alarm or -1) > tally.readings - fresh:
-            tally.alarm_at = now
+    model.note_alarms(now)
     tokens = model.bucket.available(now, may_borrow=len(model.classes.taught) < 2)
     tokens = max(0, min(tokens, model.settings.max_open_queries - len(model.book.open)))
     waiting = [entry.features for entry in model.book.open.values()] if tokens else []

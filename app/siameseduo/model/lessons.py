@@ -158,6 +158,7 @@ class _Lesson:
                 model.trainer.learn(examples)
             model.version += 1
             model.tally.trained_at = self._now
+            model.note_alarms(self._now)
 
     def _as_seen(self, source: str, time: float, features: Features) -> Features:
         schema = _schema_for(self._model, features)

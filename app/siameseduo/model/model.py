@@ -48,7 +48,7 @@ class Model:
         self.tally = Tally()
         self.counted, self.applied, self.ticked = Marks(), Marks(), Marks()
         self.version = self.born = 0
-        self._stored_version = -1
+        self._stored_version, self._alarms = -1, 0
 
     def fix_schema(self, schema: Schema) -> Schema:
         """The first one offered stays."""
@@ -56,6 +56,11 @@ class Model:
             self.schema, self.trainer = schema, self._method.trainer(len(schema.names))
             self.version += 1
         return self.schema
+
+    def note_alarms(self, now: float) -> None:
+        """Methods count in positions, so the time of a drift alarm is noted here."""
+        if self.trainer and (alarms := self.trainer.insight().drift_alarms) > self._alarms:
+            self.tally.alarm_at, self._alarms = now, alarms
 
     def follow(self, ticks: Sequence[Tick], now: float) -> list[Event]:
         """Take in ticks not seen before, and give the events that they open and close."""
@@ -134,6 +139,7 @@ class Model:
             model.fix_schema(Schema.restore(weights["schema"]))
         if model.trainer:
             model.trainer.restore(parts[TRAINER]["method"], parts[WATCH])
+            model._alarms = model.trainer.insight().drift_alarms
         model.succeed(parts)
         model.version = model._stored_version = weights["version"]
         model.born = weights["born"]

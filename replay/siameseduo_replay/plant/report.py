@@ -143,8 +143,9 @@ class _Timelines:
         for event, closed in _spans(self._events[source], last):
             colour = _EVENT if event.type in ("fault", "novel") else _OTHER
             colour = _FALSE if event.id in self._false else colour
-            style = {"color": colour, "lw": 4, "solid_capstyle": "butt", "marker": "|", "ms": 10}
-            axes.plot(at(event.timestamp, closed), [line] * 2, markevery=[0], **style)
+            span = at(event.timestamp, closed)
+            axes.plot(span, [line] * 2, color=colour, lw=4, solid_capstyle="butt")
+            axes.plot(span[0], line, color=colour, marker="|", ms=10)
         if asked := self._asked[source]:
             axes.plot(at(*times[asked]), [line - 0.3] * len(asked), "kv", ms=3)
 

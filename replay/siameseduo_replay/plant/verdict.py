@@ -38,7 +38,7 @@ class Fault:
 
     @property
     def seconds(self) -> float | None:
-        return self.caught_by and self.caught_by.timestamp - self.order.start
+        return self.caught_by.timestamp - self.order.start if self.caught_by else None
 
 
 class Verdict:

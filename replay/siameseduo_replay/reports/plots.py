@@ -136,6 +136,8 @@ def scatters(panels: Mapping[str, tuple[Floats, Integers, int]], caption: str) -
             colours = matplotlib.colormaps["tab10"](labels % 10)
             x, y = points.T
             axes.scatter(x[ringed:], y[ringed:], c=colours[ringed:], s=4, linewidths=0)
-            axes.scatter(x[:ringed], y[:ringed], c="none", s=70, edgecolors=colours[:ringed])
+            axes.scatter(
+                x[:ringed], y[:ringed], c="none", s=70, edgecolors=colours[:ringed].tolist()
+            )
             axes.set(title=title, xticks=[], yticks=[])
         return picture(figure, caption)

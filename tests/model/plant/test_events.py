@@ -54,6 +54,7 @@ class Plant:
             "?????aaaaaaaaaa",
             [("opened", "novel", 0, 4), ("closed", "novel", 0, 13), ("opened", "a", 5, 13)],
         ),
+        ("aaaaa" + "?" * 20, [("opened", "a", 0, 4)]),
         (".a          .", []),
         ("aaaaa.          aa", [("opened", "a", 0, 4)]),
     ],

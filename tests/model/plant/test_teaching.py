@@ -28,8 +28,8 @@ def utc(*parts):
 
 def test_a_work_order_keeps_its_number_its_author_and_its_zone(orders):
     [order] = orders(
-        "ID;Source;Start;End;Label;Labelled_by;Labelled_at;Pinned;Notes\n"
-        "4711; pump-7 ;14.07.2025 14:00;15.07.2025;Cavitation;day shift;17.07.2025 08:00;true;x\n"
+        "ID;Source;Start;End;Label;Labeled By;Labelled-at;Pinned;Notes\n"
+        "4711; pump-7 ;14.07.2025 14:00;15.07.2025;Air\xa0leak;day shift;17.07.2025 08:00;true;x\n"
     )
     assert order.message("m") == {
         "id": "4711",
@@ -37,7 +37,7 @@ def test_a_work_order_keeps_its_number_its_author_and_its_zone(orders):
         "source": "pump-7",
         "from": "2025-07-14T12:00:00.000000Z",
         "to": "2025-07-15T21:59:59.999000Z",
-        "label": "Cavitation",
+        "label": "Air leak",
         "labelled_by": "day shift",
         "labelled_at": "2025-07-17T06:00:00.000000Z",
         "pinned": True,

@@ -79,7 +79,7 @@ class History:
 
     def held_by(self, index: int) -> Integers:
         rows = self.within(self.orders[index])
-        return rows[self.holders[rows] == index]
+        return np.asarray(rows[self.holders[rows] == index])
 
     def features_of(self, row: int) -> Features:
         values: list[float] = self.features[row].tolist()

@@ -1,6 +1,7 @@
 """A file of work orders: one range label a row."""
 
 import logging
+import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -70,7 +71,7 @@ def options_for_orders(
 
 def read_orders(path: Path, options: TableOptions) -> list[WorkOrder]:
     """Longest first. Given in that order, the shorter of two holds their overlap."""
-    cells = read_cells(path, options).dropna(how="all")
+    cells = read_cells(path, options).dropna(how="all").rename(columns=_plain)
     with naming(path):
         if len(cells) > KEPT:
             raise InputError(f"it has more than {KEPT:,} ranges, which is the limit")
@@ -96,7 +97,7 @@ def read_orders(path: Path, options: TableOptions) -> list[WorkOrder]:
                 order = replace(
                     _order(id, source, start, end, label),
                     line=line,
-                    by=name_text(by, "labelled_by") or None,
+                    by=name_text(" ".join(by.split()), "labelled_by") or None,
                     labelled_at=None if isnan(when) else when,
                     pinned=pinned.lower() in (*TRUE, "1") if pinned else None,
                 )
@@ -111,6 +112,11 @@ def read_orders(path: Path, options: TableOptions) -> list[WorkOrder]:
     return sorted(orders.values(), key=lambda order: order.start - order.end)
 
 
+def _plain(title: str) -> str:
+    """`Labeled By` is `labelled_by`."""
+    return re.sub(r"[\s-]+", "_", title.casefold()).replace("labeled_", "labelled_")
+
+
 def _order(id: str, source: str, start: float, end: float, label: str) -> WorkOrder:
     if not source or isnan(start):
         raise InputError("it has no source or no beginning")
@@ -118,7 +124,7 @@ def _order(id: str, source: str, start: float, end: float, label: str) -> WorkOr
         raise InputError("the range ends before it begins")
     source = name_text(unicodedata.normalize("NFC", source), "source")
     id = name_text(id[:200], "id") or range_id(source, start, end)
-    return WorkOrder(id, source, start, end, class_name(label))
+    return WorkOrder(id, source, start, end, class_name(" ".join(label.split())))
 
 
 def _claim(order: WorkOrder) -> tuple[object, ...]:
@@ -126,7 +132,7 @@ def _claim(order: WorkOrder) -> tuple[object, ...]:
 
 
 def _needed(cells: pd.DataFrame, name: str, other: str | None) -> "pd.Series[str]":
-    for each in (name, (other or name).casefold()):
+    for each in (name, _plain(other or name)):
         if each in cells:
             return _column(cells, each)
     found = ", ".join(f"{title!r:.30}" for title in cells.columns[:8])

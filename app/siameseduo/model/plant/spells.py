@@ -29,7 +29,7 @@ class Spell:
             self.evidence = min(self.evidence, clear)
         if self.condition == self.name:
             self.leads = {rival: s - seconds for rival, s in self.leads.items() if s > seconds}
-        else:
+        elif self.name is None or self.condition != NOVEL:  # novelty says less than any class
             self.leads[self.condition] = self.leads.get(self.condition, 0.0) + seconds
 
     def rename(self, time: float, hold: float, clear: float) -> bool:
@@ -44,7 +44,7 @@ class Spell:
         if self.name is None and self.evidence < hold:
             return False
         if self.name is not None:
-            if leader == self.name or lead < hold + clear:
+            if leader in (self.name, NOVEL) or lead < hold + clear:
                 return False
             self.since = time - lead
         self.name, self.evidence, self.leads = leader, clear, {}

@@ -1,0 +1,14 @@
+from siameseduo.learning.method import Insight
+from siameseduo.messages.labels import Label
+from siameseduo.model.lessons import learn
+from siameseduo.model.model import Model
+from siameseduo.model.settings import ModelSettings
+
+
+def test_a_drift_alarm_that_a_label_raises_has_that_labels_time(monkeypatch):
+    model, times = Model("m", ModelSettings()), []
+    for now in (1, 2, 3):
+        learn(model, [Label(str(now), "m", "ok", now, [now])], now)
+        times.append(model.tally.alarm_at)
+        monkeypatch.setattr(model.trainer, "insight", lambda: Insight(drift_alarms=1))
+    assert times == [None, 2, 2]
