@@ -1,0 +1,69 @@
+"""Every release must open what every earlier one stored. If this fails, mend the code."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from siameseduo import ActiveLearner
+from siameseduo.kafka import journal
+from siameseduo.kafka.models import Models
+from siameseduo.messages.records import Record
+from siameseduo.model.storage import FORMAT
+from tests.stored.make import METHODS, SETTINGS, probabilities, pump_readings, read_dump
+
+FOLDERS = [Path(__file__).parent / f"format-{number}" for number in range(1, FORMAT + 1)]
+pytestmark = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
+
+
+def expected_in(folder):
+    return json.loads((folder / "expected.json").read_text())
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_saved_model_predicts_as_it_did_and_goes_on_learning(folder, method):
+    file, expected = folder / f"{method}.model", expected_in(folder)[method]
+    assert probabilities(file) == pytest.approx(expected["probe"], abs=0.01)
+    learner = ActiveLearner.load(file)
+    learner.teach([({"flow": -30.0 - number, "shake": 0.0}, "dry") for number in range(10)])
+    assert "dry" in learner.observe({"flow": 20, "shake": 50}).prediction.probabilities
+
+
+def test_a_worker_goes_on_from_the_dumped_topics(folder, deployment):
+    expected, records = expected_in(folder), read_dump(folder / "topics.json.gz")
+    deployment.configure(SETTINGS).create_topics()
+    entries = {record.offset: record for record in records if record.topic == "journal"}
+    assert {journal.read_entry(r).kind for r in entries.values()} == {"label", "report", "ticks"}
+    trimmed = Record("journal", 0, 0, 0, None, b"so that offsets are as they were")
+    in_place = [entries.get(offset, trimmed) for offset in range(max(entries) + 1)]
+    for record in in_place + [record for record in records if record.topic != "journal"]:
+        deployment.send(record.topic, [record.value], record.key, headers=list(record.headers))
+    models = Models(deployment.settings)
+    for method in METHODS:
+        assert models.summary(method).items() >= expected[method]["summary"].items()
+        assert {example.label for example in models.examples(method)} == {"normal", "rubbing"}
+
+    deployment.start_worker()
+    asked = deployment.messages(
+        "queries", sum(expected[m]["summary"]["open_queries"] for m in METHODS)
+    )
+    for method in METHODS:
+        deployment.model(method, labels=3)  # the two ranges, and the one still in the journal
+        deployment.send("readings", pump_readings(method, range(130, 170), 0))
+    closed = deployment.messages("events", len(METHODS))
+    assert {(e["id"], e["kind"]) for e in closed} == {
+        (e["id"], "closed") for e in expected["events"]
+    }
+
+    for method in METHODS:
+        query = next(query for query in asked if query["model"] == method)
+        ranges = {e.id.partition("#")[0] for e in models.examples(method) if e.label == "rubbing"}
+        span = {"source": "pump-1", "from": query["timestamp"], "to": query["timestamp"]}
+        withdrawal = {"id": ranges.pop(), "label": None} | span
+        answer = {"id": query["id"], "label": "normal"}
+        deployment.send("labels", [label | {"model": method} for label in (answer, withdrawal)])
+        assert (
+            deployment.model(method, labels=5)["version"] > expected[method]["summary"]["version"]
+        )
+        assert {example.label for example in models.examples(method)} == {"normal", None}
+    assert deployment.dead_letters() == []
