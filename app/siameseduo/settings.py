@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
-from siameseduo.console.settings import ConsoleSettings
+from siameseduo.console_settings import ConsoleSettings
 from siameseduo.errors import InputError, describe
 from siameseduo.kafka.security import Security
 from siameseduo.messages.settings import InputSettings

@@ -16,7 +16,7 @@ from siameseduo.console.api import Operation
 from siameseduo.console.asks import Ask
 from siameseduo.console.openapi import description
 from siameseduo.console.refusal import RefusalError
-from siameseduo.console.settings import ConsoleSettings
+from siameseduo.console_settings import ConsoleSettings
 from siameseduo.errors import BrokerError, InputError
 
 log = logging.getLogger(__name__)

@@ -48,7 +48,7 @@ class Link(ExitStack):
             for number in clients.partition_numbers(admin, topic)
         ]
         for place in places:
-            place.offset = self._consumer.get_watermark_offsets(place, clients.TIMEOUT)[1]
+            place.offset = clients.offset_range(self._consumer, place.topic, place.partition)[1]
         self._consumer.assign(places)
         self._follower = StateFollower(settings, lambda part: part in (LEDGER, WEIGHTS))
         self._follower.start()

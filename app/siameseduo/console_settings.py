@@ -1,4 +1,4 @@
-"""The console's settings."""
+"""The console's settings. They stand outside its package, which layers below must not import."""
 
 from typing import Annotated, Self
 
