@@ -4,7 +4,8 @@ from tests.faults.run import run
 
 
 @pytest.mark.timeout(900)
-def test_no_promise_is_broken_by_one_fault_of_every_kind(own_kafka, tmp_path):
+def test_no_promise_is_broken_by_one_fault_of_every_kind(own_kafka, tmp_path, caplog):
+    caplog.set_level("CRITICAL", "siameseduo.librdkafka")  # the broker is killed on purpose
     verdict = run(tmp_path, count=25, gap=0.25, patience=120)
     assert {promise: breaches[:5] for promise, breaches in verdict.broken.items() if breaches} == {}
     assert len(verdict.faults) >= 20

@@ -87,7 +87,7 @@ def read_dump(path):
 
 
 def teach(deployment, model):
-    """In steps. It ends with a baseline, two ranges, open queries and a frozen sensor's open event."""
+    """In steps. It ends with a baseline, two ranges, open queries and an open event."""
     deployment.send("readings", pump_readings(model, range(40), 0))
     yield deployment.model(model, readings=40)
     orders = [(range(10, 40), 0, "normal"), (range(40, 70), 20, "rubbing")]

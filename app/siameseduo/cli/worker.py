@@ -39,13 +39,15 @@ def worker(
 ) -> None:
     """Score readings, ask for labels and learn from them, until stopped."""
     given: dict[str, Any] = dict(locals()) | {"normal": normal or None}
+    from siameseduo.kafka.clients import as_broker_error
     from siameseduo.settings import load_settings
     from siameseduo.worker.logs import set_up_logs
     from siameseduo.worker.run import run_worker
 
     settings = load_settings(**given)
     set_up_logs(settings.log_format, settings.log_level)
-    run_worker(settings)
+    with as_broker_error("use Kafka"):
+        run_worker(settings)
 
 
 def create(
@@ -56,13 +58,14 @@ def create(
     as_json: flags.Json = False,
 ) -> None:
     """Create the topics that are missing."""
-    from siameseduo.kafka.clients import connect
+    from siameseduo.kafka.clients import as_broker_error, connect
     from siameseduo.kafka.topics import create_topics, topic_problems
     from siameseduo.settings import load_settings
 
     settings = load_settings(config, broker=broker, name=name, partitions=partitions)
     admin = connect(settings)
-    created, problems = create_topics(admin, settings), topic_problems(admin, settings)
+    with as_broker_error("create the topics"):
+        created, problems = create_topics(admin, settings), topic_problems(admin, settings)
     if fatal := [problem.text for problem in problems if problem.fatal]:
         raise BrokerError("; ".join(fatal))
     warnings = [problem.text for problem in problems]
@@ -80,10 +83,12 @@ def check(
     as_json: flags.Json = False,
 ) -> None:
     """Check the connection, rights and topics, changing nothing. Exits 2 if a worker would fail."""
+    from siameseduo.kafka.clients import as_broker_error
     from siameseduo.settings import load_settings
     from siameseduo.worker.preflight import findings
 
-    found = findings(load_settings(config, broker=broker, name=name))
+    with as_broker_error("check the cluster"):
+        found = findings(load_settings(config, broker=broker, name=name))
     failures = [finding.text for finding in found if finding.level == "failed"]
     if as_json:
         print(json.dumps({"ok": not failures, "findings": [vars(finding) for finding in found]}))

@@ -5,7 +5,7 @@ import operator
 import re
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
+from contextlib import closing, contextmanager
 from typing import Any
 
 from confluent_kafka import (
@@ -34,6 +34,14 @@ log.addHandler(logging.NullHandler())
 
 def cause_of(error: KafkaException) -> str:
     return str(error.args[0].str())
+
+
+@contextmanager
+def as_broker_error(doing: str) -> Iterator[None]:
+    try:
+        yield
+    except KafkaException as error:
+        raise BrokerError(f"cannot {doing}: {cause_of(error)}") from error
 
 
 def _options(settings: Settings, extra: dict[str, Any]) -> dict[str, Any]:

@@ -3,8 +3,7 @@
 import asyncio
 import logging
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +12,7 @@ from confluent_kafka import KafkaError, KafkaException, Message
 
 from siameseduo.errors import BrokerError
 from siameseduo.kafka import journal
-from siameseduo.kafka.clients import cause_of, producer
+from siameseduo.kafka.clients import as_broker_error, producer
 from siameseduo.kafka.dead_letters import Headers, dead_letter
 from siameseduo.messages.outputs import Query
 from siameseduo.messages.records import Record
@@ -82,13 +81,13 @@ class Outbox:
 
     async def acknowledged(self, timeout: float) -> bool:
         """Whether the broker has acknowledged all that was sent."""
-        with _as_broker_error():
+        with as_broker_error("write to Kafka"):
             waiting = await asyncio.to_thread(self._producer.flush, timeout)
         self.check()
         return not waiting
 
     def check(self) -> None:
-        with _as_broker_error():
+        with as_broker_error("write to Kafka"):
             self._producer.poll(0)
         if self._refusal:
             raise BrokerError(self._refusal)
@@ -96,11 +95,3 @@ class Outbox:
     def _refused(self, error: KafkaError | None, message: Message) -> None:
         if error:
             self._refusal = self._refusal or f"cannot write to {message.topic()}: {error.str()}"
-
-
-@contextmanager
-def _as_broker_error() -> Iterator[None]:
-    try:
-        yield
-    except KafkaException as error:
-        raise BrokerError(f"cannot write to Kafka: {cause_of(error)}") from error
