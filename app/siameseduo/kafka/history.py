@@ -11,7 +11,15 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError, InputError
-from siameseduo.kafka.clients import TIMEOUT, as_record, cause_of, consumer, is_embedded, polled
+from siameseduo.kafka.clients import (
+    TIMEOUT,
+    as_record,
+    cause_of,
+    consumer,
+    is_embedded,
+    offset_range,
+    polled,
+)
 from siameseduo.kafka.state import read_state
 from siameseduo.kafka.topics import readings_topics
 from siameseduo.learning.method import State
@@ -95,7 +103,9 @@ class _Search:
     def readings(self, places: list[Place], embedded: bool) -> Iterator[list[Reading]]:
         given, slack = self._given, self._slack
         if embedded:  # it has no index by time, and keeps little
-            firsts, lasts = ({at: self._marks(at)[side] for at in places} for side in (0, 1))
+            firsts, lasts = (
+                {at: offset_range(self._client, *at)[side] for at in places} for side in (0, 1)
+            )
         else:
             firsts = self._offsets(places, given.start - slack)
             lasts = self._offsets(places, given.end + slack)
@@ -111,7 +121,10 @@ class _Search:
             yield from self._read(spans)
         if self.found:
             return
-        late = {at: (lasts[at], min(self._marks(at)[1], lasts[at] + share)) for at in places}
+        late = {
+            at: (lasts[at], min(offset_range(self._client, *at)[1], lasts[at] + share))
+            for at in places
+        }
         for readings in self._read(late):
             yield readings
             # Only readings keyed by their source are sure to be in order.
@@ -124,12 +137,10 @@ class _Search:
         wanted = [TopicPartition(*at, max(0, int(moment * 1000))) for at in places]
         found = self._client.offsets_for_times(wanted, TIMEOUT) if wanted else []
         offsets = {(each.topic, each.partition): each.offset for each in found}
-        return {at: offset if offset >= 0 else self._marks(at)[1] for at, offset in offsets.items()}
-
-    def _marks(self, place: Place) -> tuple[int, int]:
-        if (marks := self._client.get_watermark_offsets(TopicPartition(*place), TIMEOUT)) is None:
-            raise BrokerError(f"cannot find the ends of {place[0]}")
-        return int(marks[0]), int(marks[1])
+        return {
+            at: offset if offset >= 0 else offset_range(self._client, *at)[1]
+            for at, offset in offsets.items()
+        }
 
     def _read(self, spans: dict[Place, tuple[int, int]]) -> Iterator[list[Reading]]:
         """The source's readings between each partition's two offsets."""

@@ -4,15 +4,15 @@ import time
 from collections.abc import Sequence
 from contextlib import closing
 
-from confluent_kafka import KafkaError, KafkaException, TopicPartition
+from confluent_kafka import KafkaError, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError, InputError
 from siameseduo.kafka.clients import (
     TIMEOUT,
     as_record,
-    cause_of,
     consumer,
+    offset_range,
     partition_numbers,
     polled,
 )
@@ -44,12 +44,7 @@ def newest_records(settings: Settings, topics: Sequence[str], count: int) -> lis
         places = [
             (topic, number) for topic in topics for number in partition_numbers(reader, topic)
         ]
-        try:
-            spans = {
-                at: reader.get_watermark_offsets(TopicPartition(*at), TIMEOUT) for at in places
-            }
-        except KafkaException as error:
-            raise BrokerError(f"cannot read {topics[0]}: {cause_of(error)}") from error
+        spans = {at: offset_range(reader, *at) for at in places}
         spans = {at: (low, high) for at, (low, high) in spans.items() if high > low}
         share = -(-count // max(len(spans), 1))
         reader.assign([TopicPartition(*at, max(lo, hi - share)) for at, (lo, hi) in spans.items()])

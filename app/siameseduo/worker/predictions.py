@@ -53,7 +53,8 @@ def _numbers(times: Sequence[float], scored: Scored) -> list[bytes]:
 @lru_cache(4096)
 def _template(classes: tuple[str, ...]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """Its bytes, where each probability's unit goes, and where all the decimals go."""
-    text, units = _OPENING + b'2026-01-01T00:00:00.000000Z","probabilities":{', []
+    text = _OPENING + b'2026-01-01T00:00:00.000000Z","probabilities":{'
+    units: list[int] = []
     for name in classes:
         text += b"," * bool(units) + dumps(name) + b":"
         units.append(len(text))

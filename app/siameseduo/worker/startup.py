@@ -7,7 +7,7 @@ from confluent_kafka import KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka.clients import TIMEOUT, consumer
+from siameseduo.kafka.clients import TIMEOUT, consumer, offset_range
 from siameseduo.kafka.topics import create_topics, readings_partitions, topic_problems
 from siameseduo.model.methods import method_for
 from siameseduo.settings import Settings
@@ -39,7 +39,7 @@ def skip_old_readings(admin: AdminClient, settings: Settings) -> None:
             if not partitions or any(p.offset >= 0 for p in reader.committed(partitions, TIMEOUT)):
                 return
             for partition in partitions:
-                partition.offset = reader.get_watermark_offsets(partition, TIMEOUT)[1]
+                partition.offset = offset_range(reader, partition.topic, partition.partition)[1]
             reader.commit(offsets=partitions, asynchronous=False)
         except KafkaException as error:
             log.info("another worker has set the starting offsets: %s", error)

@@ -58,11 +58,14 @@ def scaled(scaling: State, rows: Floats) -> Floats:
 
 def unbent(knees: Floats, points: Floats, spread: Floats) -> Floats:
     """In spreads, with the tails mostly let out again, to tell how far out a reading is."""
-    return _unbent(np.array(points, np.float32), *knees.copy(), 1 / spread.astype(np.float32))
+    low, high = knees.copy()
+    return _unbent(np.array(points, np.float32), low, high, 1 / spread.astype(np.float32))
 
 
 def _straight(scaling: State, rows: Floats) -> Floats:
-    floats = (np.require(a, np.float64, "CW") for a in (rows, scaling["centre"], scaling["scale"]))
+    floats = (
+        np.require(a, np.float64, ["C", "W"]) for a in (rows, scaling["centre"], scaling["scale"])
+    )
     return _standardised(*floats)
 
 
