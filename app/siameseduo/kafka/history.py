@@ -70,6 +70,9 @@ def range_sample(
     try:
         existing = admin.list_topics(timeout=TIMEOUT).topics
         topics = [name for name in readings_topics(admin, settings) if name in existing]
+        # A broker that is starting answers before it knows its topics. That is no expiry.
+        if settings.topics.labels not in existing or any(existing[t].error for t in topics):
+            raise BrokerError("cannot search the readings: Kafka does not list its topics")
         places = [(topic, number) for topic in topics for number in existing[topic].partitions]
         with closing(consumer(settings, {"enable.partition.eof": True})) as client:
             search = _Search(client, settings, _Wanted(model, source, start, end), own.range_slack)
@@ -136,6 +139,8 @@ class _Search:
         """Each partition's first record at or after `moment`, or its end."""
         wanted = [TopicPartition(*at, max(0, int(moment * 1000))) for at in places]
         found = self._client.offsets_for_times(wanted, TIMEOUT) if wanted else []
+        for error in filter(None, (each.error for each in found)):
+            raise KafkaException(error)
         offsets = {(each.topic, each.partition): each.offset for each in found}
         return {
             at: offset if offset >= 0 else offset_range(self._client, *at)[1]
