@@ -35,7 +35,9 @@ def test_links_lead_somewhere(page):
 def test_every_setting_and_page_is_mentioned():
     text = "".join(page.read_text() for page in PAGES)
     assert [name for name in Settings.model_fields if not re.search(rf"`\[?{name}\b", text)] == []
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()] == []
+    assert [
+        page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()
+    ] == []
 
 
 def test_the_references_examples(tmp_path):
