@@ -40,9 +40,13 @@ def main() -> None:
     except typer.Abort:
         sys.exit(130)
     except Exception as error:
-        # Typer does not export the base class of its usage errors.
-        if not hasattr(error, "format_message"):
+        from confluent_kafka import KafkaException
+
+        if isinstance(error, KafkaException):
+            cause = f"Kafka failed: {error.args[0].str()}"
+        elif hasattr(error, "format_message"):  # typer does not export its usage errors' base
+            cause = error.format_message()
+        else:
             raise
-        cause = error.format_message()
     print("siameseduo:", " ".join(cause.split()), file=sys.stderr)
     sys.exit(2)
