@@ -20,6 +20,7 @@ from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssigno
 from aiokafka.errors import IllegalStateError, KafkaError
 from aiokafka.record import default_records, memory_records
 from faust.app.base import BootStrategy
+from faust.tables.manager import TableManager
 from faust.transport.drivers import aiokafka as driver
 
 from siameseduo.errors import BrokerError
@@ -150,6 +151,13 @@ class _Transport(driver.Transport):
     Consumer = _Consumer
 
 
+class _Tables(TableManager):
+    async def on_start(self) -> None:
+        """Faust first waits a second for tables to be declared. There are none."""
+        await self._update_channels()
+        await self.recovery.start()
+
+
 class _Boot(BootStrategy):
     enable_kafka_producer = False
     enable_web = False
@@ -166,6 +174,7 @@ class GroupApp(faust.App):
             settings.name,
             broker="kafka://unused",
             loop=asyncio.get_running_loop(),
+            TableManager=_Tables,
             topic_allow_declare=False,
             topic_disable_leader=True,
             stream_recovery_delay=0,
