@@ -4,6 +4,8 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FilePath, SecretStr, model_validator
 
+from siameseduo.secret_files import secret_of
+
 _SHORTEST_TOKEN = 16
 HostName = Annotated[str, Field(pattern=r"^(\[[0-9A-Fa-f:]+\]|[A-Za-z0-9._-]+)(:\d+)?$")]
 
@@ -22,10 +24,7 @@ class ConsoleSettings(BaseModel):
         if self.token_file:
             if self.token:
                 raise ValueError("give one of token and token_file")
-            try:
-                self.token = SecretStr(self.token_file.read_text("utf-8-sig").strip())
-            except (OSError, UnicodeError) as error:
-                raise ValueError(f"token_file cannot be read: {type(error).__name__}") from None
+            self.token = SecretStr((secret_of(self, "token") or "").strip())
             self.token_file = None
         if self.token is not None and len(self.token.get_secret_value()) < _SHORTEST_TOKEN:
             raise ValueError(f"the token needs at least {_SHORTEST_TOKEN} characters")

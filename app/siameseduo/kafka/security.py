@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, FilePath, HttpUrl, SecretStr, model_validator
 
 from siameseduo.errors import InputError
+from siameseduo.secret_files import secret_of
 
 
 class Security(BaseModel):
@@ -47,7 +48,7 @@ class Security(BaseModel):
             "ssl.ca.location": self.ca_file,
             "ssl.certificate.location": self.cert_file,
             "ssl.key.location": self.key_file,
-            "ssl.key.password": self._secret("key_password"),
+            "ssl.key.password": secret_of(self, "key_password"),
             "sasl.mechanism": self.mechanism,
         }
         if self.token_url:
@@ -55,11 +56,14 @@ class Security(BaseModel):
                 "sasl.oauthbearer.method": "oidc",
                 "sasl.oauthbearer.token.endpoint.url": str(self.token_url),
                 "sasl.oauthbearer.client.id": self.username,
-                "sasl.oauthbearer.client.secret": self._secret("password"),
+                "sasl.oauthbearer.client.secret": secret_of(self, "password"),
                 "sasl.oauthbearer.scope": self.scope,
             }
         else:
-            options |= {"sasl.username": self.username, "sasl.password": self._secret("password")}
+            options |= {
+                "sasl.username": self.username,
+                "sasl.password": secret_of(self, "password"),
+            }
         return {key: str(value) for key, value in options.items() if value is not None}
 
     def for_aiokafka(self) -> dict[str, Any]:
@@ -68,7 +72,7 @@ class Security(BaseModel):
             "ssl_context": self.ssl_context() if self.protocol.endswith("SSL") else None,
             "sasl_mechanism": self.mechanism or "PLAIN",
             "sasl_plain_username": self.username,
-            "sasl_plain_password": self._secret("password"),
+            "sasl_plain_password": secret_of(self, "password"),
             "sasl_oauth_token_provider": self._token_provider() if self.token_url else None,
         }
 
@@ -76,20 +80,11 @@ class Security(BaseModel):
         try:
             context = ssl.create_default_context(cafile=self.ca_file)
             if self.cert_file:
-                password = self._secret("key_password") or ""  # None would prompt for one
+                password = secret_of(self, "key_password") or ""  # None would prompt for one
                 context.load_cert_chain(self.cert_file, self.key_file, password)
         except OSError as error:
             raise InputError(f"the TLS files or key password cannot be used: {error}") from error
         return context
-
-    def _secret(self, name: str) -> str | None:
-        if file := getattr(self, f"{name}_file"):
-            try:
-                return str(file.read_text("utf-8-sig").rstrip("\r\n"))
-            except (OSError, ValueError):  # the error itself might quote the secret
-                raise InputError(f"security.{name}_file {file} is not readable UTF-8") from None
-        secret: SecretStr | None = getattr(self, name)
-        return secret.get_secret_value() if secret else None
 
     def _token_provider(self) -> object:
         import httpx
@@ -97,10 +92,10 @@ class Security(BaseModel):
         from aiokafka.errors import KafkaConnectionError
 
         def fetch() -> str:
-            form = {"grant_type": "client_credentials"} | (
-                {"scope": self.scope} if self.scope else {}
-            )
-            login = (self.username or "", self._secret("password") or "")
+            form = {"grant_type": "client_credentials"}
+            if self.scope:
+                form["scope"] = self.scope
+            login = (self.username or "", secret_of(self, "password") or "")
             response = httpx.post(str(self.token_url), data=form, auth=login).raise_for_status()
             return str(response.json()["access_token"])
 
