@@ -29,7 +29,8 @@ class Writer:
         reported, failures = threading.Event(), list[str]()
 
         def report(error: KafkaError | None, sent: object) -> None:
-            failures.extend([error.str()] if error else [])
+            if error:
+                failures.append(error.str())
             reported.set()
 
         try:

@@ -8,6 +8,7 @@ from siameseduo.messages.limits import NESTING
 from siameseduo.messages.times import format_time
 
 _DECIMAL = "org.apache.kafka.connect.data.Decimal"
+# Each type's unit, as a numerator and a denominator of seconds.
 _SECONDS_EACH = {
     "org.apache.kafka.connect.data.Timestamp": (1, 1e3),
     "org.apache.kafka.connect.data.Date": (86_400, 1),

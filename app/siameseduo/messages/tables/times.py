@@ -124,13 +124,13 @@ def _days(
     plain = [re.sub(r"[-/., ]+", "-", date) for date in written]
     if order is None and re.fullmatch(r"\d\d?\.\d\d?\.\d+", written[0]):
         order = "day-first"
-    readings = {}
+    by_order = {}
     for name, patterns in _ORDERS.items():
         # A year of four digits in front leaves no doubt, whatever the order of the other dates.
         usable = (*patterns, "%Y-%m-%d") if order in (None, name) else ()
-        readings[name] = np.array([_midnight(date, usable) for date in plain])[codes]
-    best = min(readings.values(), key=lambda days: np.isnan(days).sum())
-    fitting = {name: days for name, days in readings.items() if not np.isnan(days).any()}
+        by_order[name] = np.array([_midnight(date, usable) for date in plain])[codes]
+    best = min(by_order.values(), key=lambda days: np.isnan(days).sum())
+    fitting = {name: days for name, days in by_order.items() if not np.isnan(days).any()}
     for days in fitting.values():
         if (days != best).any():
             flags = " or ".join(f"--time-format {name}" for name in fitting)
