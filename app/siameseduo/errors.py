@@ -1,4 +1,4 @@
-"""The errors that a user can put right."""
+"""The errors that a user can put right, or wait out."""
 
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,10 @@ class InputError(ValueError):
 
 class BrokerError(Exception):
     """Kafka cannot be reached, or refuses what is needed. Its text is one line."""
+
+
+class UnavailableError(Exception):
+    """Something that decoding needs is down. The same records should be tried again later."""
 
 
 def describe(error: "ValidationError") -> str:

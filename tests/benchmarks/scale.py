@@ -94,7 +94,7 @@ def many_readings(broker, deployment, given):
 def kept(deployment, topic):
     """Records that the topic still has, and its offsets so far."""
     with closing(clients.consumer(deployment.settings)) as reader:
-        written = sum(clients.start_reading(reader, topic).values())
+        written = sum(span.stop for span in clients.stored_spans(reader, topic).values())
     return f"{sum(1 for _ in clients.read_topic(deployment.settings, topic))}/{written}"
 
 

@@ -5,6 +5,7 @@ import pytest
 from confluent_kafka import KafkaError, KafkaException
 
 from siameseduo import cli
+from siameseduo.errors import UnavailableError
 from siameseduo.kafka import models
 
 
@@ -16,13 +17,20 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
 
 
+GONE = KafkaException(KafkaError(KafkaError._TRANSPORT, "it went away"))
+
+
 @pytest.mark.parametrize(
-    ("arguments", "cause"),
-    [(["worker", "--brokr", "x"], "--brokr"), (["model", "list"], "Kafka failed: it went away")],
+    ("arguments", "error", "cause"),
+    [
+        (["worker", "--brokr", "x"], None, "--brokr"),
+        (["model", "list"], GONE, "Kafka failed: it went away"),
+        (["model", "list"], UnavailableError("no registry"), "no registry"),
+    ],
 )
-def test_a_failure_is_one_line(arguments, cause, monkeypatch, capsys):
+def test_a_failure_is_one_line(arguments, error, cause, monkeypatch, capsys):
     def vanish(settings):
-        raise KafkaException(KafkaError(KafkaError._TRANSPORT, "it went away"))
+        raise error
 
     monkeypatch.setattr(models, "connect", vanish)
     monkeypatch.setattr(sys, "argv", ["siameseduo", *arguments])

@@ -1,4 +1,4 @@
-from siameseduo.kafka.dead_letters import PREFIX, dead_letter
+from siameseduo.kafka.dead_letters import PREFIX, dead_letter, open_letter
 from siameseduo.messages.records import Record
 
 
@@ -21,3 +21,10 @@ def test_one_too_large_to_send_is_cut_and_says_so():
     letter = dead_letter(record, "\ud800" * 100_000, "score")
     assert len(letter.key + letter.value) + sum(len(v) for _, v in letter.headers) < 30_000
     assert (PREFIX + "truncated", b"true") in letter.headers
+
+
+def test_it_opens_to_the_original_and_other_records_do_not():
+    original = Record("readings", 2, 7, 1000, b"k", b"\xff", [("own", b"1")])
+    letter = open_letter(Record("dead", 0, 0, 5, **vars(dead_letter(original, "why", "score"))))
+    assert (letter.original, letter.cause, letter.is_cut) == (original, "why", False)
+    assert open_letter(original) is None

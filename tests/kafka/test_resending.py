@@ -1,6 +1,7 @@
 import pytest
 
-from siameseduo.kafka.resending import Checker, Letter
+from siameseduo.kafka.dead_letters import Letter
+from siameseduo.kafka.resending import Checker
 from siameseduo.model.schema import Schema
 from siameseduo.settings import load_settings
 from tests.messages.producers import record

@@ -10,7 +10,7 @@ from importlib.metadata import entry_points
 
 import typer
 
-from siameseduo.errors import BrokerError, InputError
+from siameseduo.errors import BrokerError, InputError, UnavailableError
 
 _COMMANDS = ("worker", "model", "teach", "inspect", "dead_letters")
 
@@ -35,7 +35,7 @@ def main() -> None:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     try:
         sys.exit(build()(sys.argv[1:] or ["--help"], "siameseduo", standalone_mode=False))
-    except (InputError, BrokerError) as error:
+    except (InputError, BrokerError, UnavailableError) as error:
         cause = str(error)
     except typer.Abort:
         sys.exit(130)

@@ -1,6 +1,5 @@
 """`dead-letters list` and `dead-letters resend`."""
 
-import json
 from collections import deque
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
@@ -8,12 +7,13 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from siameseduo.cli import flags
-from siameseduo.cli.inspect import cause_lines, without_warnings
-from siameseduo.errors import BrokerError
+from siameseduo.cli.gathering import with_settings
+from siameseduo.cli.output import cause_lines, say, without_warnings
 
 if TYPE_CHECKING:
-    from siameseduo.kafka.resending import Letter
+    from siameseduo.kafka.dead_letters import Letter
     from siameseduo.messages.records import Refusal
+    from siameseduo.settings import Settings
 
 Cause = Annotated[str, typer.Option(help="Only those whose cause contains this text.")]
 
@@ -27,10 +27,9 @@ def register(app: typer.Typer) -> None:
     app.add_typer(letters, name="dead-letters")
 
 
+@with_settings
 def list_letters(
-    broker: flags.Broker = None,
-    config: flags.Config = None,
-    name: flags.Name = None,
+    settings: "Settings",
     cause: Cause = "",
     limit: Annotated[int, typer.Option(min=0, help="How many to show in full.")] = 10,
     as_json: flags.Json = False,
@@ -40,9 +39,7 @@ def list_letters(
     from siameseduo.kafka.resending import waiting_letters
     from siameseduo.messages.records import origin
     from siameseduo.model.inspection import by_cause
-    from siameseduo.settings import load_settings
 
-    settings = load_settings(config, broker=broker, name=name)
     connect(settings)
     last: deque[Letter] = deque(maxlen=limit)
 
@@ -63,20 +60,15 @@ def list_letters(
         }
         for letter in last
     ]
-    if as_json:
-        count = sum(group["count"] for group in causes)
-        print(json.dumps({"waiting": count, "causes": causes, "letters": shown}))
-    else:
-        print(*cause_lines("waiting", causes), sep="\n")
-        for each in shown:
-            print(f"{each['origin']}  {each['cause']!r}\n  {each['value']!r}")
+    facts = {"waiting": sum(group["count"] for group in causes), "causes": causes, "letters": shown}
+    lines = [f"{each['origin']}  {each['cause']!r}\n  {each['value']!r}" for each in shown]
+    say(as_json, facts, *cause_lines("waiting", causes), *lines)
 
 
+@with_settings
 @without_warnings()
 def resend(
-    broker: flags.Broker = None,
-    config: flags.Config = None,
-    name: flags.Name = None,
+    settings: "Settings",
     cause: Cause = "",
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and send nothing.")] = False,
     as_json: flags.Json = False,
@@ -84,12 +76,9 @@ def resend(
     """Send the dead letters that these settings accept back to their topics, once."""
     from siameseduo.kafka import resending
     from siameseduo.kafka.clients import connect
-    from siameseduo.kafka.input import stored_schemas
-    from siameseduo.messages.records import UnavailableError
+    from siameseduo.kafka.stored import stored_schemas
     from siameseduo.model.inspection import by_cause
-    from siameseduo.settings import load_settings
 
-    settings = load_settings(config, broker=broker, name=name)
     checker = resending.Checker(settings, stored_schemas(connect(settings), settings))
     chosen: set[tuple[int, int]] = set()
 
@@ -102,22 +91,9 @@ def resend(
             else:
                 chosen.add((letter.stored.partition, letter.stored.offset))
 
-    try:
-        refused = by_cause(refusals())
-    except UnavailableError as error:
-        raise BrokerError(str(error)) from error
+    refused = by_cause(refusals())
     if not dry_run:
         resending.resend(settings, chosen)
-    if as_json:
-        print(
-            json.dumps(
-                {
-                    "sent": 0 if dry_run else len(chosen),
-                    "accepted": len(chosen),
-                    "refusals": refused,
-                }
-            )
-        )
-    else:
-        print(f"{'would send' if dry_run else 'sent'}: {len(chosen)}")
-        print(*cause_lines("still refused", refused), sep="\n")
+    facts = {"sent": 0 if dry_run else len(chosen), "accepted": len(chosen), "refusals": refused}
+    sent = f"{'would send' if dry_run else 'sent'}: {len(chosen)}"
+    say(as_json, facts, sent, *cause_lines("still refused", refused))

@@ -1,58 +1,40 @@
 """`inspect`."""
 
-import json
-import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from siameseduo.cli import flags
+from siameseduo.cli.gathering import with_settings
+from siameseduo.cli.output import cause_lines, indented, say, without_warnings
 from siameseduo.cli.table_flags import with_table_flags
-from siameseduo.errors import BrokerError
 
 if TYPE_CHECKING:
     from siameseduo.messages.tables import TableOptions
     from siameseduo.settings import Settings
-
-_MOST_LINES = 40
 
 
 def register(app: typer.Typer) -> None:
     app.command()(inspect)
 
 
-@contextmanager
-def without_warnings() -> Iterator[None]:
-    """For commands whose own report says all that the log would."""
-    logging.disable(logging.WARNING)
-    try:
-        yield
-    finally:
-        logging.disable(logging.NOTSET)
-
-
 @with_table_flags
+@with_settings
 @without_warnings()
 def inspect(
+    settings: "Settings",
     table_options: "TableOptions",
     target: Annotated[
         str | None,
         typer.Argument(metavar="[FILE|TOPIC]", help="By default, the topics that a worker reads."),
     ] = None,
-    broker: flags.Broker = None,
-    config: flags.Config = None,
-    name: flags.Name = None,
     model: Annotated[str, typer.Option(help="Whose settings apply to a file.")] = "default",
     messages: Annotated[int, typer.Option(min=1, help="How many of the newest to take.")] = 1000,
     as_json: flags.Json = False,
 ) -> None:
     """Show how a file or a topic would be read, and what would be refused. Changes nothing."""
-    from siameseduo.settings import load_settings
-
-    settings = load_settings(config, broker=broker, name=name)
     if target and (Path(target).exists() or "/" in target or not _knows_broker(settings)):
         from siameseduo.messages.tables import read_table
         from siameseduo.model.inspection import inspect_table
@@ -62,7 +44,7 @@ def inspect(
     else:
         found = _inspect_topics(settings, target, messages)
         lines = list(_topic_lines(found))
-    print(json.dumps(found) if as_json else "\n".join(lines))
+    say(as_json, found, *lines)
 
 
 def _knows_broker(settings: "Settings") -> bool:
@@ -71,36 +53,26 @@ def _knows_broker(settings: "Settings") -> bool:
 
 def _inspect_topics(settings: "Settings", topic: str | None, count: int) -> dict[str, Any]:
     from siameseduo.kafka.clients import connect
-    from siameseduo.kafka.input import newest_records, stored_schemas, topics_to_sample
-    from siameseduo.messages.readings import ReadingDecoder, UnavailableError
+    from siameseduo.kafka.input import newest_records, topics_to_sample
+    from siameseduo.kafka.stored import stored_schemas
+    from siameseduo.messages.readings import ReadingDecoder
     from siameseduo.model.inspection import inspect_records
 
     admin = connect(settings)
     topics = topics_to_sample(admin, settings, topic)
     records, schemas = newest_records(settings, topics, count), stored_schemas(admin, settings)
-    try:
-        found = inspect_records(
-            records, ReadingDecoder(settings.input), settings.for_model, schemas
-        )
-    except UnavailableError as error:
-        raise BrokerError(str(error)) from error
+    found = inspect_records(records, ReadingDecoder(settings.input), settings.for_model, schemas)
     return {"topics": topics} | found
 
 
 def _topic_lines(found: dict[str, Any]) -> Iterator[str]:
     formats = ", ".join(f"{count} {name}" for name, count in found["formats"].items())
-    yield f"{', '.join(found['topics'])}: {found['messages']} messages" + (
-        formats and f" ({formats})"
-    )
+    heading = f"{', '.join(found['topics'])}: {found['messages']} messages"
+    yield f"{heading} ({formats})" if formats else heading
     for name, model in found["models"].items():
         yield f"\nmodel {name!r}"
         yield from _model_lines(model)
     yield from cause_lines("\nrefused", found["refusals"])
-
-
-def cause_lines(title: str, groups: list[dict[str, Any]]) -> Iterator[str]:
-    yield f"{title}: {sum(group['count'] for group in groups)}"
-    yield from _indented([f"{g['count']:6}  {g['cause']} (first: {g['first']})" for g in groups])
 
 
 def _model_lines(found: dict[str, Any]) -> Iterator[str]:
@@ -109,14 +81,14 @@ def _model_lines(found: dict[str, Any]) -> Iterator[str]:
     rate = f", {found['rate']:.3g} a second" if found["rate"] else ""
     yield f"times: {found['from']} to {found['to']}{rate}" if found["from"] else "times: none"
     yield f"sources: {found['sources']}"
-    yield from _indented([f"{name!r}: {n}" for name, n in found["busiest_sources"].items() if name])
+    yield from indented([f"{name!r}: {n}" for name, n in found["busiest_sources"].items() if name])
     yield f"features: {found['features']}"
-    yield from _indented([f"{name!r}: {_range(**each)}" for name, each in found["ranges"].items()])
+    yield from indented([f"{name!r}: {_range(**each)}" for name, each in found["ranges"].items()])
     yield f"left out: {len(found['left_out'])}"
-    yield from _indented([f"{name!r}: {why}" for name, why in found["left_out"].items()])
+    yield from indented([f"{name!r}: {why}" for name, why in found["left_out"].items()])
     if "classes" in found:
         yield f"classes: {found['classes']}"
-        yield from _indented([f"{name!r}: {count}" for name, count in found["labels"].items()])
+        yield from indented([f"{name!r}: {count}" for name, count in found["labels"].items()])
     yield from (f"note: {note}" for note in found["notes"])
 
 
@@ -124,11 +96,3 @@ def _range(missing: int, min: float | None, max: float | None) -> str:
     if min is None:
         return "no values"
     return f"{min:.6g} to {max:.6g}" + (f", {missing} missing" if missing else "")
-
-
-def _indented(lines: list[str]) -> Iterator[str]:
-    for line in lines[:_MOST_LINES]:
-        # A cause may quote a message, and that must not drive the terminal.
-        yield "  " + "".join(each if each.isprintable() else " " for each in line)
-    if len(lines) > _MOST_LINES:
-        yield f"  and {len(lines) - _MOST_LINES} more, which --json gives"

@@ -1,11 +1,10 @@
 """The flags that describe a file, for every command that reads one."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from typing import Annotated, Any
 
 from typer import Option
+
+from siameseduo.cli.gathering import Command, gathered
 
 _REPEATABLE = {"ignore_columns", "feature_columns", "missing"}
 _FLAGS = {
@@ -30,29 +29,16 @@ _FLAGS = {
 }
 
 
-def with_table_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Replace a command's `table_options` parameter with the flags that fill it.
+def with_table_flags(command: Command) -> Command:
+    """Fill a command's `table_options` from these flags."""
 
-    Annotate that parameter as `"TableOptions"`, in quotes, to put off importing it.
-    """
-    signature = inspect.signature(command)
-    parameters = [each for each in signature.parameters.values() if each.name != "table_options"]
-    for name, (flag, metavar, text) in _FLAGS.items():
-        kind: Any = list[str] if name in _REPEATABLE else int if name == "header_row" else str
-        annotation = Annotated[kind | None, Option(flag, metavar=metavar, help=text)]
-        parameters.append(
-            inspect.Parameter(
-                name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
-            )
-        )
-
-    @functools.wraps(command)
-    def with_flags(**arguments: Any) -> None:
+    def build(**given: Any) -> object:
         from siameseduo.messages.tables import TableOptions
 
-        given = {name: value for name in _FLAGS if (value := arguments.pop(name)) is not None}
-        command(**arguments, table_options=TableOptions(**given))
+        return TableOptions(**given)
 
-    with_flags.__dict__["__signature__"] = signature.replace(parameters=parameters)
-    with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
-    return with_flags
+    annotations = {}
+    for name, (flag, metavar, text) in _FLAGS.items():
+        kind: Any = list[str] if name in _REPEATABLE else int if name == "header_row" else str
+        annotations[name] = Annotated[kind | None, Option(flag, metavar=metavar, help=text)]
+    return gathered(command, "table_options", annotations, build)

@@ -1,6 +1,5 @@
 """`teach`."""
 
-import json
 import logging
 from collections import Counter
 from pathlib import Path
@@ -9,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from siameseduo.cli import flags
+from siameseduo.cli.gathering import with_settings
+from siameseduo.cli.output import say
 from siameseduo.cli.table_flags import with_table_flags
 from siameseduo.errors import InputError
 
@@ -36,7 +37,9 @@ def register(app: typer.Typer) -> None:
 
 
 @with_table_flags
+@with_settings
 def teach(
+    settings: "Settings",
     table_options: "TableOptions",
     file: Annotated[
         Path | None,
@@ -51,10 +54,7 @@ def teach(
     withdraw: Annotated[
         bool, typer.Option("--withdraw", help="Take the ranges back, with their examples.")
     ] = False,
-    broker: flags.Broker = None,
     model: flags.Model = "default",
-    config: flags.Config = None,
-    name: flags.Name = None,
     as_json: flags.Json = False,
 ) -> None:
     """Send labelled rows or work orders to a model. Doing so twice adds nothing.
@@ -64,9 +64,8 @@ def teach(
     from siameseduo.messages.names import name_text
     from siameseduo.messages.tables.files import naming
     from siameseduo.model.plant.orders import options_for_orders
-    from siameseduo.settings import load_settings
 
-    settings, model = load_settings(config, broker=broker, name=name), name_text(model, "model")
+    model = name_text(model, "model")
     signed = {"labelled_by": name_text(by, "--by")} if by else {}
     if file:
         with naming(file):
@@ -89,14 +88,14 @@ def teach(
         text = f"sent {len(labels)} examples of {len(counts)} classes to model {model!r}"
     else:
         raise InputError("give a FILE of readings, --ranges, or both")
-    print(json.dumps(result) if as_json else text)
+    say(as_json, result, text)
 
 
 def _labels(
     settings: "Settings", model: str, file: Path, options: "TableOptions"
 ) -> list[dict[str, Any]]:
     from siameseduo.kafka.clients import connect
-    from siameseduo.kafka.input import stored_schemas
+    from siameseduo.kafka.stored import stored_schemas
     from siameseduo.model.teaching import labels_from_file
 
     schema = stored_schemas(connect(settings), settings).get(model)
@@ -112,7 +111,8 @@ def _course(
     withdraw: bool,
 ) -> "Course":
     from siameseduo.kafka.clients import connect
-    from siameseduo.kafka.history import range_sample, stored_ranges
+    from siameseduo.kafka.history import range_sample
+    from siameseduo.kafka.stored import stored_ranges
     from siameseduo.messages.names import class_name
     from siameseduo.model.plant.history import read_history
     from siameseduo.model.plant.orders import read_orders
@@ -135,10 +135,11 @@ def _course(
             ),
         )
     causes = [f"{ranges[0]}: {order.place}: {cause}" for order, cause in course.skipped.items()]
-    for cause in causes[not course.ranges :]:
+    fatal = None if course.ranges else causes.pop(0)
+    for cause in causes:
         log.warning("%s", cause)
-    if not course.ranges:
-        raise InputError(causes[0])
+    if fatal:
+        raise InputError(fatal)
     if file and own.normal and all(own.is_fault(o.label) for o in orders):
         log.warning("no range is normal, and events need one that is: see --otherwise")
     return course
@@ -156,7 +157,7 @@ def _outcome(model: str, course: "Course", withdraw: bool) -> tuple[dict[str, An
     }
     text = f"sent {count} ranges, with {examples} examples, to model {model!r}"
     text = f"withdrew {count} ranges from model {model!r}" if withdraw else text
-    return result, text + f"; {len(course.skipped)} left out" * bool(course.skipped)
+    return result, f"{text}; {len(course.skipped)} left out" if course.skipped else text
 
 
 def _send(settings: "Settings", model: str, messages: list[dict[str, Any]]) -> None:

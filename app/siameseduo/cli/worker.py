@@ -1,12 +1,16 @@
 """`worker`, `topics create` and `check`."""
 
-import json
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from siameseduo.cli import flags
+from siameseduo.cli.gathering import with_settings
+from siameseduo.cli.output import say
 from siameseduo.errors import BrokerError
+
+if TYPE_CHECKING:
+    from siameseduo.settings import Settings
 
 
 def register(app: typer.Typer) -> None:
@@ -69,30 +73,21 @@ def create(
     if fatal := [problem.text for problem in problems if problem.fatal]:
         raise BrokerError("; ".join(fatal))
     warnings = [problem.text for problem in problems]
-    if as_json:
-        print(json.dumps({"created": created, "warnings": warnings}))
-    else:
-        lines = [f"created {topic}" for topic in created] or ["every topic exists"]
-        print(*lines, *(f"warning: {text}" for text in warnings), sep="\n")
+    lines = [f"created {topic}" for topic in created] or ["every topic exists"]
+    lines += [f"warning: {text}" for text in warnings]
+    say(as_json, {"created": created, "warnings": warnings}, *lines)
 
 
-def check(
-    broker: flags.Broker = None,
-    config: flags.Config = None,
-    name: flags.Name = None,
-    as_json: flags.Json = False,
-) -> None:
+@with_settings
+def check(settings: "Settings", as_json: flags.Json = False) -> None:
     """Check the connection, rights and topics, changing nothing. Exits 2 if a worker would fail."""
     from siameseduo.kafka.clients import as_broker_error
-    from siameseduo.settings import load_settings
     from siameseduo.worker.preflight import findings
 
     with as_broker_error("check the cluster"):
-        found = findings(load_settings(config, broker=broker, name=name))
+        found = findings(settings)
     failures = [finding.text for finding in found if finding.level == "failed"]
-    if as_json:
-        print(json.dumps({"ok": not failures, "findings": [vars(finding) for finding in found]}))
-    else:
-        print(*(f"{finding.level:8}{finding.text}" for finding in found), sep="\n")
+    facts = {"ok": not failures, "findings": [vars(finding) for finding in found]}
+    say(as_json, facts, *(f"{finding.level:8}{finding.text}" for finding in found))
     if failures:
         raise BrokerError(failures[0])

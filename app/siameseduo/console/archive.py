@@ -9,7 +9,7 @@ from siameseduo.console.cache import Cached
 from siameseduo.console.view import View
 from siameseduo.errors import InputError
 from siameseduo.kafka.clients import read_topic
-from siameseduo.kafka.state import example_key
+from siameseduo.kafka.state import example_prefix
 from siameseduo.learning.method import Floats, State
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.model.schema import Schema
@@ -48,7 +48,7 @@ class Archive:
 
     def _read_on(self, schema: Schema) -> bool:
         """Whether there was anything new."""
-        partition, prefix = self._view.partition(self._model), example_key(self._model, "")[:-2]
+        partition, prefix = self._view.partition(self._model), example_prefix(self._model)
         topic, held, found = self._settings.topics.examples, self._held, False
         room = min(_EXAMPLES_HELD, _VALUES_HELD // len(schema.names))
         for record in read_topic(

@@ -2,15 +2,13 @@
 
 from contextlib import closing
 
-from confluent_kafka import Consumer, KafkaException, TopicPartition
+from confluent_kafka import Consumer
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.console import replies
-from siameseduo.errors import BrokerError
-from siameseduo.kafka.clients import cause_of, consumer, offset_range, partition_numbers, read_topic
-from siameseduo.kafka.dead_letters import PREFIX
+from siameseduo.kafka.clients import as_broker_error, consumer, unread_spans
+from siameseduo.kafka.resending import read_letters, waiting_spans
 from siameseduo.kafka.topics import readings_topics
-from siameseduo.messages.records import Record, Refusal
 from siameseduo.model.inspection import by_cause
 from siameseduo.settings import Settings
 
@@ -21,7 +19,7 @@ _CAUSES = 20
 
 def traffic(settings: Settings, admin: AdminClient) -> replies.Traffic:
     topics = settings.topics
-    try:
+    with as_broker_error("ask Kafka for offsets"):
         admin.list_topics(topics.labels, timeout=_TIMEOUT)  # fails soon, if it is going to
         roles = {
             "readings": readings_topics(admin, settings),
@@ -29,41 +27,16 @@ def traffic(settings: Settings, admin: AdminClient) -> replies.Traffic:
             "journal": [topics.journal],
         }
         with closing(consumer(settings)) as group:
-            lag = {
-                role: sum(len(span) for name in names for span in _unread(group, name).values())
-                for role, names in roles.items()
-            }
-        # The group whose offsets `dead-letters resend` moves.
-        with closing(consumer(settings, {"group.id": f"{settings.name}.dead-letters"})) as group:
-            waiting = _unread(group, topics.dead_letters)
-    except KafkaException as error:
-        raise BrokerError(f"cannot ask Kafka for offsets: {cause_of(error)}") from error
-    starts = {number: span[-_LETTERS:].start for number, span in waiting.items() if span}
-    letters = read_topic(settings, topics.dead_letters, starts, starts) if starts else ()
-    refusals = filter(None, map(_refusal, letters))
+            lag = {role: sum(_lag(group, name) for name in names) for role, names in roles.items()}
+    waiting = waiting_spans(settings, _TIMEOUT)
+    newest = read_letters(settings, {place: span[-_LETTERS:] for place, span in waiting.items()})
+    causes = by_cause((letter.original, letter.cause) for letter in newest)
     return replies.Traffic(
         lag=lag,
-        dead_letters=[replies.Cause(**group) for group in by_cause(refusals)[:_CAUSES]],
+        dead_letters=[replies.Cause(**group) for group in causes[:_CAUSES]],
         more_dead_letters=any(len(span) > _LETTERS for span in waiting.values()),
     )
 
 
-def _unread(group: Consumer, topic: str) -> dict[int, range]:
-    """For each partition, the offsets past the group's."""
-    places = [TopicPartition(topic, number) for number in partition_numbers(group, topic)]
-    unread = {}
-    for place in group.committed(places, _TIMEOUT):
-        first, end = offset_range(group, topic, place.partition)
-        unread[place.partition] = range(max(first, place.offset), end)
-    return unread
-
-
-def _refusal(letter: Record) -> Refusal | None:
-    headers = {name: (value or b"").decode(errors="replace") for name, value in letter.headers}
-    try:
-        topic, partition, offset, cause = (
-            headers[PREFIX + name] for name in ("topic", "partition", "offset", "exception.message")
-        )
-        return Record(topic, int(partition), int(offset), 0, None, None, ()), cause
-    except (KeyError, ValueError):
-        return None
+def _lag(group: Consumer, topic: str) -> int:
+    return sum(map(len, unread_spans(group, topic, _TIMEOUT).values()))

@@ -1,4 +1,4 @@
-"""confluent-kafka clients for a deployment."""
+"""confluent-kafka clients for a deployment, and reading with them outside any group."""
 
 import logging
 import operator
@@ -9,7 +9,6 @@ from contextlib import closing, contextmanager
 from typing import Any
 
 from confluent_kafka import (
-    OFFSET_BEGINNING,
     Consumer,
     KafkaError,
     KafkaException,
@@ -26,7 +25,11 @@ from siameseduo.settings import Settings
 TIMEOUT = 30.0
 # What a producer accepts: just under a broker's default limit.
 RECORD_BYTES = 1_000_000
+VALUE_BYTES = RECORD_BYTES - 10_000  # the rest is room for a key and headers
+SIGNAL_ENDS = {"enable.partition.eof": True}
 _CONNECT_TIMEOUTS = (4.0, 11.0)  # the second is for a cluster that is slow, but has not refused
+
+Place = tuple[str, int]  # a topic and one of its partitions
 
 log = logging.getLogger("siameseduo.librdkafka")
 log.addHandler(logging.NullHandler())
@@ -139,42 +142,66 @@ def read_topic(
     starts: Mapping[int, int] = {},
 ) -> Iterator[Record]:
     """Every committed record, from the start, or an offset in `starts`, to the present end."""
-    with closing(consumer(settings, {"enable.partition.eof": True})) as reader:
-        unfinished = start_reading(reader, topic, partitions, starts)
-        heard = time.monotonic()
-        while unfinished:
-            for message in polled(reader, 0.2):
-                error = message.error()
-                if error and error.code() != KafkaError._PARTITION_EOF:
-                    raise BrokerError(f"cannot read {topic}: {error.str()}")
-                if is_before_end(message, unfinished):
-                    yield as_record(message)
-                heard = time.monotonic()
-            if time.monotonic() - heard > TIMEOUT:
-                raise BrokerError(f"cannot read {topic}: Kafka has stopped answering")
+    with closing(consumer(settings, SIGNAL_ENDS)) as reader:
+        existing, spans = partition_numbers(reader, topic), {}
+        for number in existing if partitions is None else partitions:
+            first, end = offset_range(reader, topic, number)
+            spans[topic, number] = range(starts.get(number, first), end)
+        for records in read_spans(reader, spans):
+            yield from records
 
 
-def start_reading(
-    reader: Consumer,
-    topic: str,
-    partitions: Iterable[int] | None = None,
-    starts: Mapping[int, int] = {},
-) -> dict[int, int]:
-    """Assign from the start, and give each partition's present end."""
-    existing = partition_numbers(reader, topic)
-    numbers = existing if partitions is None else list(partitions)
-    ends = {number: offset_range(reader, topic, number)[1] for number in numbers}
-    reader.assign([TopicPartition(topic, n, starts.get(n, OFFSET_BEGINNING)) for n in numbers])
-    return ends
+def read_spans(reader: Consumer, spans: Mapping[Place, range]) -> Iterator[list[Record]]:
+    """The records at these offsets, a fetch at a time. `reader` must have `SIGNAL_ENDS`."""
+    ends = {place: span.stop for place, span in spans.items() if span}
+    reader.assign([TopicPartition(*place, spans[place].start) for place in ends])
+    heard = time.monotonic()
+    while ends:
+        messages, records = polled(reader, 0.2), []
+        for message in messages:
+            place, error = place_of(message), message.error()
+            if error and error.code() != KafkaError._PARTITION_EOF:
+                raise BrokerError(f"cannot read {place[0] or 'from Kafka'}: {error.str()}")
+            if place not in ends:
+                continue
+            if not error and (message.offset() or 0) < ends[place]:
+                records.append(as_record(message))
+            if is_last(message, ends[place]):
+                del ends[place]
+                reader.incremental_unassign([TopicPartition(*place)])
+        if messages:
+            yield records
+            heard = time.monotonic()
+        elif time.monotonic() - heard > TIMEOUT:
+            raise BrokerError(f"cannot read {min(ends)[0]}: Kafka has stopped answering")
 
 
-def is_before_end(message: Message, unfinished: dict[int, int]) -> bool:
-    """Takes a partition out of `unfinished` at its end. A busy one never signals end-of-file."""
-    number, offset = message.partition() or 0, message.offset() or 0
-    if not message.error() and offset < unfinished.get(number, -1):
-        return True
-    unfinished.pop(number, None)
-    return False
+def place_of(message: Message) -> Place:
+    return message.topic() or "", message.partition() or 0
+
+
+def is_last(message: Message, end: int) -> bool:
+    """Whether nothing is left before `end`.
+
+    A busy partition never signals its end, and the offset before `end` may hold no record.
+    """
+    if error := message.error():
+        return error.code() == KafkaError._PARTITION_EOF
+    return (message.offset() or 0) >= end - 1
+
+
+def stored_spans(reader: Consumer, topic: str) -> dict[Place, range]:
+    """The offsets that each partition has now."""
+    numbers = partition_numbers(reader, topic)
+    return {(topic, number): range(*offset_range(reader, topic, number)) for number in numbers}
+
+
+def unread_spans(group: Consumer, topic: str, timeout: float = TIMEOUT) -> dict[Place, range]:
+    """The offsets past those that the consumer's group has committed."""
+    spans = stored_spans(group, topic)
+    committed = group.committed([TopicPartition(*place) for place in spans], timeout)
+    done = {(each.topic, each.partition): each.offset for each in committed}
+    return {place: range(max(span.start, done[place]), span.stop) for place, span in spans.items()}
 
 
 def offset_range(reader: Consumer, topic: str, partition: int) -> tuple[int, int]:
@@ -193,10 +220,8 @@ def offset_range(reader: Consumer, topic: str, partition: int) -> tuple[int, int
 
 
 def partition_numbers(client: Consumer | Producer | AdminClient, topic: str) -> list[int]:
-    try:
+    with as_broker_error(f"look up {topic}"):
         metadata = client.list_topics(topic, timeout=TIMEOUT).topics[topic]
-    except KafkaException as error:
-        raise BrokerError(f"cannot look up {topic}: {cause_of(error)}") from error
     if metadata.error:
         raise BrokerError(f"cannot use the topic {topic}: {metadata.error.str()}")
     return sorted(metadata.partitions)

@@ -4,10 +4,18 @@ import threading
 from collections.abc import Callable
 from contextlib import closing
 
-from confluent_kafka import KafkaError
+from confluent_kafka import OFFSET_BEGINNING, KafkaError, TopicPartition
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka.clients import as_record, consumer, is_before_end, polled, start_reading
+from siameseduo.kafka.clients import (
+    SIGNAL_ENDS,
+    as_record,
+    consumer,
+    is_last,
+    place_of,
+    polled,
+    stored_spans,
+)
 from siameseduo.kafka.state import Assembler, Parts
 from siameseduo.learning.method import State
 from siameseduo.model.model import LEDGER, TRAINER, WATCH
@@ -78,9 +86,10 @@ class StateFollower:
 
     def _follow(self) -> None:
         topic = self._settings.topics.state
-        options = {"enable.partition.eof": True, "fetch.wait.max.ms": self._wait_ms}
+        options = SIGNAL_ENDS | {"fetch.wait.max.ms": self._wait_ms}
         with closing(consumer(self._settings, options)) as reader:
-            behind = start_reading(reader, topic)
+            behind = stored_spans(reader, topic)
+            reader.assign([TopicPartition(*place, OFFSET_BEGINNING) for place in behind])
             while not self._stopping.is_set():
                 messages = polled(reader, 0.1)
                 with self._changed:
@@ -89,7 +98,8 @@ class StateFollower:
                             self._assembler.add(as_record(message))
                         elif error.fatal() or error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
                             raise BrokerError(f"cannot read {topic}: {error.str()}")
-                        if behind and (not error or error.code() == KafkaError._PARTITION_EOF):
-                            is_before_end(message, behind)
+                        place = place_of(message)
+                        if place in behind and is_last(message, behind[place].stop):
+                            del behind[place]
                     self.caught_up = not behind
                     self._changed.notify_all()

@@ -5,7 +5,8 @@ import logging
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka.clients import TIMEOUT, partition_numbers, producer
+from siameseduo.kafka.clients import partition_numbers
+from siameseduo.kafka.sending import Outgoing, send_all
 from siameseduo.kafka.state import LAYOUT, Parts, chunks
 from siameseduo.kafka.topics import INTERNAL
 from siameseduo.model.storage import pack, unpack
@@ -23,17 +24,8 @@ def settle_layout(admin: AdminClient, settings: Settings, own: Parts) -> int:
     sizes = {name: len(partition_numbers(admin, name)) for name in names}
     if LAYOUT not in own:
         own[LAYOUT] = pack({"partitions": min(sizes.values())})
-        writer = producer(settings)
-        failures: list[object] = []
-        for chunk in chunks(None, LAYOUT, own[LAYOUT]):
-            writer.produce(
-                settings.topics.state,
-                partition=0,
-                on_delivery=lambda error, _: failures.append(error) if error else None,
-                **vars(chunk),
-            )
-        if writer.flush(TIMEOUT) or failures:
-            raise BrokerError(f"cannot write to {settings.topics.state}: {failures or 'timed out'}")
+        topic, pieces = settings.topics.state, chunks(None, LAYOUT, own[LAYOUT])
+        send_all(settings, (Outgoing(topic, **vars(chunk), partition=0) for chunk in pieces))
     count: int = unpack(own[LAYOUT], f"the topic {settings.topics.state}")["partitions"]
     for name, size in sizes.items():
         if size < count:

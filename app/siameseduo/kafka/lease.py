@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 import orjson
 from confluent_kafka import Producer
 
-from siameseduo.kafka.clients import RECORD_BYTES, TIMEOUT, producer
+from siameseduo.kafka.clients import TIMEOUT, VALUE_BYTES, producer
 from siameseduo.kafka.dead_letters import DeadLetter
 from siameseduo.kafka.state import POSITION, Chunk, Parts, chunks, read_state
 from siameseduo.messages.outputs import Event
@@ -95,6 +95,6 @@ class Lease:
 
 def _event_value(event: Event) -> bytes:
     """A list of frozen features too long for one record is cut."""
-    while len(value := orjson.dumps(event.message())) > RECORD_BYTES - 10_000:
+    while len(value := orjson.dumps(event.message())) > VALUE_BYTES:
         event = replace(event, features=event.features[: len(event.features) // 2])
     return value

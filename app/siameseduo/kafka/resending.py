@@ -5,13 +5,20 @@ A consumer group's offsets mark how far the queue has been dealt with.
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
 
-from confluent_kafka import Consumer, KafkaException, TopicPartition
+from confluent_kafka import Consumer, TopicPartition
 
-from siameseduo.errors import BrokerError, InputError
-from siameseduo.kafka.clients import TIMEOUT, cause_of, consumer, partition_numbers, read_topic
-from siameseduo.kafka.dead_letters import PREFIX
+from siameseduo.errors import InputError
+from siameseduo.kafka.clients import (
+    SIGNAL_ENDS,
+    TIMEOUT,
+    Place,
+    as_broker_error,
+    consumer,
+    read_spans,
+    unread_spans,
+)
+from siameseduo.kafka.dead_letters import Letter, open_letter
 from siameseduo.kafka.sending import Outgoing, send_all
 from siameseduo.messages.labels import Label, RangeLabel, decode_label
 from siameseduo.messages.readings import ReadingDecoder
@@ -22,50 +29,33 @@ from siameseduo.model.schema import Schema
 from siameseduo.settings import Settings
 
 
-@dataclass(frozen=True)
-class Letter:
-    stored: Record  # on the dead letters' topic
-    original: Record
-    cause: str
-    is_cut: bool
-
-
 @contextmanager
 def _group(settings: Settings) -> Iterator[Consumer]:
-    with closing(consumer(settings, {"group.id": f"{settings.name}.dead-letters"})) as reader:
-        try:
-            yield reader
-        except KafkaException as error:
-            cause = cause_of(error)
-            raise BrokerError(
-                f"cannot use the group {settings.name}.dead-letters: {cause}"
-            ) from error
+    name = f"{settings.name}.dead-letters"
+    with (
+        closing(consumer(settings, {"group.id": name})) as group,
+        as_broker_error(f"use the group {name}"),
+    ):
+        yield group
+
+
+def waiting_spans(settings: Settings, timeout: float = TIMEOUT) -> dict[Place, range]:
+    """The offsets of those not yet sent again."""
+    with _group(settings) as group:
+        return unread_spans(group, settings.topics.dead_letters, timeout)
+
+
+def read_letters(settings: Settings, spans: Mapping[Place, range]) -> Iterator[Letter]:
+    """Records that are not dead letters are passed over."""
+    if not any(spans.values()):
+        return
+    with closing(consumer(settings, SIGNAL_ENDS)) as reader:
+        for records in read_spans(reader, spans):
+            yield from filter(None, map(open_letter, records))
 
 
 def waiting_letters(settings: Settings) -> Iterator[Letter]:
-    """Those not yet sent again. Records that are not dead letters are passed over."""
-    topic = settings.topics.dead_letters
-    with _group(settings) as reader:
-        partitions = [TopicPartition(topic, number) for number in partition_numbers(reader, topic)]
-        done = {place.partition: place.offset for place in reader.committed(partitions, TIMEOUT)}
-    for record in read_topic(settings, topic):
-        if record.offset >= done[record.partition] and (letter := _opened(record)):
-            yield letter
-
-
-def _opened(record: Record) -> Letter | None:
-    facts = {
-        name.removeprefix(PREFIX): (value or b"").decode(errors="replace")
-        for name, value in record.headers
-        if name.startswith(PREFIX)
-    }
-    headers = [header for header in record.headers if not header[0].startswith(PREFIX)]
-    try:
-        place = facts["topic"], int(facts["partition"]), int(facts["offset"])
-        original = Record(*place, int(facts["timestamp"]), record.key, record.value, headers)
-        return Letter(record, original, facts["exception.message"], "truncated" in facts)
-    except (KeyError, ValueError):
-        return None
+    return read_letters(settings, waiting_spans(settings))
 
 
 class Checker:
@@ -131,6 +121,6 @@ def resend(settings: Settings, chosen: set[tuple[int, int]]) -> None:
 
     send_all(settings, messages())
     topic = settings.topics.dead_letters
-    with _group(settings) as reader:
+    with _group(settings) as group:
         offsets = [TopicPartition(topic, number, offset + 1) for number, offset in last.items()]
-        reader.commit(offsets=offsets, asynchronous=False)
+        group.commit(offsets=offsets, asynchronous=False)

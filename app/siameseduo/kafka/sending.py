@@ -1,9 +1,9 @@
-"""Send a command's messages, and know that they arrived."""
+"""Send messages, and know that they arrived."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import KafkaError, KafkaException, Message
 
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.clients import TIMEOUT, cause_of, producer
@@ -24,12 +24,11 @@ class Outgoing:
 def send_all(settings: Settings, messages: Iterable[Outgoing]) -> None:
     """Returns once the broker has acknowledged every one."""
     failures: list[str] = []
-    options = {"message.timeout.ms": int(TIMEOUT * 1000)}
-    writer = producer(settings, options)
+    writer = producer(settings, {"message.timeout.ms": int(TIMEOUT * 1000)})
 
-    def note(error: KafkaError | None, message: object) -> None:
+    def note(error: KafkaError | None, sent: Message) -> None:
         if error:
-            failures.append(error.str())
+            failures.append(f"cannot write to {sent.topic()}: {error.str()}")
 
     for message in messages:
         try:
@@ -40,6 +39,6 @@ def send_all(settings: Settings, messages: Iterable[Outgoing]) -> None:
                 except BufferError:
                     writer.poll(0.1)
         except KafkaException as error:
-            failures.append(cause_of(error))
+            failures.append(f"cannot write to {message.topic}: {cause_of(error)}")
     if writer.flush(2 * TIMEOUT) or failures:
-        raise BrokerError(f"cannot write to Kafka: {failures[0] if failures else 'timed out'}")
+        raise BrokerError(failures[0] if failures else "cannot write to Kafka: timed out")

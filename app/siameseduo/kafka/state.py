@@ -97,9 +97,14 @@ def example_key(model: str, id: str) -> bytes:
     return orjson.dumps([model, id])
 
 
+def example_prefix(model: str) -> bytes:
+    """What the keys of a model's examples begin with."""
+    return example_key(model, "").removesuffix(b'"]')
+
+
 def read_examples(settings: Settings, model: str, partition: int) -> dict[bytes, bytes]:
     """A model's kept examples by key, in the order last written."""
-    prefix, examples = example_key(model, "")[:-2], dict[bytes, bytes]()
+    prefix, examples = example_prefix(model), dict[bytes, bytes]()
     for record in read_topic(settings, settings.topics.examples, [partition]):
         if record.key and record.key.startswith(prefix):
             examples.pop(record.key, None)

@@ -1,18 +1,23 @@
 """Between a model and the records that store it."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import orjson
+from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import InputError
-from siameseduo.kafka.clients import RECORD_BYTES
+from siameseduo.kafka.clients import TIMEOUT, VALUE_BYTES
 from siameseduo.kafka.dead_letters import Headers
-from siameseduo.kafka.state import Chunk, example_key
+from siameseduo.kafka.state import Chunk, Parts, example_key, read_state
+from siameseduo.learning.method import State
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.messages.records import Record, origin
 from siameseduo.model.methods import identity
 from siameseduo.model.model import LEDGER, WEIGHTS, Model
+from siameseduo.model.plant.baselines import BASELINE
+from siameseduo.model.plant.ranges import RANGE
+from siameseduo.model.schema import Schema
 from siameseduo.model.storage import FORMAT, pack, unpack
 from siameseduo.settings import Settings
 
@@ -39,6 +44,29 @@ def restore_model(name: str, settings: Settings, packed: Mapping[str, bytes | No
     return model
 
 
+def stored_schemas(admin: AdminClient, settings: Settings) -> dict[str, Schema]:
+    models = _stored_models(admin, settings, lambda part: part == WEIGHTS)
+    states = {name: unpack(parts[WEIGHTS])["schema"] for name, parts in models.items()}
+    return {name: Schema.restore(state) for name, state in states.items() if state}
+
+
+def stored_ranges(admin: AdminClient, settings: Settings, model: str) -> dict[str, State]:
+    """A model's weights, baselines and ranges; nothing if it does not exist yet."""
+    models = _stored_models(
+        admin, settings, lambda part: part == WEIGHTS or part.startswith((BASELINE, RANGE))
+    )
+    return {part: unpack(data) for part, data in models.get(model, {}).items()}
+
+
+def _stored_models(
+    admin: AdminClient, settings: Settings, wanted: Callable[[str], bool]
+) -> dict[str, Parts]:
+    """A command may run before any worker has made the state topic."""
+    if settings.topics.state not in admin.list_topics(timeout=TIMEOUT).topics:
+        return {}
+    return read_state(settings, wanted=wanted).models
+
+
 def check_room(model: str, others: int, limit: int) -> None:
     if others >= limit:
         raise InputError(f"model {model!r} is past the limit of {limit} models (max_models)")
@@ -55,7 +83,7 @@ def packed_changes(model: Model, stored: Mapping[str, bytes | None]) -> dict[str
 
 def example_record(example: KeptExample, label: Record | None = None) -> Chunk:
     value = orjson.dumps(example.message())
-    if len(value) > RECORD_BYTES - 10_000:
+    if len(value) > VALUE_BYTES:
         raise InputError("with its features, the label is too large to keep")
     headers: Headers = [("format", str(FORMAT))]
     if label:

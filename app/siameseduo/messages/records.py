@@ -32,10 +32,6 @@ class Record:
 Refusal = tuple[Record, str]
 
 
-class UnavailableError(Exception):
-    """Something that decoding needs is down. The same records should be tried again later."""
-
-
 def origin(record: Record) -> str:
     return f"{record.topic}:{record.partition}:{record.offset}"
 

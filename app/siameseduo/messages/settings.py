@@ -4,7 +4,15 @@ import re
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    FilePath,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
 
 from siameseduo.messages.times import time_zone
 
@@ -43,6 +51,7 @@ class RegistrySettings(BaseModel):
     url: str = Field(pattern=r"^https?://")
     username: str | None = None
     password: SecretStr | None = None
+    password_file: FilePath | None = None
     ca_file: str | None = None
     certificate_file: str | None = None
     key_file: str | None = None

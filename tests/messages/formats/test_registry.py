@@ -91,8 +91,11 @@ def test_a_schema_that_lets_a_few_bytes_grow_without_limit_is_refused(registry, 
     assert "without limit" in cause(b"\0\0\0\0\x01" + payload, registry.settings)
 
 
-def test_credentials_are_sent_and_not_shown(registry):
-    settings = {"registry": {"url": registry.url, "username": "plant", "password": "se:cret"}}
+@pytest.mark.parametrize("from_file", [False, True])
+def test_credentials_are_sent_and_not_shown(registry, from_file, tmp_path):
+    (file := tmp_path / "password").write_text("se:cret\r\n", "utf-8-sig")
+    password = {"password_file": file} if from_file else {"password": "se:cret"}
+    settings = {"registry": {"url": registry.url, "username": "plant"} | password}
     decoded(registry.serialize(SIMPLE, {"temp": 1.5}), settings)
     assert registry.authorization == "Basic " + b64encode(b"plant:se:cret").decode()
     assert "se:cret" not in repr(InputSettings(**settings))

@@ -11,9 +11,10 @@ from confluent_kafka.schema_registry import RegisteredSchema, Schema, SchemaRegi
 from confluent_kafka.schema_registry.avro import AvroDeserializer
 from confluent_kafka.schema_registry.error import SchemaRegistryError
 
-from siameseduo.errors import InputError
-from siameseduo.messages.records import UnavailableError, parse_json
+from siameseduo.errors import InputError, UnavailableError
+from siameseduo.messages.records import parse_json
 from siameseduo.messages.settings import RegistrySettings
+from siameseduo.secret_files import secret_of
 
 _NO_SUCH_SCHEMA = 40403
 _BY_ID, _BY_GUID = 5, 17  # the length of each framing
@@ -48,7 +49,7 @@ class _Client(SchemaRegistryClient):
 
 class Registry:
     def __init__(self, settings: RegistrySettings) -> None:
-        password = settings.password.get_secret_value() if settings.password else ""
+        password = secret_of(settings, "password") or ""
         options = {
             "url": settings.url,
             "basic.auth.user.info": settings.username and f"{settings.username}:{password}",

@@ -1,0 +1,42 @@
+"""What the commands print."""
+
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+_MOST_LINES = 40
+
+
+def say(as_json: bool, facts: dict[str, Any], *lines: str) -> None:
+    print(json.dumps(facts) if as_json else "\n".join(lines))
+
+
+def shown(value: object) -> str:
+    """Control characters in a name must not reach the terminal."""
+    plain = isinstance(value, str) and value.isprintable()
+    return str(value) if plain else json.dumps(value, ensure_ascii=False)
+
+
+def cause_lines(title: str, groups: list[dict[str, Any]]) -> Iterator[str]:
+    yield f"{title}: {sum(group['count'] for group in groups)}"
+    yield from indented([f"{g['count']:6}  {g['cause']} (first: {g['first']})" for g in groups])
+
+
+def indented(lines: list[str]) -> Iterator[str]:
+    for line in lines[:_MOST_LINES]:
+        # A cause may quote a message, and that must not drive the terminal.
+        yield "  " + "".join(each if each.isprintable() else " " for each in line)
+    if len(lines) > _MOST_LINES:
+        yield f"  and {len(lines) - _MOST_LINES} more, which --json gives"
+
+
+@contextmanager
+def without_warnings() -> Iterator[None]:
+    """For commands whose own report says all that the log would."""
+    logging.disable(logging.WARNING)
+    try:
+        yield
+    finally:
+        logging.disable(logging.NOTSET)
