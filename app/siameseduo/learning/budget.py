@@ -9,6 +9,7 @@ from siameseduo.learning.method import Allowance
 WINDOW = 300
 _FADE = (WINDOW - 1) / WINDOW
 _FOR_EVER = 2**62
+_SETTLING = 2000  # queries after which the rate is steady
 
 
 @dataclass
@@ -28,7 +29,7 @@ class FadingBudget:
 
     def record(self, asked: bool) -> None:
         """Count a reading for which the budget allowed."""
-        self.used = asked + self.used * _FADE
+        self.used, self.wait = asked + self.used * _FADE, 0
         if self.used >= self.share * WINDOW:
             self.wait = math.floor(math.log(self.share * WINDOW / self.used, _FADE)) + 1
             self.used *= _FADE**self.wait
@@ -40,10 +41,9 @@ def steady_allowance(share: float) -> Allowance:
     if not share:
         return Allowance(0.0, 0.0)
     budget, positions = FadingBudget(share), [0]
-    for _ in range(4000):
-        budget.wait = 0
+    for _ in range(2 * _SETTLING):
         budget.record(True)
         positions.append(positions[-1] + 1 + budget.wait)
-    rate = min(1.0, 1.001 * 2000 / (positions[-1] - positions[-2001]))
+    rate = min(1.0, 1.001 * _SETTLING / (positions[-1] - positions[_SETTLING]))
     burst = 2 + max(asked - rate * position for asked, position in enumerate(positions))
     return Allowance(rate, burst, burst)

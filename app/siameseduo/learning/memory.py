@@ -1,7 +1,7 @@
 """The papers' memory: one first-in-first-out queue for each class."""
 
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import numpy as np
 
@@ -44,6 +44,6 @@ class Memory:
         return {"ids": ids, "points": self.points(), "labels": self.labels()}
 
     def restore(self, state: State) -> None:
-        labels: Sequence[int] = state["labels"].tolist()
+        labels = state["labels"].tolist()
         for id, features, label in zip(state["ids"], state["points"], labels, strict=True):
             self.add(Example(id, features, label))

@@ -1,9 +1,12 @@
 """The methods, by name."""
 
 from pkgutil import resolve_name
+from typing import cast
 
 from siameseduo.errors import InputError
+from siameseduo.learning.classifier import ClassifierMethod
 from siameseduo.learning.method import Method, MethodConfig
+from siameseduo.learning.plugin import import_plugin
 
 METHODS = {
     "adaptive": "siameseduo.learning.adaptive:Adaptive",
@@ -17,12 +20,12 @@ PAPER_METHODS = ("baseline", "actiq", "actisiamese", "siameseduo")
 
 def method_named(name: str, config: MethodConfig) -> Method:
     if name in METHODS:
-        method: Method = resolve_name(METHODS[name])(config)
-        return method
+        return cast(Method, resolve_name(METHODS[name])(config))
     if ":" not in name:
         raise InputError(
             f"unknown method {name!r}: use {', '.join(METHODS)} or package.module:Name"
         )
-    from siameseduo.learning.plugin import plugin_method
-
-    return plugin_method(name, config)
+    target = import_plugin(name)
+    if hasattr(target, "scorer") and hasattr(target, "trainer"):
+        return cast(Method, target(config))
+    return ClassifierMethod(name, target, config)

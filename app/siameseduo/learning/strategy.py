@@ -1,6 +1,5 @@
 """The papers' query rule: a strategy, heard only while the budget allows."""
 
-from collections.abc import Callable
 from dataclasses import asdict
 from typing import Protocol
 
@@ -9,6 +8,7 @@ import numpy as np
 from siameseduo.errors import InputError
 from siameseduo.learning.budget import FadingBudget, steady_allowance
 from siameseduo.learning.method import Allowance, Floats, Mask, MethodConfig, State
+from siameseduo.learning.plugin import construct, import_plugin
 
 SUPERVISED = "supervised"
 
@@ -37,21 +37,22 @@ class Always:
         return True
 
 
-def strategy_named(name: str | None) -> Callable[[], Strategy]:
-    known: dict[str | None, Callable[[], Strategy]] = {
-        None: VariableThreshold,
-        "threshold": VariableThreshold,
-        SUPERVISED: Always,
-    }
-    if name in known:
-        return known[name]
-    if name is None or ":" not in name:
+def strategy_named(name: str | None) -> Strategy:
+    if name is None or name == "threshold":
+        return VariableThreshold()
+    if name == SUPERVISED:
+        return Always()
+    if ":" not in name:
         raise InputError(
             f"unknown strategy {name!r}: use threshold, supervised or package.module:Name"
         )
-    from siameseduo.learning.plugin import plugin_strategy
-
-    return plugin_strategy(name)
+    strategy: Strategy = construct(name, import_plugin(name), {})
+    if not hasattr(strategy, "ask"):
+        raise InputError(f"{name} is no strategy: it needs ask(criterion, probabilities, rng)")
+    for attribute, value in vars(strategy).items():
+        if np.asarray(value).dtype.kind not in "biuf":
+            raise InputError(f"{name} cannot be saved: its {attribute} is not a number or an array")
+    return strategy
 
 
 def rule_allowance(config: MethodConfig) -> Allowance:
@@ -63,7 +64,7 @@ def rule_allowance(config: MethodConfig) -> Allowance:
 class QueryRule:
     def __init__(self, config: MethodConfig) -> None:
         self._supervised = config.strategy == SUPERVISED
-        self._strategy = strategy_named(config.strategy)()
+        self._strategy = strategy_named(config.strategy)
         self._budget = FadingBudget(config.budget)
         self._rng = np.random.default_rng([config.seed, 1])
 
@@ -78,7 +79,6 @@ class QueryRule:
                 self._strategy.ask(float(criteria[row]), probabilities[row], self._rng)
             )
             requested[row] = asked
-            self._budget.wait = 0
             self._budget.record(asked)
             row += 1 + self._budget.wait
         self._budget.wait = row - len(criteria)

@@ -11,12 +11,8 @@ from siameseduo.learning.papers.frame import PaperMethod, Workshop
 
 class Siamese:
     def __init__(self, shop: Workshop) -> None:
-        self._shop, options = shop, shop.options
-        layers = options.layers_for(shop.width)
-        self._s1 = Network.he_normal([*layers, 1], len(layers) - 1, shop.rng)
-        self._adam = Adam.fresh(
-            self._s1, options.rate_for(shop.width), options.l2, options.rectified
-        )
+        self._shop = shop
+        self._s1, self._adam = shop.first_network()
 
     def train(self, points: Floats, labels: Integers, newest: Example) -> None:
         pairs = balanced_pairs(labels, self._shop.rng)

@@ -20,6 +20,7 @@ from siameseduo.learning.method import (
     Scores,
     State,
 )
+from siameseduo.learning.network import Adam, Network
 from siameseduo.learning.papers.options import PaperOptions
 from siameseduo.learning.strategy import QueryRule, rule_allowance, strategy_named
 
@@ -39,6 +40,13 @@ class Workshop:
     options: PaperOptions
     engine: Engine
     rng: np.random.Generator
+
+    def first_network(self) -> tuple[Network, Adam]:
+        """The encoder with one output unit, and its optimiser."""
+        options, layers = self.options, self.options.layers_for(self.width)
+        network = Network.he_normal([*layers, 1], len(layers) - 1, self.rng)
+        adam = Adam.fresh(network, options.rate_for(self.width), options.l2, options.rectified)
+        return network, adam
 
 
 class Networks(Protocol):
@@ -67,7 +75,7 @@ class PaperMethod:
         self._config, self._networks, self._predict = config, networks, predict
         self._options = PaperOptions.parse(config.options)
         self._engine = engine_named(config.engine, config.device)
-        strategy_named(config.strategy)
+        strategy_named(config.strategy)  # a mistake shows now, not at the first reading
 
     @property
     def allowance(self) -> Allowance:

@@ -10,14 +10,10 @@ from siameseduo.learning.network import Adam, Network, softmax
 from siameseduo.learning.papers.frame import PaperMethod, Workshop, finite
 
 
-class Classifier:
+class SoftmaxNetwork:
     def __init__(self, shop: Workshop, replays_memory: bool) -> None:
         self._shop, self._replays_memory = shop, replays_memory
-        layers, options = shop.options.layers_for(shop.width), shop.options
-        self._network = Network.he_normal([*layers, 1], len(layers) - 1, shop.rng)
-        self._adam = Adam.fresh(
-            self._network, options.rate_for(shop.width), options.l2, options.rectified
-        )
+        self._network, self._adam = shop.first_network()
 
     def train(self, points: Floats, labels: Integers, newest: Example) -> None:
         self._make_room(labels)
@@ -53,9 +49,9 @@ class Classifier:
         )
         for before, after in moves:
             sources, targets = Network(old.sizes, 0, before), Network(sizes, 0, after)
-            for source, target in zip(sources.layers(), targets.layers(), strict=True):
-                units = len(source[1])
-                target[0][:, :units], target[1][:units] = source
+            for kept, (weights, biases) in zip(sources.layers(), targets.layers(), strict=True):
+                units = len(kept[1])
+                weights[:, :units], biases[:units] = kept
         adam.first, adam.second = first, second
 
 
@@ -65,8 +61,8 @@ def predict(engine: Engine, weights: State, points: Floats) -> tuple[Floats, Flo
 
 
 def actiq(config: MethodConfig) -> PaperMethod:
-    return PaperMethod(config, partial(Classifier, replays_memory=True), predict)
+    return PaperMethod(config, partial(SoftmaxNetwork, replays_memory=True), predict)
 
 
 def baseline(config: MethodConfig) -> PaperMethod:
-    return PaperMethod(config, partial(Classifier, replays_memory=False), predict)
+    return PaperMethod(config, partial(SoftmaxNetwork, replays_memory=False), predict)
