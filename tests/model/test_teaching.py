@@ -50,6 +50,11 @@ def test_an_export_is_taught_with_its_ids_times_and_notes(labels):
     ]
 
 
+def test_pinned_may_be_a_word_or_a_number(labels):
+    text = "a,pinned,label\n1.5,Yes,x\n2.5,1.0,x\n3.5,0.0,x\n"
+    assert [label["pinned"] for label in labels(text)] == [True, True, False]
+
+
 def test_a_model_of_lists_takes_a_file_by_position(labels):
     assert labels("1.5,2.5,x\n3.5,4.5,y\n")[0]["features"] == [1.5, 2.5]
     assert labels("b,a,label\n1,2,x\n", [0, 0])[0]["features"] == [1, 2]

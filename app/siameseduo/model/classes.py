@@ -40,9 +40,9 @@ class Classes:
     def rename(self, renames: Mapping[str, str]) -> None:
         """From now on, labels with an old name count under its new one."""
         for old, new in renames.items():
-            chain = {k: new for k, v in self._renamed.items() if v.casefold() == old.casefold()}
+            older = [was for was, now in self._renamed.items() if now.casefold() == old.casefold()]
             self._renamed.pop(new.casefold(), None)
-            self._renamed |= chain | {old.casefold(): new}
+            self._renamed |= dict.fromkeys([*older, old.casefold()], new)
             self.names = [name for name in self.names if name.casefold() != old.casefold()]
 
     def state(self) -> State:

@@ -162,13 +162,12 @@ class Schema:
     def _cleaned(self, values: Floats) -> Floats:
         values[np.isinf(values)] = nan
         if self.missing and self.window is None:
-            sentinels = [read for each in self.missing if (read := number(each)) is not None]
-            values[np.isin(values, sentinels)] = nan
+            values[np.isin(values, sentinels(self.missing))] = nan
         return values
 
     def features(self, vector: Floats) -> Features:
         """As a message would have them."""
-        values = [None if value != value else value for value in vector.tolist()]
+        values = [None if isnan(value) else value for value in vector.tolist()]
         return dict(zip(self.names, values, strict=True)) if self.named else values
 
     def state(self) -> State:
@@ -193,6 +192,11 @@ class Schema:
             tuple(state["missing"]),
             state["window"] and WindowSettings(**state["window"]),
         )
+
+
+def sentinels(missing: Sequence[float | str]) -> list[float]:
+    """The numbers that stand for no value, whether declared as numbers or as text."""
+    return [read for each in missing if (read := number(each)) is not None]
 
 
 def _places(count: int) -> tuple[str, ...]:

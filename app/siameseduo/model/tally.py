@@ -1,6 +1,5 @@
 """What a model has done, for people to read."""
 
-from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
@@ -22,7 +21,7 @@ class Tally:
             return
         minute = now - now % 60
         if not self.mix or self.mix[-1][0] < minute:
-            self.mix = [*self.mix[1 - _MINUTES_KEPT :], (minute, Counter())]
+            self.mix = [*self.mix[1 - _MINUTES_KEPT :], (minute, {})]
         counts = self.mix[-1][1]
         for name, count in predicted.items():
             counts[name] = counts.get(name, 0) + count

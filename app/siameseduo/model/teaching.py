@@ -15,9 +15,10 @@ import orjson
 from siameseduo.errors import InputError
 from siameseduo.learning.method import Floats
 from siameseduo.messages.names import name_text
+from siameseduo.messages.readings import Features
 from siameseduo.messages.tables import Table, TableOptions, read_cells, read_table
 from siameseduo.messages.times import format_time
-from siameseduo.messages.values import TRUE
+from siameseduo.messages.values import number
 from siameseduo.model.classes import Classes
 from siameseduo.model.features import rows_of
 from siameseduo.model.schema import Schema
@@ -41,24 +42,13 @@ def labels_from_file(
         raise InputError(f"{path}: no column holds labels; give --label-column or --ranges")
     if settings.baseline and not _is_export(table):
         raise InputError(f"{path}: a model with baselines learns from a history: give --ranges")
-    rows, names = list(range(len(table.features))), table.names
-    matrix: Floats = table.features
-    if settings.is_stateful and not _is_windowed(table, settings) and not _is_export(table):
-        rows, names, matrix = rows_of(settings, names, matrix, table.sources, table.times)
-    as_list = not table.named and not settings.is_stateful
-    if schema and not as_list:
-        absent = [name for name in schema.names if name not in names]
-        as_list = bool(absent) and not schema.named
-        if schema.named and 0 < len(absent) < len(schema.names):
-            log.warning("%s lacks %s, which will count as missing", path, reprlib.repr(absent))
-
+    rows = _rows(path, table, settings, schema)
     ids, notes = _ids(table, options), _notes(path, options, table)
     classes = Classes(settings.classes)
     labels: list[dict[str, Any]] = []
-    for row, values in zip(rows, matrix.tolist(), strict=True):
+    for row, features in rows:
         if (label := table.labels[row]) is None:
             continue
-        features: Any = values if as_list else dict(zip(names, values, strict=True))
         message = {"id": ids[row], "model": model, "label": label, "features": features}
         try:
             classes.admit(label)
@@ -90,6 +80,26 @@ def read_for_model(
         wider = replace(options, feature_columns=["*", *dropped])
         return read_table(path, wider, require_zone=require_zone, warn_if_sorted=False)
     return table
+
+
+def _rows(
+    path: Path, table: Table, settings: ModelSettings, schema: Schema | None
+) -> list[tuple[int, Features]]:
+    """The features as the model takes them, each with the row of the table that ends them."""
+    rows, names = list(range(len(table.features))), table.names
+    matrix: Floats = table.features
+    if settings.is_stateful and not _is_windowed(table, settings) and not _is_export(table):
+        rows, names, matrix = rows_of(settings, names, matrix, table.sources, table.times)
+    as_list = not table.named and not settings.is_stateful
+    if schema and not as_list:
+        absent = [name for name in schema.names if name not in names]
+        as_list = bool(absent) and not schema.named
+        if schema.named and 0 < len(absent) < len(schema.names):
+            log.warning("%s lacks %s, which will count as missing", path, reprlib.repr(absent))
+    return [
+        (row, values if as_list else dict(zip(names, values, strict=True)))
+        for row, values in zip(rows, matrix.tolist(), strict=True)
+    ]
 
 
 def _is_export(table: Table) -> bool:
@@ -132,5 +142,5 @@ def _notes(path: Path, options: TableOptions, table: Table) -> list[dict[str, An
         for name in sorted(present):
             for note, cell in zip(notes, cells[name].fillna(""), strict=True):
                 if cell:
-                    note[name] = cell.lower() in (*TRUE, "1") if name == "pinned" else cell
+                    note[name] = number(cell) == 1 if name == "pinned" else cell
     return notes

@@ -44,6 +44,12 @@ def test_a_work_order_keeps_its_number_its_author_and_its_zone(orders):
     }
 
 
+@pytest.mark.parametrize(("cell", "pinned"), [("Yes", True), ("1.0", True), ("0.0", False)])
+def test_pinned_may_be_a_word_or_a_number(orders, cell, pinned):
+    [order] = orders(f"pinned,{HEADER}{cell},p,2025-01-01,2025-01-02,leak\n")
+    assert order.pinned is pinned
+
+
 def test_unfinished_and_repeated_rows_are_left_out_and_row_numbers_are_no_ids(orders, caplog):
     row = "p,2025-01-01 10:00Z,2025-01-01 11:00Z,leak\n"
     [order] = orders(f"id,{HEADER}1,{row}2,{row}3,p,2025-01-02 10:00Z,,leak\n")
@@ -122,8 +128,6 @@ def test_each_range_that_cannot_be_taught_has_its_cause(course):
     rows = ["p 10:00 10:01 leak", "q 10:00 10:09 leak", "p 10:30 10:59 ok"]
     skipped = course(rows, window={"size": 5}, baseline=50).skipped
     causes = {order.line: cause for order, cause in skipped.items()}
-    assert ("too few" in causes[2], causes[3], "no baseline" in causes[4]) == (
-        True,
-        "expired",
-        True,
-    )
+    assert "too few" in causes[2]
+    assert causes[3] == "expired"
+    assert "no baseline" in causes[4]

@@ -7,7 +7,7 @@ otherwise slow wear would become the new normal.
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from math import inf, nextafter
+from math import ceil, inf, nextafter
 from typing import Any, Self
 
 import numpy as np
@@ -63,7 +63,7 @@ class Baseline:
 
 
 class StoredBaselines:
-    """The learning half's: for each source, (since, baseline) for each spell between overhauls."""
+    """The learning half's: for each source, (since, baseline) for each epoch between overhauls."""
 
     def __init__(self) -> None:
         self.shelf = Shelf(BASELINE)
@@ -80,7 +80,7 @@ class StoredBaselines:
         self.set(source, max(since, nextafter(last, inf)), None)
 
     def offer(self, tick: Tick) -> None:
-        """The first one offered for a spell stays."""
+        """The first one offered for an epoch stays."""
         assert tick.baseline is not None
         epochs, (reset, baseline) = self._epochs(tick.source), tick.baseline
         if not epochs and len(self.shelf.items) < SOURCES:
@@ -172,7 +172,7 @@ class Leveller:
             del self._held[source]
 
     def _learn(self, own: _Held, row: Floats) -> bool:
-        if own.count % -(-self._length // _ROWS_KEPT) == 0:
+        if own.count % ceil(self._length / _ROWS_KEPT) == 0:
             own.rows.append(row.copy())
         own.count += 1
         if own.count >= self._length:

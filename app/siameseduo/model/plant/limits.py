@@ -12,7 +12,7 @@ from siameseduo.learning.method import Floats, Mask, State
 from siameseduo.model.plant.baselines import Baseline, StoredBaselines
 from siameseduo.model.schema import Schema
 
-_FEWEST, _MOST, _MOST_VALUES = 10, 1000, 100_000
+_FEWEST_EXAMPLES, _MOST_EXAMPLES, _MOST_VALUES = 10, 1000, 100_000
 _TAIL = 0.05
 # The wander is judged by the third of the examples nearest their baselines, since many of the rest
 # may show another state. A third of a normal distribution lies within this many deviations.
@@ -28,7 +28,8 @@ class NormalExamples:
 
     def add(self, id: str, source: str, time: float, features: Floats) -> None:
         self._held[id] = source, time, features
-        if len(self._held) > min(_MOST, max(_FEWEST, _MOST_VALUES // len(features))):
+        room = max(_FEWEST_EXAMPLES, _MOST_VALUES // len(features))
+        if len(self._held) > min(room, _MOST_EXAMPLES):
             del self._held[next(iter(self._held))]
 
     def remove(self, id: str) -> None:
@@ -43,7 +44,7 @@ class NormalExamples:
                 if id(stored) not in sizes:
                     sizes[id(stored)] = Baseline.read(stored, schema).size
                 shares.append(features if as_share else features / sizes[id(stored)])
-        if len(shares) < _FEWEST:
+        if len(shares) < _FEWEST_EXAMPLES:
             return None
         with warnings.catch_warnings(action="ignore"):  # of a feature that was always missing
             low, high = np.nanquantile(shares, [_TAIL, 1 - _TAIL], axis=0)

@@ -18,7 +18,7 @@ from siameseduo.messages.readings import Features
 from siameseduo.messages.tables import TableOptions, parse_times, read_cells
 from siameseduo.messages.tables.files import naming
 from siameseduo.messages.times import format_time
-from siameseduo.messages.values import TRUE
+from siameseduo.messages.values import number
 from siameseduo.model.plant.ranges import KEPT
 
 log = logging.getLogger(__name__)
@@ -99,7 +99,7 @@ def read_orders(path: Path, options: TableOptions) -> list[WorkOrder]:
                     line=line,
                     by=name_text(" ".join(by.split()), "labelled_by") or None,
                     labelled_at=None if isnan(when) else when,
-                    pinned=pinned.lower() in (*TRUE, "1") if pinned else None,
+                    pinned=number(pinned) == 1 if pinned else None,
                 )
                 first = orders.setdefault(order.id, order)
                 if _claim(first) != _claim(order):

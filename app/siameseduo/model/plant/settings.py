@@ -1,4 +1,4 @@
-"""A model's settings for sources, events and questions. Durations are in seconds."""
+"""A model's settings for sources, events and queries. Durations are in seconds."""
 
 from typing import Literal, Self
 

@@ -1,4 +1,4 @@
-"""The day's questions: the best few, one for each episode, with a cap for each source."""
+"""The day's queries: the best few, one for each episode, with a cap for each source."""
 
 from collections.abc import Iterable
 
@@ -7,12 +7,12 @@ from siameseduo.model.book import Entry
 from siameseduo.model.plant.settings import PlantSettings
 
 DAY = 86_400
-# A question must be this much better to displace another, or the list would never be still.
+# A query must be this much better to displace another, or the list would never be still.
 _MARGIN = 1.1
 
 
 class Shortlist:
-    """A question uses one of the day's places when it is first opened or answered."""
+    """A query uses one of the day's places when it is first opened or answered."""
 
     def __init__(self, settings: PlantSettings) -> None:
         self._settings = settings
@@ -21,7 +21,7 @@ class Shortlist:
     def place(
         self, source: str, rank: State, open: Iterable[Entry], now: float
     ) -> tuple[bool, Entry | None]:
-        """Whether a new question gets a place, and the one that it displaces."""
+        """Whether a new query gets a place, and the one that it displaces."""
         if (per_day := self._settings.questions_per_day) is None:
             return True, None
         self._used = [used for used in self._used if used[0] > now - DAY]
@@ -43,11 +43,8 @@ class Shortlist:
         return True, weakest
 
     def use(self, entry: Entry, now: float) -> None:
-        if (
-            self._settings.questions_per_day is not None
-            and entry.rank
-            and not entry.rank.get("used")
-        ):
+        is_limited = self._settings.questions_per_day is not None
+        if is_limited and entry.rank and not entry.rank.get("used"):
             entry.rank = entry.rank | {"used": True}
             self._used.append((now, entry.source, entry.rank["episode"]))
 

@@ -32,12 +32,9 @@ class Tick:
 
     @classmethod
     def at(cls, reading: Reading, **facts: Any) -> "Tick":
-        record = reading.record
-        origin = (
-            (f"{record.topic}:{record.partition}", record.offset, record.timestamp)
-            if record
-            else None
-        )
+        origin = None
+        if record := reading.record:
+            origin = f"{record.topic}:{record.partition}", record.offset, record.timestamp
         return cls(reading.id, reading.source, reading.time, origin, **facts)
 
 
@@ -53,7 +50,8 @@ class _Seen:
 
 class Ticker:
     def __init__(self, settings: PlantSettings) -> None:
-        self._settings = settings
+        self._frozen_after = settings.frozen_after or 0
+        self._watched = set(settings.frozen_features)
         waits = [settings.silent_after, settings.frozen_after]
         waits += [settings.hold, settings.clear] if settings.normal else []
         self._step = min((wait for wait in waits if wait is not None), default=0) / _TICKS_IN_A_WAIT
@@ -73,11 +71,16 @@ class Ticker:
                 if len(self._seen) >= SOURCES:
                     del self._seen[next(iter(self._seen))]
                 seen = self._seen[reading.source] = _Seen(reading.time)
-            still = self._still(seen, reading.time, names, matrix[row]) if self._frozen else None
+            still = None
+            if self._frozen_after:
+                still = self._still(seen, reading.time, names, matrix[row])
             said = [labels[row], novel[row], still]
             if said != seen.said or abs(reading.time - seen.ticked) >= self._step:
-                facts = {"label": labels[row], "novel": novel[row], "still": still}
-                ticks.append(Tick.at(reading, before=seen.time, **facts))
+                ticks.append(
+                    Tick.at(
+                        reading, before=seen.time, label=labels[row], novel=novel[row], still=still
+                    )
+                )
                 seen.said, seen.ticked = said, reading.time
             seen.time = reading.time
         return ticks
@@ -92,10 +95,6 @@ class Ticker:
     def restore(self, state: State) -> None:
         self._seen = {source: _Seen(*facts) for source, facts in state.items()}
 
-    @property
-    def _frozen(self) -> float:
-        return self._settings.frozen_after or 0
-
     def _still(
         self, seen: _Seen, time: float, names: Sequence[str], row: Floats
     ) -> list[str] | None:
@@ -104,10 +103,8 @@ class Ticker:
             seen.first, seen.values, seen.moved = time, row.copy(), np.full(len(row), time)
         moved = (row != seen.values) & ~np.isnan(row)
         seen.values[moved], seen.moved[moved] = row[moved], time
-        if time - seen.first < self._frozen:
+        if time - seen.first < self._frozen_after:
             return None
-        watched = set(self._settings.frozen_features)
-        still = (
-            names[index] for index in np.flatnonzero(time - seen.moved >= self._frozen).tolist()
-        )
+        columns, watched = np.flatnonzero(time - seen.moved >= self._frozen_after), self._watched
+        still = (names[column] for column in columns.tolist())
         return [name for name in still if not watched or watched & {name, split_name(name)[0]}]

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict, deque
 from collections.abc import Iterable, Sequence
+from math import inf, isnan
 
 import numpy as np
 
@@ -32,7 +33,7 @@ class Glimpser:
         if len(last) > SOURCES:
             last.clear()
         for row, reading in enumerate(readings if step else ()):
-            if not -step < reading.time - last.get(reading.source, -1e18) < step:
+            if not -step < reading.time - last.get(reading.source, -inf) < step:
                 last[reading.source] = reading.time
                 found.append((reading.source, reading.time, matrix[row].copy()))
         return found
@@ -65,7 +66,7 @@ class Trends:
         return {
             "timestamps": format_times([time for time, _ in points]),
             "signals": {
-                names[column]: [None if v != v else v for v in rows[:, column].tolist()]
+                names[column]: [None if isnan(v) else v for v in rows[:, column].tolist()]
                 for column in shown
             },
         }
