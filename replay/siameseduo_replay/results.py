@@ -7,7 +7,7 @@ from statistics import fmean, stdev
 from siameseduo.messages.tables import write_csv
 from siameseduo.messages.times import format_time
 from siameseduo_replay.output import notices, print_grid, print_json
-from siameseduo_replay.trace import Summary, Trace, mean_summary
+from siameseduo_replay.trace import Summary, Trace
 
 TITLES = {
     "readings": "readings",
@@ -54,12 +54,15 @@ def summary_rows(summaries: Sequence[Summary], report_at: int | None) -> list[tu
 
 
 def summary_json(summaries: Sequence[Summary]) -> dict[str, object]:
-    deviations = {
-        name: stdev(values)
-        for name in summaries[0]
-        if len(values := values_of(summaries, name)) > 1
-    }
-    return {**mean_summary(summaries), "repeats": len(summaries), "deviations": deviations}
+    measures = {name: values_of(summaries, name) for name in summaries[0]}
+    means = {name: _mean(values) for name, values in measures.items()}
+    deviations = {name: stdev(values) for name, values in measures.items() if len(values) > 1}
+    return {**means, "repeats": len(summaries), "deviations": deviations}
+
+
+def _mean(values: Sequence[float]) -> float | None:
+    """A count that every run agrees on stays a whole number."""
+    return fmean(values) if len(set(values)) > 1 else next(iter(values), None)
 
 
 def warn_of_unscored(trace: Trace) -> None:

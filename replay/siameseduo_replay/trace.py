@@ -1,7 +1,6 @@
 """What happened in one run, offline or over Kafka, and its scores."""
 
-from collections.abc import Collection, Mapping, Sequence
-from statistics import fmean
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
@@ -80,12 +79,3 @@ class Trace:
             name: float(alarmed[rows].mean()) if rows.any() else None
             for name, rows in groups.items()
         }
-
-
-def mean_summary(summaries: Sequence[Summary]) -> Summary:
-    """A count that every run agrees on stays a whole number."""
-    means: Summary = {}
-    for key in summaries[0]:
-        values = [value for summary in summaries if (value := summary[key]) is not None]
-        means[key] = fmean(values) if len(set(values)) > 1 else next(iter(values), None)
-    return means

@@ -30,6 +30,14 @@ def test_it_is_the_plain_loop_of_predict_then_answer(delay):
     assert trace.labelled_at == [row + 1 + delay for row in trace.queried if row + delay < 700]
 
 
+def test_an_answer_that_comes_after_its_query_is_let_go_is_not_counted():
+    labels = ["a", "b"] * 30
+    stream = Stream("", ["x"], np.ones((60, 1)), labels, times=3600.0 * np.arange(60))
+    learner = ActiveLearner("actiq", strategy="supervised", max_closed_queries=1)
+    trace = evaluate(stream, learner, Oracle(stream, delay=48))
+    assert (len(trace.queried), trace.labelled_at) == (60, [])
+
+
 def test_the_truth_reaches_the_learner_only_where_it_asked():
     stream = generate("sea4-stationary").head(600)
     first = evaluate(stream, ActiveLearner("actiq", 0.05))

@@ -1,1 +1,1 @@
-"""One module a command. Each imports what is heavy inside the command."""
+"""The commands. Each imports what is heavy only when it runs, so that `--help` is quick."""

@@ -37,7 +37,8 @@ def compare(
     table_options: "TableOptions",
 ) -> None:
     """Run several methods on DATA with the same seeds, and test whether they differ."""
-    from siameseduo_replay.commands.setup import Bench, settings_from
+    from siameseduo_replay.commands.bench import Bench
+    from siameseduo_replay.commands.settings import settings_from
     from siameseduo_replay.comparison import Comparison
     from siameseduo_replay.offline import learner_for
     from siameseduo_replay.output import print_grid, print_json, results
@@ -50,9 +51,7 @@ def compare(
     for name in methods:
         method = None if name in shared.models else name
         _, chosen[name] = settings_from(model_flags, name, method=method, seed=shared.seed)
-        learner_for(
-            chosen[name], shared.seed
-        )  # a mistake in the last is found before the first runs
+        learner_for(chosen[name], shared.seed)  # a mistake shows before any method runs
     if not any(bench.prepare(chosen[methods[0]], shared.seed)[0].labels):
         raise InputError(f"{data} has no labels to score: name their column with --label-column")
 

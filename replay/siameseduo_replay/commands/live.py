@@ -60,12 +60,13 @@ def replay(
 
     The workers' own settings decide the method, budget, engine and strategy.
     """
-    from siameseduo_replay.commands.setup import Bench, settings_from
+    from siameseduo_replay.commands.bench import Bench
+    from siameseduo_replay.commands.settings import settings_from
     from siameseduo_replay.live.session import replay_stream
 
     settings, chosen = settings_from(model_flags, model, broker=broker, name=name, method=method)
     if range_flags.ranges:
-        from siameseduo_replay.commands.plant import PlantBench
+        from siameseduo_replay.commands.plant_bench import PlantBench
 
         plant = PlantBench(data, chosen, range_flags, stream_flags, table_options, output)
         plant.replay(settings, model, pace.rate, pace.timeout)
@@ -100,7 +101,8 @@ def demo(
     """Start a broker and a worker, and watch a model learn DATA."""
     from siameseduo.messages.names import DEFAULT_MODEL
     from siameseduo.model.methods import method_for
-    from siameseduo_replay.commands.setup import Bench, parse_options, settings_from
+    from siameseduo_replay.commands.bench import Bench
+    from siameseduo_replay.commands.settings import parse_options, settings_from
     from siameseduo_replay.live.demo import Worker, delete_topics, embedded_broker
     from siameseduo_replay.live.session import replay_stream
     from siameseduo_replay.live.visitor import Visitor

@@ -36,7 +36,7 @@ def reproduce(
     from siameseduo_replay.output import notices, print_json, results
     from siameseduo_replay.reproduce.plan import EXPERIMENTS, METHODS, planned
     from siameseduo_replay.reproduce.report import write_report
-    from siameseduo_replay.reproduce.runner import Shelf, run_all
+    from siameseduo_replay.reproduce.runner import Datasets, run_all
     from siameseduo_replay.reproduce.store import Store
 
     _check("experiment", experiments, EXPERIMENTS)
@@ -45,17 +45,19 @@ def reproduce(
     runs = planned(experiments or (), data or (), method or (), repeats, quick)
     if not runs:
         raise InputError("those experiments have no run with that --data and --method")
-    store, shelf = Store(output), Shelf(data_dir)
+    store, datasets = Store(output), Datasets(data_dir)
     try:
-        made = run_all(runs, shelf, store, jobs or -1)
+        made = run_all(runs, datasets, store, jobs or -1)
     except KeyboardInterrupt:
         notices.print(f"Stopped. Finished runs are kept in {output}: the same command goes on.")
         raise
-    for name, cause in shelf.absent.items():
+    for name, cause in datasets.absent.items():
         notices.print(f"{name} was not run: {cause}")
-    files = write_report(output, store, shelf.absent)
+    files = write_report(output, store, datasets.absent)
     if json:
-        print_json({"runs": made, "not_run": shelf.absent} | {k: str(v) for k, v in files.items()})
+        print_json(
+            {"runs": made, "not_run": datasets.absent} | {k: str(v) for k, v in files.items()}
+        )
     else:
         results.print(*files.values(), sep="\n")
 

@@ -22,7 +22,7 @@ KEYSTROKE_URL = (
 )
 
 
-class UnavailableError(InputError):
+class AbsentDataError(InputError):
     """A dataset is not at hand. The text says how to get it."""
 
 
@@ -34,13 +34,13 @@ def _fetched(base: str, name: str, unzip: bool = False) -> Path:
     pooch.get_logger().setLevel("WARNING")
     advice = f"download {base}{name}{', unpack it' * unzip} and give its folder as --data-dir"
     if os.environ.get("SIAMESEDUO_OFFLINE") and not (cache / name).exists():
-        raise UnavailableError(f"{name} is not fetched while offline: {advice}")
+        raise AbsentDataError(f"{name} is not fetched while offline: {advice}")
     try:
         processor = pooch.Unzip(extract_dir=Path(name).stem) if unzip else None
         pooch.retrieve(base + name, None, name, cache, processor)
     except (OSError, BadZipFile) as error:
         (cache / name).unlink(missing_ok=True)
-        raise UnavailableError(f"cannot fetch {name} ({type(error).__name__}): {advice}") from error
+        raise AbsentDataError(f"cannot fetch {name} ({type(error).__name__}): {advice}") from error
     return cache / (Path(name).stem if unzip else name)
 
 
@@ -61,7 +61,7 @@ def _emg(folder: Path | None) -> Stream:
         return read_stream(whole)
     parts = [path for gesture in range(4) if (path := find(folder, f"emg/{gesture}.csv"))]
     if len(parts) < 4:
-        raise UnavailableError(
+        raise AbsentDataError(
             "emg needs a Kaggle login: download https://www.kaggle.com/datasets/kyr7plus/emg-4,"
             " put 0.csv to 3.csv in DIR/emg/ and give --data-dir DIR"
         )
@@ -77,7 +77,7 @@ def _ucr(archive: str) -> Callable[[Path | None], Stream]:
     def read(folder: Path | None) -> Stream:
         paths = halves(folder) or halves(_fetched(UCR_URL, f"{archive}.zip", unzip=True))
         if len(paths) < 2:
-            raise UnavailableError(f"{archive} needs a _TRAIN and a _TEST file, as .tsv or .ts")
+            raise AbsentDataError(f"{archive} needs a _TRAIN and a _TEST file, as .tsv or .ts")
         return joined(archive, list(map(read_stream, paths)))
 
     return read

@@ -10,6 +10,7 @@ import numpy as np
 from siameseduo.errors import InputError
 from siameseduo.learning.registry import PAPER_METHODS
 from siameseduo.messages.tables import TableOptions
+from siameseduo.model.schema import sentinels
 from siameseduo.model.settings import ModelSettings
 from siameseduo_replay.data import papers
 from siameseduo_replay.data.files import read_stream, released_stream, with_starters_from
@@ -110,8 +111,7 @@ class Data:
 
 def _blanked(stream: Stream, settings: ModelSettings) -> Stream:
     """A value that stands for none must not count in the scaling."""
-    sentinels = [value for value in settings.missing if not isinstance(value, str)]
-    blank = np.isin(stream.features, sentinels)
+    blank = np.isin(stream.features, sentinels(settings.missing))
     return replace(stream, features=np.where(blank, np.nan, stream.features))
 
 

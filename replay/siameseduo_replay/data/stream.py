@@ -26,10 +26,10 @@ class Stream:
     sources: list[str] | None = None
     times: Floats | None = None
     named: bool = True  # False if the features are known by position alone
-    # With windows: the starters' features, the readings that end no window and so get no
+    # With windows: the starters' features, the readings that end a window and so get a
     # prediction, and those that end a starter.
     starter_names: list[str] | None = None
-    silent: Mask | None = None
+    window_ends: Mask | None = None
     taught: Mask | None = None
 
     def __len__(self) -> int:
@@ -44,7 +44,7 @@ class Stream:
         values: list[float] = point.tolist()
         return dict(zip(self.names, values, strict=True)) if self.named else values
 
-    def lessons(self) -> list[tuple[Features, str]]:
+    def starter_examples(self) -> list[tuple[Features, str]]:
         """The starters, as a model is taught them."""
         own = replace(self, names=self.starter_names or self.names)
         return [(own.as_features(point), label) for point, label in self.starters]

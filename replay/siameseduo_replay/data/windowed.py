@@ -25,9 +25,8 @@ def windowed(
     Without `starters`, the first windows of each class are taught, and so are not scored.
     """
     kept, rows = _rows(stream, settings)
-    silent = np.ones(len(stream), bool)
-    silent[kept] = False
-    taught = np.zeros(len(stream), bool)
+    window_ends, taught = np.zeros((2, len(stream)), bool)
+    window_ends[kept] = True
     if starters is None:
         chosen = rows.first_of_each_class(per_class)
         taught[np.array(kept)[chosen]] = True
@@ -38,7 +37,7 @@ def windowed(
         stream,
         starters=rows.examples(chosen),
         starter_names=rows.names,
-        silent=silent,
+        window_ends=window_ends,
         taught=taught,
         named=True,
     )

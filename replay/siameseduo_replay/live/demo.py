@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 import time
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -65,20 +64,20 @@ class Worker:
             start_new_session=True,  # Ctrl-C goes to the demo, which stops things in order
         )
         self._url: str | None = None
-        self._last_lines: deque[str] = deque(["no message"], maxlen=1)
+        self._last_line = "no message"
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
     def _listen(self) -> None:
         for line in self._process.stdout or ():
-            self._last_lines.append(line.strip().removeprefix("siameseduo: "))
+            self._last_line = line.strip().removeprefix("siameseduo: ")
             if found := re.search(r"listening on (http\S+)", line):
                 self._url = found[1]
 
     def check(self) -> None:
         if self._process.poll() is not None:
             self._listener.join(1)
-            raise BrokerError(f"the worker stopped: {self._last_lines[-1]}")
+            raise BrokerError(f"the worker stopped: {self._last_line}")
 
     def url(self) -> str:
         """Waits until the worker has started."""

@@ -25,9 +25,9 @@ _POLL = 0.004
 class Link(ExitStack):
     """Sends readings and labels, and hears what the workers say from now on."""
 
-    def __init__(self, settings: Settings, model: str) -> None:
+    def __init__(self, settings: Settings, model: str, timeout: float) -> None:
         super().__init__()
-        self.settings, self.model = settings, model
+        self.settings, self.model, self._timeout = settings, model, timeout
         # Starts each id, so that this replay's messages are told from all others.
         self.tag = f"replay-{secrets.token_hex(4)}-"
         self._failure: KafkaError | None = None
@@ -69,15 +69,26 @@ class Link(ExitStack):
         weights = self._follower.part(self.model, WEIGHTS)
         return weights["identity"]["method"] if weights else None
 
-    def send(self, topic: str, key: str, name: object, message: Json) -> None:
-        value = orjson.dumps({"id": f"{self.tag}{name}", "model": self.model} | message)
-        while True:
-            try:
-                return self._producer.produce(topic, value, key, on_delivery=self._delivered)
-            except BufferError:
-                self._producer.poll(0.1)
-            except KafkaException as error:
-                raise BrokerError(f"cannot write to {topic}: {clients.cause_of(error)}") from error
+    def send_reading(self, source: str, row: int, message: Json) -> None:
+        self._send(self.settings.topics.readings, source, row, message)
+
+    def send_label(self, name: object, message: Json) -> None:
+        signed = {"labelled_by": "replay"} | message
+        self._send(self.settings.topics.labels, self.model, name, signed)
+
+    def wait(self, missing: Callable[[], int], what: str, poll: Callable[[], None]) -> None:
+        """Until nothing is missing. The timeout starts again whenever something comes."""
+        poll()
+        last, since = 0, 0.0
+        while (count := missing()) > 0:
+            if count != last:
+                last, since = count, time.monotonic()
+            elif time.monotonic() - since > self._timeout:
+                raise BrokerError(
+                    f"{count} {what} have waited {self._timeout:g} s: is a worker running, with"
+                    " the same --broker, --name and settings?"
+                )
+            poll()
 
     def poll(self, predicted: Callable[[Json], None], queried: Callable[[Json], None]) -> None:
         """Hand over this replay's predictions, and all of the model's queries."""
@@ -97,6 +108,16 @@ class Link(ExitStack):
                 predicted(orjson.loads(value))
         if not messages:
             time.sleep(_POLL)
+
+    def _send(self, topic: str, key: str, name: object, message: Json) -> None:
+        value = orjson.dumps({"id": f"{self.tag}{name}", "model": self.model} | message)
+        while True:
+            try:
+                return self._producer.produce(topic, value, key, on_delivery=self._delivered)
+            except BufferError:
+                self._producer.poll(0.1)
+            except KafkaException as error:
+                raise BrokerError(f"cannot write to {topic}: {clients.cause_of(error)}") from error
 
     def _delivered(self, error: KafkaError | None, message: Message) -> None:
         self._failure = self._failure or error

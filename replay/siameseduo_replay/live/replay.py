@@ -7,7 +7,6 @@ from collections.abc import Callable
 import numpy as np
 import orjson
 
-from siameseduo.errors import BrokerError
 from siameseduo.messages.times import format_time
 from siameseduo.model.tally import Tally
 from siameseduo_replay.data.stream import Stream
@@ -23,23 +22,27 @@ _EMBEDDED_BYTES = 2_000_000
 _COUNT_SECONDS = 10.0
 
 
+class _Pace:
+    def __init__(self, rate: float, sent: int) -> None:
+        self._rate, self._sent, self._since = rate, sent, time.monotonic()
+
+    def due(self) -> int:
+        """How many readings should have been sent by now."""
+        return self._sent + math.ceil((time.monotonic() - self._since) * self._rate)
+
+
 class Replay:
     """`watch` is called often, with the trace so far."""
 
     def __init__(
-        self,
-        link: Link,
-        stream: Stream,
-        oracle: Oracle,
-        timeout: float,
-        watch: Callable[[Trace], None],
+        self, link: Link, stream: Stream, oracle: Oracle, watch: Callable[[Trace], None]
     ) -> None:
         self._link, self._stream, self._oracle = link, stream, oracle
-        self._timeout, self._watch = timeout, watch
+        self._watch = watch
         self.trace = Trace(stream)
         self._times = stream.timestamps()
-        silent = np.zeros(len(stream), bool) if stream.silent is None else stream.silent
-        self._owed = np.concatenate([[0], np.cumsum(~silent)])  # predictions, by readings sent
+        ends = np.ones(len(stream), bool) if stream.window_ends is None else stream.window_ends
+        self._owed = np.concatenate([[0], np.cumsum(ends)])  # predictions, by readings sent
         self._sent = self._predicted = self._labels_sent = 0
         self._queries: set[str] = set()
         self._is_visited = False
@@ -49,7 +52,7 @@ class Replay:
 
     def teach(self) -> None:
         """Send the starters, and wait until they show in the model's state."""
-        for number, (features, label) in enumerate(self._stream.lessons(), 1):
+        for number, (features, label) in enumerate(self._stream.starter_examples(), 1):
             self._label(f"starter-{number}", {"label": label, "features": features})
             if number % self._most_ahead == 0:
                 self._await_labels()
@@ -72,12 +75,12 @@ class Replay:
         self.trace.seconds = time.monotonic() - started
         return self.trace
 
-    def _keep_up(self, pace: "_Pace") -> None:
+    def _keep_up(self, pace: _Pace) -> None:
         most = self._sent + min(_LONGEST_STEP, self._most_ahead)
         self._send(min(pace.due(), len(self._stream), most))
         self._await_predictions(self._sent - self._most_ahead)
 
-    def _give_way(self, visitor: Visitor, pace: "_Pace") -> None:
+    def _give_way(self, visitor: Visitor, pace: _Pace) -> None:
         """Send readings, leave the queries to the visitor, and count their labels."""
         self._settle()
         self._is_visited = True
@@ -119,43 +122,31 @@ class Replay:
         return {"features": stream.as_features(stream.features[row])} | when
 
     def _send(self, end: int) -> None:
-        topic, sources = self._link.settings.topics.readings, self._stream.sources
+        sources = self._stream.sources
         for row in range(self._sent, end):
             # One key keeps the readings in order.
-            self._link.send(topic, sources[row] if sources else "replay", row, self._reading(row))
+            self._link.send_reading(sources[row] if sources else "replay", row, self._reading(row))
         self._sent = max(end, self._sent)
 
     def _label(self, name: object, message: Json) -> None:
-        topic, model = self._link.settings.topics.labels, self._link.model
-        self._link.send(topic, model, name, message | {"labelled_by": "replay"})
+        self._link.send_label(name, message)
         self._labels_sent += 1
 
     def _answer(self) -> None:
         for row, label in self._oracle.answers(self._sent):
             self._label(row, {"label": label})
-            self.trace.labelled_at += [self._sent] * (label is not None)
+            if label is not None:
+                self.trace.labelled_at.append(self._sent)
 
     def _await_predictions(self, readings: int) -> None:
         owed = int(self._owed[max(readings, 0)])
-        self._await(lambda: owed - self._predicted, self._link.settings.topics.readings)
+        what = f"messages on {self._link.settings.topics.readings}"
+        self._link.wait(lambda: owed - self._predicted, what, self._poll)
 
     def _await_labels(self) -> None:
         link, wanted = self._link, self._base.labels + self._labels_sent
-        self._await(lambda: wanted - link.tally().labels, link.settings.topics.labels)
-
-    def _await(self, missing: Callable[[], int], topic: str) -> None:
-        """The timeout starts again whenever something comes."""
-        self._poll()
-        last, since = 0, 0.0
-        while (count := missing()) > 0:
-            if count != last:
-                last, since = count, time.monotonic()
-            elif time.monotonic() - since > self._timeout:
-                raise BrokerError(
-                    f"{count} messages on {topic} have waited {self._timeout:g} s: is a worker"
-                    " running, with the same --broker, --name and settings?"
-                )
-            self._poll()
+        what = f"messages on {link.settings.topics.labels}"
+        link.wait(lambda: wanted - link.tally().labels, what, self._poll)
 
     def _poll(self) -> None:
         self._link.poll(self._hear_prediction, self._hear_query)
@@ -178,12 +169,3 @@ class Replay:
                 self.trace.queried.append(row)
                 if not self._is_visited:
                     self._oracle.ask(row, self._sent)
-
-
-class _Pace:
-    def __init__(self, rate: float, sent: int) -> None:
-        self._rate, self._sent, self._since = rate, sent, time.monotonic()
-
-    def due(self) -> int:
-        """How many readings should have been sent by now."""
-        return self._sent + math.ceil((time.monotonic() - self._since) * self._rate)

@@ -2,10 +2,6 @@
 
 from collections.abc import Callable
 
-from confluent_kafka import KafkaException
-
-from siameseduo.errors import BrokerError
-from siameseduo.kafka.clients import cause_of
 from siameseduo.settings import Settings
 from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.live.display import Display
@@ -30,24 +26,21 @@ def replay_stream(
 
     `check` is called often, and may raise to end the replay.
     """
-    with Link(settings, model) as link, progress_bar() as bar:
+    with Link(settings, model, timeout) as link, progress_bar() as bar:
         display = Display(bar)
 
         def watch(trace: Trace) -> None:
             check()
             display(trace)
 
-        try:
-            link.open()
-            stream, oracle = prepare(link.method())
-            replay = Replay(link, stream, oracle, timeout, watch)
+        link.open()
+        stream, oracle = prepare(link.method())
+        replay = Replay(link, stream, oracle, watch)
+        replay.teach()
+        if (known := prepare(link.method()))[0] is not stream:
+            # The same ids again, so these starters replace those.
+            replay = Replay(link, *known, watch)
             replay.teach()
-            if (known := prepare(link.method()))[0] is not stream:
-                # The same ids again, so these starters replace those.
-                replay = Replay(link, *known, timeout, watch)
-                replay.teach()
-            trace = replay.run(rate, visitor)
-        except KafkaException as error:
-            raise BrokerError(f"Kafka failed: {cause_of(error)}") from error
+        trace = replay.run(rate, visitor)
         display.show(trace, finished=True)
     return trace

@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 import orjson
 
-from siameseduo.errors import BrokerError
 from siameseduo.kafka.clients import read_topic
 from siameseduo.learning.method import Integers
 from siameseduo.messages.outputs import Event
@@ -27,15 +26,10 @@ class LivePlant:
     """Each step waits until the workers have counted what was sent. Ranges carry their samples."""
 
     def __init__(
-        self,
-        link: Link,
-        history: History,
-        settings: ModelSettings,
-        rate: float | None,
-        timeout: float,
+        self, link: Link, history: History, settings: ModelSettings, rate: float | None
     ) -> None:
         self._link, self._history, self._settings = link, history, settings
-        self._rate, self._timeout = rate, timeout
+        self._rate = rate
         scored = np.ones(len(history), bool)
         if settings.is_stateful:
             table = history.names, history.features, history.sources, history.times
@@ -54,7 +48,7 @@ class LivePlant:
         for row in range(start, end):
             source, when = history.sources[row], format_time(history.times[row])
             reading = {"source": source, "timestamp": when, "features": history.features_of(row)}
-            link.send(link.settings.topics.readings, source, row, reading)
+            link.send_reading(source, row, reading)
         self._await(lambda: base.readings + self._rows[end] - link.tally().readings, "readings")
         # They are published just after they are counted.
         self._await(lambda: link.tally().queries - base.queries - self._asked(), "queries")
@@ -94,22 +88,12 @@ class LivePlant:
 
     def _label(self, name: object, message: Json) -> None:
         link = self._link
-        link.send(
-            link.settings.topics.labels, link.model, name, {"labelled_by": "replay"} | message
-        )
+        link.send_label(name, message)
         self._labels_sent += 1
         self._await(lambda: self._base.labels + self._labels_sent - link.tally().labels, "labels")
 
     def _await(self, missing: Callable[[], int], what: str) -> None:
-        deadline = time.monotonic() + self._timeout
-        self._poll()
-        while (count := missing()) > 0:
-            if time.monotonic() > deadline:
-                raise BrokerError(
-                    f"{count} {what} have waited {self._timeout:g} s: is a worker running, with"
-                    " the same --broker, --name and settings?"
-                )
-            self._poll()
+        self._link.wait(missing, what, self._poll)
 
     def _poll(self) -> None:
         self._link.poll(self._hear_prediction, self._hear_query)

@@ -7,9 +7,8 @@ from siameseduo.messages.outputs import Event
 from siameseduo.model.plant.history import History
 from siameseduo.model.plant.orders import WorkOrder
 from siameseduo.model.plant.ranges import NO_READINGS
+from siameseduo_replay.offline import MOST_ROWS, answer
 from siameseduo_replay.trace import Trace
-
-_MOST_ROWS = 512
 
 
 class OfflinePlant:
@@ -18,7 +17,7 @@ class OfflinePlant:
         self._events: list[Event] = []
 
     def send(self, start: int, end: int, trace: Trace) -> tuple[int, list[tuple[int, bool]]]:
-        history, end = self._history, min(end, start + _MOST_ROWS)
+        history, end = self._history, min(end, start + MOST_ROWS)
         outcomes = self._learner.observe_many(
             map(history.features_of, range(start, end)),
             map(str, range(start, end)),
@@ -33,11 +32,7 @@ class OfflinePlant:
         return start + len(outcomes), [(int(q.id), q.withdrawn) for q in outcomes[-1].queries]
 
     def answer(self, row: int, label: str | None) -> bool:
-        try:
-            self._learner.answer(str(row), label)
-        except InputError:
-            return False
-        return True
+        return answer(self._learner, row, label)
 
     def teach(self, order: WorkOrder, rows: Integers) -> bool:
         readings = ((reading.time, reading.features) for reading in self._history.readings(rows))

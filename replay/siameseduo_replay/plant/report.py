@@ -52,7 +52,8 @@ def _sections(trial: Trial, run: Run, verdict: Verdict) -> list[Section]:
         timelines.picture(shown[first : first + _SOURCES_IN_A_PICTURE])
         for first in range(0, len(shown), _SOURCES_IN_A_PICTURE)
     ]
-    more = [f"{len(sources) - len(shown):,} more sources are not drawn."] * (shown != sources)
+    undrawn = len(sources) - len(shown)
+    more = [f"{undrawn:,} more sources are not drawn."] if undrawn else []
     faults = Table(
         ["source", "fault", "began (UTC)", "first event", "after (s)"],
         [_fault_row(fault) for fault in verdict.faults[:_ROWS_SHOWN]],
@@ -82,7 +83,7 @@ def _fault_row(fault: Fault) -> Row:
     order, event = fault.order, fault.caught_by
     outcome = Cell("", verdict="missed", mark="bad")
     if event:
-        outcome = Cell(event.label, verdict="right class" * fault.named, mark="good")
+        outcome = Cell(event.label, verdict="right class" if fault.named else "", mark="good")
     wait = "" if fault.seconds is None else f"{fault.seconds:,.0f}"
     return [order.source, order.label, _clock(order.start), outcome, wait]
 

@@ -72,7 +72,7 @@ class Plant(Protocol):
 
 @dataclass
 class Run:
-    trace: Trace  # its `queried` leaves out the questions that better ones displaced
+    trace: Trace  # its `queried` leaves out the queries that better ones displaced
     events: list[Event] = field(default_factory=list)
     ranges_given: int = 0
 

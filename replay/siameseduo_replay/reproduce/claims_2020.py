@@ -116,9 +116,8 @@ def verdict(store: Store, claim: Claim, family: str) -> Cell:
     runs = [store.results(trial) for trial in claim.trials(family)]
     if not all(runs):
         return NOT_RUN
-    held, evidence = claim.judge(
-        family, [np.mean([r.curve for r in each], axis=0) for each in runs]
-    )
+    means = [np.mean([run.curve for run in each], axis=0) for each in runs]
+    held, evidence = claim.judge(family, means)
     repeats = f"repeats: {repeats_text(list(map(len, runs)))}"
     return Cell(evidence, repeats, *(("held", "good") if held else ("not held", "bad")))
 

@@ -34,12 +34,12 @@ def curves(store: Store, panels: Mapping[str, Mapping[str, Trial]], columns: int
         drawn.append(plots.Panel(title, first.positions, lines, drifts))
     if not drawn:
         return "The curves were not run."
-    caption = (
-        f"Prequential G-mean, with a band of one standard error. Repeats: {repeats_text(counts)}."
-        + " A dashed line is a drift, where the recalls start afresh."
-        * any(p.drifts for p in drawn)
-        + f" Not run: {', '.join(missing)}." * bool(missing)
-    )
+    repeats = repeats_text(counts)
+    caption = f"Prequential G-mean, with a band of one standard error. Repeats: {repeats}."
+    if any(panel.drifts for panel in drawn):
+        caption += " A dashed line is a drift, where the recalls start afresh."
+    if missing:
+        caption += f" Not run: {', '.join(missing)}."
     return plots.curves(drawn, caption, columns=columns)
 
 
@@ -118,10 +118,12 @@ def sizes(store: Store) -> Section:
         dataset, runs = DATASETS[trial.data], store.results(trial)
         layers = ", ".join(map(str, [dataset.features, *dataset.options["encoder"]]))
         row = rows.setdefault(trial.data, [f"as for {trial.data}: {layers}"])
-        for summary in (run.summary for run in runs[:1]):
+        if runs:
+            summary = runs[0].summary
             cost = f"{summary['labels_used']:.0f} labels, {summary['seconds']:.1f} s"
             row.append(Cell(f"{summary['gmean_final']:.2f}", cost))
-        row += [NOT_RUN] * (not runs)
+        else:
+            row.append(NOT_RUN)
     caption = (
         "Last G-mean on 1,000 generated noisy waves of each dataset's width and classes. This shows"
         " that networks of these sizes train. It says nothing about the datasets."

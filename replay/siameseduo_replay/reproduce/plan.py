@@ -105,12 +105,10 @@ def planned(
     trials: list[Trial] = []
     for name in experiments or EXPERIMENTS:
         for trial in EXPERIMENTS[name]:
-            wanted = trial.data in (data or [trial.data]) and trial.method in (methods or METHODS)
-            if (
-                wanted
-                and trial not in trials
-                and (experiments or not quick or _is_quick(name, trial))
-            ):
+            if quick and not experiments and not _is_quick(name, trial):
+                continue
+            wanted = (not data or trial.data in data) and (not methods or trial.method in methods)
+            if wanted and trial not in trials:
                 trials.append(trial)
     most = repeats or (QUICK_REPEATS if quick else None)
     runs = [(trial, seed) for trial in trials for seed in range(trial.repeats)[:most]]

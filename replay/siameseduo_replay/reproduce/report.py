@@ -64,9 +64,9 @@ def write_report(folder: Path, store: Store, absent: Mapping[str, str]) -> dict[
 
 def _standing(store: Store) -> str:
     parts = []
-    for claim in tables.CLAIMS:
-        gaps = [gap for cell in claim.figures if (gap := claim.gap(store, *cell))]
-        parts.append(f"{sum(agrees for _, agrees in gaps)} of {len(gaps)} in {claim.name}")
+    for table in tables.PAPER_TABLES:
+        gaps = [gap for cell in table.figures if (gap := table.gap(store, *cell))]
+        parts.append(f"{sum(agrees for _, agrees in gaps)} of {len(gaps)} in {table.name}")
     return f"Cells that agree, of those run: {', '.join(parts)}."
 
 

@@ -22,7 +22,7 @@ from siameseduo_replay.reproduce.store import STEP, Result, Store
 
 
 @dataclass
-class Shelf:
+class Datasets:
     """Each dataset, opened once, or the reason that it cannot be had."""
 
     data_dir: Path | None
@@ -34,7 +34,7 @@ class Shelf:
         if key not in self._opened and (trial.generated or name not in self.absent):
             try:
                 self._opened[key] = self._open(name, trial.generated)
-            except papers.UnavailableError as error:
+            except papers.AbsentDataError as error:
                 self.absent[name] = str(error)
         return self._opened.get(key)
 
@@ -44,12 +44,12 @@ class Shelf:
         return Data(name, rows=papers.stand_in(name, 0) if name in papers.DATASETS else None)
 
 
-def run_all(runs: Sequence[tuple[Trial, int]], shelf: Shelf, store: Store, jobs: int) -> int:
+def run_all(runs: Sequence[tuple[Trial, int]], datasets: Datasets, store: Store, jobs: int) -> int:
     """Returns how many runs were made; the others were in the store, or lack their data."""
     owed = [
         (trial, seed, data)
         for trial, seed in runs
-        if (data := shelf.data_for(trial)) and _is_owed(store.get(trial, seed), trial, data)
+        if (data := datasets.data_for(trial)) and _is_owed(store.get(trial, seed), trial, data)
     ]
     finished: Iterator[tuple[Trial, int, Result]] = Parallel(
         jobs, return_as="generator_unordered", batch_size=1

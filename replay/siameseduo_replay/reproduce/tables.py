@@ -19,7 +19,7 @@ NOT_RUN = Cell("not run", mark="absent")
 
 
 @dataclass(frozen=True)
-class Claim:
+class PaperTable:
     """One of the paper's tables, and how far ours may be from it."""
 
     name: str
@@ -41,7 +41,7 @@ class Claim:
         return fmean(values) - mean, abs(fmean(values) - mean) <= self.tolerance(deviation)
 
 
-TABLE_7 = Claim(
+TABLE_7 = PaperTable(
     "Table 7",
     ABRUPT,
     published.TABLE_7,
@@ -50,13 +50,13 @@ TABLE_7 = Claim(
     digits=2,
 )
 TABLE_8, TABLE_9 = (
-    Claim(name, list(DATASETS), figures, score, lambda deviation: 0.05, digits=3)
+    PaperTable(name, list(DATASETS), figures, score, lambda deviation: 0.05, digits=3)
     for name, figures, score in [
         ("Table 8", published.TABLE_8, lambda result: result.summary["gmean_final"]),
         ("Table 9", published.TABLE_9, lambda result: result.summary["pmauc"]),
     ]
 )
-CLAIMS = (TABLE_7, TABLE_8, TABLE_9)
+PAPER_TABLES = (TABLE_7, TABLE_8, TABLE_9)
 
 
 def repeats_text(counts: Sequence[int]) -> str:
@@ -64,30 +64,30 @@ def repeats_text(counts: Sequence[int]) -> str:
     return str(high) if low == high else f"{low} to {high}"
 
 
-def _cell(claim: Claim, store: Store, data: str, method: str) -> Cell:
-    values, note = claim.scores(store, Trial(data, method)), ""
-    if (data, method) in claim.figures:
-        mean, deviation = claim.figures[data, method]
-        note = f"paper {mean:.{claim.digits}f}"
-        note += "" if deviation is None else f" ({deviation:.{claim.digits}f})"
+def _cell(table: PaperTable, store: Store, data: str, method: str) -> Cell:
+    values, note = table.scores(store, Trial(data, method)), ""
+    if (data, method) in table.figures:
+        mean, deviation = table.figures[data, method]
+        note = f"paper {mean:.{table.digits}f}"
+        note += "" if deviation is None else f" ({deviation:.{table.digits}f})"
     if not values:
         return Cell("not run", note, mark="absent")
-    text, gap = spread(values, claim.digits), claim.gap(store, data, method)
+    text, gap = spread(values, table.digits), table.gap(store, data, method)
     if gap is None:
         labels = [result.summary["labels_used"] for result in store.results(Trial(data, method))]
         return Cell(text, f"{fmean(labels):,.0f} labels")
     if gap[1]:
         return Cell(text, note, "agrees", "good")
-    return Cell(text, note, f"differs by {gap[0]:+.{claim.digits}f}", "bad")
+    return Cell(text, note, f"differs by {gap[0]:+.{table.digits}f}", "bad")
 
 
-def _beside_published(claim: Claim, store: Store, caption: str) -> Table:
+def _beside_published(table: PaperTable, store: Store, caption: str) -> Table:
     rows: list[Row] = []
-    for data in claim.data:
+    for data in table.data:
         runs = [store.results(Trial(data, method)) for method in METHODS]
         origins = " and ".join(sorted({each[0].origin for each in runs if each}))
         labels = [result.summary["labels_used"] for each in runs[:-1] for result in each]
-        cells = [_cell(claim, store, data, method) for method in METHODS]
+        cells = [_cell(table, store, data, method) for method in METHODS]
         about = Cell(repeats_text(list(map(len, runs))), origins)
         rows.append([data, *cells, f"{fmean(labels):,.0f}" if labels else "-", about])
     return Table(["data", *METHODS, "labels", "repeats"], rows, caption)
@@ -100,8 +100,9 @@ def table_7(store: Store, curves: Block) -> Section:
         " variation; the abrupt one is inferred. "
         "Labels are those of the papers' methods, over all 18,000 readings."
     )
-    table = _beside_published(TABLE_7, store, caption)
-    return Section("Table 7: synthetic streams", [table, curves])
+    return Section(
+        "Table 7: synthetic streams", [_beside_published(TABLE_7, store, caption), curves]
+    )
 
 
 def tables_8_and_9(store: Store, absent: Mapping[str, str]) -> Section:
@@ -121,16 +122,15 @@ def tables_8_and_9(store: Store, absent: Mapping[str, str]) -> Section:
 
 def significances(store: Store) -> Section:
     rows: list[Row] = []
-    for claim in (TABLE_7, TABLE_8):
-        for data in claim.data:
-            scores = {method: claim.scores(store, Trial(data, method)) for method in METHODS}
+    for table in (TABLE_7, TABLE_8):
+        for data in table.data:
+            scores = {method: table.scores(store, Trial(data, method)) for method in METHODS}
             if test := significance({method: v for method, v in scores.items() if v}):
                 ranked = [test.differences[0].better]
                 ranked += [d.worse for d in test.differences if d.better == ranked[0]]
                 alike = [f"{d.better} and {d.worse}" for d in test.differences if not d.significant]
-                anova = Cell(
-                    str(test).replace(" ", "\N{NO-BREAK SPACE}"), f"{test.repeats} repeats"
-                )
+                unbroken = str(test).replace(" ", "\N{NO-BREAK SPACE}")
+                anova = Cell(unbroken, f"{test.repeats} repeats")
                 least = f"{test.least_difference:.3f}"
                 rows.append([data, anova, least, ", ".join(ranked), "; ".join(alike) or "none"])
     header = ["data", "ANOVA", "least difference", "best first", "pairs not told apart"]

@@ -102,6 +102,12 @@ def test_a_mistake_is_one_line(command, pumps, flags, cause):
     assert cause in command("evaluate", pumps, *flags).refusal
 
 
+def test_the_normal_class_is_spelt_as_any_label_may_be(command):
+    Path("f.csv").write_text("x,label\n" + "0.5,0\n9.5,1\n" * 12)
+    result = command("evaluate", "f.csv", "--method", "actiq", "--normal", "0.0", "--json").json
+    assert "false_alarm_rate" in result
+
+
 def test_a_misspelt_name_gets_the_nearest(command):
     assert "blobs-abrupt" in command("evaluate", "blob-abrupt").refusal
 

@@ -73,13 +73,13 @@ def test_keystroke_is_fetched_with_the_papers_budget(publisher):
 def test_a_failed_fetch_says_what_to_do_and_is_not_kept(publisher, tmp_path, served):
     if served:
         (publisher / "StarLightCurves.zip").write_text(served)
-    with pytest.raises(papers.UnavailableError, match=r"download http://127.*--data-dir"):
+    with pytest.raises(papers.AbsentDataError, match=r"download http://127.*--data-dir"):
         papers.load("starlight")
     assert not list(tmp_path.glob("cache/**/*.zip"))
 
 
 def test_emg_says_where_its_files_go_and_then_reads_them(tmp_path):
-    with pytest.raises(papers.UnavailableError, match=r"login.*DIR/emg/"):
+    with pytest.raises(papers.AbsentDataError, match=r"login.*DIR/emg/"):
         papers.load("emg", tmp_path)
     (tmp_path / "emg").mkdir()
     for gesture in range(4):

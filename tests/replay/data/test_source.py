@@ -28,6 +28,13 @@ def test_only_the_papers_methods_get_scaled_features(file):
     assert raw.features[2, 0] == 50
 
 
+@pytest.mark.parametrize("missing", [50, "50"])
+def test_a_value_declared_missing_is_left_out_of_the_scaling(file, missing):
+    data = Data(file, Preparation(starters_per_class=1))
+    stream = data.stream(0, "actiq", ModelSettings(missing=[missing]))
+    np.testing.assert_allclose(stream.features[:, 0], [0.525, np.nan, np.nan])
+
+
 def test_a_starters_file_is_matched_by_column_name_and_class_spelling(file, tmp_path):
     (path := tmp_path / "starters.csv").write_text("FLAT,Temp,label\n5,11,A\n5,33,b\n")
     stream = Data(file, Preparation(starters=path)).stream(0, "adaptive")

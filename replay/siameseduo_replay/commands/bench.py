@@ -1,17 +1,14 @@
-"""From a command's flags to what it runs."""
+"""Runs of a stream: from their flags to their scores."""
 
 import math
-import tomllib
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
 
 from siameseduo.errors import InputError
-from siameseduo.messages.names import DEFAULT_MODEL
+from siameseduo.messages.names import class_name
 from siameseduo.messages.tables import TableOptions
 from siameseduo.model.settings import ModelSettings
-from siameseduo.settings import Settings, load_settings
-from siameseduo_replay.commands.flags import ModelFlags, OutputFlags, StreamFlags
+from siameseduo_replay.commands.flags import OutputFlags, StreamFlags
 from siameseduo_replay.data.source import Data, Preparation
 from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.delay import Delay
@@ -20,33 +17,6 @@ from siameseduo_replay.oracle import Oracle
 from siameseduo_replay.output import check_writable, progress_bar
 from siameseduo_replay.results import show_summaries, warn_of_unscored, write_predictions
 from siameseduo_replay.trace import Summary, Trace
-
-
-def settings_from(
-    flags: ModelFlags, model: str = DEFAULT_MODEL, **more: Any
-) -> tuple[Settings, ModelSettings]:
-    """The deployment's and the model's. A flag outranks the file's table for that model too."""
-    given = {key: value for key, value in (vars(flags) | more).items() if value is not None}
-    settings = load_settings(**given)
-    own = {key: getattr(settings, key) for key in given if key in ModelSettings.model_fields}
-    chosen = settings.for_model(model)
-    if "options" in own:
-        own["options"] = chosen.options | given["options"]
-    return settings, chosen.model_copy(update=own)
-
-
-def parse_options(pairs: Sequence[str] | None) -> dict[str, Any] | None:
-    """Values are read as TOML; a bare word is text."""
-    options: dict[str, Any] = {}
-    for pair in pairs or ():
-        key, equals, text = pair.partition("=")
-        if not equals:
-            raise InputError(f"--option takes KEY=VALUE, not {pair!r}")
-        try:
-            options[key.strip()] = tomllib.loads(f"value = {text}")["value"]
-        except tomllib.TOMLDecodeError:
-            options[key.strip()] = {"True": True, "False": False, "None": None}.get(text, text)
-    return options or None
 
 
 class Bench:
@@ -62,10 +32,16 @@ class Bench:
         if math.isnan(flags.label_noise):
             raise InputError("--label-noise must be from 0 to 1")
         self._flags, self._output, self._delay = flags, output, Delay.parse(flags.label_delay)
-        how = flags.starters, flags.starters_per_class, flags.shuffle, flags.scale
-        self.data = Data(
-            name, Preparation(*how, tuple(flags.drift_at or ()), flags.data_dir, table)
+        preparation = Preparation(
+            starters=flags.starters,
+            starters_per_class=flags.starters_per_class,
+            shuffle=flags.shuffle,
+            scale=flags.scale,
+            drift_at=tuple(flags.drift_at or ()),
+            data_dir=flags.data_dir,
+            table=table,
         )
+        self.data = Data(name, preparation)
 
     def prepare(self, settings: ModelSettings, seed: int) -> tuple[Stream, Oracle]:
         if settings.baseline:
@@ -73,7 +49,7 @@ class Bench:
         stream, flags = self.data.stream(seed, settings.method, settings), self._flags
         if (flags.report_at or 0) > len(stream):
             raise InputError(f"--report-at is past the last reading, {len(stream)}")
-        self._normal(stream)
+        self._normal(stream)  # a mistake shows before the run, not after it
         return stream, self._delay.oracle(stream, flags.label_noise, seed)
 
     def preparer(self, settings: ModelSettings) -> Callable[[str | None], tuple[Stream, Oracle]]:
@@ -118,7 +94,7 @@ class Bench:
     def _normal(self, stream: Stream) -> list[str]:
         known = {name.casefold(): name for name in stream.classes}
         try:
-            return [known[name.strip().casefold()] for name in self._flags.normal or ()]
+            return [known[class_name(name).casefold()] for name in self._flags.normal or ()]
         except KeyError as error:
             classes = ", ".join(stream.classes[:20]) or "none"
             raise InputError(f"--normal {error} is no class of {stream.name}: {classes}") from None

@@ -7,10 +7,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
-from confluent_kafka import KafkaException
-
-from siameseduo.errors import BrokerError, InputError
-from siameseduo.kafka.clients import cause_of
+from siameseduo.errors import InputError
 from siameseduo.messages.names import class_name
 from siameseduo.messages.tables import TableOptions
 from siameseduo.model.plant.history import read_history
@@ -64,9 +61,8 @@ class PlantBench:
             raise InputError("--ranges needs --normal, the class that is no fault")
         self._output = output
 
-        orders = read_orders(
-            flags.ranges, options_for_orders(table, flags.ranges_time_format, True)
-        )
+        layout = options_for_orders(table, flags.ranges_time_format, beside_history=True)
+        orders = read_orders(flags.ranges, layout)
         history = read_history(Path(data), table, orders, settings)
         if flags.otherwise:
             history.fill(class_name(flags.otherwise))
@@ -93,14 +89,9 @@ class PlantBench:
         self._publish(runs, settings.method)
 
     def replay(self, settings: Settings, model: str, rate: float | None, timeout: float) -> None:
-        with Link(settings, model) as link:
-            try:
-                link.open()
-                run = self._play(
-                    LivePlant(link, self._trial.history, self._settings, rate, timeout)
-                )
-            except KafkaException as error:
-                raise BrokerError(f"Kafka failed: {cause_of(error)}") from error
+        with Link(settings, model, timeout) as link:
+            link.open()
+            run = self._play(LivePlant(link, self._trial.history, self._settings, rate))
         if not run.events:
             log.warning("no event came: the workers' own settings must name the normal classes")
         self._publish([run], f"Model {model}")
