@@ -81,6 +81,6 @@ class Adam:
         return plain | {"first": self.first.copy(), "second": self.second.copy()}
 
 
-def softmax(logits: Floats) -> Floats:
-    powers = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=np.float64)
+def softmax(logits: Floats, dtype: type[np.floating] = np.float64) -> Floats:
+    powers = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=dtype)
     return np.asarray(powers / powers.sum(axis=1, keepdims=True))

@@ -1,5 +1,6 @@
 """From the scoring half's reports to queries."""
 
+from collections import Counter
 from dataclasses import replace
 
 from siameseduo.learning.method import Candidate, Choice, State
@@ -36,7 +37,9 @@ def hear(model: Model, report: Report, now: float) -> list[Query]:
         if model.book.get(choice.candidate.id) is None:
             model.bucket.spend(now)
             queries += _ask(model, schema, choice, now)
-    return queries
+    # One that was displaced at once has not been shown to anyone, and need not be.
+    mentions = Counter(query.id for query in queries)
+    return [query for query in queries if mentions[query.id] == 1]
 
 
 def open_queries(model: Model) -> list[Query]:
@@ -59,10 +62,18 @@ def _fresh(model: Model, report: Report) -> tuple[int, list[Candidate]]:
         fresh -= min(span.readings, counted)
     start = model.tally.readings
     return fresh, [
-        replace(lead.candidate, position=start + lead.candidate.position * fresh // report.readings)
+        _at(start + lead.candidate.position * fresh // report.readings, lead.candidate)
         for lead in report.leads
         if lead.span is None or lead.offset > marks[lead.span]
     ]
+
+
+def _at(position: int, one: Candidate) -> Candidate:
+    """`replace` takes four times as long."""
+    flags = one.novel, one.requested, one.sampled
+    return Candidate(
+        one.id, one.source, one.time, position, one.features, one.probabilities, *flags
+    )
 
 
 def _ask(model: Model, schema: Schema, choice: Choice, now: float) -> list[Query]:

@@ -83,3 +83,19 @@ def test_rare_and_pinned_examples_outlast_a_flood():
 def test_the_siamese_networks_alone_can_classify_and_the_rest_can_without_them():
     for without in (["siamese"], [member for member in MEMBERS if member != "siamese"]):
         assert play(taught(without=without), *blobs(200)).right.mean() > 0.95
+
+
+def test_a_class_of_one_example_does_not_hide_the_next_new_class():
+    learner = taught(classes=1)
+    learner.teach([(CENTRES[label], label) for label in (1, 2, 3)])
+    assert learner.observe(CENTRES[4]).prediction.novel
+
+
+def test_classes_told_apart_by_their_shape_are_known_at_any_amplitude():
+    rng = np.random.default_rng(0)
+    shapes = np.array([[3, 3, 3, 3, 1, 1, 1, 1], [1, 1, 1, 1, 3, 3, 3, 3], [3, 1] * 4])
+    truth = rng.integers(3, size=2030)
+    rows = rng.normal(0, shapes[truth]) * rng.lognormal(0, 0.5, (len(truth), 1))
+    learner = ActiveLearner(budget=0.1)
+    learner.teach(zip(rows[:30], truth[:30], strict=True))
+    assert play(learner, rows[30:], truth[30:]).right[1000:].mean() > 0.75

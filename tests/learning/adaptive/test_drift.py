@@ -61,7 +61,38 @@ def test_gradual_drift_is_followed():
     assert play(taught(classes=2), rows, truth).right.mean() > 0.97
 
 
+def example(at, label):
+    return Example(str(at), np.zeros(1), label, position=at)
+
+
 def test_errors_that_the_model_foresaw_are_no_evidence():
     hard, sure = Drift(), Drift()
-    assert not any(hard.hear_label(str(at), at % 4, at, 0.3, 4, 0) for at in range(50))
-    assert [sure.hear_label(str(at), at, at, 0.001, 4, 0) for at in range(2)] == [False, True]
+    assert not any(hard.hear_label(example(at, at % 4), 0.3, 4, 0, 1) for at in range(50))
+    assert [sure.hear_label(example(at, at), 0.001, 4, 0, 1) for at in range(2)] == [False, True]
+
+
+def test_wrong_labels_of_two_classes_begin_no_era():
+    learner, (rows, truth) = taught(classes=2, spread=2), blobs(4000, classes=2, spread=2)
+    wrong = np.random.default_rng(1).random(len(truth)) < 0.1
+    play(learner, rows, truth, answers=truth ^ wrong)
+    assert trainer_of(learner)._drift.eras == []
+
+
+def test_readings_follow_moving_classes_while_labels_are_late():
+    rows, truth = blobs(3000, classes=2)
+    rows[:, 0] += np.linspace(0, 18, len(rows))
+    guided, unguided = (
+        play(taught(classes=2, budget=0.1, without=without), rows, truth, delay=500).right.mean()
+        for without in ([], ["unlabelled"])
+    )
+    assert guided > 0.95
+    assert guided > unguided + 0.03
+
+
+def test_without_labels_the_weights_are_refitted_less_while_the_readings_stay_alike():
+    def refits(wear):
+        rows, _ = blobs(20_000)
+        rows[:, 2] += np.linspace(0, wear, len(rows))
+        return taught().observe_many(rows)[-1].prediction.model_version
+
+    assert refits(wear=0) < refits(wear=30)

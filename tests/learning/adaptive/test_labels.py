@@ -5,6 +5,7 @@ import pytest
 
 from siameseduo.learning.adaptive.calibration import UNCALIBRATED, Record, calibrated
 from siameseduo.learning.adaptive.members.siamese import among_their_own
+from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.stacking import Stack
 from tests.learning.adaptive.streams import CENTRES, blobs, play, taught
 
@@ -41,7 +42,16 @@ def test_queries_keep_to_the_budget_and_explain_themselves():
         distances = [near["distance"] for near in query.nearest]
         assert len(distances) == 3
         assert distances == sorted(distances)
-    assert {"uncertain", "representative", "audit"} <= {q.reason for _, _, q in played.queries}
+    assert {"representative", "audit"} <= {q.reason for _, _, q in played.queries}
+
+
+def test_a_query_is_called_uncertain_only_if_its_prediction_was():
+    played = play(taught(spread=2), *blobs(1500, spread=2))
+    chances = [
+        q.probabilities[q.predicted] for _, _, q in played.queries if q.reason == "uncertain"
+    ]
+    assert chances
+    assert max(chances) <= 0.9
 
 
 def test_accuracy_and_probabilities_are_not_biased_by_hard_questions():
@@ -59,7 +69,7 @@ def test_calibration_undoes_overconfidence_and_only_audits_count_for_accuracy():
     for at in range(100):
         kind = "audit" if at < 10 else "sample"
         record.add(str(at), np.array([0.99, 0.01]), UNCALIBRATED, int(at % 5 == 0), kind)
-    assert calibrated(np.array([[0.99, 0.01]]), record.fit())[0, 0] == pytest.approx(0.8, abs=0.04)
+    assert calibrated(np.array([[0.99, 0.01]]), record.fit(1))[0, 0] == pytest.approx(0.8, abs=0.04)
     assert record.accuracy() == pytest.approx((0.8, 0.490, 0.943), abs=0.001)
 
 
@@ -77,3 +87,12 @@ def test_an_augmentation_among_another_class_is_dropped():
     originals, points = np.array([[0.0], [1.0]]), np.array([[0.0], [0.2], [0.8], [1.0]])
     kept = among_their_own(points, np.array([0, 0, 0, 1]), originals, np.array([0, 1]))
     assert kept.tolist() == [0, 1, 3]
+
+
+def test_augmentations_are_checked_only_on_request():
+    def checked(**options):
+        return AdaptiveOptions(**options).uses("augmentation_checks")
+
+    assert checked(augmentation_checks=True)
+    assert not checked()
+    assert not checked(augmentation_checks=True, without=["augmentation_checks"])

@@ -70,14 +70,14 @@ def test_a_trend_lies_around_its_moment():
 
 
 def test_someone_who_answers_at_once_gets_the_days_number_of_questions():
-    learner, days = ActiveLearner(budget=0.2, questions_per_day=3), []
+    learner, times = ActiveLearner(budget=0.2, questions_per_day=3), []
     for number, row in enumerate(np.random.default_rng(0).random((288, 2)).tolist()):
         for query in learner.observe(row, None, f"s{number % 8}", number * 900).queries:
             if not query.withdrawn:
                 learner.answer(query.id, query.features[0] > 0.5)
-                days.append(number * 900 / DAY)
-    assert len(days) >= 7
-    assert min(later - first for first, later in zip(days, days[3:], strict=False)) >= 1
+                times.append(number * 900)
+    assert len(times) >= 7
+    assert min(later - first for first, later in zip(times, times[3:], strict=False)) >= DAY
 
 
 def test_a_fleet_learns_a_fault_from_one_pump_and_still_sees_slow_wear():

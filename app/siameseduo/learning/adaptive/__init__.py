@@ -2,14 +2,13 @@
 
 from siameseduo.errors import InputError
 from siameseduo.learning.adaptive.options import AdaptiveOptions
+from siameseduo.learning.adaptive.schedule import MOST_SAVED
 from siameseduo.learning.adaptive.scorer import AdaptiveScorer
 from siameseduo.learning.adaptive.trainer import AdaptiveTrainer
 from siameseduo.learning.engines import engine_named
 from siameseduo.learning.method import Allowance, MethodConfig
 
 __all__ = ["Adaptive"]
-
-_MOST_SAVED = 64  # queries
 
 
 class Adaptive:
@@ -22,7 +21,7 @@ class Adaptive:
 
     @property
     def allowance(self) -> Allowance:
-        return Allowance(rate=self._config.budget, cap=_MOST_SAVED)
+        return Allowance(rate=self._config.budget, cap=MOST_SAVED)
 
     def scorer(self) -> AdaptiveScorer:
         return AdaptiveScorer(self._config, self._options, self._engine)

@@ -7,20 +7,21 @@ import numpy as np
 
 from siameseduo.learning.adaptive.calibration import UNCALIBRATED
 from siameseduo.learning.adaptive.geometry import squared_distances
-from siameseduo.learning.adaptive.memory import Memory
+from siameseduo.learning.adaptive.memory import YOUNG, Memory
 from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.persistence import persistence
 from siameseduo.learning.adaptive.pool import Pool
 from siameseduo.learning.adaptive.predictor import Predictor
 from siameseduo.learning.adaptive.questions import REASONS, Cover, Shortlist
 from siameseduo.learning.adaptive.scaling import fit_scaling, scaled
-from siameseduo.learning.adaptive.schedule import ODD, Kind, Schedule
+from siameseduo.learning.adaptive.schedule import CURIOUS, ODD, Kind, Schedule, Situation
 from siameseduo.learning.method import Candidate, Choice, Floats, MethodConfig, State
 
 _NEAREST = 3
 _COMPANY = 4  # novel readings like it, which show that one is no spike
 _PLENTY = 20  # examples a class, past which the most central readings would only bias the spreads
-_SURVEYED = 96  # readings seen before a cold start spends its loan
+_SURVEYED, _FIRST_ROUND = 32, 4  # readings that a cold start sees, and how many it then asks about
+_SURE = 0.9
 _WAITING = 256  # the latest open queries that are taken into account
 
 
@@ -42,14 +43,15 @@ class Asker:
         self, tokens: int, open_queries: Sequence[Floats], predictor: Predictor | None, era: int
     ) -> list[Choice]:
         memory, schedule = self._memory, self.schedule
-        known = len(np.unique(memory.labels))
+        counts = np.unique(memory.labels, return_counts=True)[1]
+        known = len(counts)
         lost = len(np.unique(memory.labels[memory.confirmed])) < known
         waiting = np.array(open_queries[-_WAITING:]).reshape(-1, memory.features.shape[1])
         if predictor is None or (known < 2 and not schedule.surveyed and memory.asked.all()):
             return self._begin(tokens, waiting, predictor)
         lasting = predictor.weights["lasting"]
-        savings = tokens if known > 1 else 0  # or they are only a loan
-        kinds = schedule.kinds(savings, self.pool.audit is not None, lost, lasting)
+        situation = Situation(known, counts.min() < YOUNG, lost, lasting)
+        kinds = schedule.kinds(tokens, self.pool.audit is not None, situation)
         if (kind := next(kinds, None)) is None or not (candidates := self.pool.choices(era)):
             return []
 
@@ -97,20 +99,22 @@ class Asker:
             return kind, row
         if kind == "check":
             return kind, shortlist.check()
-        if schedule.wonder >= 3 and (row := shortlist.unfamiliar()) is not None:
+        if kind == "unfamiliar":
+            return kind, shortlist.unfamiliar()
+        if schedule.wonder >= CURIOUS and (row := shortlist.unfamiliar()) is not None:
             return "unfamiliar", row
         if kind == "uncertain":
             return kind, shortlist.uncertain()
-        if plenty and (row := shortlist.rarest(sampled)) is not None:
+        if (plenty or kind == "sample") and (row := shortlist.rarest(sampled)) is not None:
             return "sample", row
         return kind, shortlist.cover()
 
     def _begin(self, tokens: int, waiting: Floats, predictor: Predictor | None) -> list[Choice]:
-        """Ask about the first reading, then spread the loan over the kinds of reading seen."""
+        """Ask about the first reading, then about a few of the kinds of reading seen."""
         schedule, candidates = self.schedule, self.pool.choices(0, everything=True)
         ready = len(self.pool.sample) >= min(_SURVEYED, self.pool.size)
         if ready and not schedule.surveyed:
-            schedule.surveyed, count = True, tokens
+            schedule.surveyed, count = True, min(tokens, _FIRST_ROUND)
         else:
             count = int(predictor is None and (not len(waiting) or schedule.due >= 1))
         if not count or not candidates:
@@ -142,11 +146,13 @@ class Asker:
         held: Floats,
     ) -> Choice:
         """`held` is the memory, scaled."""
-        reason = REASONS[kind]
+        sure = kind == "uncertain" and candidate.probabilities.max(initial=0) > _SURE
+        reason = REASONS["cover" if sure else kind]
         if candidate is self.pool.audit:
             kind = "audit"
             self.schedule.plan_audit(self._budget, self._seed)
         self.pool.strike(candidate)
+        self.schedule.balance -= 1
         note |= {"kind": kind, "published": candidate.probabilities, "calibration": UNCALIBRATED}
         if predictor is None:
             return Choice(candidate, reason, (), note)

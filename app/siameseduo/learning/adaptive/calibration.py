@@ -58,14 +58,18 @@ class Record:
         keep = [row for row, id_ in enumerate(self._ids) if id_ not in ids]
         self._ids, self._rows = [self._ids[row] for row in keep], self._rows[keep]
 
-    def fit(self) -> list[float]:
-        """The power and lapse that make the top probability the chance of being right."""
+    def fit(self, competence: float) -> list[float]:
+        """The power and lapse that make the top probability the chance of being right.
+
+        Until labels say otherwise, the more the classes overlap, the larger the lapse.
+        """
         (right, fair, classes), logs = self._rows[:, :3].T, self._rows[:, 3:].T
         worth = fair * 0.5 ** (np.arange(len(right))[::-1] / _HALF_LIFE)
         odds = np.exp(np.maximum(_POWERS[:, None, None] * (logs[1:] - logs[0]), -30))
         lapses = _LAPSES[:, None, None]
         confidence = (1 - lapses) / (1 + odds.sum(axis=1)) + lapses / classes
-        loss = np.square(confidence - right) @ worth + 0.3 * np.log(_POWERS) ** 2 + lapses[:, 0]
+        prior = 0.3 * np.log(_POWERS) ** 2 + 6 * (lapses[:, 0] - 0.3 * (1 - competence)) ** 2
+        loss = np.square(confidence - right) @ worth + prior
         lapse, power = np.unravel_index(loss.argmin(), loss.shape)
         return [float(_POWERS[power]), float(_LAPSES[lapse])]
 

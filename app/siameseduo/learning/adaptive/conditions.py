@@ -11,7 +11,7 @@ from siameseduo.learning.adaptive.predictor import Predictor
 from siameseduo.learning.method import State
 
 _GAUGED = 48  # the latest readings
-_REQUESTED = 0.1  # of readings
+REQUESTED = 0.1  # of readings
 
 
 def gauge_stream(sample: Batch, memory: Memory, committee: Committee, gap: float) -> State:
@@ -39,7 +39,7 @@ def gauge_asking(sample: Batch, predictor: Predictor) -> State:
         verdict = predictor.judge(
             sample.features[rows], sample.sources[rows], sample.positions[rows]
         )
-        threshold = quantile(verdict.interest, 1 - _REQUESTED)
+        threshold = quantile(verdict.interest, 1 - REQUESTED)
         doubt = float(1 - verdict.probabilities.max(axis=1).mean())
     # A sure model saves, unless states last: then only new labels keep it sure.
     pace = max(min(4 * doubt, 1), 0.55) * (1 - lasting) + 0.9 * lasting

@@ -1,11 +1,13 @@
 """Two drift detectors, both cumulative sums of log likelihood ratios, and the eras they mark."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from siameseduo.learning.method import Floats
+from siameseduo.learning.jit import kernel
+from siameseduo.learning.method import Candidate, Example, Floats
 
 _SUSPICIOUS, _ALARMING, _SHIFTED = 0.7, 4.0, 8.0  # nats
 _PRESUMED = 10  # labels' worth of belief that few labels are wrong
@@ -37,17 +39,20 @@ class Drift:
         return self.evidence > _SUSPICIOUS
 
     def hear_label(
-        self, id_: str, label: int, position: int, chance: float, classes: int, lasting: float
+        self, example: Example, chance: float, classes: int, lasting: float, competence: float
     ) -> bool:
         """Test `chance`, which the model gave to the label, against "labels are now anything".
 
         It knows what was expected of each reading, so asking about hard ones does not trip it.
         """
+        label, position = example.label, example.position
         stray = (self.strays + 0.06 * _PRESUMED) / (self.heard + _PRESUMED)
         if not self.suspicious:
             self.heard = 0.99 * self.heard + 1
             self.strays = 0.99 * self.strays + stray / (stray + (1 - stray) * chance * classes)
-        stray = min(stray + 0.3 * lasting, 0.9)
+        # A stray label names another class. Lasting states and overlapping classes add surprises.
+        stray *= classes / (classes - 1)
+        stray = min(stray + 0.3 * lasting + max(0.7 - competence, 0), 0.9)
         expected = (1 - stray) * chance + stray / classes
         changed = 0.25 * chance + 0.75 * (1 - chance) / (classes - 1)
         ratio = math.log(changed / expected)
@@ -58,7 +63,7 @@ class Drift:
         if ratio > 0:
             ratio *= 1 - 0.5 * lasting  # errors within one state are not separate evidence
             self.since = min(self.since, position) if self.surprises else position
-            self.surprises = dict([*self.surprises.items(), (id_, label)][-16:])
+            self.surprises = dict([*self.surprises.items(), (example.id, label)][-16:])
         self.evidence = max(self.evidence + ratio, 0)
         return self.evidence >= _ALARMING
 
@@ -70,19 +75,32 @@ class Drift:
     def count_alarm(self, position: int) -> None:
         self.alarms, self.last_alarm = self.alarms + 1, position
 
-    def hear_reading(self, probabilities: Floats, novel: bool) -> bool:
+    def hear_readings(self, sample: Sequence[Candidate]) -> bool:
         """Watch how often sampled readings are novel, doubtful, or given each class."""
-        if (more := 2 + len(probabilities) - len(self.rates)) > 0:
-            self.rates, self.shifts = np.pad(self.rates, (0, more)), np.pad(self.shifts, (0, more))
-        best = int(probabilities.argmax())
-        signs = np.zeros(len(self.rates))
-        signs[0], signs[1], signs[2 + best] = novel, probabilities[best] < 0.6, 1
-        self.count += 1
-        usual = self.rates + (1 / (self.count + 1) + 0.005)
-        # Against "half of the readings now show this sign".
-        self.shifts = np.maximum(self.shifts + np.log(0.5 + 0.5 * signs / usual), 0)
-        self.rates = self.rates + (signs - self.rates) / min(self.count, 200)
-        if self.shifts.max() < _SHIFTED:
-            return False
-        self.shifts, self.count = np.zeros_like(self.shifts), 0
-        return True
+        published = [candidate.probabilities.tolist() for candidate in sample]
+        size = max([len(self.rates), *(2 + len(own) for own in published)])
+        signs = np.zeros((len(sample), size))
+        for row, (candidate, own) in enumerate(zip(sample, published, strict=True)):
+            top = max(own)
+            signs[row, 0], signs[row, 1] = candidate.novel, top < 0.6
+            signs[row, 2 + own.index(top)] = 1
+        more = np.zeros(size - len(self.rates))
+        self.rates, self.shifts = (np.concatenate([own, more]) for own in (self.rates, self.shifts))
+        self.count, shifted = _accumulate(signs, self.rates, self.shifts, self.count)
+        return shifted
+
+
+@kernel
+def _accumulate(signs: Floats, rates: Floats, shifts: Floats, count: int) -> tuple[int, bool]:
+    """Changes `rates` and `shifts` in place. Gives the readings since the last shift, if any."""
+    shifted = False
+    for shown in signs:
+        count += 1
+        for sign in range(len(rates)):
+            usual = rates[sign] + 1 / (count + 1) + 0.005
+            # Against "half of the readings now show this sign".
+            shifts[sign] = max(shifts[sign] + math.log(0.5 + 0.5 * shown[sign] / usual), 0)
+            rates[sign] += (shown[sign] - rates[sign]) / min(count, 200)
+        if shifts.max() >= _SHIFTED:
+            shifts[:], count, shifted = 0, 0, True
+    return count, shifted

@@ -16,6 +16,7 @@ from siameseduo.learning.adaptive.memory import Memory
 from siameseduo.learning.adaptive.metric import first_basis, fit_metric, refined_basis, view_of
 from siameseduo.learning.adaptive.novelty import Novelty, fit_novelty
 from siameseduo.learning.adaptive.options import AdaptiveOptions
+from siameseduo.learning.adaptive.persistence import LASTING
 from siameseduo.learning.adaptive.pool import Pool
 from siameseduo.learning.adaptive.relevance import Jury
 from siameseduo.learning.adaptive.scaling import fit_scaling, scaled, with_room_for
@@ -29,13 +30,19 @@ _SCALED = 32  # examples of each class, and readings, from which the scale is ta
 class Fitter:
     def __init__(self, width: int, options: AdaptiveOptions, engine: Engine, seed: int) -> None:
         self._options = options
-        self._seed, self._fits, self._competence = seed, 0, 0.0
+        self._seed, self._fits = seed, 0
+        self.competence = 0.0  # how well nearness tells a class: 0 is chance, 1 always
         rng = np.random.default_rng([seed, 0, 0])
         self._basis = first_basis(width, rng)
         self.duo = Duo(width, engine, rng)
 
-    def fit(self, memory: Memory, pool: Pool, eras: Sequence[int], new: int) -> State:
-        """Also settles which of the memory's examples are trusted and in force."""
+    def fit(
+        self, memory: Memory, pool: Pool, eras: Sequence[int], new: int, lasting: float, stale: bool
+    ) -> State:
+        """Also settles which of the memory's examples are trusted and in force.
+
+        `stale` says that even the newest label is about a reading long past.
+        """
         self._fits += 1
         sample = pool.batch(pool.sample)
         scaling = _scaling(memory, sample.features)
@@ -55,9 +62,9 @@ class Fitter:
         measure = Novelty(novelty)
         familiar = measure.distances(measure.complete(readings))[1] <= 1
         classes, lesson = _lesson(memory, view, view_of(metric, readings[familiar]))
-        if competent:
+        if competent and lasting <= LASTING:  # or one state's mistake would be learned many times
             said = _published_classes(pool, classes)[current][familiar]
-            lesson = with_guesses(lesson, said)
+            lesson = with_guesses(lesson, said, stale)
         members = self._members(lesson, new)
         parts = {"scaling": scaling, "novelty": novelty, "metric": metric, "members": members}
         return parts | {"classes": classes}
@@ -82,8 +89,8 @@ class Fitter:
         """False if nearness says too little of a class to judge by."""
         jury = Jury(view.telling, memory.labels, groups)
         # Averaged, or one lucky draw would let a poor jury set most of the memory aside.
-        self._competence += (jury.competence(era) - self._competence) / min(self._fits, 12)
-        competent = self._competence > _COMPETENT
+        self.competence += (jury.competence(era) - self.competence) / min(self._fits, 12)
+        competent = self.competence > _COMPETENT
         if fresh.all() or not fresh.any() or not competent:
             memory.active = memory.confirmed = np.ones(len(memory), bool)
         else:
@@ -103,14 +110,14 @@ class Fitter:
     def state(self) -> State:
         return {
             "fits": self._fits,
-            "competence": self._competence,
+            "competence": self.competence,
             "basis": self._basis,
             "duo": self.duo.state(),
         }
 
     def restore(self, state: State) -> None:
         self._fits, self._basis = state["fits"], state["basis"]
-        self._competence = state["competence"]
+        self.competence = state["competence"]
         self.duo.restore(state["duo"])
 
 

@@ -6,7 +6,8 @@ from siameseduo.learning.method import Floats
 
 
 def squared_distances(points: Floats, references: Floats) -> Floats:
-    squares = points @ (-2 * references.T)
+    with np.errstate(invalid="ignore"):  # BLAS at times raises the flag on finite numbers
+        squares = points @ (-2 * references.T)
     squares += np.einsum("ij,ij->i", points, points)[:, None]
     squares += np.einsum("ij,ij->i", references, references)
     return np.asarray(np.maximum(squares, 0, out=squares))
@@ -15,11 +16,6 @@ def squared_distances(points: Floats, references: Floats) -> Floats:
 def quantile(values: Floats, share: float) -> float:
     """The nearest order statistic: numpy's own quantile costs fifty times as much."""
     return float(np.sort(values)[round(share * (len(values) - 1))])
-
-
-def softmax(scores: Floats) -> Floats:
-    powers = np.exp(scores - scores.max(axis=-1, keepdims=True))
-    return np.asarray(powers / powers.sum(axis=-1, keepdims=True))
 
 
 def tempered(log_likelihoods: Floats) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from siameseduo.learning.method import Example, Floats, Integers, Mask, State
 
+YOUNG = 3  # a class with fewer examples is barely known
 _PER_CLASS = 10  # the memory grows to hold this many of every class
 
 

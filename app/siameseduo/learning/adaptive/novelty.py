@@ -7,6 +7,7 @@ readings can make slow wear look familiar: only a label can.
 import numpy as np
 
 from siameseduo.learning.adaptive.geometry import quantile, squared_distances
+from siameseduo.learning.adaptive.memory import YOUNG
 from siameseduo.learning.adaptive.scaling import unbent
 from siameseduo.learning.method import Floats, Integers, Mask, State
 
@@ -27,7 +28,9 @@ def fit_novelty(points: Floats, labels: Integers, confirmed: Mask, knees: Floats
         newest = references[-_CHECKED:]
         squares = squared_distances(newest, references)
         np.fill_diagonal(squares[:, -len(newest) :], np.inf)
-        usual = np.sqrt(quantile(squares.min(axis=1), 0.9))
+        # A class's first examples lie far from all others, and would hide the next new class.
+        gaps, settled = squares.min(axis=1), (np.bincount(labels)[labels] >= YOUNG)[-_CHECKED:]
+        usual = np.sqrt(quantile(gaps[settled] if settled.sum() > 4 else gaps, 0.9))
     return {
         "spread": spread,
         "knees": knees,

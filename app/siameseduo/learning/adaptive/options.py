@@ -28,6 +28,7 @@ MEMBERS: tuple[Member, ...] = get_args(Member)
 
 class AdaptiveOptions(Options):
     memory: int = Field(512, ge=32, le=8192)  # examples
+    augmentation_checks: bool = False  # they cost time, and have shown no gain
     without: tuple[Member | Mechanism, ...] = ()
 
     @model_validator(mode="after")
@@ -41,4 +42,5 @@ class AdaptiveOptions(Options):
         return [member for member in MEMBERS if member not in self.without]
 
     def uses(self, part: Member | Mechanism) -> bool:
-        return part not in self.without
+        wanted = self.augmentation_checks or part != "augmentation_checks"
+        return wanted and part not in self.without

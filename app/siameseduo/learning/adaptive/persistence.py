@@ -7,6 +7,8 @@ import numpy as np
 from siameseduo.learning.adaptive.geometry import quantile
 from siameseduo.learning.method import Floats, Integers
 
+LASTING = 0.5  # above this, states are taken to last
+
 
 def persistence(points: Floats, sources: Sequence[str]) -> tuple[float, float]:
     """From 0, if order does not matter, to 1; and the usual squared step between readings."""

@@ -2,7 +2,8 @@
 
 from collections import deque
 from collections.abc import Collection
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
+from operator import attrgetter
 
 import numpy as np
 
@@ -33,12 +34,6 @@ class Pool:
 
     def add(self, candidate: Candidate, audit: bool) -> None:
         """`audit` says that one is due: the first sampled candidate will be it."""
-        if candidate.features.base is not None:  # or it would keep its whole batch alive
-            candidate = replace(
-                candidate,
-                features=candidate.features.copy(),
-                probabilities=candidate.probabilities.copy(),
-            )
         if candidate.sampled:
             self.sample.append(candidate)
             if audit and self.audit is None:
@@ -86,7 +81,7 @@ class Pool:
 
     def _packed(self, candidates: Collection[Candidate]) -> State:
         published = [candidate.probabilities for candidate in candidates]
-        return {name: [getattr(each, name) for each in candidates] for name in _PLAIN} | {
+        return {name: list(map(attrgetter(name), candidates)) for name in _PLAIN} | {
             "features": self.batch(candidates).features,
             "probabilities": np.concatenate([np.empty(0, np.float32), *published]),
             "ends": np.cumsum([len(own) for own in published], dtype=np.int64),

@@ -6,31 +6,49 @@ from typing import Literal
 
 import numpy as np
 
+from siameseduo.learning.adaptive.persistence import LASTING
+
 Kind = Literal["novel", "audit", "check", "unfamiliar", "cover", "sample", "uncertain"]
 
 ODD = ("novel", "unfamiliar")
+CURIOUS = 3  # the wonder that it takes to ask about a reading that is only unfamiliar
 
-_RESERVE = 24  # queries
+MOST_SAVED = 64  # queries
+_RESERVE, _LARGEST_RESERVE = 2.4, 40  # queries for each class, and in all
+_TURNS: tuple[Kind, ...] = ("uncertain", "sample", "cover")
 _AUDITED = 0.15  # of the budget
 _BURST = 2  # questions at a time, so that each pair can learn from the last
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What the schedule needs to know of the model."""
+
+    classes: int
+    young: bool  # some class is barely known
+    lost: bool  # some class has not been found again since drift
+    lasting: float
 
 
 @dataclass
 class Schedule:
     position: int = 0
+    balance: float = 0.0  # queries earned less those asked; below 0 while a loan is out
     due: float = 0.0  # regular questions
     turn: int = 0
     audits: int = 0
     next_audit: int = -1  # a position
-    surveyed: bool = False  # a cold start has spent its loan
+    surveyed: bool = False  # a cold start has asked its first round
     novel: bool = False  # a novel reading may be waiting
     check: bool = False  # owed to a suspicion of drift
     recovery: int = 0  # questions left for finding the classes again after drift
+    exploring: float = 0.0  # questions earned by finding new classes
     wonder: float = 8.0  # questions left for lone odd readings, or spikes would take them all
 
     def advance(self, position: int, budget: float, pace: float) -> None:
         earned = budget * max(position - self.position, 0)
         self.position = max(position, self.position)
+        self.balance = min(self.balance, MOST_SAVED) + earned
         self.due = min(self.due + earned * pace, 2 + earned)
         self.wonder = min(self.wonder + earned * 0.12, 8)
 
@@ -45,18 +63,24 @@ class Schedule:
         self.due = self.due * (1 - lasting) - (kind == "audit") * (1 - lasting)
         self.wonder = max(self.wonder - (kind in ODD), 0)
 
-    def kinds(self, savings: int, audit: bool, lost: bool, lasting: float) -> Iterator[Kind]:
+    def kinds(self, tokens: int, audit: bool, now: Situation) -> Iterator[Kind]:
         """In order of urgency. Each one drawn is counted as asked."""
         if self.novel:
             yield "novel"
+        if now.young and now.lasting < LASTING and self.wonder >= CURIOUS:
+            yield "unfamiliar"
         if audit:
             yield "audit"
         if self.check:
             self.check = False
             yield "check"
-        for _ in range(min(_BURST, self.recovery) if lost else 0):
+        for _ in range(min(_BURST, self.recovery) if now.lost else 0):
             self.recovery -= 1
             yield "cover"
-        for _ in range(max(int(self.due), savings - int(_RESERVE * (1 - lasting)) - 3)):
+        for _ in range(min(_BURST, int(self.exploring))):
+            self.exploring -= 1
+            yield "cover"
+        reserve = 3 + int(min(_RESERVE * now.classes, _LARGEST_RESERVE) * (1 - now.lasting))
+        for _ in range(max(int(self.due), min(tokens, int(self.balance)) - reserve)):
             self.due, self.turn = max(self.due - 1, 0), self.turn + 1
-            yield "cover" if lost or self.turn % 2 else "uncertain"
+            yield "cover" if now.lost else _TURNS[self.turn % len(_TURNS)]

@@ -6,6 +6,7 @@ import numpy as np
 
 from siameseduo.learning.adaptive.calibration import calibrated
 from siameseduo.learning.adaptive.options import AdaptiveOptions
+from siameseduo.learning.adaptive.persistence import LASTING
 from siameseduo.learning.adaptive.predictor import Predictor
 from siameseduo.learning.adaptive.smoothing import Smoother
 from siameseduo.learning.engines import Engine
@@ -48,7 +49,7 @@ class AdaptiveScorer:
                 probabilities[rows, predictor.classes] = verdict.probabilities
                 novel[rows] = verdict.novel
                 requested[rows] = novel[rows] | (verdict.interest > weights["threshold"])
-            if weights["lasting"] > 0.5:  # the newest reading is then the best question
+            if weights["lasting"] > LASTING:  # the newest reading is then the best question
                 requested |= (self._count + np.arange(count)) % self._period == 0
             if self._options.uses("smoothing"):
                 self._smoother.smooth(probabilities, sources)

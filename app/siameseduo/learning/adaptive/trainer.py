@@ -10,11 +10,12 @@ from siameseduo.learning.adaptive import last_label
 from siameseduo.learning.adaptive.asking import Asker
 from siameseduo.learning.adaptive.calibration import UNCALIBRATED, Record
 from siameseduo.learning.adaptive.committee import Committee
-from siameseduo.learning.adaptive.conditions import gauge_asking, gauge_stream
+from siameseduo.learning.adaptive.conditions import REQUESTED, gauge_asking, gauge_stream
 from siameseduo.learning.adaptive.drift import Drift
 from siameseduo.learning.adaptive.fitting import Fitter
-from siameseduo.learning.adaptive.memory import Memory
+from siameseduo.learning.adaptive.memory import YOUNG, Memory
 from siameseduo.learning.adaptive.options import AdaptiveOptions
+from siameseduo.learning.adaptive.persistence import LASTING
 from siameseduo.learning.adaptive.predictor import Predictor
 from siameseduo.learning.adaptive.schedule import ODD
 from siameseduo.learning.adaptive.scorer import EAGER
@@ -31,6 +32,7 @@ from siameseduo.learning.method import (
 )
 
 _REHEARSED = 128  # taught examples that try the members before they are learned
+_STALE = 12  # labels' worth of readings
 
 
 class AdaptiveTrainer:
@@ -85,12 +87,13 @@ class AdaptiveTrainer:
         self._asker.observe(position, candidates, self._weights.get("pace", 1))
         if self._predictor is None:
             return False
-        if self._options.uses("reading_alarms"):
+        # Where states last, a shift in the readings is only the next state.
+        if self._options.uses("reading_alarms") and self._weights["lasting"] <= LASTING:
             self._watch_readings(position, candidates)
         # With no labels, the weights catch up with the readings at ever longer intervals.
         fitted = self._weights["position"]
         wait = max(fitted - self._learned_at, min(max(fitted, 32), max(4 * self._gap, 256)))
-        if position < fitted + wait:
+        if position < fitted + wait or self._is_steady(fitted):
             return False
         self._refit()
         return True
@@ -100,12 +103,16 @@ class AdaptiveTrainer:
             return []
         return self._asker.choose(tokens, waiting, self._predictor, self._drift.era)
 
+    def _is_steady(self, fitted: int) -> bool:
+        """Whether the readings since that position are as easy as those that it had seen."""
+        since = [c.requested for c in self._asker.pool.sample if c.position >= fitted]
+        return fitted >= EAGER and sum(since) < 2 * REQUESTED * len(since)
+
     def _watch_readings(self, position: int, candidates: Sequence[Candidate]) -> None:
         heard = [c for c in candidates if c.sampled and len(c.probabilities)]
-        if sum(self._drift.hear_reading(c.probabilities, c.novel) for c in heard):
+        if heard and self._drift.hear_readings(heard):
             self._asker.schedule.check = True
-            if self._weights["lasting"] < 0.5:  # or it is only the next state
-                self._drift.count_alarm(position)
+            self._drift.count_alarm(position)
 
     def _withdraw(self, ids: Collection[str]) -> None:
         self._stack.forget(ids)
@@ -139,12 +146,15 @@ class AdaptiveTrainer:
         self._record.add(example.id, note["published"], note["calibration"], label, note["kind"])
         if "votes" in note:
             self._stack.record(example.id, note["votes"], note["classes"], label)
-        vouched = self._memory.confirmed[self._memory.labels == label].sum()
-        if drift.eras and vouched < 3:  # the model was still finding this class again
+        confirmed = self._memory.confirmed[self._memory.labels == label]
+        held, vouched, lasting = len(confirmed), confirmed.sum(), self._weights.get("lasting", 0)
+        if drift.eras and vouched < YOUNG:  # the model was still finding this class again
             self._record.excuse({example.id})
         if note["kind"] in ODD:  # such questions earn their keep by what they find
             missed = note["kind"] == "novel" and note["published"].argmax() != label
             self._asker.schedule.wonder += 1.5 if vouched < 8 else float(missed)
+        elif held < YOUNG:  # so does a cold start's loan
+            self._asker.schedule.exploring += (1 if held else 2) * (1 - lasting)
         if predictor is None or label not in predictor.classes or len(predictor.classes) < 2:
             return 0.0
         verdict = predictor.judge(
@@ -153,11 +163,11 @@ class AdaptiveTrainer:
         # A run of errors flattens the stack, which must not blind the alarm to that very run.
         sure = self._stack.at_full_strength(predictor.weights["stack"])
         chance = float(pooled(sure, verdict.votes)[0, np.searchsorted(predictor.classes, label)])
-        if not vouched or example.position < drift.era:
+        if held < YOUNG or not vouched or example.position < drift.era:
             return 0.0
-        classes, lasting = len(predictor.classes), self._weights["lasting"]
+        classes = len(predictor.classes)
         if self._options.uses("label_alarms"):
-            if drift.hear_label(example.id, label, example.position, chance, classes, lasting):
+            if drift.hear_label(example, chance, classes, lasting, self._fitter.competence):
                 self._begin_era(classes)
                 return 0.0
             self._asker.schedule.check = drift.suspicious
@@ -179,7 +189,9 @@ class AdaptiveTrainer:
             kept = {key: self._weights[key] for key in ("position", "eager_until", "classes")}
             self._weights, self._predictor = kept, None
             return
-        fitted = self._fitter.fit(self._memory, pool, self._drift.eras, new)
+        stale = self._asker.schedule.position - self._memory.positions[-1] > _STALE * self._gap
+        lasting = self._weights.get("lasting", 0)
+        fitted = self._fitter.fit(self._memory, pool, self._drift.eras, new, lasting, stale)
         sample, committee = pool.batch(pool.sample), Committee(fitted, self._engine)
         self._weights = self._weights | gauge_stream(sample, self._memory, committee, self._gap)
         predictor = self._publish(committee)
@@ -193,12 +205,13 @@ class AdaptiveTrainer:
         stack = (self._stack.fit if options.uses("stacking") else self._stack.usual)(lasting)
         if options.uses("siamese"):
             stack[0] = max(stack[0], IDLE)  # the first member always has a say
+        calibration = self._record.fit(self._fitter.competence)
         self._weights = weights | {
             "position": self._asker.schedule.position,
             "committee": committee.weights,
             "last_labels": last_label.fit(memory, committee, weights["span"], weights["step"]),
             "stack": stack,
-            "calibration": self._record.fit() if options.uses("calibration") else UNCALIBRATED,
+            "calibration": calibration if options.uses("calibration") else UNCALIBRATED,
             "rarity": ((counts.mean() + 2) / (counts + 2)).astype(np.float32),
         }
         self._predictor = Predictor(self._weights, self._engine)

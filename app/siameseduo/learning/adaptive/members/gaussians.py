@@ -2,11 +2,13 @@
 
 import numpy as np
 
-from siameseduo.learning.adaptive.geometry import softmax, squared_distances, tempered
+from siameseduo.learning.adaptive.geometry import squared_distances, tempered
 from siameseduo.learning.adaptive.lesson import Lesson, View
 from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Floats, State
+from siameseduo.learning.network import softmax
 
+_FREEDOM = 8.0  # degrees: the fewer, the more a whole reading's amplitude may vary
 _POOLED = 3.0  # examples' worth of the shared variance in each class's own
 _UNLABELLED = 10.0  # the most that unlabelled readings count for in a class, in examples
 
@@ -35,9 +37,13 @@ def _laplace(lesson: Lesson, weights: Floats) -> State:
 
 
 def vote_independent(weights: State, view: View) -> Floats:
-    return tempered(
-        weights["constant"] - _departures(view.scaled, weights["means"], weights["rates"])
-    )
+    departures = _departures(view.scaled, weights["means"], weights["rates"])
+    return tempered(weights["constant"] - _at_any_amplitude(departures, view.scaled.shape[1]))
+
+
+def _at_any_amplitude(departures: Floats, width: int) -> Floats:
+    """As in Student's t: features that all swing widely together are one surprise, not many."""
+    return np.asarray((_FREEDOM + width) * np.log1p(departures / _FREEDOM))
 
 
 @kernel
@@ -76,7 +82,8 @@ def vote_correlated(weights: State, view: View) -> Floats:
     offsets = view.whitened @ weights["whitening"]
     offsets -= weights["means"]
     offsets = offsets.reshape(len(offsets), len(weights["constant"]), -1)
-    return tempered(weights["constant"] - np.einsum("ncd,ncd->nc", offsets, offsets) / 2)
+    squares = np.einsum("ncd,ncd->nc", offsets, offsets)
+    return tempered(weights["constant"] - _at_any_amplitude(squares, offsets.shape[2]) / 2)
 
 
 def fit_clusters(lesson: Lesson) -> State:
@@ -87,7 +94,7 @@ def fit_clusters(lesson: Lesson) -> State:
     # Estimating how common each class is keeps a common class's tail from dragging a rare one.
     common = np.ones(lesson.classes, np.float32)
     for _ in range(3 if len(readings) else 0):
-        belonging = softmax(np.log(common) - squared_distances(readings, means) / 2)
+        belonging = softmax(np.log(common) - squared_distances(readings, means) / 2, np.float32)
         common = belonging.sum(axis=0) + 1e-3
         pull = (_UNLABELLED / (common + _UNLABELLED))[:, None]
         means = (sums + pull * (belonging.T @ readings)) / (counts + pull * common[:, None])
