@@ -50,7 +50,7 @@ class Scores:
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
-    """A requested or sampled reading, as it reaches the learning half."""
+    """A requested or sampled reading, as it reaches the learning half. It owns its arrays."""
 
     id: str
     source: str

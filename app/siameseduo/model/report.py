@@ -1,12 +1,13 @@
 """What the scoring half tells the learning half: counts, query requests and a sample."""
 
 from collections import Counter
-from dataclasses import astuple, dataclass, field, replace
-from typing import Any, Self
+from dataclasses import dataclass, field, replace
+from itertools import accumulate, compress, pairwise
+from typing import Self
 
 import numpy as np
 
-from siameseduo.learning.method import Candidate, State
+from siameseduo.learning.method import Candidate, Mask, State
 from siameseduo.model.plant.trends import Glimpse
 from siameseduo.model.schema import Schema
 
@@ -42,21 +43,23 @@ class Report:
     glimpses: list[Glimpse] = field(default_factory=list)
 
     def thinned(self, limit: int, rng: np.random.Generator) -> Self:
-        """With a uniform choice of at most `limit` leads, and as many glimpses, in their order."""
-
-        def some(items: list[Any]) -> list[Any]:
-            if len(items) <= limit:
-                return items
-            return [items[index] for index in np.sort(rng.choice(len(items), limit, replace=False))]
-
-        return replace(self, leads=some(self.leads), glimpses=some(self.glimpses))
+        """With about `limit` leads, and as many glimpses, in their order."""
+        novel = np.array([lead.candidate.novel for lead in self.leads], bool)
+        drawn, rescued = thin(novel, limit, rng)
+        leads = [
+            lead if drawn[row] else replace(lead, candidate=replace(lead.candidate, sampled=False))
+            for row, lead in enumerate(self.leads)
+            if drawn[row] or rescued[row]
+        ]
+        shown = _some(np.ones(len(self.glimpses), bool), limit, rng)
+        return replace(self, leads=leads, glimpses=list(compress(self.glimpses, shown)))
 
     def state(self) -> State:
         candidates = [lead.candidate for lead in self.leads]
         return {
             "schema": self.schema.state(),
             "readings": self.readings,
-            "spans": [astuple(span) for span in self.spans],
+            "spans": [list(vars(span).values()) for span in self.spans],
             "predicted": self.predicted,
             "glimpsed": [glimpse[:2] for glimpse in self.glimpses],
             "glimpses": np.array([glimpse[2] for glimpse in self.glimpses]),
@@ -70,8 +73,10 @@ class Report:
 
     @classmethod
     def restore(cls, state: State) -> Self:
-        probabilities = np.split(state["probabilities"], np.cumsum(state["classes"], dtype=int))
-        columns = state["heads"], state["features"], probabilities, state["flags"], state["origins"]
+        bounds = pairwise(accumulate(state["classes"], initial=0))
+        probabilities = (state["probabilities"][start:end].copy() for start, end in bounds)
+        rows = (row.copy() for row in state["features"])
+        columns = state["heads"], rows, probabilities, state["flags"], state["origins"]
         leads = [
             Lead(Candidate(id, source, time, position, features, chances, *flags), *origin)
             for (id, source, time, position), features, chances, flags, origin in zip(
@@ -83,3 +88,18 @@ class Report:
         glimpsed = zip(state["glimpsed"], state["glimpses"], strict=True)
         glimpses = [(source, time, row) for (source, time), row in glimpsed]
         return cls(schema, state["readings"], spans, leads, Counter(state["predicted"]), glimpses)
+
+
+def thin(novel: Mask, limit: int, rng: np.random.Generator) -> tuple[Mask, Mask]:
+    """Of some leads, a uniform draw of at most `limit`, and a quarter as many novel ones besides.
+
+    Those others must not count as sampled, or the sample would not be uniform.
+    """
+    drawn = _some(np.ones(len(novel), bool), limit, rng)
+    return drawn, _some(novel & ~drawn, limit // 4, rng)
+
+
+def _some(among: Mask, limit: int, rng: np.random.Generator) -> Mask:
+    if len(rows := np.flatnonzero(among)) > limit:
+        among[rng.permutation(rows)[limit:]] = False
+    return among

@@ -1,13 +1,14 @@
 """The scoring half of a model. Every worker has one for each model that it has readings for."""
 
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import attrgetter
 
 import numpy as np
 
-from siameseduo.learning.method import Candidate, Floats, Integers, Scores, State
+from siameseduo.learning.method import Candidate, Floats, Scores, State
 from siameseduo.messages.outputs import Prediction
 from siameseduo.messages.readings import Reading
 from siameseduo.model.features import FeatureReader, Rows
@@ -16,7 +17,7 @@ from siameseduo.model.plant.baselines import Leveller, Lookup
 from siameseduo.model.plant.limits import past_limits
 from siameseduo.model.plant.ticks import Tick, Ticker
 from siameseduo.model.plant.trends import Glimpser
-from siameseduo.model.report import Lead, Report, Span
+from siameseduo.model.report import Lead, Report, Span, thin
 from siameseduo.model.schema import Schema
 from siameseduo.model.settings import ModelSettings
 
@@ -54,6 +55,7 @@ class Scoring:
         self._classes: Sequence[str] = ()
         self._wander: State | None = None
         self._report: Report | None = None
+        self._rng = np.random.default_rng(settings.seed)  # only for thinning
 
     def adopt(self, published: State) -> None:
         """Use `Model.published()` from now on."""
@@ -74,10 +76,7 @@ class Scoring:
         """How many more readings may be scored before the report is due."""
         return self._scorer.horizon()
 
-    def score(
-        self, readings: Sequence[Reading], thin: Callable[[Integers], Integers] = np.asarray
-    ) -> Scored:
-        """`thin` may leave out some of the rows that are requested or sampled."""
+    def score(self, readings: Sequence[Reading], most_leads: int = sys.maxsize) -> Scored:
         rows = self.reader.read(readings)
         if not rows.readings or (schema := self.reader.schema) is None:
             return Scored(rows, self.version, (), np.empty((0, 0)), (), ())
@@ -101,8 +100,7 @@ class Scoring:
         novel = strange.tolist()
         if self._ticker:
             self._ticks += self._ticker.ticks(rows.readings, said, novel, schema.names, raw)
-        leads = thin(np.flatnonzero(scores.requested | scores.sampled))
-        report = self._note(schema, rows, scores, leads)
+        report = self._note(schema, rows, scores, most_leads)
         if classes:
             report.predicted.update(labels)  # type: ignore[arg-type]
         report.glimpses += self._glimpser.glimpses(rows.readings, raw)
@@ -140,11 +138,16 @@ class Scoring:
         if self._ticker and state["ticker"]:
             self._ticker.restore(state["ticker"])
 
-    def _note(self, schema: Schema, rows: Rows, scores: Scores, leads: Integers) -> Report:
+    def _note(self, schema: Schema, rows: Rows, scores: Scores, most_leads: int) -> Report:
         report = self._report = self._report or Report(schema)
         if report.schema.names != schema.names:  # the model's schema has come, and is another
             report.schema, report.leads, report.glimpses = schema, [], []
         span_of_row = _extend_spans(report.spans, rows.readings)
+        leads, sampled = np.flatnonzero(scores.requested | scores.sampled), scores.sampled.copy()
+        if len(leads) > most_leads:
+            drawn, rescued = thin(scores.novel[leads], most_leads, self._rng)
+            sampled[leads[rescued]] = False
+            leads = leads[drawn | rescued]
         for row in leads.tolist():
             reading = rows.readings[row]
             candidate = Candidate(
@@ -156,7 +159,7 @@ class Scoring:
                 scores.probabilities[row].astype(np.float64),
                 bool(scores.novel[row]),
                 bool(scores.requested[row]),
-                bool(scores.sampled[row]),
+                bool(sampled[row]),
             )
             origin = (span_of_row[row], reading.record.offset) if reading.record else ()
             report.leads.append(Lead(candidate, *origin))

@@ -6,8 +6,8 @@ import time
 from collections.abc import AsyncIterable, Awaitable, Callable, Sequence
 from typing import Any
 
-from siameseduo.errors import BrokerError
-from siameseduo.messages.readings import Reading, ReadingDecoder, UnavailableError
+from siameseduo.errors import BrokerError, UnavailableError
+from siameseduo.messages.readings import Reading, ReadingDecoder
 from siameseduo.messages.records import Record, Refusal, origin
 from siameseduo.worker.faust_internals import Fetch, GroupApp, Partition
 from siameseduo.worker.label import LabelAgent

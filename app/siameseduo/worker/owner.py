@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import Future
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass
 from itertools import groupby
 from queue import Empty, SimpleQueue
@@ -42,6 +42,8 @@ _NOT_ALLOWED = (
 _SUSPECT, _GUILTY = 2, 5
 _FATAL = "training on it ended or hung the worker, again and again"
 _on_trial = threading.Lock()  # one at a time, so that a crash counts against the right record
+# Reports are many small steps, on which threads would only waste time in passing the GIL.
+_hearing = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -194,9 +196,10 @@ class Owner(threading.Thread):
         """
         # 1
         self._shared.health.progress(self.name, _TRAINING_PATIENCE)
-        started = time.perf_counter()
-        applied = keeper.apply(records, time.time())
-        seconds = time.perf_counter() - started
+        with nullcontext() if any(map(is_label, records)) else _hearing:
+            started = time.perf_counter()
+            applied = keeper.apply(records, time.time())
+            seconds = time.perf_counter() - started
         if records and lease.tries > _SUSPECT + 1:  # whatever ended the last owner, it was not this
             lease.commit(Changes(), records[0].offset, tries=_SUSPECT + 1)
         self.passing("trained")

@@ -14,7 +14,7 @@ import numpy as np
 from siameseduo.errors import InputError
 from siameseduo.kafka import journal
 from siameseduo.kafka.follower import StateFollower
-from siameseduo.learning.method import Integers, State
+from siameseduo.learning.method import State
 from siameseduo.messages.limits import SOURCES
 from siameseduo.messages.readings import Reading
 from siameseduo.model.model import WEIGHTS
@@ -31,9 +31,11 @@ from siameseduo.worker.predictions import encode_predictions
 
 log = logging.getLogger(__name__)
 
-_LEADS = 256
+# In a report, or from one fetch. With many models each has fewer, so that their sum is bounded.
+_LEADS, _REPORTED_LEADS, _FETCHED_LEADS = 256, 4096, 1024
 # Reports follow each other closely on a quiet stream, and further apart under load.
 _REPORT_GAP, _GAP_PER_READING, _LONGEST_GAP = 0.02, 0.0005, 0.25
+_GAP_PER_MODEL = 0.04
 
 
 @dataclass
@@ -58,6 +60,10 @@ class _Served:
 _unpacked = lru_cache(SOURCES)(unpack)
 
 
+def _share(leads: int, models: int, least: int) -> int:
+    return min(max(leads // max(models, 1), least), _LEADS)
+
+
 class ScoreAgent:
     def __init__(
         self,
@@ -78,9 +84,10 @@ class ScoreAgent:
         by_model: dict[str, list[Reading]] = defaultdict(list)
         for reading in readings:
             by_model[reading.model].append(reading)
+        most_leads = _share(_FETCHED_LEADS, len(by_model), least=12)
         for model, own in by_model.items():
             try:
-                scored = self._serve(model).scoring.score(own, self._some)
+                scored = self._serve(model).scoring.score(own, most_leads)
             except InputError as error:
                 refused: Any = [(reading, str(error)) for reading in own]
             except Exception as error:
@@ -108,18 +115,15 @@ class ScoreAgent:
             if served is None or (report := served.scoring.take_report()) is None:
                 continue
             gap = min(_LONGEST_GAP, _GAP_PER_READING * report.readings)
-            served.next_report = now + gap + _REPORT_GAP * len(self._served)
+            served.next_report = now + gap + _REPORT_GAP + _GAP_PER_MODEL * (len(self._served) - 1)
             self._send_ticks(model, served.scoring.take_ticks())
-            self._send_report(model, report.thinned(_LEADS, self._rng))
+            most_leads = _share(_REPORTED_LEADS, len(self._served), least=64)
+            self._send_report(model, report.thinned(most_leads, self._rng))
 
     def keep_partitions(self, owned: set[tuple[str, int]]) -> None:
         for served in self._served.values():
             served.scoring.keep_partitions(owned)
             served.said.clear()
-
-    def _some(self, rows: Integers) -> Integers:
-        """No more than one report can take."""
-        return rows if len(rows) <= _LEADS else np.sort(self._rng.choice(rows, _LEADS, False))
 
     def _send_report(self, model: str, report: Report) -> None:
         if not self._outbox.journal(model, pack(report.state()), journal.headers(journal.REPORT)):
