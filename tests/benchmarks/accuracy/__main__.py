@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from siameseduo.errors import InputError
 from tests.benchmarks.accuracy.peers import PEERS
 from tests.benchmarks.accuracy.report import Results, report
-from tests.benchmarks.accuracy.runs import CONDITIONS, VARIANTS, WITHOUT, Run
+from tests.benchmarks.accuracy.runs import CONDITIONS, OPTIONS, VARIANTS, Run
 from tests.benchmarks.accuracy.streams import ABLATED, REAL, SYNTHETIC
 
 
@@ -21,10 +21,10 @@ def planned(options):
     """`adaptive`'s seeds count from 11, since 1, 2 and those from 100 served to tune it."""
     every = [*SYNTHETIC, *REAL]
     groups = [
-        (["adaptive"], every, options.seeds),
-        ([*PEERS, *VARIANTS], every, options.peer_seeds),
+        (["adaptive", *VARIANTS], every, options.seeds),
+        (PEERS, every, options.peer_seeds),
         (CONDITIONS, every, options.condition_seeds),
-        (WITHOUT, ABLATED, options.ablation_seeds),
+        (OPTIONS, ABLATED, options.ablation_seeds),
     ]
     return [
         Run(learner, stream, seed + 10 * (learner not in PEERS))
@@ -39,7 +39,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, required=True, help="holds NAME.csv[.gz]")
     parser.add_argument("--cache", type=Path, help="keep each run's result here, to resume")
-    for flag, default in (("", 5), ("condition-", 5), ("peer-", 1), ("ablation-", 1)):
+    for flag, default in (("", 5), ("condition-", 5), ("peer-", 3), ("ablation-", 3)):
         parser.add_argument(
             f"--{flag}seeds", type=int, default=default, choices=range(1, 51), metavar="N"
         )

@@ -5,7 +5,7 @@ from statistics import fmean
 import numpy as np
 
 from tests.benchmarks.accuracy.peers import PEERS, RIVER
-from tests.benchmarks.accuracy.runs import VARIANTS, WITHOUT
+from tests.benchmarks.accuracy.runs import OPTIONS, VARIANTS, condition_of
 from tests.benchmarks.accuracy.streams import ABLATED, REAL, SYNTHETIC
 
 GROUPS = {"synthetic": (SYNTHETIC, 0.84, 0.02), "real": (list(REAL), 0.83, 0.04)}
@@ -36,11 +36,11 @@ class Results:
         values = self.values("adaptive", stream)
         return np.std(values, ddof=1) / len(values) ** 0.5 if len(values) > 1 else 0.0
 
-    def cost(self, learner, streams):
-        """Against `adaptive` on the same seeds."""
-        return self.mean("adaptive", streams, seeds=self.seeds(learner)) - self.mean(
-            learner, streams
-        )
+    def cost(self, learner, streams, against="adaptive"):
+        """On the same seeds."""
+        seeds = min(self.seeds(learner), self.seeds(against))
+        usual, changed = (self.mean(who, streams, seeds=seeds) for who in (against, learner))
+        return usual - changed
 
     def best(self, learners, stream):
         return max(self.mean(learner, [stream]) for learner in learners)
@@ -112,16 +112,15 @@ def report(results):
         "paper's labels": labels("paper"),
     }
     last = [[s, *(results.mean(who, [s], "last") for who in ("adaptive", *PEERS))] for s in LAST]
+    ablated = [*([stream] for stream in ABLATED), ABLATED]
     ablations = [
-        [
-            name,
-            *(f"{-results.cost(name, each):+.3f}" for each in (*([s] for s in ABLATED), ABLATED)),
-        ]
-        for name in WITHOUT
+        [name, *(f"{-results.cost(name, each, condition_of(name)):+.3f}" for each in ablated)]
+        for name in OPTIONS
     ]
     seeds = {
         "adaptive": "adaptive",
         "conditions": "late",
+        "variants": "no siamese",
         "peers": "paper",
         "ablations": "no doubt",
     }

@@ -19,16 +19,27 @@ from tests.benchmarks.accuracy.streams import REAL, file_of, load
 
 CONDITIONS = ("late", "wrong", "cold")
 VARIANTS = {"no siamese": ["siamese"], "random queries": ["choice", "saving"]}  # on every stream
-WITHOUT = {
+_WITHOUT = {
     **VARIANTS,
     "only siamese": [member for member in MEMBERS if member != "siamese"],
-    **{f"no {part}": [part] for part in (*MEMBERS, *get_args(Mechanism)) if part != "choice"},
+    **{f"no {part}": [part] for part in (*MEMBERS, *get_args(Mechanism))},
 }
+OPTIONS = {name: {"without": parts} for name, parts in _WITHOUT.items()}
+del OPTIONS["no choice"], OPTIONS["no augmentation_checks"]
+OPTIONS["with augmentation_checks"] = {"augmentation_checks": True}
+OPTIONS["wrong: no doubt"] = OPTIONS["no doubt"]
+OPTIONS["late: no unlabelled"] = OPTIONS["no unlabelled"]
+
+
+def condition_of(learner: str) -> str:
+    """What a change is measured under, and so against."""
+    condition = learner.partition(":")[0]
+    return condition if condition in CONDITIONS else "adaptive"
 
 
 @dataclass(frozen=True)
 class Run:
-    learner: str  # "adaptive", a condition, a key of WITHOUT or a peer
+    learner: str  # "adaptive", a condition, a key of OPTIONS or a peer
     stream: str
     seed: int
 
@@ -44,11 +55,11 @@ class Run:
             settings = peers.settings(self.learner, len(stream.classes))
             stream = stream.scaled() if real else stream
         else:
-            settings = {"method": "adaptive", "options": {"without": WITHOUT.get(self.learner, [])}}
-        if self.learner == "cold":
+            settings = {"method": "adaptive", "options": OPTIONS.get(self.learner, {})}
+        if (condition := condition_of(self.learner)) == "cold":
             stream = replace(stream, starters=[])
         learner = ActiveLearner(budget=real.budget if real else 0.01, seed=self.seed, **settings)
-        delay, noise = 500 * (self.learner == "late"), 0.1 * (self.learner == "wrong")
+        delay, noise = 500 * (condition == "late"), 0.1 * (condition == "wrong")
         trace = evaluate(stream, learner, Oracle(stream, delay, noise, self.seed))
         summary = trace.summary(real and real.last)
         right, confidence = trace.predicted == trace.truth, trace.probabilities.max(axis=1)

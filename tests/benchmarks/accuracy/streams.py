@@ -28,7 +28,14 @@ REAL = {
     "wall_following_robot": Real(),
     "skab_pump_faults": Real(),
 }
-ABLATED = ["sea-abrupt", "blobs-recurrent", "keystroke", "digits", "gas_sensor_drift"]
+ABLATED = [
+    "sea-abrupt",
+    "blobs-recurrent",
+    "keystroke",
+    "digits",
+    "gas_sensor_drift",
+    "office_occupancy",
+]
 
 
 def file_of(name: str, folder: Path | None) -> Path | None:
