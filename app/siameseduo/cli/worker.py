@@ -1,5 +1,6 @@
 """`worker`, `topics create` and `check`."""
 
+import gc
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -43,6 +44,7 @@ def worker(
 ) -> None:
     """Score readings, ask for labels and learn from them, until stopped."""
     given: dict[str, Any] = dict(locals()) | {"normal": normal or None}
+    gc.disable()  # imports make no garbage worth looking for; `run_worker` turns it on again
     from siameseduo.kafka.clients import as_broker_error
     from siameseduo.settings import load_settings
     from siameseduo.worker.logs import set_up_logs

@@ -45,6 +45,7 @@ def run_worker(settings: Settings) -> None:
     # Each fetch makes thousands of short-lived objects and no cycles.
     gc.freeze()
     gc.set_threshold(100_000, 20, 20)
+    gc.enable()
     sys.setswitchinterval(0.001)
     # Not asyncio.run: that would wait on tasks that Faust leaves behind.
     asyncio.new_event_loop().run_until_complete(_until_signal(settings, admin, health))

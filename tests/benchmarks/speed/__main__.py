@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import median
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a warm start has its bytecode
 
 from tests.benchmarks.speed import in_process, on_kafka, workloads
 from tests.benchmarks.speed.contenders import WORKER
