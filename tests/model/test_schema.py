@@ -163,3 +163,9 @@ def test_a_misspelt_class_names_the_nearest_that_is_declared():
         InputError, match="'cavitaton' is not declared: the nearest is 'cavitation'"
     ):
         learner.teach([([1.0], "cavitaton")])
+
+
+@pytest.mark.parametrize("word", ["off", "yes"])
+def test_a_word_declared_missing_blanks_no_number(word):
+    schema = infer({"a": 1, "b": 2, "c": 3}, missing=[word])
+    np.testing.assert_equal(schema.vector({"a": 0, "b": 1, "c": word}), [0, 1, nan])

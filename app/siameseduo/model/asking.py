@@ -39,6 +39,7 @@ def hear(model: Model, report: Report, now: float) -> list[Query]:
             queries += _ask(model, schema, choice, now)
     # One that was displaced at once has not been shown to anyone, and need not be.
     mentions = Counter(query.id for query in queries)
+    tally.queries -= len(queries) - len(mentions)
     return [query for query in queries if mentions[query.id] == 1]
 
 

@@ -15,7 +15,7 @@ from siameseduo.errors import InputError
 from siameseduo.learning.method import Floats, State
 from siameseduo.messages.limits import FEATURES
 from siameseduo.messages.readings import Features
-from siameseduo.messages.values import number
+from siameseduo.messages.values import FALSE, TRUE, number
 from siameseduo.model.fields import fields_of, listed, why_left_out
 from siameseduo.model.settings import ModelSettings, WindowSettings
 from siameseduo.model.summaries import split_name, summary_names
@@ -153,9 +153,11 @@ class Schema:
         ]
 
     def _number(self, name: str, value: Any) -> float:
+        if isinstance(value, str) and value.strip() in self.missing:
+            return nan
         if (read := number(value)) is not None:
             return read
-        if name in self.untyped or (isinstance(value, str) and value.strip() in self.missing):
+        if name in self.untyped:
             return nan
         raise InputError(f"feature {name!r} is not a number: {value!r:.40}")
 
@@ -195,8 +197,9 @@ class Schema:
 
 
 def sentinels(missing: Sequence[float | str]) -> list[float]:
-    """The numbers that stand for no value, whether declared as numbers or as text."""
-    return [read for each in missing if (read := number(each)) is not None]
+    """The numbers that stand for no value, also if declared as text. "off" does not declare 0."""
+    numerals = (each for each in missing if str(each).strip().lower() not in TRUE + FALSE)
+    return [read for each in numerals if (read := number(each)) is not None]
 
 
 def _places(count: int) -> tuple[str, ...]:

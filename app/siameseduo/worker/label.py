@@ -6,13 +6,12 @@ from collections.abc import Sequence
 
 from confluent_kafka.admin import AdminClient
 
-from siameseduo.errors import BrokerError, InputError
+from siameseduo.errors import BrokerError, InputError, UnavailableError
 from siameseduo.kafka import journal
 from siameseduo.kafka.follower import StateFollower
 from siameseduo.kafka.history import range_sample
 from siameseduo.learning.method import State
 from siameseduo.messages.labels import RangeLabel, decode_label, timed_messages
-from siameseduo.messages.readings import UnavailableError
 from siameseduo.messages.records import Record
 from siameseduo.model.model import WEIGHTS
 from siameseduo.model.schema import Schema

@@ -39,7 +39,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data-dir", type=Path, required=True, help="holds NAME.csv[.gz]")
     parser.add_argument("--cache", type=Path, help="keep each run's result here, to resume")
-    for flag, default in (("", 5), ("condition-", 5), ("peer-", 3), ("ablation-", 3)):
+    for flag, default in (("", 5), ("condition-", 5), ("peer-", 5), ("ablation-", 3)):
         parser.add_argument(
             f"--{flag}seeds", type=int, default=default, choices=range(1, 51), metavar="N"
         )

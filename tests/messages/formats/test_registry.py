@@ -6,7 +6,8 @@ from decimal import Decimal
 import pytest
 from confluent_kafka.schema_registry import Schema, SchemaReference, header_schema_id_serializer
 
-from siameseduo.messages.readings import ReadingDecoder, UnavailableError
+from siameseduo.errors import UnavailableError
+from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.settings import InputSettings
 from tests.messages.producers import RegistryServer, avro_record, cause, decoded, record
 

@@ -76,7 +76,7 @@ def test_someone_who_answers_at_once_gets_the_days_number_of_questions():
             if not query.withdrawn:
                 learner.answer(query.id, query.features[0] > 0.5)
                 times.append(number * 900)
-    assert len(times) >= 7
+    assert len(times) == learner._model.tally.queries >= 7
     assert min(later - first for first, later in zip(times, times[3:], strict=False)) >= DAY
 
 
