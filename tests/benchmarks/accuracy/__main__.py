@@ -18,7 +18,7 @@ from tests.benchmarks.accuracy.streams import ABLATED, REAL, SYNTHETIC
 
 
 def planned(options):
-    """`adaptive`'s seeds count from 11, since 1, 2 and those from 100 served to tune it."""
+    """`adaptive`'s seeds count from 21, since lower ones and those from 100 served to tune it."""
     every = [*SYNTHETIC, *REAL]
     groups = [
         (["adaptive", *VARIANTS], every, options.seeds),
@@ -27,7 +27,7 @@ def planned(options):
         (OPTIONS, ABLATED, options.ablation_seeds),
     ]
     return [
-        Run(learner, stream, seed + 10 * (learner not in PEERS))
+        Run(learner, stream, seed + 20 * (learner not in PEERS))
         for learners, streams, seeds in groups
         for seed in range(1, min(seeds, options.seeds) + 1)
         for learner in learners

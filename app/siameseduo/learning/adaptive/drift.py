@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +12,16 @@ from siameseduo.learning.method import Candidate, Example, Floats
 
 _SUSPICIOUS, _ALARMING, _SHIFTED = 0.7, 4.0, 8.0  # nats
 _PRESUMED = 10  # labels' worth of belief that few labels are wrong
+_REPEATED = 0.3  # the chance that, after drift, a prediction is wrong in the same way again
 _ERAS = 32  # when there are more, the oldest two become one
+
+
+class Forecast(NamedTuple):
+    """What the model expected of a reading that has now been labelled."""
+
+    label: int
+    chance: float  # of the label that came
+    classes: int
 
 
 @dataclass
@@ -25,6 +35,8 @@ class Drift:
     heard: float = 0.0
     strays: float = 0.0  # of those: wrong labels, and other surprises that led to nothing
     surprises: dict[str, int] = field(default_factory=dict)  # by id, the class
+    mistakes: dict[str, int] = field(default_factory=dict)  # by class predicted, the class it was
+    competence: float = 0.0  # the best of late: unnoticed drift lowers it, and would hide itself
     # From readings.
     rates: Floats = field(default_factory=lambda: np.empty(0))
     shifts: Floats = field(default_factory=lambda: np.empty(0))
@@ -39,22 +51,30 @@ class Drift:
         return self.evidence > _SUSPICIOUS
 
     def hear_label(
-        self, example: Example, chance: float, classes: int, lasting: float, competence: float
+        self, example: Example, forecast: Forecast, lasting: float, competence: float
     ) -> bool:
-        """Test `chance`, which the model gave to the label, against "labels are now anything".
+        """Test the chance that the model gave to the label, against "labels are now anything".
 
         It knows what was expected of each reading, so asking about hard ones does not trip it.
         """
         label, position = example.label, example.position
+        predicted, chance, classes = forecast
+        self.competence = max(competence, self.competence - 0.001)
         stray = (self.strays + 0.06 * _PRESUMED) / (self.heard + _PRESUMED)
         if not self.suspicious:
             self.heard = 0.99 * self.heard + 1
             self.strays = 0.99 * self.strays + stray / (stray + (1 - stray) * chance * classes)
         # A stray label names another class. Lasting states and overlapping classes add surprises.
         stray *= classes / (classes - 1)
-        stray = min(stray + 0.3 * lasting + max(0.7 - competence, 0), 0.9)
+        stray = min(stray + 0.3 * lasting + max(0.7 - self.competence, 0), 0.9)
         expected = (1 - stray) * chance + stray / classes
         changed = 0.25 * chance + 0.75 * (1 - chance) / (classes - 1)
+        # Wrong labels seldom repeat a mistake, and drift does.
+        surprising, last = changed > expected, self.mistakes.pop(str(predicted), None)
+        if last is not None:
+            changed += _REPEATED * (1 - lasting) * ((label == last) - changed)
+        if label != predicted and (surprising or label == last):
+            self.mistakes[str(predicted)] = label
         ratio = math.log(changed / expected)
         if ratio < 0 and label in self.surprises.values():
             ratio *= 0.2 + 0.8 * lasting  # that surprise has since been learned: it proves little
@@ -69,7 +89,7 @@ class Drift:
 
     def begin_era(self, position: int) -> None:
         self.eras = [*self.eras, max(self.since, self.era + 1)][-_ERAS:]
-        self.evidence, self.surprises = 0.0, {}
+        self.evidence, self.surprises, self.mistakes = 0.0, {}, {}
         self.count_alarm(position)
 
     def count_alarm(self, position: int) -> None:

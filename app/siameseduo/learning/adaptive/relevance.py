@@ -11,6 +11,9 @@ from siameseduo.learning.method import Floats, Integers, Mask
 
 _JUDGES = 48  # the newest examples; the cost is this times the memory
 _BENEFIT = 1.2  # of the doubt, in nats
+# Classes count about alike, or a common one's tail would oust a rare neighbour. So each has at most
+# this many judges' worth of say, and each group this many examples' worth of pull.
+_VOICES, _PULL = 4, 20
 _REACH = 4.0  # usual squared gaps, beyond which an example says less than ignorance does
 WRONG = 0.05  # the share of labels taken to be wrong
 
@@ -60,18 +63,22 @@ class Jury:
         support = mass * self._agree[judges][:, first]
 
         def fit(chosen: Floats) -> Floats:
-            """The newest labels' log likelihood, for each column's choice of groups."""
+            """Each judge's log likelihood, for each column's choice of groups."""
             share = (support @ chosen + 1 / self._classes) / (mass @ chosen + 1)
-            return np.asarray(np.log(share + WRONG / self._classes).sum(axis=0))
+            return np.asarray(np.log(share + WRONG / self._classes))
 
         past = np.unique(era[~current])
         trials = np.column_stack([current, current[:, None] | (era[:, None] == past)])
-        fits = fit(trials.astype(np.float32))
+        fits = fit(trials.astype(np.float32)).sum(axis=0)
         helps = past[fits[1:] > fits[0]] if recall else past[:0]
         vouched = current | np.isin(era, helps)
         # Then class by class. One that has not been seen since stays unless it is contradicted.
-        flipped = fit((vouched[:, None] ^ np.eye(len(era), dtype=bool)).astype(np.float32))
-        gain = (flipped - fit(vouched[:, None].astype(np.float32))) * np.where(vouched, -1, 1)
+        sizes = np.minimum(_PULL / members.sum(axis=0), 1)[:, None]
+        flipped = fit((vouched[:, None] ^ np.eye(len(era), dtype=bool)) * sizes)
+        labels = self._labels[self.rows[judges]]
+        voices = np.minimum(_VOICES / np.bincount(labels)[labels], 1)
+        gain = voices @ (flipped - fit(vouched[:, None] * sizes))
+        gain *= np.where(vouched, -1, 1)
         vouched = current | (recall & (gain > np.where(vouched, -_BENEFIT, _BENEFIT)))
         kept = vouched | (~np.isin(label, label[vouched]) & (gain > -_BENEFIT))
         return kept[self._groups], vouched[self._groups]

@@ -11,7 +11,7 @@ from siameseduo.learning.adaptive.asking import Asker
 from siameseduo.learning.adaptive.calibration import UNCALIBRATED, Record
 from siameseduo.learning.adaptive.committee import Committee
 from siameseduo.learning.adaptive.conditions import REQUESTED, gauge_asking, gauge_stream
-from siameseduo.learning.adaptive.drift import Drift
+from siameseduo.learning.adaptive.drift import Drift, Forecast
 from siameseduo.learning.adaptive.fitting import Fitter
 from siameseduo.learning.adaptive.memory import YOUNG, Memory
 from siameseduo.learning.adaptive.options import AdaptiveOptions
@@ -162,13 +162,14 @@ class AdaptiveTrainer:
         )
         # A run of errors flattens the stack, which must not blind the alarm to that very run.
         sure = self._stack.at_full_strength(predictor.weights["stack"])
-        chance = float(pooled(sure, verdict.votes)[0, np.searchsorted(predictor.classes, label)])
+        chances = pooled(sure, verdict.votes)[0]
+        chance = float(chances[np.searchsorted(predictor.classes, label)])
         if held < YOUNG or not vouched or example.position < drift.era:
             return 0.0
-        classes = len(predictor.classes)
+        forecast = Forecast(int(predictor.classes[chances.argmax()]), chance, len(chances))
         if self._options.uses("label_alarms"):
-            if drift.hear_label(example, chance, classes, lasting, self._fitter.competence):
-                self._begin_era(classes)
+            if drift.hear_label(example, forecast, lasting, self._fitter.competence):
+                self._begin_era(forecast.classes)
                 return 0.0
             self._asker.schedule.check = drift.suspicious
         # Where states last, a surprising label is more often a new state than a slip.
