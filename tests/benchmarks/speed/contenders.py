@@ -12,7 +12,6 @@ from pathlib import Path
 
 import pooch
 import psutil
-from confluent_kafka import TopicPartition
 
 from siameseduo.kafka import clients
 from siameseduo.kafka.follower import StateFollower
@@ -52,9 +51,11 @@ class Contender:
     def drain(self):
         """Until every reading sent has its prediction."""
         topic, partitions = self.deployment.topics.predictions, self.deployment.settings.partitions
-        places = [TopicPartition(topic, number) for number in range(partitions)]
-        ends = self._watcher.get_watermark_offsets
-        eventually(lambda: sum(ends(place)[1] for place in places) >= self.sent, 600, 0.05)
+
+        def predicted():
+            return sum(clients.offset_range(self._watcher, topic, n)[1] for n in range(partitions))
+
+        eventually(lambda: predicted() >= self.sent, 600, 0.05)
 
     def cpu_seconds(self):
         """Of all its threads and child processes."""
