@@ -15,6 +15,7 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a warm start has its bytecode
 
 from tests.benchmarks.speed import in_process, on_kafka, workloads
 from tests.benchmarks.speed.contenders import WORKER
+from tests.benchmarks.speed.on_kafka import MANY_MODELS
 from tests.brokers.jars import JarBroker
 
 
@@ -36,19 +37,18 @@ class Measures:
         self._place, self._runs, self._gas = (broker, folder), arguments.runs, arguments.gas
         self._sea = workloads.sea()
 
-    def _cpu(self, workload, counts, models=1):
-        costs = on_kafka.cpu(*self._place, workload, counts, self._runs, models)
-        what = f"CPU a reading on {workload.name}, {models} model{'s' * (models > 1)}"
+    def _cpu(self, workload, counts):
+        costs = on_kafka.cpu(*self._place, workload, counts, self._runs)
+        what = f"CPU a reading on {workload.name}"
         return costs | {name: show(f"{what}, {name}", costs[name], "us") for name in counts}
 
     def sea(self):
         slow = {"quix_knn": 20_000, "quix_forest": 10_000, "plain_faust": 1500}
-        costs = self._cpu(self._sea, {WORKER: 200_000, "floor": 200_000} | slow)
+        costs = self._cpu(self._sea, dict.fromkeys((WORKER, MANY_MODELS, "floor"), 200_000) | slow)
         judge("CPU on Sea, over Quix with kNN", costs[WORKER] / costs["quix_knn"], 1 / 3)
         judge("CPU on Sea, over the floor", costs[WORKER] / costs["floor"], 4)
-        judge("a worker's peak memory, MB", costs[f"{WORKER} MB"][0], 600)
-        shared = self._cpu(self._sea, {WORKER: 200_000}, models=100)
-        judge("CPU with 100 models, over one", shared[WORKER] / costs[WORKER], 2)
+        judge("a worker's peak memory, MB", costs["peak MB"], 600)
+        judge("CPU with 100 models, over one", costs[MANY_MODELS] / costs[WORKER], 2)
 
     def gas(self):
         slow = {"quix_knn": 5000, "quix_forest": 5000, "plain_faust": 1500}
@@ -107,7 +107,7 @@ def main():
     names = [name for name in vars(Measures) if not name.startswith("_")]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", action="append", choices=names)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
     parser.add_argument("--gas", type=Path, help="the gas sensor array drift data, as CSV")
     parser.add_argument("--broker", help="a running broker, in place of one of its own")
     arguments = parser.parse_args()

@@ -14,17 +14,25 @@ from siameseduo.kafka import clients
 from tests.benchmarks.speed.contenders import WORKER, running
 from tests.brokers.deployment import eventually
 
+MANY_MODELS = f"{WORKER} with 100 models"
 _RATE = 2000
 
 
-def cpu(broker, folder, workload, counts, runs, models=1):
-    """`counts` sizes each backlog: slow contenders take the first part of the same one."""
-    records, costs = list(workload.records(0, max(counts.values()), models)), {}
-    for name, count in counts.items():
-        with running(name, broker, folder, workload, models) as contender:
-            costs[name] = [contender.cost_of(records[:count]) for _ in range(runs)]
-            costs[f"{name} MB"] = [contender.peak_megabytes()]
-    return costs
+def cpu(broker, folder, workload, counts, runs):
+    """`counts` sizes each backlog: slow contenders take the first part of the same one.
+
+    They take turns, so that a machine whose speed wanders treats them alike.
+    """
+    with ExitStack() as stack:
+        turns, costs = {}, defaultdict(list)
+        for name, count in counts.items():
+            program, models = (WORKER, 100) if name == MANY_MODELS else (name, 1)
+            contender = stack.enter_context(running(program, broker, folder, workload, models))
+            turns[name] = contender, list(workload.records(0, count, models))
+        for _ in range(runs):
+            for name, (contender, records) in turns.items():
+                costs[name].append(contender.cost_of(records))
+        return costs | {"peak MB": turns[WORKER][0].peak_megabytes()}
 
 
 def backlogs(broker, folder, workload, count):
