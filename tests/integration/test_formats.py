@@ -79,8 +79,13 @@ def test_each_format_gives_the_same_prediction_and_a_registry_that_is_down_only_
     plant.registry.status = 503
     for name, value in messages:
         plant.send(f"{plant.name}-{name}", [value])
-    eventually(lambda: "Schema Registry does not answer" in plant.workers[0].log)
+    worker = plant.workers[0]
+    eventually(lambda: "waiting for the schema registry" in worker.get("/readyz")[1])
+    assert worker.get("/readyz")[0] == 503
+    assert "siameseduo_ready 0.0" in worker.get("/metrics")[1]
+    assert "Schema Registry does not answer" in worker.log
     plant.registry.status = 200
+    worker.ready()
 
     found = predictions_from(plant, "pump", 18)
     assert [each["label"] for each in found] == ["cold"] * 9 + ["=hot"] * 9

@@ -47,12 +47,14 @@ class RegistryServer:
     def __init__(self):
         self.schemas, self.subjects = [], {}
         self.status = 200  # anything else answers every request; None hangs up
-        self.authorization = None
+        self.authorization, self.requests = None, 0
+        self.unknown = {"error_code": 40403, "message": "Schema not found"}
         owner = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
                 owner.authorization = self.headers["Authorization"]
+                owner.requests += 1
                 self.answer(owner.find(urlsplit(self.path).path.split("/")[1:]))
 
             def do_POST(self):
@@ -94,8 +96,12 @@ class RegistryServer:
     def find(self, path):
         if path[0] == "subjects":
             return self.subjects[path[1]]
+        if path == ["schemas", "types"]:
+            return ["AVRO", "JSON"]
+        if path[1] == "ids" and int(path[2]) >= 2**31:  # no Java int, so no route matches
+            return {"error_code": 404, "message": "HTTP 404 Not Found"}
         fitting = (each for each in self.schemas if path[-1] in (str(each["id"]), each["guid"]))
-        return next(fitting, {"error_code": 40403, "message": "Schema not found"})
+        return next(fitting, self.unknown)
 
     def serialize(self, schema, value, kind=AvroSerializer, headers=None, **options):
         schema = json.dumps(schema) if isinstance(schema, dict) else schema

@@ -1,4 +1,5 @@
 import json
+import random
 from base64 import b64encode
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -7,6 +8,7 @@ import pytest
 from confluent_kafka.schema_registry import Schema, SchemaReference, header_schema_id_serializer
 
 from siameseduo.errors import UnavailableError
+from siameseduo.messages.formats import registry as module
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.settings import InputSettings
 from tests.messages.producers import RegistryServer, avro_record, cause, decoded, record
@@ -100,3 +102,66 @@ def test_credentials_are_sent_and_not_shown(registry, from_file, tmp_path):
     decoded(registry.serialize(SIMPLE, {"temp": 1.5}), settings)
     assert registry.authorization == "Basic " + b64encode(b"plant:se:cret").decode()
     assert "se:cret" not in repr(InputSettings(**settings))
+
+
+@pytest.fixture
+def decoder(registry, monkeypatch):
+    monkeypatch.setattr(module, "UNKNOWN_SECONDS", float("inf"))
+    return ReadingDecoder(InputSettings(**registry.settings))
+
+
+def framed(id, payload=b"abc"):
+    return record(b"\0" + id.to_bytes(4) + payload)
+
+
+@pytest.mark.parametrize("id", [0, 0x8000_0000, 0xFFFF_FFFF])
+def test_what_cannot_be_an_id_needs_no_request(registry, decoder, id):
+    [(_, text)] = decoder.decode([framed(id)])[1]
+    assert ("no Schema Registry framing" in text, registry.requests) == (True, 0)
+
+
+def test_a_plain_404_from_a_registry_that_is_up_means_an_unknown_schema(registry):
+    registry.unknown = {"error_code": 404, "message": "HTTP 404 Not Found"}
+    for value in (framed(99).value, b"\1" + b"g" * 20):
+        assert "does not have" in cause(value, registry.settings | {"format": "registry"})
+
+
+def test_a_referenced_schema_that_was_deleted_is_the_messages_fault(registry):
+    reference = {"name": "Motor", "subject": "motor", "version": 1}
+    schema = json.dumps(avro_record(motor="Motor"))
+    registry.add("plant", {"schema": schema, "references": [reference]})
+    registry.subjects["motor"] = {"error_code": 40401, "message": "Subject not found"}
+    assert "does not have" in cause(framed(1).value, registry.settings)
+
+
+def test_unknown_ids_are_remembered_but_not_many_nor_for_good(registry, decoder, monkeypatch):
+    monkeypatch.setattr(module, "MOST_UNKNOWN", 3)
+    assert len(decoder.decode([framed(id) for id in (1, 2, 3) * 50])[1]) == 150
+    assert registry.requests == 3
+    decoder.decode([framed(4), framed(1)])
+    assert registry.requests == 5
+
+    value = registry.serialize(SIMPLE, {"temp": 1.5})  # takes id 1
+    monkeypatch.setattr(module, "UNKNOWN_SECONDS", 0)
+    assert decoder.decode([record(value)])[0][0].features == {"temp": 1.5}
+
+
+@pytest.mark.parametrize(
+    "key",
+    [
+        lambda rng: rng.randrange(1 << 24).to_bytes(8),
+        lambda rng: rng.randrange(10**14, 10**15).to_bytes(8),
+        lambda rng: b"\0" + rng.randbytes(15),
+    ],
+    ids=["small longs", "large longs", "UUIDs"],
+)
+def test_binary_keys_that_look_framed_do_not_cost_a_request_each(registry, decoder, key):
+    rng, value = random.Random(0), registry.serialize(SIMPLE, {"temp": 1.5})
+    keys = [key(rng) for _ in range(200)]
+    readings, _ = decoder.decode([record(value, each) for each in keys])
+    assert [r.source for r in readings] == [k.decode(errors="backslashreplace") for k in keys]
+    assert registry.requests <= 2  # one is for the values' schema
+
+    named = registry.serialize('"string"', "pump-12345")  # as long as a UUID
+    [reading], _ = decoder.decode([record(value, named, topic="other")])
+    assert (len(named), reading.source) == (16, "pump-12345")

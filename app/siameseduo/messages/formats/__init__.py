@@ -44,7 +44,8 @@ def open_key(record: Record, format: str, registry: "Registry | None") -> Any:
         return None
     try:
         if format == "registry" and registry is not None:
-            return registry.decode((header(record, KEY_SCHEMA_HEADER) or b"") + record.key)
+            framed = (header(record, KEY_SCHEMA_HEADER) or b"") + record.key
+            return registry.decode(framed, key_of=record.topic)
         if format == "connect":
             return connect.payload_of(parse_json(record.key))
     except InputError:

@@ -1,6 +1,7 @@
 """Avro and JSON behind Schema Registry's framing."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
 from typing import Any
@@ -16,8 +17,16 @@ from siameseduo.messages.records import parse_json
 from siameseduo.messages.settings import RegistrySettings
 from siameseduo.secret_files import secret_of
 
-_NO_SUCH_SCHEMA = 40403
+_NO_SUCH = (40401, 40402, 40403)  # subject, version and schema
 _BY_ID, _BY_GUID = 5, 17  # the length of each framing
+_BINARY_KEYS = (8, 16)  # the lengths of a long and of a UUID
+# An id that is unknown now may be registered next, so it is soon asked about again.
+UNKNOWN_SECONDS, MOST_UNKNOWN = 10.0, 10_000
+_UNKNOWN = "Schema Registry does not have the message's schema"
+
+
+class _NotFoundError(UnavailableError):
+    """A plain 404, which may be the registry's, or that of a proxy with nothing behind it."""
 
 
 @contextmanager
@@ -26,9 +35,12 @@ def _asking() -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if isinstance(error, SchemaRegistryError) and error.error_code == _NO_SUCH_SCHEMA:
-            raise InputError("Schema Registry does not have the message's schema") from None
-        raise UnavailableError(f"Schema Registry does not answer: {error!s:.200}") from error
+        cause = f"Schema Registry does not answer: {error!s:.200}"
+        if isinstance(error, SchemaRegistryError) and error.error_code in _NO_SUCH:
+            raise InputError(_UNKNOWN) from None
+        if isinstance(error, SchemaRegistryError) and error.http_status_code == 404:
+            raise _NotFoundError(cause) from error
+        raise UnavailableError(cause) from error
 
 
 class _Client(SchemaRegistryClient):
@@ -65,15 +77,17 @@ class Registry:
             raise InputError(f"setting input.registry: {error}") from error
         self._avro = AvroDeserializer(self._client)
         self._bounded: set[Schema] = set()
+        self._known: dict[int | UUID, Schema] = {}
+        self._unknown: dict[Hashable, float] = {}  # since when, the oldest first
 
-    def decode(self, data: bytes) -> Any:
-        if data[0] == 0 and len(data) > _BY_ID:
-            schema, start = self._client.get_schema(int.from_bytes(data[1:_BY_ID])), _BY_ID
-        elif data[0] == 1 and len(data) > _BY_GUID:
-            guid = str(UUID(bytes=data[1:_BY_GUID]))
-            schema, start = self._client.get_schema_by_guid(guid), _BY_GUID
-        else:
-            raise InputError("the message has no Schema Registry framing")
+    def decode(self, data: bytes, key_of: str | None = None) -> Any:
+        """`key_of` is the topic, if `data` is a key."""
+        id, start = _framing(data)
+        if (schema := self._known.get(id)) is None:
+            # Binary keys that only look framed each seem to have an id of their own.
+            is_binary = key_of is not None and len(data) in _BINARY_KEYS
+            name = (key_of, "bytes", len(data)) if is_binary else (key_of, id)
+            schema = self._known[id] = self._unless_unknown(id, name)
         if schema.schema_type == "JSON":
             return parse_json(data[start:])
         if schema.schema_type not in (None, "AVRO"):
@@ -90,10 +104,50 @@ class Registry:
         except Exception as error:  # fastavro has no one error for bytes that do not fit
             raise InputError(f"the message does not fit its Avro schema: {error!r:.80}") from None
 
+    def _unless_unknown(self, id: int | UUID, name: Hashable) -> Schema:
+        """Ask the registry, unless it has lately denied an id under this name."""
+        if name in self._unknown and time.monotonic() - self._unknown[name] < UNKNOWN_SECONDS:
+            raise InputError(_UNKNOWN)
+        self._unknown.pop(name, None)
+        try:
+            return self._look_up(id)
+        except InputError:
+            self._unknown[name] = time.monotonic()
+            if len(self._unknown) > MOST_UNKNOWN:
+                del self._unknown[next(iter(self._unknown))]
+            raise
+
+    def _look_up(self, id: int | UUID) -> Schema:
+        """A plain 404 counts only if it comes again once the registry is seen to be up."""
+        try:
+            return self._schema(id)
+        except _NotFoundError:
+            with _asking():
+                self._client.get_schema_types()
+        try:
+            return self._schema(id)
+        except _NotFoundError:
+            raise InputError(_UNKNOWN) from None
+
+    def _schema(self, id: int | UUID) -> Schema:
+        if isinstance(id, UUID):
+            return self._client.get_schema_by_guid(str(id))
+        return self._client.get_schema(id)
+
     def _check_bounded(self, schema: Schema) -> None:
         _check_type(orjson.loads(schema.schema_str or ""), ())
         for each in schema.references or ():
             self._check_bounded(self._client.get_version(each.subject, each.version, True).schema)
+
+
+def _framing(data: bytes) -> tuple[int | UUID, int]:
+    """The schema's id, which is a positive Java int or a GUID, and where the payload starts."""
+    if data[0] == 0 and len(data) > _BY_ID:
+        if (id := int.from_bytes(data[1:_BY_ID], signed=True)) > 0:
+            return id, _BY_ID
+    elif data[0] == 1 and len(data) > _BY_GUID:
+        return UUID(bytes=data[1:_BY_GUID]), _BY_GUID
+    raise InputError("the message has no Schema Registry framing")
 
 
 def _check_type(kind: Any, within: tuple[str, ...]) -> bool:
