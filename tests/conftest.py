@@ -20,14 +20,22 @@ def pytest_collection_modifyitems(items):
             item.add_marker("kafka")
 
 
+def is_ci():
+    return os.environ.get("CI", "").lower() not in ("", "0", "false")
+
+
 def unavailable(reason):
     """Skip on a developer's machine; fail in CI, which must run everything."""
-    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+    (pytest.fail if is_ci() else pytest.skip)(reason)
+
+
+def works(*command):
+    """A Docker client may have no engine, or no compose plug-in."""
+    return shutil.which(command[0]) and subprocess.run(command, capture_output=True).returncode == 0
 
 
 def docker_runs():
-    engine = shutil.which("docker")
-    return engine and subprocess.run([engine, "info"], capture_output=True).returncode == 0
+    return works("docker", "compose", "version") and works("docker", "info")
 
 
 @dataclass
@@ -73,7 +81,9 @@ def kafka(request, tmp_path_factory):
         project = request.getfixturevalue("docker_compose_project_name")
         broker = DockerBroker(f"127.0.0.1:{port}", project)
     elif missing := jars.missing_tools():
-        unavailable(f"real Kafka needs a Docker engine, or Java 17 and Maven; no {missing[0]} here")
+        unavailable(
+            f"real Kafka needs Docker with Compose, or Java 17 and Maven; no {missing[0]} here"
+        )
     else:
         broker = jars.JarBroker(tmp_path_factory.mktemp("kafka")).start()
         request.addfinalizer(broker.kill)

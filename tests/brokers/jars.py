@@ -1,6 +1,7 @@
 """Apache Kafka from its jars on Maven Central: one KRaft node on loopback."""
 
 import hashlib
+import re
 import shutil
 import socket
 import subprocess
@@ -17,7 +18,13 @@ POM = Path(__file__).with_name("pom.xml")
 
 
 def missing_tools():
-    return [tool for tool in ("java", "mvn") if not shutil.which(tool)]
+    """A Java that is too old for Kafka counts as missing, and so does macOS's placeholder."""
+    missing = [tool for tool in ("java", "mvn") if not shutil.which(tool)]
+    if "java" not in missing:
+        said = subprocess.run(["java", "-version"], capture_output=True, text=True).stderr
+        if not (version := re.search(r'version "(\d+)', said)) or int(version[1]) < 17:
+            missing.insert(0, "java 17")
+    return missing
 
 
 @cache

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import tomllib
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from siameseduo import cli
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
 from siameseduo.settings import load_settings
-from tests.deploy.tools import DEPLOY, ROOT, output
+from tests.deploy.tools import DEPLOY, ROOT, compose, output
 
 
 def parsed(command, *arguments):
@@ -22,8 +21,7 @@ def parsed(command, *arguments):
 
 
 def test_compose_keeps_to_loopback_and_starts_workers_as_they_expect(monkeypatch):
-    compose = ["docker-compose"] if shutil.which("docker-compose") else ["docker", "compose"]
-    services = json.loads(output(*compose, "config", "--format", "json"))["services"]
+    services = json.loads(output(*compose(), "config", "--format", "json"))["services"]
     ports = [port for service in services.values() for port in service.get("ports", ())]
     assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
     for service in services.values():
