@@ -1,10 +1,12 @@
 """Finding a range's readings, where the search has more to do than read straight through."""
 
+import json
+
 import pytest
 
 from siameseduo.errors import InputError
 from siameseduo.kafka import history
-from siameseduo.kafka.clients import connect
+from siameseduo.kafka.clients import connect, producer
 from siameseduo.messages.times import format_time
 from siameseduo_replay.live.demo import embedded_broker
 from tests.brokers.deployment import Deployment
@@ -38,3 +40,41 @@ def test_the_embedded_broker_is_searched_without_an_index(tmp_path):
         assert seconds_found(deployment, 40, 42) == [40, 41, 42]
         with pytest.raises(InputError, match="expired"):
             seconds_found(deployment, -9, -1)
+
+
+def send_a_fleet(deployment, clocks, seconds, keyed=True):
+    """A reading a second from each source, on one partition, stamped by the source's own clock."""
+    writer = producer(deployment.settings)
+    for second in range(seconds):
+        for source, ahead in clocks.items():
+            if ahead and source != "pump" and second < 2700:
+                continue  # it joins in the middle of the range
+            time = START + second + ahead
+            value = {
+                "source": source,
+                "timestamp": format_time(time),
+                "features": {"second": second},
+            }
+            record = deployment.topics.readings, json.dumps(value), source if keyed else None
+            writer.produce(*record, timestamp=int(time * 1000))
+    assert writer.flush(60) == 0
+
+
+@pytest.mark.parametrize("keyed", [True, False])
+@pytest.mark.parametrize(
+    "clocks",
+    [{"pump": 0, "fast": 3000}, {"pump": 0, "fast": 3000, "faster": 3010}, {"pump": 3000, "a": 0}],
+    ids=["one is fast", "most are fast", "its own is fast"],
+)
+def test_a_fast_clock_cuts_no_range_short(deployment, clocks, keyed):
+    deployment.configure(f"{SETTINGS}\nrange_examples = 1000").create_topics()
+    send_a_fleet(deployment, clocks, 4000, keyed)
+    own = clocks["pump"]
+    assert seconds_found(deployment, own + 2500, own + 3200) == list(range(2500, 3201))
+
+
+def test_a_range_hidden_further_off_than_the_limit_is_found_whole(deployment, monkeypatch):
+    deployment.configure(f"{SETTINGS}\nrange_examples = 1000").create_topics()
+    send_a_fleet(deployment, {"pump": 0, "fast": 3000}, 7000)
+    monkeypatch.setattr(history, "MOST_RECORDS", 2000)
+    assert seconds_found(deployment, 5500, 5700) == list(range(5500, 5701))

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
+from statistics import median
 from typing import NamedTuple
 
 from confluent_kafka import Consumer, KafkaException, TopicPartition
@@ -22,6 +23,7 @@ from siameseduo.kafka.clients import (
 )
 from siameseduo.kafka.topics import readings_topics
 from siameseduo.messages.readings import Reading, ReadingDecoder
+from siameseduo.messages.records import Record
 from siameseduo.messages.times import format_time
 from siameseduo.model.plant.ranges import NO_READINGS
 from siameseduo.model.plant.sampling import Sample, sample_of
@@ -30,8 +32,9 @@ from siameseduo.settings import Settings
 
 log = logging.getLogger(__name__)
 
-# Other labels wait for a search, so it reads only so many records, in so many stretches.
+# Other labels wait for a search, so each pass reads only so many records, in so many stretches.
 MOST_RECORDS, _STRETCHES = 1_000_000, 24
+_PROBE = 500  # records that tell the time at an offset
 
 
 class _Wanted(NamedTuple):
@@ -81,12 +84,19 @@ def range_sample(
 
 
 class _Search:
-    """Looks first at the records written during the range, then for readings written late."""
+    """Goes through three passes, until the source's readings are seen to reach the range's end.
+
+    1. The records that Kafka's time index gives for the range.
+    2. Those that the index hides: it stops at the first record from any clock that is fast.
+    3. Later ones, for readings that were written late.
+    """
 
     def __init__(self, client: Consumer, settings: Settings, wanted: _Wanted, slack: float) -> None:
         self._client, self._wanted, self._slack = client, wanted, slack
         self._decoder = ReadingDecoder(settings.input)
         self.earliest, self.found = float("inf"), False
+        self._reached = self._reached_in_order = False  # the range's end
+        self._seen_on: set[Place] = set()
 
     def readings(self, places: list[Place], embedded: bool) -> Iterator[list[Reading]]:
         wanted, slack = self._wanted, self._slack
@@ -98,24 +108,68 @@ class _Search:
             firsts = self._offsets(places, wanted.start - slack)
             lasts = self._offsets(places, wanted.end + slack)
         share = MOST_RECORDS // max(len(places), 1)
-        longest = max((lasts[at] - firsts[at] for at in places), default=0)
-        count = _STRETCHES if longest > share else 1
-        for stretch in range(count):
-            spans = {}
-            for at in places:
-                length = lasts[at] - firsts[at]
-                start, end = (firsts[at] + length * n // count for n in (stretch, stretch + 1))
-                spans[at] = range(start, end)[: share // count]
-            yield from self._read(spans)
-        if self.found:
+        # 1
+        yield from self._read_evenly({at: range(firsts[at], lasts[at]) for at in places}, share)
+        if self.found and self._reached_in_order:  # with no key, it is on other partitions too
             return
-        late = {at: range(lasts[at], offset_range(self._client, *at)[1])[:share] for at in places}
-        for readings in self._read(late):
+        # 2
+        ends = {at: offset_range(self._client, *at)[1] for at in places}
+        stops = self._bisect({at: range(lasts[at], ends[at]) for at in places}, wanted.end + slack)
+        hidden = {at: range(lasts[at], stops[at].stop) for at in places}
+        long = {at: span for at, span in hidden.items() if len(span) > share}
+        for at, start in self._bisect(long, wanted.start - slack).items():
+            hidden[at] = range(start.start, hidden[at].stop)
+        yield from self._read_evenly(hidden, share)
+        if self.found and self._reached:
+            return
+        # 3
+        begun = self.found
+        late = {at: range(hidden[at].stop, ends[at])[:share] for at in places}
+        for readings in self._read({at: late[at] for at in (self._seen_on if begun else places)}):
             yield readings
             # Only readings keyed by their source are sure to be in order.
             past = (r.record for r in readings if r.time > wanted.end + slack)
-            if any(record and record.key == wanted.source.encode() for record in past):
+            if any(begun or self._is_keyed(record) for record in past):
                 return
+
+    def _read_evenly(self, spans: dict[Place, range], share: int) -> Iterator[list[Reading]]:
+        """At most `share` records of each partition."""
+        count = _STRETCHES if any(len(span) > share for span in spans.values()) else 1
+        for stretch in range(count):
+            parts = {}
+            for at, span in spans.items():
+                start, end = (len(span) * n // count for n in (stretch, stretch + 1))
+                parts[at] = span[start:end][: share // count]
+            yield from self._read(parts)
+
+    def _bisect(self, spans: dict[Place, range], moment: float) -> dict[Place, range]:
+        """Narrow each span to the few offsets where its records' time passes `moment`."""
+        spans = dict(spans)
+        # The start is tried first: it is the answer wherever no clock is fast.
+        probes = {at: span[:_PROBE] for at, span in spans.items() if span}
+        while probes:
+            for at, time in self._times(probes).items():
+                span, offset = spans[at], probes[at].start
+                spans[at] = (
+                    range(span.start, offset) if time >= moment else range(offset, span.stop)
+                )
+            long = {at: span for at, span in spans.items() if len(span) > _PROBE}
+            probes = {at: span[len(span) // 2 :][:_PROBE] for at, span in long.items()}
+        return spans
+
+    def _times(self, probes: dict[Place, range]) -> dict[Place, float]:
+        """By the source's own records where there are any, and otherwise by most of the rest."""
+        found: dict[Place, list[Record]] = {at: [] for at in probes}
+        for record in chain.from_iterable(read_spans(self._client, probes)):
+            found[record.topic, record.partition].append(record)
+        times = {}
+        for at, records in found.items():
+            telling = list(filter(self._is_keyed, records)) or records
+            times[at] = median(record.timestamp for record in telling) / 1000 if telling else 0.0
+        return times
+
+    def _is_keyed(self, record: Record | None) -> bool:
+        return record is not None and record.key == self._wanted.source.encode()
 
     def _offsets(self, places: list[Place], moment: float) -> dict[Place, int]:
         """Each partition's first record at or after `moment`, or its end."""
@@ -137,4 +191,8 @@ class _Search:
             own = [r for r in readings if r.source == wanted.source and r.model == wanted.model]
             self.earliest = min([self.earliest, *(reading.time for reading in own)])
             self.found |= any(wanted.start <= reading.time <= wanted.end for reading in own)
+            self._seen_on |= {(r.record.topic, r.record.partition) for r in own if r.record}
+            reaching = [r.record for r in own if r.time >= wanted.end]
+            self._reached |= bool(reaching)
+            self._reached_in_order |= any(map(self._is_keyed, reaching))
             yield own
