@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import closing, nullcontext
 from dataclasses import dataclass
@@ -15,10 +15,9 @@ from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.clients import cause_of, consumer, offset_range
+from siameseduo.kafka.examples import ExampleIndex
 from siameseduo.kafka.journal import is_label
 from siameseduo.kafka.lease import Changes, Lease
-from siameseduo.kafka.state import example_key, read_examples
-from siameseduo.messages.outputs import KeptExample
 from siameseduo.messages.records import Record
 from siameseduo.settings import Settings
 from siameseduo.worker.catalogue import Catalogue
@@ -135,7 +134,8 @@ class Owner(threading.Thread):
 
     def _serve(self, lease: Lease) -> None:
         shared = self._shared
-        keeper = Keeper(shared.settings, lease.models, shared.catalogue, self._archived)
+        examples = ExampleIndex(shared.settings, self._partition)
+        keeper = Keeper(shared.settings, lease.models, shared.catalogue, examples.find)
         for queries in keeper.open_models():
             self._progress()
             for query in queries:  # the last owner may have died before it sent them
@@ -237,11 +237,6 @@ class Owner(threading.Thread):
             *(topic, self._partition, position, low),
         )
         return low
-
-    def _archived(self, model: str, ids: set[str]) -> Mapping[str, KeptExample]:
-        kept = read_examples(self._shared.settings, model, self._partition)
-        found = {id: kept.get(example_key(model, id)) for id in ids}
-        return {id: KeptExample.decode(value) for id, value in found.items() if value}
 
     def _trim(self, position: int) -> None:
         """Delete the journal up to a committed position. If that fails, it is only longer."""
