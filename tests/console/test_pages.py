@@ -127,6 +127,8 @@ def test_dragging_across_the_trend_labels_a_range(site, show):
     assert sorted(example.timestamp for example in taught) == times[11:18]
     assert question(page) == asked
 
+    # That page reads the ranges once, and the worker follows the state at its own pace.
+    eventually(lambda: site.api.get("ranges", params={"model": "range"}).json()["ranges"])
     page.get_by_role("link", name="Past labels").click()
     page.get_by_role("group", name="Time ranges").get_by_role("button", name="Correct").click()
     page.get_by_role("button", name="Withdraw").click()
