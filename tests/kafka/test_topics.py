@@ -1,13 +1,14 @@
 import re
 
 import pytest
-from confluent_kafka.admin import NewTopic
+from confluent_kafka.admin import ConfigResource, NewTopic, ResourceType
 
 from siameseduo.errors import BrokerError
 from siameseduo.kafka import clients
 from siameseduo.kafka.layout import settle_layout
-from siameseduo.kafka.topics import CONFIGS, topic_problems
+from siameseduo.kafka.topics import CONFIGS, create_topics, topic_problems
 from siameseduo.model.storage import pack
+from siameseduo.worker.preflight import findings
 from tests.brokers.deployment import ROOT
 
 
@@ -39,3 +40,47 @@ def test_the_documented_settings_are_those_that_a_worker_gives():
     for role, config in CONFIGS.items():
         [row] = re.findall(rf"^\| `{role}` \|.*", page, re.M)
         assert all(f"`{name}={value}`" in row for name, value in config.items())
+
+
+def trouble(settings, level):
+    return [finding.text for finding in findings(settings) if finding.level == level]
+
+
+def test_tuning_that_the_cluster_refuses_is_left_out_with_a_warning(deployment, monkeypatch):
+    """Apache Kafka refuses these two, as managed clusters refuse some of the real ones."""
+    monkeypatch.setitem(CONFIGS["journal"], "segment.bytes", 1)
+    monkeypatch.setitem(CONFIGS["state"], "segment.ms", -5)
+    settings, topics, said = deployment.settings, deployment.topics, []
+    admin = clients.connect(settings)
+    foreseen = [text for text in trouble(settings, "warning") if "goes without" in text]
+    assert trouble(settings, "failed") == []
+    assert topics.state not in admin.list_topics(timeout=30).topics
+
+    assert len(create_topics(admin, settings, said.append)) == 9
+    assert said == foreseen
+    assert [text.partition(",")[0] for text in said] == [
+        f"topic {topics.journal} goes without segment.bytes=1",
+        f"topic {topics.state} goes without segment.ms=-5",
+    ]
+    assert topic_problems(admin, settings) == []
+    state = ConfigResource(ResourceType.TOPIC, topics.state)
+    assert admin.describe_configs([state])[state].result()["segment.bytes"].value == str(64 << 20)
+
+
+def test_a_needed_config_that_is_refused_fails_the_check_and_creates_nothing(
+    deployment, monkeypatch
+):
+    monkeypatch.setitem(CONFIGS["examples"], "cleanup.policy", "refused")
+    [cause] = trouble(deployment.settings, "failed")
+    assert f"{deployment.topics.examples}: it needs cleanup.policy=refused" in cause
+    with pytest.raises(BrokerError, match=re.escape(cause)):
+        deployment.create_topics()
+    existing = clients.connect(deployment.settings).list_topics(timeout=30).topics
+    assert [name for name in existing if name.startswith(deployment.name)] == []
+
+
+def test_a_missing_input_topic_is_not_left_to_topics_create(deployment):
+    deployment.configure(f'[input]\ntopics = ["{deployment.name}-absent"]')
+    result = deployment.run("topics", "create")
+    assert result.returncode == 2
+    assert "input.topics" in result.stderr and "topics create" not in result.stderr

@@ -70,11 +70,13 @@ def create(
 
     settings = load_settings(config, broker=broker, name=name, partitions=partitions)
     admin = connect(settings)
+    warnings: list[str] = []
     with as_broker_error("create the topics"):
-        created, problems = create_topics(admin, settings), topic_problems(admin, settings)
+        created = create_topics(admin, settings, warnings.append)
+        problems = topic_problems(admin, settings)
     if fatal := [problem.text for problem in problems if problem.fatal]:
         raise BrokerError("; ".join(fatal))
-    warnings = [problem.text for problem in problems]
+    warnings += [problem.text for problem in problems]
     lines = [f"created {topic}" for topic in created] or ["every topic exists"]
     lines += [f"warning: {text}" for text in warnings]
     say(as_json, {"created": created, "warnings": warnings}, *lines)

@@ -9,7 +9,7 @@ from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.clients import cause_of, connect, is_embedded, producer
-from siameseduo.kafka.topics import readings_topics, topic_names, topic_problems
+from siameseduo.kafka.topics import plan_topics, readings_topics, topic_names, topic_problems
 from siameseduo.settings import Settings
 from siameseduo.worker.startup import check_methods
 
@@ -33,13 +33,13 @@ def findings(settings: Settings) -> list[Finding]:
     found = [Finding("ok", f"connected to {settings.broker} ({settings.security.protocol})")]
     existing = admin.list_topics(timeout=_TIMEOUT).topics
     to_create = set(topic_names(settings).values()) - existing.keys()
-    for problem in topic_problems(admin, settings):
-        if settings.create_topics and problem.topic in to_create:
-            found.append(
-                Finding("warning", f"topic {problem.topic} is missing; a worker creates it")
-            )
-        else:
-            found.append(Finding("failed" if problem.fatal else "warning", problem.text))
+    problems = topic_problems(admin, settings)
+    if settings.create_topics:
+        refusals = [] if is_embedded(admin) else plan_topics(admin, settings)[1]
+        made = sorted(to_create - {problem.topic for problem in refusals if problem.fatal})
+        found += [Finding("warning", f"topic {n} is missing; a worker creates it") for n in made]
+        problems = [problem for problem in problems if problem.topic not in to_create] + refusals
+    found += [Finding("failed" if each.fatal else "warning", each.text) for each in problems]
     if not is_embedded(admin):
         found += [*_topic_rights(admin, settings, set(existing)), *_other_rights(admin, settings)]
     return found
