@@ -9,6 +9,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 
 from siameseduo.console_settings import ConsoleSettings
 from siameseduo.errors import InputError, describe
+from siameseduo.kafka.client_options import ClientOptions
 from siameseduo.kafka.security import Security
 from siameseduo.messages.settings import InputSettings
 from siameseduo.model.settings import ModelSettings
@@ -50,6 +51,7 @@ class Settings(BaseSettings, ModelSettings):
     topics: Topics
     input: InputSettings = InputSettings()
     security: Security = Security()
+    client_options: ClientOptions = ClientOptions()
     create_topics: bool = True
     partitions: int = Field(4, ge=1)
     start_from: Literal["earliest", "latest"] = "earliest"

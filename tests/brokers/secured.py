@@ -38,7 +38,7 @@ def secured_broker(folder):
     client.cert_chain_pems[0].write_to_path(folder / "client.pem")
     (folder / "client.key").write_bytes(_key(client, KEY_PASSWORD))
 
-    protocols = {"TLS": "SSL", "MUTUAL": "SSL", "SASL": "SASL_SSL"}
+    protocols = {"TLS": "SSL", "MUTUAL": "SSL", "SASL": "SASL_SSL", "CLEAR": "SASL_PLAINTEXT"}
     ports = {name: free_port() for name in protocols}
     logins = {
         "plain": f'plain.PlainLoginModule required user_{USER}="{PASSWORD}"',
@@ -58,7 +58,8 @@ def secured_broker(folder):
         "listener.name.mutual.ssl.client.auth": "required",
         "sasl.enabled.mechanisms": ",".join(logins).upper(),
     } | {
-        f"listener.name.sasl.{mechanism}.sasl.jaas.config": f"{_MODULES}.{login};"
+        f"listener.name.{listener}.{mechanism}.sasl.jaas.config": f"{_MODULES}.{login};"
+        for listener in ("sasl", "clear")
         for mechanism, login in logins.items()
     }
     listeners = {name: (protocols[name], port, port) for name, port in ports.items()}

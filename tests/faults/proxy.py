@@ -7,7 +7,8 @@ from contextlib import suppress
 
 
 class Proxy:
-    def __init__(self, target_port):
+    def __init__(self, target_port, on_request=lambda data: None):
+        self._on_request = on_request
         self._target = ("127.0.0.1", target_port)
         self._server = socket.create_server(("127.0.0.1", 0))
         self.port = self._server.getsockname()[1]
@@ -50,6 +51,8 @@ class Proxy:
             while data := source.recv(1 << 16):
                 while (wait := self._held_until[direction] - time.monotonic()) > 0:
                     time.sleep(wait)
+                if direction == "requests":
+                    self._on_request(data)
                 sink.sendall(data)
         _shut(source)
         _shut(sink)

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
@@ -16,6 +17,7 @@ from siameseduo.settings import load_settings
 from siameseduo.worker.preflight import findings
 from tests.brokers.deployment import ROOT, Deployment, eventually
 from tests.brokers.secured import KEY_PASSWORD, PASSWORD, USER, secured_broker, token_server
+from tests.faults.proxy import Proxy
 from tests.integration.plant import readings, starters
 
 MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER")
@@ -45,6 +47,7 @@ def cluster(own_kafka, tmp_path_factory):
         } | {name: (addresses["SASL"], login | {"mechanism": name}) for name in MECHANISMS}
         ways["OAUTHBEARER"][1]["token_url"] = token_url
         cluster = SimpleNamespace(address=broker.address, admin=admin, ways=ways)
+        cluster.clear_port = int(addresses["CLEAR"].rpartition(":")[2])
         eventually(lambda: findings(settings_for(cluster, "SCRAM-SHA-512"))[0].level == "ok")
         yield cluster
 
@@ -178,3 +181,26 @@ def test_check_names_each_right_that_is_lacking(cluster, tmp_path):
         worker = start_worker(cluster, deployment, "PLAIN")
         assert worker.process.wait(90) == 2
         assert "GroupAuthorizationFailed" in worker.log.splitlines()[-1]
+
+
+def test_both_clients_send_the_oauth_extensions_with_their_token(cluster):
+    extensions, sent = {"logicalCluster": "lkc-1", "identityPoolId": "pool-A"}, bytearray()
+    security = cluster.ways["OAUTHBEARER"][1] | {"ca_file": None, "extensions": extensions}
+
+    async def connect_aiokafka():
+        options = settings.security.for_aiokafka()
+        async with AIOKafkaConsumer(bootstrap_servers=settings.broker, **options) as consumer:
+            await consumer.topics()
+
+    with closing(Proxy(cluster.clear_port, sent.extend)) as proxy:
+        settings = load_settings(broker=f"127.0.0.1:{proxy.port}", security=security)
+        for connect in (lambda: asyncio.run(connect_aiokafka()), lambda: clients.connect(settings)):
+            sent.clear()
+            connect()
+            assert b"\1logicalCluster=lkc-1\1identityPoolId=pool-A\1\1" in sent
+
+
+def test_check_fails_where_a_worker_may_not_create_its_topics(cluster, tmp_path):
+    settings = settings_for(cluster, "PLAIN", Deployment(cluster.address, tmp_path).config)
+    failed = [finding.text for finding in findings(settings) if finding.level == "failed"]
+    assert sum(text.startswith("cannot create topic") for text in failed) == 9

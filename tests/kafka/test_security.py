@@ -26,6 +26,8 @@ def test_a_password_from_a_file_or_a_variable_reaches_both_clients_and_no_text(
         (LOGIN | {"password": "s3cret", "mechanism": "OAUTHBEARER"}, "token_url"),
         (LOGIN | {"password": "s3cret", "mechanism": "GSSAPI"}, "SCRAM-SHA-256"),
         (LOGIN | {"pasword": "s3cret"}, "no such setting"),
+        (LOGIN | {"password": "s3cret", "extensions": {"a": "b"}}, "need mechanism OAUTHBEARER"),
+        ({"extensions": {"logicalCluster": "a,b"}}, "extensions.logicalCluster"),
         ({"cert_file": __file__}, "key_file"),
         ({"ca_file": "/no/such/file"}, "ca_file"),
         ({"ca_file": __file__}, "TLS files"),

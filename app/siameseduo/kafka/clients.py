@@ -4,9 +4,9 @@ import logging
 import operator
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from confluent_kafka import (
     Consumer,
@@ -30,6 +30,7 @@ SIGNAL_ENDS = {"enable.partition.eof": True}
 _CONNECT_TIMEOUTS = (4.0, 11.0)  # the second is for a cluster that is slow, but has not refused
 
 Place = tuple[str, int]  # a topic and one of its partitions
+Client = TypeVar("Client")
 
 log = logging.getLogger("siameseduo.librdkafka")
 log.addHandler(logging.NullHandler())
@@ -60,7 +61,16 @@ def _options(settings: Settings, extra: dict[str, Any]) -> dict[str, Any]:
         "enable.metrics.push": False,
         **settings.security.for_librdkafka(),
         **extra,
+        **settings.client_options.for_librdkafka(),
     }
+
+
+def _client(kind: Callable[[dict[str, Any]], Client], options: dict[str, Any]) -> Client:
+    try:
+        return kind(options)
+    except (KafkaException, TypeError, ValueError) as error:
+        cause = cause_of(error) if isinstance(error, KafkaException) else error
+        raise InputError(f"settings security and client_options.librdkafka: {cause}") from error
 
 
 def producer(settings: Settings, extra: dict[str, Any] | None = None) -> Producer:
@@ -72,7 +82,7 @@ def producer(settings: Settings, extra: dict[str, Any] | None = None) -> Produce
         "request.timeout.ms": 10_000,
         "socket.timeout.ms": 10_000,
     }
-    return Producer(_options(settings, usual | (extra or {})))
+    return _client(Producer, _options(settings, usual | (extra or {})))
 
 
 def consumer(settings: Settings, extra: dict[str, Any] | None = None) -> Consumer:
@@ -88,7 +98,7 @@ def consumer(settings: Settings, extra: dict[str, Any] | None = None) -> Consume
         "queued.max.messages.kbytes": 8192,
         "socket.timeout.ms": 10_000,
     }
-    return Consumer(_options(settings, usual | (extra or {})))
+    return _client(Consumer, _options(settings, usual | (extra or {})))
 
 
 def connect(settings: Settings) -> AdminClient:
@@ -98,7 +108,7 @@ def connect(settings: Settings) -> AdminClient:
     if settings.security.protocol.endswith("SSL"):
         settings.security.ssl_context()
     errors: list[KafkaError] = []
-    admin = AdminClient(_options(settings, {"error_cb": errors.append}))
+    admin = _client(AdminClient, _options(settings, {"error_cb": errors.append}))
     for timeout in _CONNECT_TIMEOUTS:
         try:
             admin.list_topics(timeout=timeout)

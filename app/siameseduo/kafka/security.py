@@ -2,12 +2,16 @@
 
 import asyncio
 import ssl
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, FilePath, HttpUrl, SecretStr, model_validator
+from pydantic import BaseModel, ConfigDict, Field, FilePath, HttpUrl, SecretStr, model_validator
 
 from siameseduo.errors import InputError
 from siameseduo.secret_files import secret_of
+
+# As RFC 7628 has them, less the commas and spaces that librdkafka's list cannot carry.
+ExtensionName = Annotated[str, Field(pattern=r"^[A-Za-z]+$")]
+ExtensionValue = Annotated[str, Field(pattern=r"^[!-+\--~]+$")]
 
 
 class Security(BaseModel):
@@ -25,6 +29,7 @@ class Security(BaseModel):
     password_file: FilePath | None = None
     token_url: HttpUrl | None = None
     scope: str | None = None
+    extensions: dict[ExtensionName, ExtensionValue] = {}  # sent to the broker with the token
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
@@ -35,6 +40,8 @@ class Security(BaseModel):
             raise ValueError("mechanism, username and password (or password_file) go together")
         if (self.mechanism == "OAUTHBEARER") != bool(self.token_url):
             raise ValueError("mechanism OAUTHBEARER and token_url go together")
+        if self.extensions and not self.token_url:
+            raise ValueError("extensions need mechanism OAUTHBEARER")
         return self
 
     @property
@@ -52,12 +59,14 @@ class Security(BaseModel):
             "sasl.mechanism": self.mechanism,
         }
         if self.token_url:
+            extensions = ",".join(f"{name}={value}" for name, value in self.extensions.items())
             options |= {
                 "sasl.oauthbearer.method": "oidc",
                 "sasl.oauthbearer.token.endpoint.url": str(self.token_url),
                 "sasl.oauthbearer.client.id": self.username,
                 "sasl.oauthbearer.client.secret": secret_of(self, "password"),
                 "sasl.oauthbearer.scope": self.scope,
+                "sasl.oauthbearer.extensions": extensions or None,
             }
         else:
             options |= {
@@ -99,7 +108,12 @@ class Security(BaseModel):
             response = httpx.post(str(self.token_url), data=form, auth=login).raise_for_status()
             return str(response.json()["access_token"])
 
+        extensions = self.extensions
+
         class Provider(AbstractTokenProvider):  # type: ignore[misc]
+            def extensions(self) -> dict[str, str]:
+                return extensions
+
             async def token(self) -> str:
                 try:
                     return await asyncio.to_thread(fetch)
