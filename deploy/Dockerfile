@@ -1,4 +1,5 @@
 # From the repository's root: docker build -f deploy/Dockerfile -t siameseduo .
+# It needs BuildKit, the default since Docker 23, which sets TARGETARCH.
 
 # The full image, for its C compiler.
 FROM python:3.11-bookworm AS build
