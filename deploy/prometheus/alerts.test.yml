@@ -56,6 +56,33 @@ tests:
           - exp_labels: {job: siameseduo, severity: warning, topic: readings}
             exp_annotations: {summary: "The lag on the readings topic keeps growing."}
 
+  - name: readings expire under a running worker
+    interval: 1m
+    input_series:
+      - {series: 'siameseduo_expired_records_total{job="siameseduo", instance="a", topic="readings"}', values: 0x5 70x90}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: SiameseduoRecordsExpired}
+      - eval_time: 8m
+        alertname: SiameseduoRecordsExpired
+        exp_alerts:
+          - exp_labels: {job: siameseduo, severity: critical, topic: readings}
+            exp_annotations: {summary: "Records on the readings topic expired unread."}
+      - {eval_time: 80m, alertname: SiameseduoRecordsExpired}
+
+  - name: a worker finds that labels have expired before its first scrape
+    interval: 1m
+    input_series:
+      - {series: 'siameseduo_expired_records_total{job="siameseduo", instance="a", topic="labels"}', values: 3x90}
+      - {series: 'siameseduo_expired_records_total{job="siameseduo", instance="a", topic="readings"}', values: 0x90}
+      - {series: 'siameseduo_process_start_time_seconds{job="siameseduo", instance="a"}', values: 0x90}
+    alert_rule_test:
+      - eval_time: 2m
+        alertname: SiameseduoRecordsExpired
+        exp_alerts:
+          - exp_labels: {job: siameseduo, severity: critical, topic: labels}
+            exp_annotations: {summary: "Records on the labels topic expired unread."}
+      - {eval_time: 80m, alertname: SiameseduoRecordsExpired}
+
   - name: readings that move to another worker have not stopped
     interval: 1m
     input_series:

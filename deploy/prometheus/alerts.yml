@@ -28,6 +28,17 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "The lag on the {{ $labels.topic }} topic keeps growing."}
 
+      # A worker finds the gap as it starts, often before its first scrape: hence the second half.
+      - alert: SiameseduoRecordsExpired
+        expr: |
+          sum by (job, topic) (
+            increase(siameseduo_expired_records_total[1h]) > 0
+            or siameseduo_expired_records_total > 0
+              and ignoring (topic) time() - siameseduo_process_start_time_seconds < 3600
+          )
+        labels: {severity: critical}
+        annotations: {summary: "Records on the {{ $labels.topic }} topic expired unread."}
+
       - alert: SiameseduoNoReadings
         expr: sum by (job, model) (rate(siameseduo_readings_total[15m])) == 0
         for: 15m

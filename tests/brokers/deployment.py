@@ -67,6 +67,11 @@ class Worker:
         except urllib.error.HTTPError as error:
             return error.code, error.read().decode()
 
+    def metric(self, series):
+        """None if there is no such series. Leave out the `siameseduo_`."""
+        found = re.search(rf"(?m)^siameseduo_{re.escape(series)} (.*)", self.get("/metrics")[1])
+        return found and float(found[1])
+
     def ready(self):
         eventually(lambda: self.get("/readyz")[0] == 200)
         return self

@@ -36,7 +36,7 @@ _SPELL = 24  # steps for which a pump is hot, and then cold
 _BAD_READINGS = [
     b"\xff\xfe\x00",
     b"",
-    None,
+    b"null",
     b"[" * 50_000,
     b'{"model": "pumps", "features": {"temp": "warm", "rpm": 1}}',
     b'{"model": "paper", "features": [1, 2, 3]}',

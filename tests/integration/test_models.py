@@ -57,6 +57,7 @@ def test_an_operator_looks_after_a_model_while_a_worker_runs(deployment, tmp_pat
     answered = deployment.model(labels=40 + len(queries))
     assert set(answered["classes"]) == {"warm", "cold"}
     assert "starts again from the stored state" in worker.log
+    assert "CRITICAL" not in worker.log
 
     model("reset", "default")
     assert {p["label"] for p in predictions_for("reset")[0]} == {None}

@@ -57,7 +57,7 @@ def test_unusable_messages_become_dead_letters(deployment):
         b'{"features": [1, 2, 3]}': "3 features",
         b'{"timestamp": "noon", "temp": 1}': "noon",
         b'{"model": "third", "temp": 1}': "limit of 2 models",
-        None: "empty",
+        b"": "empty",
     }
     bad_labels = {
         b'{"id": "nobody", "label": "hot"}': "no query has id 'nobody'",
@@ -65,7 +65,7 @@ def test_unusable_messages_become_dead_letters(deployment):
         b'{"id": "s1", "label": [1]}': "must be text",
         b'{"model": "fourth", "label": "a", "features": [1]}': "limit of 2 models",
     }
-    deployment.send("readings", [*bad_readings, *readings(1)], partition=0)
+    deployment.send("readings", [*bad_readings, None, None, *readings(1)], partition=0)
     deployment.send("labels", bad_labels)
 
     expected = bad_readings | bad_labels
@@ -74,6 +74,8 @@ def test_unusable_messages_become_dead_letters(deployment):
     assert [cause for value, cause in letters.items() if expected[value] not in cause] == []
     assert deployment.messages("predictions", 1)[0]["id"] == "r0"
     assert 'siameseduo_dead_letters_total{stage="score"} 6.0' in worker.get("/metrics")[1]
+    assert "siameseduo_tombstones_total 2.0" in worker.get("/metrics")[1]
+    assert json.loads(deployment.run("inspect", "--json").stdout)["tombstones"] == 2
 
 
 def test_two_workers_and_kafkas_own_console_clients(kafka, deployment):
@@ -105,7 +107,7 @@ def test_two_workers_and_kafkas_own_console_clients(kafka, deployment):
     assert accuracy(predictions, later) > 0.85
     assert min(p["model_version"] for p in predictions if "later" in p["id"]) >= version
     for worker in workers:
-        assert 'siameseduo_readings_total{model="default"}' in worker.get("/metrics")[1]
+        assert worker.metric('readings_total{model="default"}') > 0
 
 
 def test_every_codec_and_a_first_start_at_the_latest(deployment):

@@ -33,6 +33,7 @@ def test_what_the_settings_accept_may_be_sent_unless_it_was_cut(role, message):
 @pytest.mark.parametrize(
     ("role", "message", "words"),
     [
+        ("readings", None, "tombstone"),
         ("readings", {"flow": 2}, "none of the model's features"),
         ("labels", {"features": {"temp": "hot"}, "label": "leak"}, "not a number"),
         ("labels", {"id": "r1", "label": "leek"}, "the nearest is 'leak'"),

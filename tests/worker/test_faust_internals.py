@@ -1,12 +1,16 @@
 """Each reach into Faust's and aiokafka's private parts. Run these when either pin moves."""
 
 import asyncio
+import itertools
 from contextlib import asynccontextmanager
 
 import aiokafka
 import pytest
 from aiokafka.consumer import fetcher
+from confluent_kafka.admin import NewTopic
 
+from siameseduo.kafka import clients
+from siameseduo.worker import faust_internals
 from siameseduo.worker.faust_internals import GroupApp
 from tests.brokers.raw import batch_builder
 
@@ -54,7 +58,7 @@ def test_fetches_wait_rewind_and_resume_only_where_the_worker_committed(deployme
         async with started(deployment.settings, wanted.__contains__) as (app, values):
             assert app.assigned() == {readings, labels, (deployment.topics.journal, 0)}
             await until(lambda: values == [b"0", b"1", b"2"])
-            assert (app.end_of(readings), app.end_of(("other", 0))) == (3, None)
+            assert (await app.offset_spans())[readings] == range(3)
             assert app.seconds_since_fetch() < 60
             await app.rewind(readings, 2)
             await until(lambda: values[3:] == [b"2"])
@@ -91,9 +95,10 @@ def test_membership_is_asked_of_the_group_and_a_crash_is_seen(deployment):
     run(scenario())
 
 
-def test_a_pattern_never_takes_in_the_workers_own_output(deployment):
-    pattern = f'partitions = 1\n[input]\npattern = "{deployment.name}.*"'
-    deployment.create_topics().configure(pattern)
+@pytest.mark.parametrize("pattern", ["{}.*", "(?i){}[.][A-Z]+", "(?x) {} .* # any"])
+def test_a_pattern_never_takes_in_the_workers_own_output(deployment, pattern):
+    toml = f'partitions = 1\n[input]\npattern = "{pattern.format(deployment.name)}"'
+    deployment.create_topics().configure(toml)
 
     async def scenario():
         async with started(deployment.settings) as (app, _):
@@ -119,3 +124,49 @@ def test_a_header_name_that_is_not_utf8_loses_no_record(codec):
     assert [(r.offset, r.value) for r in found] == [(n, b"%d" % n * 99) for n in range(1, 9)]
     assert found[3].headers == [("\ufffd\ufffd", b"x")]
     assert records.next_fetch_offset == 9
+
+
+def test_control_batches_that_the_cleaner_has_emptied_are_passed_over(deployment, monkeypatch):
+    topic = deployment.topics.readings
+    config = {"cleanup.policy": "compact", "min.cleanable.dirty.ratio": "0"}
+    config |= {"segment.ms": "100", "delete.retention.ms": "0"}
+    admin = clients.connect(deployment.settings)
+    admin.create_topics([NewTopic(topic, 1, config=config)])[topic].result()
+    deployment.configure("partitions = 1").create_topics()
+    fenced, successor = (
+        clients.producer(deployment.settings, {"transactional.id": deployment.name}) for _ in "12"
+    )
+    fenced.init_transactions(30)
+    fenced.begin_transaction()
+    fenced.produce(topic, b"aborted", b"key")
+    fenced.flush(30)
+    successor.init_transactions(30)  # its abort marker is all that its epoch ever writes
+    fetched = []
+
+    class Noted(faust_internals._Batches):
+        def __init__(self, data):
+            super().__init__(data)
+            fetched.append(data)
+
+    def has_an_empty_control_batch(data):
+        batches = faust_internals._Batches(data)
+        while batches.has_next():
+            if (batch := batches.next_batch()).is_control_batch and not list(batch):
+                return True
+        return False
+
+    monkeypatch.setattr(fetcher, "MemoryRecords", Noted)
+
+    async def scenario():
+        async with started(deployment.settings) as (app, values), asyncio.timeout(180):
+            for number in itertools.count():  # the cleaner works only while records come
+                await asyncio.to_thread(deployment.send, "readings", [b"%d" % number], b"key")
+                is_cleaned = any(map(has_an_empty_control_batch, fetched))
+                await app.rewind((topic, 0), 0)
+                await until(lambda number=number: b"%d" % number in values)
+                if is_cleaned:
+                    break
+                await asyncio.sleep(0.3)
+            assert b"aborted" not in values
+
+    run(scenario())

@@ -8,6 +8,7 @@ import logging, sys
 from siameseduo.worker.logs import set_up_logs
 set_up_logs(sys.argv[1], "info")
 logging.getLogger("aiokafka").error("a retry")
+logging.getLogger("siameseduo.librdkafka").critical("a producer was fenced")
 logging.getLogger("siameseduo.worker").info("model %r is new", "pumps")
 logging.getLogger("siameseduo.worker").error("two\\nlines", exc_info=ValueError("why"))
 """

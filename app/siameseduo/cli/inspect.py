@@ -69,6 +69,8 @@ def _topic_lines(found: dict[str, Any]) -> Iterator[str]:
     formats = ", ".join(f"{count} {name}" for name, count in found["formats"].items())
     heading = f"{', '.join(found['topics'])}: {found['messages']} messages"
     yield f"{heading} ({formats})" if formats else heading
+    if found["tombstones"]:
+        yield f"tombstones, which are skipped: {found['tombstones']}"
     for name, model in found["models"].items():
         yield f"\nmodel {name!r}"
         yield from _model_lines(model)

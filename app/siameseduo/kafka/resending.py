@@ -69,6 +69,8 @@ class Checker:
     def cause(self, letter: Letter) -> str | None:
         if letter.is_cut:
             return "it was too large to keep whole"
+        if letter.original.value is None:  # sent again, it would delete its key's later value
+            return "it is a tombstone"
         try:
             if letter.original.topic == self._settings.topics.labels:
                 self._check_label(letter.original)

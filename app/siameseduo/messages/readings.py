@@ -54,7 +54,7 @@ class ReadingDecoder:
         return self._registry is not None
 
     def decode(self, records: Sequence[Record]) -> tuple[list[Reading], list[Refusal]]:
-        """Each record gives one or more readings, or else one refusal."""
+        """Each record but a tombstone gives one or more readings, or else one refusal."""
         readings, refusals = [], []
         topic, plain = None, False
         for record in records:
@@ -63,6 +63,8 @@ class ReadingDecoder:
                 plain = self._reader(topic).plain
             if plain and (reading := _plain(record)) is not None:
                 readings.append(reading)
+                continue
+            if record.value is None:
                 continue
             try:
                 readings += self._reader(topic).read(record)

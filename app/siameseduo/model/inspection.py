@@ -62,6 +62,7 @@ def inspect_records(
         "messages": len(records),
         "formats": dict(Counter(map(decoder.format_of, read.values()))),
         "readings": len(readings),
+        "tombstones": sum(record.value is None for record in records),
         "models": models,
         "refusals": by_cause(refusals),
     }

@@ -9,7 +9,7 @@ from typing import Any
 from siameseduo.errors import BrokerError, UnavailableError
 from siameseduo.messages.readings import Reading, ReadingDecoder
 from siameseduo.messages.records import Record, Refusal, origin
-from siameseduo.worker.faust_internals import Fetch, GroupApp, Partition
+from siameseduo.worker.faust_internals import Fetch, Fetched, GroupApp, Partition
 from siameseduo.worker.label import LabelAgent
 from siameseduo.worker.owner import Owner, Shared
 from siameseduo.worker.score import ScoreAgent
@@ -63,7 +63,6 @@ class Agents:
             await self._app.check_group()
             if self._is_fetching():
                 health.progress("fetching from Kafka")
-            self._measure_lag()
             if time.monotonic() >= next_commit and await self.commit():
                 next_commit = time.monotonic() + between_commits
 
@@ -71,7 +70,7 @@ class Agents:
         """Commit offsets only once the broker has all that came of them."""
         async with self._sending:
             self._report(everything=True)
-            offsets = dict(self._positions())
+            offsets = dict(self.positions())
             if not await self._shared.outbox.acknowledged(timeout):
                 return False
         self._shared.health.progress("writing to Kafka")
@@ -119,13 +118,17 @@ class Agents:
         wanted: Callable[[Partition], bool],
         handle: Callable[[Fetch], Awaitable[None]],
     ) -> None:
-        async def agent(fetches: AsyncIterable[Fetch]) -> None:
+        async def agent(fetches: AsyncIterable[Fetched]) -> None:
             try:
                 async for fetch in fetches:
                     if self._stopping or self._failure:
                         break
                     del self._listening[name]
+                    rebalances = self._rebalances
                     await handle(fetch)
+                    if rebalances == self._rebalances and not self._stopping:  # so all was handled
+                        self._handled |= fetch.positions
+                    await self._shared.outbox.room()
                     self._listening[name] = wanted
             except BaseException as error:
                 # Faust would restart the agent, and so pass over the fetch that it held.
@@ -149,6 +152,7 @@ class Agents:
         if records := [record for batch in fetch.values() for record in batch]:
             await self._sparing_the_rest(self._score_records, records, "score")
             self._mark(fetch)
+            self._shared.metrics.tombstones.inc(sum(record.value is None for record in records))
             oldest = min(batch[0].timestamp for batch in fetch.values())
             self._shared.metrics.latency.observe(max(0, time.time() - oldest / 1000))
 
@@ -215,22 +219,13 @@ class Agents:
         for partition, records in fetch.items():
             self._handled[partition] = records[-1].offset + 1
 
-    def _positions(self) -> dict[Partition, int]:
+    def positions(self) -> dict[Partition, int]:
         """The journal's are committed only for lag monitors: the state has the true ones."""
         return self._handled | {
             (self._topics.journal, number): owner.position
             for number, owner in self._owners.items()
             if owner.position is not None
         }
-
-    def _measure_lag(self) -> None:
-        lags = dict.fromkeys(("readings", "labels", "journal"), 0)
-        roles = {self._topics.labels: "labels", self._topics.journal: "journal"}
-        for partition, position in self._positions().items():
-            end = self._app.end_of(partition) or 0
-            lags[roles.get(partition[0], "readings")] += max(0, end - position)
-        for role, lag in lags.items():
-            self._shared.metrics.lag.labels(role).set(lag)
 
     async def _revoked(self, app: Any, revoked: set[Partition], /, **signal: Any) -> None:
         self._rebalances += 1

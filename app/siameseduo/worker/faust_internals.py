@@ -6,16 +6,16 @@ that was fetched is ever dropped, and offsets are committed only when the worker
 """
 
 import asyncio
-import re
 import time
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import aiokafka
 import faust
-from aiokafka.consumer import fetcher
+from aiokafka.consumer import fetcher, subscription_state
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.errors import IllegalStateError, KafkaError
 from aiokafka.record import default_records, memory_records
@@ -24,6 +24,7 @@ from faust.tables.manager import TableManager
 from faust.transport.drivers import aiokafka as driver
 
 from siameseduo.errors import BrokerError
+from siameseduo.kafka.topics import is_readings_topic
 from siameseduo.messages.records import Record
 from siameseduo.settings import Settings
 
@@ -80,8 +81,34 @@ class _PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
             self._check_crcs = False  # it cannot check a batch that is already uncompressed
             yield from super()._unpack_records()
 
+    def _contains_abort_marker(self, batch: Any) -> bool:
+        """The cleaner leaves a producer's last control batch empty. aiokafka would raise at it."""
+        marker = next(batch, None)
+        return bool(marker and fetcher.ControlRecord.parse(marker.key) == fetcher.ABORT_MARKER)
+
+
+class _PartitionState(subscription_state.TopicPartitionState):  # type: ignore[misc]
+    """aiokafka moves without a word from an offset that the broker no longer has."""
+
+    start: int | None = None  # where reading began, or began again
+    missing: int | None = None  # that offset, until it is reported
+
+    def await_reset(self, strategy: int) -> None:
+        if self.has_valid_position and self.missing is None:
+            self.missing = self.position
+        super().await_reset(strategy)
+
+    def reset_to(self, position: int) -> None:
+        super().reset_to(position)
+        self.start = position
+
+    def seek(self, position: int) -> None:
+        super().seek(position)
+        self.start = position
+
 
 fetcher.MemoryRecords, fetcher.PartitionRecords = _Batches, _PartitionRecords
+subscription_state.TopicPartitionState = _PartitionState
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
@@ -90,21 +117,24 @@ class _Thread(driver.AIOKafkaConsumerThread):
     def _create_worker_consumer(self, transport: Any) -> aiokafka.AIOKafkaConsumer:
         settings = self.app.deployment
         session_ms = int(settings.session_timeout * 1000)
+        usual = {
+            "client_id": settings.name,
+            "fetch_max_wait_ms": self.app.fetch_wait_ms,  # Faust fixes it at 1500
+            "request_timeout_ms": session_ms + 4000,
+            "heartbeat_interval_ms": min(1000, session_ms // 3),
+            "metadata_max_age_ms": 5000,  # how soon new partitions and topics are found
+        }
         return aiokafka.AIOKafkaConsumer(
             bootstrap_servers=[address.strip() for address in settings.broker.split(",")],
-            client_id=settings.name,
             group_id=settings.name,
             partition_assignment_strategy=[RoundRobinPartitionAssignor],
             enable_auto_commit=False,
             auto_offset_reset="earliest",
             isolation_level="read_committed",
-            fetch_max_wait_ms=self.app.fetch_wait_ms,  # Faust fixes it at 1500
             session_timeout_ms=session_ms,
             rebalance_timeout_ms=session_ms,
-            request_timeout_ms=session_ms + 4000,
-            heartbeat_interval_ms=min(1000, session_ms // 3),
             max_poll_interval_ms=2**31 - 1,  # a spare worker never polls, and must stay a member
-            metadata_max_age_ms=5000,  # how soon new partitions and topics are found
+            **usual | settings.client_options.for_aiokafka(),
             **settings.security.for_aiokafka(),
         )
 
@@ -120,17 +150,20 @@ class _Thread(driver.AIOKafkaConsumerThread):
             await super().on_thread_stop()
 
     async def subscribe(self, topics: Any) -> None:
-        settings = self.app.deployment
-        own = settings.topics
-        names = [own.labels, own.journal, *settings.input.topics]
-        wanted: dict[str, Any] = {"topics": names if names[2:] else [*names, own.readings]}
-        if pattern := settings.input.pattern:
-            # However wide the pattern, the worker never reads its own output.
-            outputs = "|".join(re.escape(v) for k, v in own.model_dump().items() if k != "readings")
-            listed = "|".join(map(re.escape, names))
-            wanted = {"pattern": rf"(?:{listed}|(?!(?:{outputs})$)(?:{pattern}))$"}
-        consumer = self._ensure_consumer()
-        await self.call_thread(consumer.subscribe, listener=self._rebalance_listener, **wanted)
+        settings, consumer = self.app.deployment, self._ensure_consumer()
+        own, listener = [settings.topics.labels, settings.topics.journal], self._rebalance_listener
+
+        async def subscribe() -> None:
+            if not settings.input.pattern:
+                readings = settings.input.topics or [settings.topics.readings]
+                consumer.subscribe([*own, *readings], listener=listener)
+                return
+            # A test of each name, since not every pattern can be put inside another.
+            test = SimpleNamespace(match=lambda t: t in own or is_readings_topic(settings, t))
+            consumer._subscription.subscribe_pattern(test, listener)
+            consumer._client.set_topics([])  # all of them
+
+        await self.call_thread(subscribe)
 
 
 class _Consumer(driver.Consumer):
@@ -168,8 +201,15 @@ class GroupApp(faust.App):
 
     BootStrategy = _Boot
 
-    def __init__(self, settings: Settings, fetch_wait_ms: int) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        fetch_wait_ms: int,
+        on_reset: Callable[[Partition, int, int], None] = lambda partition, missing, start: None,
+    ) -> None:
+        """`on_reset` hears of an offset that the broker has lost, and where reading goes on."""
         self.deployment, self.fetch_wait_ms = settings, fetch_wait_ms
+        self._on_reset = on_reset
         super().__init__(
             settings.name,
             broker="kafka://unused",
@@ -201,20 +241,25 @@ class GroupApp(faust.App):
 
         class Fetches(faust.Channel[Any]):
             async def __anext__(self) -> Any:
-                return _Fetched(await app._fetch(wanted))
+                return await app._fetch(wanted)
 
         return Fetches(self)
 
     def assigned(self) -> set[Partition]:
         return set(self._client.assignment()) if self._client else set()
 
-    def end_of(self, partition: Partition) -> int | None:
-        """The partition's end, as of the last fetch."""
-        try:
-            end: int | None = self._client.last_stable_offset(aiokafka.TopicPartition(*partition))
-        except (AssertionError, AttributeError):  # no longer assigned
-            return None
-        return end
+    async def offset_spans(self) -> dict[Partition, range]:
+        """For each partition, from where this assignment began reading to its end just now.
+
+        The broker is asked: a partition whose agent is busy is not fetched, so its end is stale.
+        """
+
+        async def spans() -> dict[Partition, range]:
+            starts = {tp: s.start for tp, s in self._states().items() if s.start is not None}
+            ends = await self._client.end_offsets(list(starts)) if starts else {}
+            return {tp: range(starts[tp], end) for tp, end in ends.items()}
+
+        return await self._reading(spans()) if self.assigned() else {}
 
     def seconds_since_fetch(self) -> float | None:
         """Since the broker last answered a fetch. None if it has not, under this assignment."""
@@ -280,15 +325,29 @@ class GroupApp(faust.App):
         consumer: Any = self._consumer
         return consumer and consumer._thread._consumer
 
-    async def _fetch(self, wanted: Callable[[Partition], bool]) -> Fetch:
+    def _states(self) -> Mapping[Partition, _PartitionState]:
+        subscription = self._client._subscription.subscription
+        assignment = subscription and subscription.assignment
+        return assignment._tp_state if assignment else {}
+
+    async def _fetch(self, wanted: Callable[[Partition], bool]) -> "Fetched":
         partitions = [partition for partition in self.assigned() if wanted(partition)]
         if not partitions or self.should_stop:
             await asyncio.sleep(_POLL_MS / 5000)
-            return {}
-        fetch: Fetch = await self._reading(
-            self._client.getmany(*partitions, timeout_ms=_POLL_MS, max_records=_FETCH_RECORDS)
-        )
-        return fetch
+            return Fetched({})
+        return await self._reading(self._take(partitions))
+
+    async def _take(self, partitions: Sequence[Partition]) -> "Fetched":
+        """In the consumer's thread, so that nothing moves between the records and the positions."""
+        limits = {"timeout_ms": _POLL_MS, "max_records": _FETCH_RECORDS}
+        fetched, states = Fetched(await self._client.getmany(*partitions, **limits)), self._states()
+        for partition in partitions:
+            if (state := states.get(partition)) and state.has_valid_position:
+                fetched.positions[partition] = state.position
+                if state.missing is not None and state.start is not None:
+                    self._on_reset(partition, state.missing, state.start)
+                    state.missing = None
+        return fetched
 
     async def _reading(self, call: Coroutine[Any, Any, Result]) -> Result:
         try:
@@ -304,8 +363,12 @@ class GroupApp(faust.App):
         return asyncio.run_coroutine_threadsafe(call, consumer._thread.thread_loop)
 
 
-class _Fetched(dict[Partition, Sequence[Record]]):
-    """Faust's stream takes a false value for no value."""
+class Fetched(dict[Partition, Sequence[Record]]):
+    def __init__(self, records: Fetch) -> None:
+        super().__init__(records)
+        # Each partition's next offset: also past transaction markers and expired records.
+        self.positions: dict[Partition, int] = {}
 
     def __bool__(self) -> bool:
+        """Faust's stream takes a false value for no value."""
         return True

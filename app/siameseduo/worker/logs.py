@@ -28,8 +28,10 @@ def set_up_logs(style: str, level: str) -> None:
     logging.getLogger("siameseduo").setLevel(level.upper())
     # The clients narrate every retry. What matters of that, the worker says itself.
     quiet = logging.INFO if level == "debug" else logging.CRITICAL
-    for name in ("siameseduo.librdkafka", "aiokafka", "mode"):
+    for name in ("aiokafka", "mode"):
         logging.getLogger(name).setLevel(quiet)
+    # librdkafka calls it critical when a producer is fenced, as every `model` command does.
+    logging.getLogger("siameseduo.librdkafka").setLevel(quiet if level == "debug" else quiet + 1)
     # Faust's services log under the module of their class, which may be one of ours.
     for name in ("faust", "siameseduo.worker.faust_internals"):
         logging.getLogger(name).setLevel(min(quiet, logging.ERROR))

@@ -20,7 +20,7 @@ class Metrics:
         disable_created_metrics()  # type: ignore[no-untyped-call]
         self.registry = registry = CollectorRegistry()
         ProcessCollector("siameseduo", registry=registry)
-        self._named: set[str] = set()
+        self._started: set[str] = set()
 
         def counter(name: str, meaning: str, *labels: str) -> Counter:
             return Counter(f"siameseduo_{name}", meaning, labels, registry=registry)
@@ -36,6 +36,10 @@ class Metrics:
         self.dead_letters = counter("dead_letters", "Messages that could not be used.", "stage")
         for stage in ("score", "label", "learn"):  # from zero, or the first would be no increase
             self.dead_letters.labels(stage)
+        self.tombstones = counter("tombstones", "Records with no value on a readings topic.")
+        self.expired = counter("expired_records", "Records that expired unread.", "topic")
+        for role in ("readings", "labels"):
+            self.expired.labels(role)
         self.requests = counter("console_requests", "Requests to the API.", "operation")
         self.latency = seconds("latency", "From the oldest reading of a fetch to its prediction.")
         self.training = seconds("training", "Learning one batch of a model's labels.")
@@ -44,6 +48,13 @@ class Metrics:
         )
 
     def series(self, model: str) -> str:
-        if len(self._named) < NAMED_MODELS:
-            self._named.add(model)
-        return model if model in self._named else OTHER_MODELS
+        """The model's label. Its counters start from zero, or their first would be no increase."""
+        if model not in self._started and len(self._started) >= NAMED_MODELS:
+            model = OTHER_MODELS
+        if model not in self._started:
+            self._started.add(model)
+            for counter in (self.readings, self.queries, self.labels):
+                counter.labels(model)
+            for kind in ("opened", "closed"):
+                self.events.labels(model, kind)
+        return model

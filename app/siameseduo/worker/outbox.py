@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import time
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
@@ -22,46 +21,52 @@ from siameseduo.worker.metrics import Metrics
 log = logging.getLogger(__name__)
 
 TOO_LARGE = "with its key, the message is too large to pass on"
+MOST_WAITING_BYTES = 64 << 20
+_RECORD_OVERHEAD = 200  # roughly what the client keeps beside each record
 
 
 class Outbox:
-    """Retries for ever, in order. What the broker refuses outright ends the worker, uncommitted."""
+    """Retries for ever, in order. What the broker refuses outright ends the worker, uncommitted.
+
+    Sending never waits, since it is done on the event loop. Await `room` before taking more input.
+    """
 
     def __init__(self, settings: Settings, homes: int, metrics: Metrics) -> None:
         self.topics, self._homes, self._metrics = settings.topics, homes, metrics
         self._refusal: str | None = None
+        self._sent_bytes = self._acknowledged_bytes = 0
         options = {
             "message.timeout.ms": 0,
             "enable.gapless.guarantee": True,
             "delivery.report.only.error": True,
             "on_delivery": self._refused,
-            "queue.buffering.max.kbytes": 65_536,
+            "queue.buffering.max.messages": 0,  # no limits: `room` sets one
+            "queue.buffering.max.kbytes": 2**31 - 1,
         }
         self._producer = producer(settings, options)
 
     def send(self, topic: str, value: bytes | None, key: bytes | None, **rest: Any) -> bool:
         """False if the record is too large."""
-        while True:
-            try:
-                self._producer.produce(topic, value, key, **rest)
-            except BufferError:
-                time.sleep(0.01)
-                self.check()
-            except KafkaException as error:
-                if error.args[0].code() == KafkaError.MSG_SIZE_TOO_LARGE:
-                    return False
-                raise BrokerError(f"cannot write to {topic}: {error.args[0].str()}") from error
-            else:
-                return True
+        try:
+            self._producer.produce(topic, value, key, **rest)
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError.MSG_SIZE_TOO_LARGE:
+                return False
+            raise BrokerError(f"cannot write to {topic}: {error.args[0].str()}") from error
+        parts = value, key, *(text for _, text in rest.get("headers", ()))
+        self._sent_bytes += _RECORD_OVERHEAD + sum(len(part) for part in parts if part)
+        return True
 
     def predictions(self, values: Iterable[bytes], records: Iterable[Record]) -> None:
-        produce, topic = self._producer.produce, self.topics.predictions
+        produce, topic, size = self._producer.produce, self.topics.predictions, 0
         for value, record in zip(values, records, strict=True):
             try:
-                produce(topic, value, record.key)
-            except (BufferError, KafkaException):
+                produce(topic, value, key := record.key)
+                size += _RECORD_OVERHEAD + len(value) + (len(key) if key else 0)
+            except KafkaException:
                 if not self.send(topic, value, record.key):
                     self.dead_letter(record, TOO_LARGE, "score")
+        self._sent_bytes += size
 
     def journal(self, model: str, value: bytes | None, headers: Headers) -> bool:
         place = {"partition": journal.home(model, self._homes), "headers": headers}
@@ -79,11 +84,19 @@ class Outbox:
         self.send(self.topics.dead_letters, letter.value, letter.key, headers=letter.headers)
         self._metrics.dead_letters.labels(stage).inc()
 
+    async def room(self) -> None:
+        """Wait while too much may be unacknowledged."""
+        while self._sent_bytes - self._acknowledged_bytes > MOST_WAITING_BYTES:
+            await self.acknowledged(1)
+
     async def acknowledged(self, timeout: float) -> bool:
         """Whether the broker has acknowledged all that was sent."""
+        sent = self._sent_bytes
         with as_broker_error("write to Kafka"):
             waiting = await asyncio.to_thread(self._producer.flush, timeout)
         self.check()
+        if not waiting:
+            self._acknowledged_bytes = max(self._acknowledged_bytes, sent)
         return not waiting
 
     def check(self) -> None:

@@ -22,6 +22,7 @@ from siameseduo.worker.catalogue import Catalogue
 from siameseduo.worker.faust_internals import GroupApp
 from siameseduo.worker.health import Health
 from siameseduo.worker.label import LabelAgent
+from siameseduo.worker.lag import Lag
 from siameseduo.worker.metrics import Metrics
 from siameseduo.worker.outbox import Outbox
 from siameseduo.worker.owner import Shared
@@ -90,15 +91,15 @@ async def _serve(
     outbox, catalogue = Outbox(settings, homes, metrics), Catalogue(follower, settings.max_models)
     trimmer = None if embedded else admin
     shared = Shared(settings, catalogue, outbox, metrics, health, trimmer, threading.Event())
-    app = GroupApp(settings, wait_ms)
+    lag = Lag(settings.topics, metrics)
+    app = GroupApp(settings, wait_ms, lag.note_reset)
     scorer = ScoreAgent(settings, follower, catalogue, outbox, metrics)
     agents = Agents(app, shared, scorer, LabelAgent(settings, admin, follower, outbox), homes)
     health.done(_READING_STATE)
     stack.push_async_callback(app.stop)
     stack.push_async_callback(agents.stop)
-    tasks = [
-        asyncio.create_task(job) for job in (app.start(), agents.run(), _mind(follower, health))
-    ]
+    jobs = app.start(), agents.run(), lag.measure(app, agents.positions), _mind(follower, health)
+    tasks = [asyncio.create_task(job) for job in jobs]
     try:
         await asyncio.gather(*tasks)
     finally:

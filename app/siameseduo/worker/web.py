@@ -43,7 +43,7 @@ def application(
     # Elsewhere, probes and scrapers come by any name, and the token keeps others out.
     middlewares = [known_host] if is_local else []
     app = web.Application(middlewares=middlewares, client_max_size=routes.BODY_BYTES)
-    app.add_routes(_probes(health, metrics))
+    app.add_routes(_probes(health, metrics, view))
     if not console.enabled:
         app.add_routes(_off("the console is off: the setting console.enabled is false"))
     elif not is_local and console.token is None:
@@ -52,6 +52,8 @@ def application(
         app.add_routes(_off(cause))
     else:
         operations = api.operations(settings, admin, view, health.unready)
+        for operation in operations:
+            metrics.requests.labels(f"{operation.method} {operation.path}")
         app.add_routes(
             routes.routes(console, operations, lambda name: metrics.requests.labels(name).inc())
         )
@@ -77,7 +79,7 @@ def _address(address: str) -> tuple[str, int]:
     return host or "127.0.0.1", int(port)
 
 
-def _probes(health: Health, metrics: Metrics) -> list[web.RouteDef]:
+def _probes(health: Health, metrics: Metrics, view: View) -> list[web.RouteDef]:
     def verdict(causes: list[str]) -> web.Response:
         return web.json_response(
             {"ok": not causes, "causes": causes}, status=503 if causes else 200
@@ -89,8 +91,15 @@ def _probes(health: Health, metrics: Metrics) -> list[web.RouteDef]:
     async def readyz(request: web.Request) -> web.Response:
         return verdict(health.unready())
 
+    def exposition() -> bytes:
+        for (
+            model
+        ) in view.names():  # its owner may count an event having scored none of its readings
+            metrics.series(model)
+        return generate_latest(metrics.registry)
+
     async def scrape(request: web.Request) -> web.Response:
-        body = await asyncio.to_thread(generate_latest, metrics.registry)
+        body = await asyncio.to_thread(exposition)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_LATEST})
 
     return [web.get("/healthz", healthz), web.get("/readyz", readyz), web.get("/metrics", scrape)]
