@@ -43,7 +43,7 @@ def test_every_setting_and_page_is_mentioned():
 def test_the_references_examples(tmp_path):
     reading, prediction, label = (Record("t", 0, 0, 0, None, b.encode()) for b in blocks("json"))
     readings, _ = ReadingDecoder(InputSettings()).decode([reading])
-    (made,) = encode_predictions("pumps", Scoring(ModelSettings(), {}.get).score(readings))
+    (made,) = encode_predictions("pumps", Scoring(ModelSettings(), {}.get).score(readings, 0))
     assert json.loads(made).keys() == json.loads(prediction.value).keys()
     assert decode_label(label).by == "night shift"
     (config := tmp_path / "settings.toml").write_text(blocks("toml")[0])

@@ -11,6 +11,7 @@ the same windows and baselines, and through the same hold.
 """
 
 import argparse
+from collections import defaultdict
 from itertools import product
 from pathlib import Path
 from statistics import fmean
@@ -19,13 +20,14 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from siameseduo.messages.tables import TableOptions
+from siameseduo.model.clock import ON_TIME
 from siameseduo.model.features import rows_of
+from siameseduo.model.monitoring.conditions import Condition, ConditionRules, conditions_of
+from siameseduo.model.monitoring.events import OpenEvents
 from siameseduo.model.plant.baselines import Baseline
-from siameseduo.model.plant.events import Sources
 from siameseduo.model.plant.history import read_history
 from siameseduo.model.plant.orders import read_orders
 from siameseduo.model.plant.sampling import sample_of
-from siameseduo.model.plant.ticks import Ticker
 from siameseduo.model.settings import ModelSettings
 from siameseduo_replay.offline import learner_for
 from siameseduo_replay.output import print_grid
@@ -105,10 +107,13 @@ class Rivals:
 
     def summary(self, labels, hold):
         settings = self.settings.model_copy(update={"hold": hold})
-        said, novel = np.where(self.settled, labels, None).tolist(), [False] * len(labels)
-        ticks = Ticker(settings).ticks(self.readings, said, novel, self.names, self.matrix)
-        sources = Sources("rival", settings)
-        events = [event for tick in ticks for event in sources.follow(tick, tick.time, True)]
+        said = np.where(self.settled, labels, None).tolist()
+        rules, sources = ConditionRules(settings), defaultdict(Condition)
+        conditions = conditions_of(settings, said, [False] * len(said))
+        for reading, condition in zip(self.readings, conditions, strict=True):
+            rules.follow(reading.source, sources[reading.source], reading.time, ON_TIME, condition)
+        records = OpenEvents("rival")
+        events = [event for update in rules.updates for event in records.apply(update)]
         return Verdict(self.trial.history, settings.is_fault, events).summary()
 
 

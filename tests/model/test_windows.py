@@ -8,20 +8,16 @@ from scipy.signal import periodogram
 from siameseduo import ActiveLearner
 from siameseduo.errors import InputError
 from siameseduo.messages.readings import Reading
-from siameseduo.messages.records import Record
-from siameseduo.model import held
 from siameseduo.model.features import FeatureReader, rows_of
 from siameseduo.model.schema import Schema
 from siameseduo.model.settings import ModelSettings
-from siameseduo.model.storage import pack, unpack
 from tests.model.vibration import WINDOW, vibration
 
 EXTREMES = ["min", "max"]
 
 
-def reading(time, source="p", partition=0, **fields):
-    record = Record("plant", partition, 0, 0, None, None)
-    return Reading(str(time), "pumps", source, time, fields or {"v": time}, record)
+def reading(time, source="p", **fields):
+    return Reading(str(time), "pumps", source, time, fields or {"v": time})
 
 
 def reader(**settings):
@@ -90,47 +86,40 @@ def test_a_gap_starts_the_window_again():
     assert spans([0, 4, 50, 55, 60], seconds=10) == [(55, 60)]
 
 
-def test_a_late_reading_is_left_out_and_counted(caplog):
-    assert spans([5, 6, 1, 7], size=3) == [(5, 7)]
-    assert "late readings left out of windows: 1 so far" in caplog.text
+def test_a_late_or_repeated_reading_is_left_out():
+    assert spans([5, 6, 1, 6, 7], size=3) == [(5, 7)]
+
+
+def test_a_file_may_hold_recordings_that_each_start_at_nought():
+    times, values = np.tile(np.arange(20.0), 2), np.arange(40.0)[:, None]
+    kept, _, _ = rows_of(ModelSettings(window={"size": 10}), ["v"], values, None, times)
+    assert kept == [9, 19, 37]
 
 
 def test_one_time_far_ahead_does_not_stop_a_source_for_good():
     assert spans([1e8, *range(12)], size=3) == [(8, 10)]
 
 
-def test_sources_do_not_mix_and_a_rebalance_drops_only_those_that_moved():
-    windows = reader(window={"size": 2, "summaries": EXTREMES})
-    windows.read([reading(1, "kept", 0), reading(2, "moved", 1)])
-    windows.keep_partitions({("plant", 0)})
-    rows = windows.read([reading(3, "kept", 0), reading(4, "moved", 1), reading(5, "moved", 1)])
-    assert rows.matrix.tolist() == [[1, 3], [4, 5]]
-
-
-@pytest.mark.parametrize(("limit", "value"), [("SOURCES", 2), ("HELD_BYTES", 32)])
-def test_past_a_limit_the_source_silent_longest_is_let_go(monkeypatch, caplog, limit, value):
-    monkeypatch.setattr(held, limit, value)
-    rows = reader(window={"size": 2, "summaries": EXTREMES}).read(
-        [reading(time, source) for time, source in enumerate("abcca")]
-    )
-    assert rows.matrix.tolist() == [[2, 3]]
-    assert "sources let go" in caplog.text
+def test_sources_do_not_mix():
+    stream = [reading(time, source) for time, source in enumerate("abab")]
+    rows = reader(window={"size": 2, "summaries": EXTREMES}).read(stream)
+    assert rows.matrix.tolist() == [[0, 2], [1, 3]]
 
 
 @pytest.mark.parametrize("window", [{"size": 5, "step": 2}, {"seconds": 9, "step": 2}])
-def test_a_batch_equals_one_by_one_through_new_versions_and_a_restart(window):
+def test_a_batch_equals_one_by_one_through_new_versions_and_a_restart(window, tmp_path):
     rng = np.random.default_rng(1)
     settings = {"window": window | {"bands": 2}, "join": 20, "include": ["a", "b"]}
     stream = [
         reading(at + rng.normal(), str(rng.integers(2)), **{str(rng.choice(["a", "b"])): at % 7})
         for at in range(120)
     ]
-    whole, rows, single = reader(**settings).read(stream), [], reader(**settings)
+    whole, rows, learner = reader(**settings).read(stream), [], ActiveLearner(**settings)
     for each in stream:
-        rows += single.read([each]).matrix.tolist()
-        state, single = unpack(pack(single.state())), reader(**settings)
-        single.restore(state)
-        single.schema = Schema.restore(single.schema.state())
+        rows += learner._scoring.score([each], now=1e9).rows.matrix.tolist()
+        learner.save(tmp_path / "model")
+        learner = ActiveLearner.load(tmp_path / "model")
+        learner._scoring.take_schema(Schema.restore(learner._scoring.reader.schema.state()))
     assert len(rows) > 30
     np.testing.assert_array_equal(whole.matrix, rows)
 
@@ -169,7 +158,7 @@ def test_lists_of_many_features_keep_their_places_in_a_model_that_was_taught_fir
     settings = ModelSettings(window={"size": 2, "summaries": ["max"]})
     windows = FeatureReader(settings)
     windows.schema = Schema.infer(dict.fromkeys(sorted(f"x{at}:max" for at in range(12))), settings)
-    rows = windows.read([Reading("r", "m", "p", 0, list(range(12)))] * 2)
+    rows = windows.read([Reading("r", "m", "p", at, list(range(12))) for at in (0, 1)])
     assert windows.schema.features(rows.matrix[0]) == {f"x{at}:max": at for at in range(12)}
 
 

@@ -86,6 +86,17 @@ def read_dump(path):
     ]
 
 
+def load_dump(deployment, path):
+    """Gives the journal's entries."""
+    records = read_dump(path)
+    entries = {record.offset: record for record in records if record.topic == "journal"}
+    trimmed = Record("journal", 0, 0, 0, None, b"so that offsets are as they were")
+    in_place = [entries.get(offset, trimmed) for offset in range(max(entries) + 1)]
+    for record in in_place + [record for record in records if record.topic != "journal"]:
+        deployment.send(record.topic, [record.value], record.key, headers=list(record.headers))
+    return list(entries.values())
+
+
 def teach(deployment, model):
     """In steps. It ends with a baseline, two ranges, open queries and an open event."""
     deployment.send("readings", pump_readings(model, range(40), 0))
@@ -124,7 +135,8 @@ def make(broker, folder):
             parts = read_state(made.settings).models[model]
             assert {"baseline", "range", "source", "entry"} <= {p.split("/")[0] for p in parts}
             models.export(model, file := folder / f"{model}.model")
-            expected[model] = {"summary": models.summary(model), "probe": probabilities(file)}
+            summary = {k: v for k, v in models.summary(model).items() if k != "workers"}
+            expected[model] = {"summary": summary, "probe": probabilities(file)}
         expected["events"] = made.messages("events")
         (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 

@@ -8,9 +8,8 @@ import pytest
 from siameseduo import ActiveLearner
 from siameseduo.kafka import journal
 from siameseduo.kafka.models import Models
-from siameseduo.messages.records import Record
 from siameseduo.model.storage import FORMAT
-from tests.stored.make import METHODS, SETTINGS, probabilities, pump_readings, read_dump
+from tests.stored.make import METHODS, SETTINGS, load_dump, probabilities, pump_readings
 
 FOLDERS = [Path(__file__).parent / f"format-{number}" for number in range(1, FORMAT + 1)]
 pytestmark = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
@@ -30,14 +29,11 @@ def test_a_saved_model_predicts_as_it_did_and_goes_on_learning(folder, method):
 
 
 def test_a_worker_goes_on_from_the_dumped_topics(folder, deployment):
-    expected, records = expected_in(folder), read_dump(folder / "topics.json.gz")
+    expected = expected_in(folder)
     deployment.configure(SETTINGS).create_topics()
-    entries = {record.offset: record for record in records if record.topic == "journal"}
-    assert {journal.read_entry(r).kind for r in entries.values()} == {"label", "report", "ticks"}
-    trimmed = Record("journal", 0, 0, 0, None, b"so that offsets are as they were")
-    in_place = [entries.get(offset, trimmed) for offset in range(max(entries) + 1)]
-    for record in in_place + [record for record in records if record.topic != "journal"]:
-        deployment.send(record.topic, [record.value], record.key, headers=list(record.headers))
+    entries = load_dump(deployment, folder / "topics.json.gz")
+    changes = "ticks" if folder.name == "format-1" else "updates"
+    assert {journal.read_entry(entry).kind for entry in entries} == {"label", "report", changes}
     models = Models(deployment.settings)
     for method in METHODS:
         assert models.summary(method).items() >= expected[method]["summary"].items()

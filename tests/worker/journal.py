@@ -2,9 +2,12 @@
 
 import json
 
+import msgspec
+
 from siameseduo.kafka import journal
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
+from siameseduo.model.monitoring.updates import Updates
 from siameseduo.model.scoring import Scoring
 from siameseduo.model.storage import pack, unpack
 from siameseduo.worker.keeper import Keeper
@@ -31,9 +34,14 @@ def report_entry(desk, readings):
     scoring = Scoring(desk.settings.for_model("default"), lambda source: None)
     scoring.adopt(unpack(desk.stored["default"]["weights"]))
     records = [_record("readings", offset, reading) for offset, reading in enumerate(readings)]
-    scoring.score(ReadingDecoder(desk.settings.input).decode(records)[0])
+    scoring.score(ReadingDecoder(desk.settings.input).decode(records)[0], NOW)
     report = pack(scoring.take_report().state())
     return _entry(0, "default", report, journal.headers(journal.REPORT))
+
+
+def updates_entry(*updates):
+    value = pack(msgspec.to_builtins(Updates(list(updates))))
+    return _entry(0, "default", value, journal.headers(journal.UPDATES))
 
 
 class Desk:

@@ -11,10 +11,11 @@ from siameseduo.kafka import journal
 from siameseduo.kafka.dead_letters import PREFIX
 from siameseduo.learning.papers.frame import PaperTrainer
 from siameseduo.messages.records import Record
+from siameseduo.model.monitoring.updates import Finding, SourceUpdate
 from siameseduo.model.storage import FORMAT, unpack
 from siameseduo.settings import load_settings
 from tests.integration.plant import answers, readings, starters
-from tests.worker.journal import Desk, label_entry, report_entry
+from tests.worker.journal import Desk, label_entry, report_entry, updates_entry
 
 
 @pytest.fixture
@@ -36,6 +37,39 @@ def test_a_label_forwarded_twice_is_learned_once_even_by_the_next_owner(desk):
     assert len(desk.apply(labels[:4] + labels[:2]).changes.examples) == 4
     assert len(desk.restart().apply(labels).changes.examples) == 2
     assert desk.tally()["labels"] == 6
+
+
+def test_labels_that_the_journal_lost_are_learned_when_all_are_sent_again(desk):
+    labels = entries(starters(9))
+    desk.apply(labels[:3] + labels[6:])
+    again = desk.restart().apply(labels)
+    assert [json.loads(kept.value)["id"] for kept in again.changes.examples] == ["s3", "s4", "s5"]
+    assert (causes(again), desk.tally()["labels"]) == ([], 9)
+
+
+def test_a_label_older_than_the_fingerprints_is_known_or_a_dead_letter(desk, monkeypatch):
+    monkeypatch.setattr("siameseduo.model.applied._PER_PAGE", 2)
+    monkeypatch.setattr("siameseduo.model.applied._PAGES", 2)
+    labels = entries(starters(9))
+    desk.apply(labels[1:])
+    assert sum(part.startswith("applied/") for part in desk.stored["default"]) == 2
+    again = desk.restart().apply(labels)
+    assert (again.changes.examples, len(causes(again))) == ([], 1)
+    assert "send it again" in causes(again)[0]
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 4])
+def test_an_overhaul_closes_the_event_before_it_however_entries_are_batched(desk, size):
+    def opening(time, overhauls):
+        hot = {"condition": Finding("fault", "hot", time)}
+        return updates_entry(SourceUpdate("pump", time, (0, time, 0), overhauls, hot))
+
+    desk.apply(entries(starters(4)))
+    overhaul = label_entry({"source": "pump", "baseline": "reset"}, 4)
+    journalled = [opening(1, 0), overhaul, opening(2, 0), opening(3, 1)]
+    batches = (desk.apply(journalled[start : start + size]) for start in range(0, 4, size))
+    events = [(event.kind, event.since) for batch in batches for event in batch.changes.events]
+    assert events == [("opened", 1), ("closed", 1), ("opened", 3)]
 
 
 def test_readings_sent_again_earn_no_more_queries(desk):
@@ -100,7 +134,7 @@ def test_names_seen_only_in_unusable_labels_take_no_place(desk):
 def test_a_deleted_model_takes_no_place_and_its_successor_has_a_later_version(desk):
     desk.apply(entries(starters(4)))
     ledger = desk.stored["default"]["ledger"]
-    desk.stored["default"] = {"ledger": ledger}
+    desk.stored["default"] = {"ledger": ledger, "applied/0": desk.stored["default"]["applied/0"]}
     assert list(desk.restart().keeper.open_models()) == []
     assert desk.admitted == set()
     assert desk.apply(entries(starters(4))).changes.examples == []  # the same labels again

@@ -45,9 +45,11 @@ def list_(settings: "Settings", as_json: flags.Json = False) -> None:
 @commands.command()
 @with_settings
 def show(settings: "Settings", model: ModelName, as_json: flags.Json = False) -> None:
-    """Show a model's schema, classes, budget and counts."""
+    """Show a model's schema, classes, budget and counts, and why it is blind if it is."""
     facts = _models(settings).summary(model)
-    say(as_json, facts, "\n".join(f"{key:15}{shown(value)}" for key, value in facts.items()))
+    lines = [f"{key:15}{shown(value)}" for key, value in facts.items() if key != "blind"]
+    lines += [f"{'blind':15}{shown(each['text'])}" for each in facts["blind"]]
+    say(as_json, facts, *lines)
 
 
 @commands.command()

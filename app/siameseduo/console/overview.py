@@ -33,7 +33,7 @@ def model(view: View, settings: Settings, name: str) -> replies.Model:
     heading, ledger, own = view.heading(name), view.ledger(name), settings.for_model(name)
     events = sorted(view.open_events(name), key=lambda event: -event["since"])
     return replies.Model.model_validate(
-        summary(name, heading, ledger)
+        summary(name, heading, ledger, view.blindness(settings, [name])[name])
         | {
             "classes_declared": bool(own.classes),
             "normal": [

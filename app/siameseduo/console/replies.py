@@ -53,16 +53,23 @@ class Minute(Reply):
     predicted: dict[str, int]
 
 
+class Blind(Reply):
+    cause: str
+    text: str
+
+
 class Model(Reply):
     name: str
     method: str
     version: int
+    blind: list[Blind] = Field(description="Why it cannot raise events, if it cannot.")
     classes: list[str]
     classes_declared: bool = Field(description="If so, no other class is taken.")
     normal: list[str]
     features: list[str]
     left_out: dict[str, str]
     readings: int
+    counts: dict[str, int] = Field(description="Of readings left out, and sources forgotten.")
     queries: int
     labels: int
     open_queries: int

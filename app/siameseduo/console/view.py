@@ -1,18 +1,23 @@
 """The models as the followed state has them. A part is unpacked again only once it has changed."""
 
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 from siameseduo.console.refusal import RefusalError
+from siameseduo.errors import InputError
 from siameseduo.kafka.follower import StateFollower
+from siameseduo.kafka.heartbeats import running_workers, why_blind
 from siameseduo.kafka.journal import home
-from siameseduo.kafka.state import LAYOUT
+from siameseduo.kafka.state import LAYOUT, LOST
 from siameseduo.learning.method import State
+from siameseduo.model.blindness import Blindness
 from siameseduo.model.model import ENTRY, LEDGER, WEIGHTS
-from siameseduo.model.plant.events import SOURCE
+from siameseduo.model.monitoring.events import SOURCE
 from siameseduo.model.plant.ranges import RANGE
 from siameseduo.model.schema import Schema
 from siameseduo.model.storage import unpack
+from siameseduo.settings import Settings
 
 Digest = TypeVar("Digest")
 
@@ -40,6 +45,24 @@ class View:
     def heading(self, model: str) -> State:
         """The published part, less its weights."""
         return self._single(model, WEIGHTS, lambda published: published | {"weights": None})
+
+    def blindness(self, settings: Settings, names: Iterable[str]) -> dict[str, list[Blindness]]:
+        """Of each of these models."""
+        workers, found = running_workers(self.follower.own, time.time()), {}
+        for name in names:
+            try:
+                heading = self.heading(name)
+            except RefusalError:
+                heading = None
+            except InputError as error:
+                found[name] = [Blindness("cannot_open", str(error))]
+                continue
+            lost = bool(self.follower.packed(name, LOST))
+            found[name] = why_blind(name, heading, lost, workers, settings)
+        return found
+
+    def lost(self) -> list[str]:
+        return [name for name in self.follower.models() if self.follower.packed(name, LOST)]
 
     def schema(self, model: str) -> Schema | None:
         state = self.heading(model)["schema"]

@@ -1,7 +1,7 @@
 """Follows the state topic in a thread, keeping the newest of each part."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import closing
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, TopicPartition
@@ -9,6 +9,7 @@ from confluent_kafka import OFFSET_BEGINNING, KafkaError, TopicPartition
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.clients import (
     SIGNAL_ENDS,
+    Place,
     as_record,
     consumer,
     is_last,
@@ -36,6 +37,7 @@ class StateFollower:
         self._changed = threading.Condition()
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, name="state", daemon=True)
+        self._next: dict[Place, int] = {}
         self.caught_up = False
         self.failure: Exception | None = None
 
@@ -64,6 +66,21 @@ class StateFollower:
     def parts(self, model: str) -> Parts:
         return dict(self._assembler.models.get(model, {}))
 
+    def pages(self, model: str) -> Parts:
+        return dict(self._assembler.pages.get(model, {}))
+
+    def models_with_pages(self) -> list[str]:
+        return list(self._assembler.pages)
+
+    def present_ends(self) -> dict[Place, int]:
+        """Past all that has been written, in open transactions too."""
+        with closing(consumer(self._settings, {"isolation.level": "read_uncommitted"})) as reader:
+            spans = stored_spans(reader, self._settings.topics.state)
+        return {place: span.stop for place, span in spans.items() if span}
+
+    def has_read(self, ends: Mapping[Place, int]) -> bool:
+        return all(self._next.get(place, end) >= end for place, end in ends.items())
+
     def packed(self, model: str, part: str) -> bytes | None:
         """The same object until the part changes."""
         return self._assembler.models.get(model, {}).get(part)
@@ -89,6 +106,7 @@ class StateFollower:
         options = SIGNAL_ENDS | {"fetch.wait.max.ms": self._wait_ms}
         with closing(consumer(self._settings, options)) as reader:
             behind = stored_spans(reader, topic)
+            self._next = dict.fromkeys(behind, 0)
             reader.assign([TopicPartition(*place, OFFSET_BEGINNING) for place in behind])
             while not self._stopping.is_set():
                 messages = polled(reader, 0.1)
@@ -99,6 +117,8 @@ class StateFollower:
                         elif error.fatal() or error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
                             raise BrokerError(f"cannot read {topic}: {error.str()}")
                         place = place_of(message)
+                        if error is None or error.code() == KafkaError._PARTITION_EOF:
+                            self._next[place] = (message.offset() or 0) + (error is None)
                         if place in behind and is_last(message, behind[place].stop):
                             del behind[place]
                     self.caught_up = not behind

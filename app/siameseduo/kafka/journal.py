@@ -9,9 +9,10 @@ from siameseduo.kafka.dead_letters import Headers
 from siameseduo.learning.method import State
 from siameseduo.messages.labels import Instruction, RangeLabel, decode_label, timed_readings
 from siameseduo.messages.records import Record
-from siameseduo.model.storage import FORMAT, check_format
+from siameseduo.model.storage import TOPIC_FORMAT, check_format
 
-LABEL, REPORT, TICKS = "label", "report", "ticks"
+LABEL, REPORT, UPDATES = "label", "report", "updates"
+TICKS = "ticks"  # format 1 has these in place of updates
 
 
 def home(model: str, partitions: int) -> int:
@@ -21,7 +22,7 @@ def home(model: str, partitions: int) -> int:
 
 def headers(kind: str, original: Record | None = None, sample: State | None = None) -> Headers:
     """A label's value is its original bytes. Its origin goes here, with a range's sample."""
-    about: Headers = [("format", str(FORMAT)), ("kind", kind)]
+    about: Headers = [("format", str(TOPIC_FORMAT)), ("kind", kind)]
     if original:
         origin = [original.topic, original.partition, original.offset, original.timestamp]
         about += [("origin", orjson.dumps(origin)), ("key", original.key)]

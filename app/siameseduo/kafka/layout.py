@@ -1,13 +1,15 @@
 """How many partitions the models are spread over. The first start fixes that for good."""
 
 import logging
+from collections.abc import Iterator
 
+import orjson
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka.clients import partition_numbers
+from siameseduo.kafka.clients import partition_numbers, read_topic
 from siameseduo.kafka.sending import Outgoing, send_all
-from siameseduo.kafka.state import LAYOUT, Parts, chunks
+from siameseduo.kafka.state import LAYOUT, LOST, Parts, chunks
 from siameseduo.kafka.topics import INTERNAL
 from siameseduo.model.storage import pack, unpack
 from siameseduo.settings import Settings
@@ -25,6 +27,7 @@ def settle_layout(admin: AdminClient, settings: Settings, own: Parts) -> int:
     if LAYOUT not in own:
         own[LAYOUT] = pack({"partitions": min(sizes.values())})
         topic, pieces = settings.topics.state, chunks(None, LAYOUT, own[LAYOUT])
+        send_all(settings, _lost_models(settings))
         send_all(settings, (Outgoing(topic, **vars(chunk), partition=0) for chunk in pieces))
     count: int = unpack(own[LAYOUT], f"the topic {settings.topics.state}")["partitions"]
     for name, size in sizes.items():
@@ -35,3 +38,15 @@ def settle_layout(admin: AdminClient, settings: Settings, own: Parts) -> int:
                 "topic %s has %d partitions; models stay on the first %d", name, size, count
             )
     return count
+
+
+def _lost_models(settings: Settings) -> Iterator[Outgoing]:
+    """The state is new. So any model that has examples has lost its own."""
+    kept = {
+        r.key: (r.partition, bool(r.value)) for r in read_topic(settings, settings.topics.examples)
+    }
+    homes = {orjson.loads(key)[0]: home for key, (home, stands) in kept.items() if key and stands}
+    for model, home in homes.items():
+        log.error("model %r has examples and no state: run `siameseduo model rebuild`", model)
+        for chunk in chunks(model, LOST, pack({})):
+            yield Outgoing(settings.topics.state, **vars(chunk), partition=home)

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
+from difflib import get_close_matches
 from pathlib import Path
 
 import orjson
@@ -15,22 +16,24 @@ from confluent_kafka import KafkaException
 
 from siameseduo.errors import BrokerError, InputError
 from siameseduo.kafka.clients import cause_of, connect
+from siameseduo.kafka.heartbeats import Heartbeat, is_summarised, running_workers, why_blind
 from siameseduo.kafka.journal import home
 from siameseduo.kafka.layout import settle_layout
 from siameseduo.kafka.lease import Changes, Lease
 from siameseduo.kafka.sending import Outgoing, send_all
-from siameseduo.kafka.state import LAYOUT, Chunk, Parts, read_examples, read_state
+from siameseduo.kafka.state import LAYOUT, LOST, Chunk, Parts, read_examples, read_state
 from siameseduo.kafka.stored import check_room, example_record, restore_model
 from siameseduo.learning.method import State
 from siameseduo.messages.names import name_text
 from siameseduo.messages.outputs import KeptExample
+from siameseduo.model.applied import APPLIED
 from siameseduo.model.book import Entry
 from siameseduo.model.classes import Classes
 from siameseduo.model.files import read_model, write_model
-from siameseduo.model.marks import Marks
 from siameseduo.model.methods import check_import, with_identity
 from siameseduo.model.model import ENTRY, LEDGER, TRAINER, WEIGHTS, Model
-from siameseduo.model.plant.events import SOURCE, Sources
+from siameseduo.model.monitoring.events import SOURCE, OpenEvents
+from siameseduo.model.plant.baselines import BASELINE
 from siameseduo.model.rebuild import carry_queries, relearn
 from siameseduo.model.schema import Schema
 from siameseduo.model.storage import pack, unpack
@@ -49,11 +52,13 @@ class Models:
         self._homes = settle_layout(admin, settings, own)
 
     def summaries(self) -> list[State]:
-        stored = read_state(self._settings, wanted=lambda part: part in (WEIGHTS, LEDGER)).models
-        return [_summary(name, stored[name]) for name in sorted(stored) if WEIGHTS in stored[name]]
+        stored = read_state(self._settings, wanted=is_summarised)
+        names = sorted(name for name, parts in stored.models.items() if WEIGHTS in parts)
+        workers = running_workers(stored.own, time.time())
+        return [self._summary(name, stored.models[name], workers) for name in names]
 
     def summary(self, name: str) -> State:
-        return _summary(name, self._parts(name))
+        return self._summary(name, self._parts(name), self._workers())
 
     def examples(self, name: str) -> list[KeptExample]:
         """Every label kept, "cannot tell" too."""
@@ -76,9 +81,8 @@ class Models:
             if WEIGHTS in stored and not replacing:
                 raise InputError(f"model {name!r} exists: give --replace, or another --model")
             model = Model.restore(name, self._settings.for_model(name), parts)
-            # Offsets and open events belong to the deployment that it came from.
-            model.counted, model.applied, model.ticked = Marks(), Marks(), Marks()
-            model.sources.shelf.items.clear()
+            self._check_workers_can_open(model)
+            model.leave_deployment()
             kept = [KeptExample(**example) for example in file.examples] or model.held_examples()
             learned = (model.baselines.shelf, model.ranges.shelf)
             own, readings = [dict(shelf.items) for shelf in learned], model.tally.readings
@@ -96,6 +100,7 @@ class Models:
     ) -> tuple[int, dict[str, str]]:
         """Gives how many examples were learned, and the cause for each that was not."""
         model = self._successor(name, method, renames, added)
+        self._check_workers_can_open(model)
         before = self.examples(name)
         if not any(example.label for example in before):
             raise InputError(f"model {name!r} has no examples to rebuild from")
@@ -125,37 +130,74 @@ class Models:
         self._write(name, lambda stored: _replacing(stored, _succeed(model, stored), []))
 
     def overhaul(self, name: str, source: str) -> None:
-        self._parts(name)
+        known = {
+            part.partition("/")[2]
+            for part in self._parts(name)
+            if part.startswith((SOURCE, BASELINE))
+        }
+        if source not in known:
+            near = "".join(f": did you mean {n!r}?" for n in get_close_matches(source, known, n=1))
+            raise InputError(f"model {name!r} has no baseline or events of source {source!r}{near}")
         message = orjson.dumps({"model": name, "source": source, "baseline": "reset"})
         send_all(self._settings, [Outgoing(self._settings.topics.labels, name.encode(), message)])
 
     def delete(self, name: str) -> None:
-        """The ledger stays, so that a later model of this name has a later version."""
+        """The ledger stays, so that a later model of this name has a later version.
+
+        So does the record of which labels it took, so that they are not learned again.
+        """
         self._parts(name)
 
         def changes(stored: Parts) -> Changes:
             keys = read_examples(self._settings, name, home(name, self._homes))
-            gone = dict.fromkeys((name, part) for part in stored)
+            pages = read_state(self._settings, [home(name, self._homes)], lambda _: True).pages
+            parts = [*(p for p in stored if not p.startswith(APPLIED)), *pages.get(name, ())]
+            gone = dict.fromkeys((name, part) for part in parts)
             gone[name, LEDGER] = pack(unpack(stored[LEDGER]) | {"tally": vars(Tally())})
-            sources, now = Sources(name, self._settings.for_model(name)), time.time()
-            sources.shelf.restore({p: unpack(stored[p]) for p in stored if p.startswith(SOURCE)})
-            closed = [
-                e for source in list(sources.shelf.items) for e in sources.forget(source, now)
-            ]
+            events = OpenEvents(name)
+            events.shelf.restore({p: unpack(stored[p]) for p in stored if p.startswith(SOURCE)})
+            closed = events.close_all(time.time(), "deleted")
             return Changes(gone, [Chunk(key, None, []) for key in keys], events=closed)
 
         self._write(name, changes)
 
-    def _parts(self, name: str) -> Parts:
+    def _parts(self, name: str, even_if_lost: bool = False) -> Parts:
         parts = read_state(self._settings, [home(name, self._homes)]).models.get(name, {})
-        if WEIGHTS not in parts:
-            raise InputError(f"there is no model {name!r}: see `siameseduo model list`")
-        return parts
+        if WEIGHTS in parts or (even_if_lost and LOST in parts):
+            return parts
+        if LOST in parts:
+            raise InputError(
+                f"model {name!r} has only its examples: run `siameseduo model rebuild`"
+            )
+        raise InputError(f"there is no model {name!r}: see `siameseduo model list`")
+
+    def _workers(self) -> list[Heartbeat]:
+        return running_workers(read_state(self._settings, [0], is_summarised).own, time.time())
+
+    def _summary(self, name: str, parts: Parts, workers: Sequence[Heartbeat]) -> State:
+        what = f"the state of model {name!r}"
+        weights = unpack(parts[WEIGHTS], what)
+        blind = why_blind(name, weights, LOST in parts, workers, self._settings)
+        return summary(name, weights, unpack(parts[LEDGER], what), blind) | {
+            "workers": len(workers)
+        }
+
+    def _check_workers_can_open(self, model: Model) -> None:
+        method = model.settings.method
+        if ":" in method and any(
+            w.settings_for(model.name).method != method for w in self._workers()
+        ):
+            raise InputError(
+                f"a running worker's settings do not name {method!r}, so it could not open the "
+                "model: restart the workers with that method first"
+            )
 
     def _successor(
         self, name: str, method: str | None, renames: Mapping[str, str], added: Sequence[str]
     ) -> Model:
-        parts, settings = self._parts(name), self._settings.for_model(name)
+        parts, settings = self._parts(name, even_if_lost=True), self._settings.for_model(name)
+        if WEIGHTS not in parts:
+            parts = {part: pack(state) for part, state in Model(name, settings).parts().items()}
         weights = unpack(parts[WEIGHTS])
         if method and method != settings.method:
             check_import(method, settings.method, "method")  # or no worker could open it
@@ -188,11 +230,6 @@ class Models:
                     raise BrokerError(
                         f"model {name!r} was not changed: {cause_of(error)}"
                     ) from error
-
-
-def _summary(name: str, parts: Parts) -> State:
-    what = f"the state of model {name!r}"
-    return summary(name, unpack(parts[WEIGHTS], what), unpack(parts[LEDGER], what))
 
 
 def _succeed(model: Model, stored: Parts) -> Model:

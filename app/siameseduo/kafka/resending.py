@@ -95,11 +95,9 @@ class Checker:
             raise InputError(cause)
         for reading in readings:
             if reading.model not in self._readers:
-                self._readers[reading.model] = FeatureReader(
-                    self._settings.for_model(reading.model)
-                )
-                self._readers[reading.model].schema = self._schemas.get(reading.model)
-            for _, cause in self._readers[reading.model].read([reading]).refused:
+                own = self._settings.for_model(reading.model), self._schemas.get(reading.model)
+                self._readers[reading.model] = FeatureReader(*own)
+            for _, cause in self._readers[reading.model].parse([reading]).refused:
                 raise InputError(cause)
 
 

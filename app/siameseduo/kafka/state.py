@@ -9,12 +9,14 @@ import orjson
 from siameseduo.kafka.clients import read_topic
 from siameseduo.kafka.dead_letters import Headers
 from siameseduo.messages.records import Record
+from siameseduo.model.monitoring.pages import PAGE
 from siameseduo.model.storage import check_format
 from siameseduo.settings import Settings
 
 CHUNK_BYTES = 900_000
 # Parts that belong to the deployment and to no model.
-LAYOUT, POSITION = "layout", "position"
+LAYOUT, POSITION, WORKER = "layout", "position", "worker/"
+LOST = "lost"  # a model has this part if its examples were found without its state
 
 Parts = dict[str, bytes]
 
@@ -46,6 +48,7 @@ class Assembler:
         self._wanted = wanted
         self._partial: dict[tuple[str | None, str], tuple[bytes, dict[int, bytes]]] = {}
         self.models: dict[str, Parts] = {}
+        self.pages: dict[str, Parts] = {}  # of each model's sources, which only scoring reads
         self.own: Parts = {}
 
     def add(self, record: Record) -> tuple[str | None, str] | None:
@@ -70,20 +73,25 @@ class Assembler:
 
     def _set(self, model: str | None, part: str, data: bytes | None) -> tuple[str | None, str]:
         self._partial.pop((model, part), None)
-        parts = self.own if model is None else self.models.setdefault(model, {})
+        by_model = self.pages if part.startswith(PAGE) else self.models
+        parts = self.own if model is None else by_model.setdefault(model, {})
         if data is None:
             parts.pop(part, None)
         else:
             parts[part] = data
         if model is not None and not parts:
-            del self.models[model]
+            del by_model[model]
         return model, part
+
+
+def is_not_page(part: str) -> bool:
+    return not part.startswith(PAGE)
 
 
 def read_state(
     settings: Settings,
     partitions: Iterable[int] | None = None,
-    wanted: Callable[[str], bool] = lambda part: True,
+    wanted: Callable[[str], bool] = is_not_page,
     progress: Callable[[], None] = lambda: None,
 ) -> Assembler:
     assembler = Assembler(wanted)

@@ -18,7 +18,7 @@ from siameseduo.model.model import LEDGER, WEIGHTS, Model
 from siameseduo.model.plant.baselines import BASELINE
 from siameseduo.model.plant.ranges import RANGE
 from siameseduo.model.schema import Schema
-from siameseduo.model.storage import FORMAT, pack, unpack
+from siameseduo.model.storage import TOPIC_FORMAT, pack, unpack
 from siameseduo.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -85,7 +85,7 @@ def example_record(example: KeptExample, label: Record | None = None) -> Chunk:
     value = orjson.dumps(example.message())
     if len(value) > VALUE_BYTES:
         raise InputError("with its features, the label is too large to keep")
-    headers: Headers = [("format", str(FORMAT))]
+    headers: Headers = [("format", str(TOPIC_FORMAT))]
     if label:
         headers.append(("origin", origin(label)))
     return Chunk(example_key(example.model, example.id), value, headers)

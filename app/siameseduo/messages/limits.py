@@ -8,7 +8,7 @@ FIELDS = 100_000
 FEATURES = 16_384
 CLASSES = 256
 NAME_LENGTH = 256
-SOURCES = 100_000
 WINDOW_READINGS = 65_536
-# Of one model's windows in one worker, and again of its last values.
-HELD_BYTES = 256 << 20
+WINDOW_BYTES = 256 << 20
+# Of one model in one worker. Past either, the source that has been quiet longest is forgotten.
+SOURCES, SOURCE_BYTES = 100_000, 1 << 30

@@ -49,6 +49,7 @@ class Event:
     since: float
     timestamp: float
     features: list[str]  # those that are frozen
+    reason: str | None = None  # why it closed
 
     def message(self) -> dict[str, Any]:
         return _message(self, "since", "timestamp")

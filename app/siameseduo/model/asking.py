@@ -17,10 +17,11 @@ def hear(model: Model, report: Report, now: float) -> list[Query]:
     schema, tally = model.fix_schema(report.schema), model.tally
     assert model.trainer is not None
     fresh, candidates = _fresh(model, report)
-    if report.schema.names != schema.names:
+    if not schema.matches(report.schema):
         candidates = []  # scored before that worker knew the schema
     elif fresh:
-        model.trends.add(report.glimpses)
+        model.recent_leads.add(report.leads)
+    model.counts.update(report.counts)
     tally.readings += fresh
     tally.count_predictions(report.predicted if fresh else {}, now)
     model.bucket.fill(fresh)
@@ -56,6 +57,10 @@ def query_of(model: str, schema: Schema, entry: Entry) -> Query:
 
 def _fresh(model: Model, report: Report) -> tuple[int, list[Candidate]]:
     """The number of readings not counted before, never too high, and their candidates."""
+    for topic, id in report.topic_ids.items():
+        if model.topic_ids.setdefault(topic, id) != id:
+            model.counted.forget(topic)
+            model.topic_ids[topic] = id
     fresh, marks = report.readings, []
     for span in report.spans:
         marks.append(mark := model.counted.advance(span.partition, span.last, span.newest))
@@ -80,7 +85,8 @@ def _at(position: int, one: Candidate) -> Candidate:
 def _ask(model: Model, schema: Schema, choice: Choice, now: float) -> list[Query]:
     """The new query, if it gets a place, after the withdrawal of any that it displaces."""
     candidate, names = choice.candidate, model.classes.names
-    rank = _rank(model, choice)
+    lead = model.recent_leads.get(candidate.id)
+    rank = _rank(choice, lead.abnormal_since if lead else None)
     placed, displaced = model.shortlist.place(candidate.source, rank, model.book.open.values(), now)
     if not placed:
         return []
@@ -98,7 +104,7 @@ def _ask(model: Model, schema: Schema, choice: Choice, now: float) -> list[Query
             {"id": e.id, "label": names[e.label], "source": e.source, "distance": float(distance)}
             for e, distance in choice.nearest
         ],
-        "trend": model.trends.of(candidate.source, candidate.time, schema.names),
+        "trend": lead.trend.message(schema.names) if lead and lead.trend else None,
     }
     place = candidate.id, candidate.source, candidate.time, candidate.position
     entry = Entry(*place, candidate.features, "open", choice.note, question, rank)
@@ -107,12 +113,11 @@ def _ask(model: Model, schema: Schema, choice: Choice, now: float) -> list[Query
     return [*queries, query_of(model.name, schema, entry)]
 
 
-def _rank(model: Model, choice: Choice) -> State:
-    """A question about an abnormal spell comes first. Otherwise an episode is a class for a day."""
+def _rank(choice: Choice, since: float | None) -> State:
+    """An abnormal period comes first. Otherwise an episode is a class for a day."""
     candidate = choice.candidate
     value = choice.note.get("value", 1 - candidate.probabilities.max(initial=0))
-    since = model.sources.episode(candidate.source)
-    if since is not None and candidate.time >= since:
+    if since is not None:
         return {"value": float(value) + 1, "episode": repr(since)}
     likeliest = candidate.probabilities.argmax() if len(candidate.probabilities) else None
     kind = "novel" if candidate.novel else likeliest

@@ -37,6 +37,9 @@ class Classes:
         self.taught.add(index := self.names.index(name))
         return index
 
+    def taught_names(self) -> list[str]:
+        return [self.names[index] for index in sorted(self.taught)]
+
     def rename(self, renames: Mapping[str, str]) -> None:
         """From now on, labels with an old name count under its new one."""
         for old, new in renames.items():

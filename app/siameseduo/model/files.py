@@ -6,7 +6,10 @@ from pathlib import Path
 
 from siameseduo.errors import InputError
 from siameseduo.learning.method import State
-from siameseduo.model.model import Model
+from siameseduo.model.model import WEIGHTS, Model
+from siameseduo.model.plant.baselines import BASELINE
+from siameseduo.model.schema import Schema
+from siameseduo.model.settings import ModelSettings
 from siameseduo.model.storage import read_file, write_file
 
 
@@ -29,6 +32,17 @@ def write_model(
 def read_model(path: Path) -> ModelFile:
     state = read_file(path)
     try:
-        return ModelFile(**state)
+        file = ModelFile(**state)
     except TypeError as error:
         raise InputError(f"{path} is not a model file") from error
+    if (schema := file.parts[WEIGHTS]["schema"]) and "form" not in schema:
+        # Format 1 has the form only among the settings of whoever wrote the file. If that was a
+        # command without the workers' settings, they lack the baseline that its sources have.
+        settings = ModelSettings(**file.settings)
+        if settings.baseline or not any(_is_baseline(*part) for part in file.parts.items()):
+            file.parts[WEIGHTS]["schema"] = Schema.restore(schema).recording(settings).state()
+    return file
+
+
+def _is_baseline(part: str, state: State) -> bool:
+    return part.startswith(BASELINE) and any(level for _, level in state["epochs"])

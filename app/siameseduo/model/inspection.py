@@ -43,8 +43,7 @@ def inspect_records(
         by_model[reading.model].append(reading)
     models = {}
     for name, own in by_model.items():
-        reader = FeatureReader(settings_for(name))
-        reader.schema = schemas.get(name)
+        reader = FeatureReader(settings_for(name), schemas.get(name))
         rows = reader.read(own)
         refusals += [(reading.record, cause) for reading, cause in rows.refused if reading.record]
         if reader.schema and reader.notices:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, repeat
+from math import isfinite
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -21,9 +22,14 @@ from siameseduo.model.files import read_model, write_model
 from siameseduo.model.lessons import learn
 from siameseduo.model.methods import check_import
 from siameseduo.model.model import Model
+from siameseduo.model.monitoring.format1 import saved_sources
+from siameseduo.model.monitoring.pages import page_of, sources_in
+from siameseduo.model.monitoring.sources import Source, SourceState
+from siameseduo.model.monitoring.updates import Updates
 from siameseduo.model.plant.sampling import sample_of
 from siameseduo.model.scoring import Scoring
 from siameseduo.model.settings import ModelSettings
+from siameseduo.model.summary import counts_shown
 
 _BATCH = 4096
 
@@ -51,6 +57,7 @@ class ActiveLearner:
     """
 
     _latest: float | None
+    _undelivered: list[Outcome]  # by a call that raised
 
     def __init__(
         self, method: str | None = None, budget: float = 0.01, seed: int = 0, **settings: Any
@@ -68,6 +75,11 @@ class ActiveLearner:
     def accuracy(self) -> tuple[float, float, float] | None:
         """An estimate of live accuracy, then its 95% interval, if the method makes one."""
         return self._model.trainer.insight().accuracy if self._model.trainer else None
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """How many readings were late, repeated or ahead, and how many sources forgotten."""
+        return counts_shown(self._model.counts + self._scoring.monitor.counts)
 
     def teach(self, examples: Iterable[tuple[Features, object]]) -> None:
         """Learn from (features, label) pairs. Any that cannot be used raise, after the rest."""
@@ -132,29 +144,34 @@ class ActiveLearner:
         timestamps: Iterable[float | None] | None = None,
         until_query: bool = False,
     ) -> list[Outcome]:
-        """As `observe` for each row, but far faster. `until_query` stops at the first query."""
+        """As `observe` for each row, but far faster. `until_query` stops at the first query.
+
+        A row that cannot be used raises. The queries and events made before that come with the
+        next call's first outcome.
+        """
         columns = (repeat(None) if given is None else given for given in (ids, sources, timestamps))
         pending = zip(rows, *columns, strict=False)
         outcomes: list[Outcome] = []
-        while batch := list(islice(pending, min(horizon := self._scoring.horizon(), _BATCH))):
-            now = time.time()
-            readings = [self._reading(now, *row) for row in batch]
-            self._latest = readings[-1].time
-            scored = self._scoring.score(readings)
-            if scored.rows.refused:
-                reading, cause = scored.rows.refused[0]
-                raise InputError(f"reading {reading.id}: {cause}")
-            outcomes += self._with_events(self._outcomes(readings, scored.predictions()), readings)
-            if len(scored.labels) == horizon and (report := self._scoring.take_report()):
-                queries = hear(self._model, report, readings[-1].time)
-                self._publish()
-                outcomes[-1] = replace(outcomes[-1], queries=queries or ())
-                if queries and until_query:
+        try:
+            while batch := list(islice(pending, min(self._scoring.horizon(), _BATCH))):
+                if self._observe(batch, outcomes) and until_query:
                     break
+        except Exception:
+            self._undelivered = _gathered([*self._undelivered, *outcomes])
+            raise
+        if self._undelivered and outcomes:
+            outcomes[:1], self._undelivered = _gathered([*self._undelivered, outcomes[0]]), []
         return outcomes
 
     def save(self, path: str | PathLike[str]) -> None:
-        local = {"scoring": self._scoring.state(), "numbered": self._numbered}
+        monitor = self._scoring.monitor
+        local = {
+            "scoring": self._scoring.state(),
+            "sources": page_of(monitor.sources, {}),
+            "fleet_time": monitor.fleet_time,
+            "counts": monitor.counts,
+            "numbered": self._numbered,
+        }
         write_model(Path(path), self._model, local)
 
     @classmethod
@@ -165,30 +182,62 @@ class ActiveLearner:
             check_import(file.settings[what], settings.get(what), what)
         checked = _checked(file.settings | settings)
         learner = cls.__new__(cls)
-        learner._begin(Model.restore(file.name, checked, file.parts))
-        if file.local:
-            learner._scoring.restore(file.local["scoring"])
-            learner._numbered = file.local["numbered"]
+        learner._begin(model := Model.restore(file.name, checked, file.parts))
+        monitor, sources = learner._scoring.monitor, []
+        if local := file.local:
+            learner._scoring.restore(local["scoring"])
+            learner._numbered, monitor.fleet_time = local["numbered"], local.get("fleet_time", 0)
+            monitor.counts.update(local.get("counts"))
+            if "sources" in local:
+                sources = sources_in(local["sources"])
+            else:
+                sources = saved_sources(local["scoring"], model.events, model.settings)
+        recorded = model.events.shelf.items.keys() - {source.name for source in sources}
+        sources += [Source(name, SourceState(monitor.fleet_time)) for name in sorted(recorded)]
+        monitor.take_over(sources, time.time())
         return learner
 
     def _begin(self, model: Model) -> None:
         self._model = model
-        self._scoring = Scoring(model.settings, model.baselines.shelf.items.get)
+        self._scoring = Scoring(model.settings, model.keyed_part, offline=True)
         self._scoring.adopt(model.published())
         self._numbered = model.tally.readings + model.tally.labels
-        self._latest = None
+        self._latest, self._wall_time = None, 0.0
+        self._undelivered = []
 
-    def _with_events(self, outcomes: list[Outcome], readings: Sequence[Reading]) -> list[Outcome]:
-        """Each event goes with the reading at which it became known."""
-        caused: dict[str, list[Event]] = defaultdict(list)
-        model = self._model
-        for tick in self._scoring.take_ticks():
-            if not tick.baseline:
-                caused[tick.id] += model.sources.silence(tick.time)
-            caused[tick.id] += model.follow([tick], tick.time)
-        if not any(caused.values()):
-            return outcomes
-        return [replace(o, events=caused.pop(o.prediction.id, []) or ()) for o in outcomes]
+    def _observe(self, batch: Sequence[tuple[Any, ...]], outcomes: list[Outcome]) -> bool:
+        """Adds to `outcomes`, and gives whether there is a query."""
+        now, horizon, scoring = time.time(), self._scoring.horizon(), self._scoring
+        readings = [self._reading(now, *row) for row in batch]
+        scored = scoring.score(readings, now)
+        self._latest = scoring.monitor.time_of(readings[-1], self._latest)
+        first = len(outcomes)
+        outcomes += self._outcomes(readings, scored.predictions())
+        caused = self._events(readings[-1], now)
+        for index, reading in enumerate(readings if caused else (), first):
+            if id(reading) in caused:
+                outcomes[index] = replace(outcomes[index], events=caused[id(reading)])
+        if len(scored.labels) == horizon and (report := scoring.take_report()):
+            queries = hear(self._model, report, self._now())
+            self._publish()
+            outcomes[-1] = replace(outcomes[-1], queries=queries or ())
+        for reading, cause in scored.rows.refused:
+            raise InputError(f"reading {reading.id}: {cause}")
+        return bool(outcomes[-1].queries)
+
+    def _events(self, last: Reading, now: float) -> dict[int, list[Event]]:
+        """By the identity of the reading at which each became known."""
+        model, monitor = self._model, self._scoring.monitor
+        caused: dict[int, list[Event]] = defaultdict(list)
+        updates = monitor.take_updates()
+        if updates.baselines and (schema := self._scoring.reader.schema):
+            model.fix_schema(schema)
+            model.apply_updates(Updates(baselines=updates.baselines), now)
+        for number, update in enumerate(updates.sources):
+            if events := model.apply_updates(Updates([update]), now):
+                caused[id(monitor.caused_by.get(number, last))] += events
+        monitor.caused_by.clear()
+        return caused
 
     def _outcomes(
         self, given: Sequence[Reading], predictions: Sequence[Prediction]
@@ -209,9 +258,14 @@ class ActiveLearner:
             self._number("reading") if id is None else name_text(id, "id"),
             self._model.name,
             "" if source is None else name_text(source, "source"),
-            now if timestamp is None else float(timestamp),
+            self._next_moment(now) if timestamp is None else _seconds(timestamp),
             features,
         )
+
+    def _next_moment(self, now: float) -> float:
+        """Readings with no time of their own are never late or repeated."""
+        self._wall_time = max(now, self._wall_time + 1e-6)
+        return self._wall_time
 
     def _number(self, kind: str) -> str:
         self._numbered += 1
@@ -229,9 +283,23 @@ class ActiveLearner:
         return learned.events
 
     def _publish(self) -> None:
-        self._model.book.take_changes()
+        for changing in (self._model.book, *self._model.shelves):
+            changing.take_changes()
         if self._model.version != self._scoring.version:
             self._scoring.adopt(self._model.published())
+
+
+def _seconds(timestamp: Any) -> float:
+    if not isfinite(seconds := float(timestamp)):
+        raise InputError(f"timestamp {timestamp!r} is not a time")
+    return seconds
+
+
+def _gathered(outcomes: Sequence[Outcome]) -> list[Outcome]:
+    """The last alone, with the queries and events of them all."""
+    queries = [query for outcome in outcomes for query in outcome.queries]
+    events = [event for outcome in outcomes for event in outcome.events]
+    return [replace(last, queries=queries or (), events=events or ()) for last in outcomes[-1:]]
 
 
 def _checked(settings: dict[str, Any]) -> ModelSettings:

@@ -69,10 +69,10 @@ def _rebase(model: Model, new: NewBaseline) -> list[Event]:
         baseline = Baseline.read(stored | {"spread": new.spread}, schema)
         model.baselines.set(new.source, new.since, baseline.message(model.fix_schema(schema)))
         return []
-    if new.source not in model.baselines.shelf.items | model.sources.shelf.items:
+    if new.source not in model.baselines.shelf.items and not model.events.record(new.source):
         raise InputError(f"source {new.source!r} has no baseline and no events to reset")
     model.baselines.reset(new.source, new.since)
-    return model.sources.forget(new.source, new.since)
+    return model.events.overhaul(new.source, new.since)
 
 
 def _schema_for(model: Model, features: Features) -> Schema:

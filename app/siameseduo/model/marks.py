@@ -15,5 +15,12 @@ class Marks:
         self._marks[partition] = (max(mark, offset), max(newest, timestamp))
         return int(mark)
 
+    def covers(self, partition: str, offset: int, timestamp: int) -> bool:
+        mark, newest = self._marks.get(partition, (-1, timestamp))
+        return bool(offset <= mark and timestamp <= newest)
+
+    def forget(self, topic: str) -> None:
+        self._marks = {p: m for p, m in self._marks.items() if p.rpartition(":")[0] != topic}
+
     def state(self) -> State:
         return dict(self._marks)

@@ -3,26 +3,32 @@
 `asking.py` and `lessons.py` are what happens to it.
 """
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from siameseduo.learning.method import Floats, State, Trainer
+from siameseduo.messages.limits import SOURCES
 from siameseduo.messages.outputs import Event, KeptExample
+from siameseduo.model.applied import AppliedLabels
 from siameseduo.model.book import Book
 from siameseduo.model.bucket import Bucket
 from siameseduo.model.classes import Classes
 from siameseduo.model.marks import Marks
 from siameseduo.model.methods import identity, method_for, with_identity
+from siameseduo.model.monitoring.conditions import conditions_of
+from siameseduo.model.monitoring.events import OpenEvents
+from siameseduo.model.monitoring.format1 import Tick, apply_tick
+from siameseduo.model.monitoring.updates import BaselineOffer, Updates
 from siameseduo.model.plant.baselines import StoredBaselines
-from siameseduo.model.plant.events import Sources
 from siameseduo.model.plant.limits import NormalExamples
 from siameseduo.model.plant.ranges import Ranges
 from siameseduo.model.plant.shortlist import Shortlist
-from siameseduo.model.plant.ticks import Tick
-from siameseduo.model.plant.trends import Trends
-from siameseduo.model.schema import Schema
+from siameseduo.model.report import RecentLeads
+from siameseduo.model.schema import InputForm, Schema
 from siameseduo.model.settings import ModelSettings
 from siameseduo.model.tally import Tally
 
@@ -40,20 +46,28 @@ class Model:
         self.pinned: dict[str, list[str]] = {}  # for each fault class, its first pinned ids
         self.bucket = Bucket(self._method.allowance, settings.max_queries_per_hour)
         self.book = Book(settings.max_closed_queries)
-        self.shortlist, self.trends = Shortlist(settings), Trends()
-        self.sources = Sources(name, settings)
+        self.shortlist, self.recent_leads = Shortlist(settings), RecentLeads()
+        self.events, self.applied = OpenEvents(name), AppliedLabels()
         self.baselines, self.ranges = StoredBaselines(), Ranges()
         self.normal_examples = NormalExamples()
-        self.shelves = self.sources.shelf, self.baselines.shelf, self.ranges.shelf
-        self.tally = Tally()
-        self.counted, self.applied, self.ticked = Marks(), Marks(), Marks()
+        self.shelves = (
+            self.events.shelf,
+            self.baselines.shelf,
+            self.ranges.shelf,
+            self.applied.shelf,
+        )
+        self.tally, self.counts = Tally(), Counter[str]()
+        self.counted, self.ticked = Marks(), Marks()
+        self.topic_ids: dict[str, str] = {}  # of the topics that `counted` is about
         self.version = self.born = 0
         self._stored_version, self._alarms = -1, 0
 
     def fix_schema(self, schema: Schema) -> Schema:
         """The first one offered stays."""
         if self.schema is None:
-            self.schema, self.trainer = schema, self._method.trainer(len(schema.names))
+            self.schema = schema.recording(self.settings)
+            self.settings = self.schema.applied_to(self.settings)
+            self.trainer = self._method.trainer(len(schema.names))
             self.version += 1
         return self.schema
 
@@ -62,22 +76,43 @@ class Model:
         if self.trainer and (alarms := self.trainer.insight().drift_alarms) > self._alarms:
             self.tally.alarm_at, self._alarms = now, alarms
 
-    def follow(self, ticks: Sequence[Tick], now: float) -> list[Event]:
-        """Take in ticks not seen before, and give the events that they open and close."""
-        # Until it has been shown a normal class, a model would call every reading a fault.
-        taught = (self.classes.names[index] for index in self.classes.taught)
-        knows_normal = bool(self.settings.normal) and not all(map(self.settings.is_fault, taught))
-        events, origin, fresh = [], None, True
+    def apply_updates(self, updates: Updates, now: float) -> list[Event]:
+        """Gives the events that they open and close."""
+        for offer in updates.baselines if self.schema else ():
+            assert self.schema is not None
+            self.baselines.offer(offer.source, offer.time, offer.reset, offer.baseline, self.schema)
+        events = []
+        for update in updates.sources:
+            events += self.events.apply(update, now)
+            # A machine may come back with its wear, so baselines go only for want of room.
+            if update.forgotten and len(self.baselines.shelf.items) > SOURCES:
+                self.baselines.shelf.remove(update.source)
+        return events
+
+    def apply_ticks(self, ticks: Sequence[Tick], now: float) -> list[Event]:
+        """What a worker of format 1 sent in place of updates."""
+        knows_normal, events = self.settings.knows_normal(self.classes.taught_names()), []
+        origin, fresh = None, True
         for tick in ticks:
             if tick.baseline:
-                self.baselines.offer(tick)
+                offer = BaselineOffer(tick.source, tick.time, *tick.baseline)
+                self.apply_updates(Updates(baselines=[offer]), now)
                 continue
-            if tick.origin and tuple(tick.origin) != origin:  # one record may give several
-                origin = tuple(tick.origin)
-                fresh = self.ticked.advance(*tick.origin) < tick.origin[1]
+            if tick.origin and tick.origin != origin:  # one record may give several
+                origin, fresh = tick.origin, self.ticked.advance(*tick.origin) < tick.origin[1]
             if fresh:
-                events += self.sources.follow(tick, now, knows_normal)
+                (said,) = conditions_of(self.settings, [tick.label], [tick.novel])
+                events += apply_tick(
+                    self.events, self.settings, tick, said if knows_normal else None
+                )
         return events
+
+    def keyed_part(self, part: str) -> State | None:
+        """A source's record or baselines, as they would be stored."""
+        for shelf in self.shelves:
+            if part.startswith(shelf.prefix):
+                return shelf.items.get(part.removeprefix(shelf.prefix))
+        return None
 
     def held_examples(self) -> list[KeptExample]:
         """Those in the method's memory, and the recent ones that the book has."""
@@ -106,6 +141,7 @@ class Model:
             "born": self.born,
             "schema": self.schema and self.schema.state(),
             "classes": list(self.classes.names),
+            "taught": self.classes.taught_names(),
             "weights": weights,
             "wander": self.schema
             and self.normal_examples.wander(self.baselines, self.schema, share),
@@ -135,8 +171,17 @@ class Model:
     def restore(cls, name: str, settings: ModelSettings, parts: Mapping[str, State]) -> Self:
         weights = parts[WEIGHTS]
         model = cls(name, with_identity(settings, weights["identity"]))
-        if weights["schema"]:
-            model.fix_schema(Schema.restore(weights["schema"]))
+        schema = weights["schema"] and Schema.restore(weights["schema"])
+        is_reshaped = schema and schema.form and schema.form.values != InputForm.of(settings).values
+        if is_reshaped and not parts[TRAINER]["classes"]["taught"]:
+            # With nothing taught, other settings cost only the questions that are open.
+            model.fix_schema(replace(schema, form=None))
+            model.succeed(parts)
+            for part in filter(lambda part: part.startswith(ENTRY), parts):
+                model.book.remove(part.removeprefix(ENTRY))
+            return model
+        if schema:
+            model.fix_schema(schema)
         if model.trainer:
             model.trainer.restore(parts[TRAINER]["method"], parts[WATCH])
             model._alarms = model.trainer.insight().drift_alarms
@@ -147,6 +192,8 @@ class Model:
         model.pinned = parts[TRAINER]["pinned"]
         model.normal_examples.restore(parts[TRAINER]["normal"])
         model.book.restore(state for part, state in parts.items() if part.startswith(ENTRY))
+        if schema != model.schema or (schema and "taught" not in weights):
+            model._stored_version = -1  # so that it is published again, with what it lacked
         return model
 
     def succeed(self, parts: Mapping[str, State]) -> None:
@@ -156,9 +203,18 @@ class Model:
         self.bucket.restore(ledger["bucket"])
         self.shortlist.restore(ledger["shortlist"])
         self.tally = Tally(**ledger["tally"])
-        self.counted, self.applied, self.ticked = (Marks(marks) for marks in ledger["marks"])
+        self.counts, self.topic_ids = Counter(ledger.get("counts")), ledger.get("topic_ids", {})
+        self.counted, self.applied.marks, self.ticked = (Marks(marks) for marks in ledger["marks"])
+        self.applied.floor = Marks(ledger.get("applied_floor", ledger["marks"][1]))
         for shelf in self.shelves:
             shelf.restore(parts)
+
+    def leave_deployment(self) -> None:
+        """Offsets and open events belong to the deployment that a file came from."""
+        self.counted, self.ticked, self.topic_ids = Marks(), Marks(), {}
+        self.applied.marks, self.applied.floor = Marks(), Marks()
+        self.applied.shelf.items.clear()
+        self.events.shelf.items.clear()
 
     def _trained_parts(self) -> dict[str, State]:
         published = self.published()
@@ -173,7 +229,10 @@ class Model:
             "tally": vars(self.tally),
             "bucket": self.bucket.state(),
             "shortlist": self.shortlist.state(),
-            "marks": [marks.state() for marks in (self.counted, self.applied, self.ticked)],
+            "marks": [marks.state() for marks in (self.counted, self.applied.marks, self.ticked)],
+            "applied_floor": self.applied.floor.state(),
+            "topic_ids": self.topic_ids,
+            "counts": self.counts,
             "open_queries": len(self.book.open),
             "insight": self.trainer and vars(self.trainer.insight()),
         }

@@ -29,7 +29,6 @@ class Notices:
         self._unseen = 0
         self._watched: str | None = None
         self._history: list[Floats] = []
-        self._counts: dict[str, int] = {}
 
         unasked = set(schema.left_out.values()) - {EXCLUDED, NOT_INCLUDED}
         left_out = [f"{name!r} ({why})" for name, why in schema.left_out.items()]
@@ -71,12 +70,6 @@ class Notices:
                     log.warning(
                         "model %r leaves out the new field %r; %s", self._model, name, advice
                     )
-
-    def count(self, what: str, total: int) -> None:
-        """Say a running total at 1, 10, 100 and so on."""
-        if total and len(str(total)) > self._counts.get(what, 0):
-            self._counts[what] = len(str(total))
-            log.warning("model %r: %s: %d so far", self._model, what, total)
 
     def _find_counters(self, readings: Sequence[Reading], matrix: Floats) -> None:
         """A counter with an innocent name shows only over time, here in the first source."""

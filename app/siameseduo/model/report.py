@@ -1,14 +1,15 @@
 """What the scoring half tells the learning half: counts, query requests and a sample."""
 
-from collections import Counter
+from collections import Counter, OrderedDict
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, compress, pairwise
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
 
 from siameseduo.learning.method import Candidate, Mask, State
-from siameseduo.model.plant.trends import Glimpse
+from siameseduo.model.monitoring.trends import Trend
 from siameseduo.model.schema import Schema
 
 
@@ -31,6 +32,31 @@ class Lead:
     candidate: Candidate
     span: int | None = None
     offset: int = 0
+    trend: Trend | None = None
+    abnormal_since: float | None = None  # if its source was in an abnormal period
+
+
+class RecentLeads:
+    """A method may choose a candidate of an earlier report, and its query needs the trend."""
+
+    _KEPT = 512  # of each kind, so that a flood of requests does not push out the sample
+
+    def __init__(self) -> None:
+        self._sampled: OrderedDict[str, Lead] = OrderedDict()
+        self._requested: OrderedDict[str, Lead] = OrderedDict()
+
+    def add(self, leads: Sequence[Lead]) -> None:
+        for lead in leads:
+            if lead.candidate.sampled:
+                self._sampled[lead.candidate.id] = lead
+            if lead.candidate.requested:
+                self._requested[lead.candidate.id] = lead
+        for kind in (self._sampled, self._requested):
+            while len(kind) > max(self._KEPT, len(leads)):
+                kind.popitem(last=False)
+
+    def get(self, id: str) -> Lead | None:
+        return self._sampled.get(id) or self._requested.get(id)
 
 
 @dataclass
@@ -40,10 +66,11 @@ class Report:
     spans: list[Span] = field(default_factory=list)  # none offline
     leads: list[Lead] = field(default_factory=list)
     predicted: Counter[str] = field(default_factory=Counter)
-    glimpses: list[Glimpse] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)  # of what was left out or forgotten
+    topic_ids: dict[str, str] = field(default_factory=dict)  # a topic made anew has another
 
     def thinned(self, limit: int, rng: np.random.Generator) -> Self:
-        """With about `limit` leads, and as many glimpses, in their order."""
+        """With about `limit` leads, in their order."""
         novel = np.array([lead.candidate.novel for lead in self.leads], bool)
         drawn, rescued = thin(novel, limit, rng)
         leads = [
@@ -51,18 +78,29 @@ class Report:
             for row, lead in enumerate(self.leads)
             if drawn[row] or rescued[row]
         ]
-        shown = _some(np.ones(len(self.glimpses), bool), limit, rng)
-        return replace(self, leads=leads, glimpses=list(compress(self.glimpses, shown)))
+        return replace(self, leads=leads)
 
     def state(self) -> State:
         candidates = [lead.candidate for lead in self.leads]
+        # Requests that are close in time share a trend.
+        whole = {id(lead.trend.points): lead.trend for lead in self.leads if lead.trend}
+        places = {key: at for at, key in enumerate(whole)}
+        trends_shown = [trend.narrowed() for trend in whole.values()]
         return {
             "schema": self.schema.state(),
             "readings": self.readings,
             "spans": [list(vars(span).values()) for span in self.spans],
             "predicted": self.predicted,
-            "glimpsed": [glimpse[:2] for glimpse in self.glimpses],
-            "glimpses": np.array([glimpse[2] for glimpse in self.glimpses]),
+            "counts": self.counts,
+            "topic_ids": self.topic_ids,
+            "glimpsed": [],  # format 1 needs these two
+            "glimpses": [],
+            "trends": [(len(trend.points), list(trend.columns)) for trend in trends_shown],
+            "points": np.frombuffer(b"".join(trend.points for trend in trends_shown), np.uint8),
+            "evidence": [
+                (lead.trend and places[id(lead.trend.points)], lead.abnormal_since)
+                for lead in self.leads
+            ],
             "origins": [(lead.span, lead.offset) for lead in self.leads],
             "heads": [(c.id, c.source, c.time, c.position) for c in candidates],
             "flags": [(c.novel, c.requested, c.sampled) for c in candidates],
@@ -76,18 +114,28 @@ class Report:
         bounds = pairwise(accumulate(state["classes"], initial=0))
         probabilities = (state["probabilities"][start:end].copy() for start, end in bounds)
         rows = (row.copy() for row in state["features"])
-        columns = state["heads"], rows, probabilities, state["flags"], state["origins"]
+        trends, points, start = [], state.get("points", np.empty(0)).tobytes(), 0
+        for size, shown in state.get("trends", ()):
+            trends.append(Trend(points[start : (start := start + size)], shown))
+        evidence = state.get("evidence") or [(None, None)] * len(state["heads"])
+        columns = state["heads"], rows, probabilities, state["flags"], state["origins"], evidence
         leads = [
-            Lead(Candidate(id, source, time, position, features, chances, *flags), *origin)
-            for (id, source, time, position), features, chances, flags, origin in zip(
-                *columns, strict=False
+            Lead(
+                Candidate(id, source, time, position, features, chances, *flags),
+                span,
+                offset,
+                None if trend is None else trends[trend],
+                since,
             )
+            for (id, source, time, position), features, chances, flags, (span, offset), (
+                trend,
+                since,
+            ) in zip(*columns, strict=False)
         ]
-        spans = [Span(*span) for span in state["spans"]]
-        schema = Schema.restore(state["schema"])
-        glimpsed = zip(state["glimpsed"], state["glimpses"], strict=True)
-        glimpses = [(source, time, row) for (source, time), row in glimpsed]
-        return cls(schema, state["readings"], spans, leads, Counter(state["predicted"]), glimpses)
+        spans, schema = [Span(*span) for span in state["spans"]], Schema.restore(state["schema"])
+        predicted, counts = Counter[str](state["predicted"]), Counter[str](state.get("counts", {}))
+        topic_ids = state.get("topic_ids", {})
+        return cls(schema, state["readings"], spans, leads, predicted, counts, topic_ids)
 
 
 def thin(novel: Mask, limit: int, rng: np.random.Generator) -> tuple[Mask, Mask]:

@@ -25,6 +25,24 @@ ABSENT = "none of the model's features is there"
 
 
 @dataclass(frozen=True)
+class InputForm:
+    """The settings, beside the window and the sentinels, that shape what a model is shown."""
+
+    baseline: int | None
+    baseline_as: str
+    join: float | None
+
+    @classmethod
+    def of(cls, settings: ModelSettings) -> Self:
+        return cls(settings.baseline, settings.baseline_as, settings.join)
+
+    @property
+    def values(self) -> str:
+        """What a feature's number means. Examples of one meaning cannot teach another."""
+        return f"{self.baseline_as}s from a baseline" if self.baseline else "raw values"
+
+
+@dataclass(frozen=True)
 class Schema:
     names: tuple[str, ...]
     named: bool  # False if features come as a list
@@ -33,6 +51,7 @@ class Schema:
     untyped: tuple[str, ...] = ()  # empty at first, so text in them is no fault
     missing: tuple[float | str, ...] = ()
     window: WindowSettings | None = None  # if set, the names are `field:summary`
+    form: InputForm | None = None  # None only in a model stored before this was
 
     @classmethod
     def infer(cls, features: Features, settings: ModelSettings) -> Self:
@@ -43,7 +62,8 @@ class Schema:
         fields = tuple(dict.fromkeys(split_name(name)[0] for name in given))
         places = _places(len(fields))
         order = places if set(fields) == set(places) else ()
-        schema = cls(fields, True, order=order, missing=tuple(settings.missing))
+        missing, form = tuple(settings.missing), InputForm.of(settings)
+        schema = cls(fields, True, order=order, missing=missing, form=form)
         schema = schema._windowed(settings.window)
         if not given or given.keys() != set(schema.names):
             raise InputError(
@@ -75,6 +95,7 @@ class Schema:
             places or kept,
             tuple(name for name in kept if name not in declared and _is_blank(fields[name])),
             tuple(settings.missing),
+            form=InputForm.of(settings),
         )
         _check_count(len(kept))
         schema.vector(features)
@@ -86,6 +107,33 @@ class Schema:
         fields = sorted(self.names)
         names = tuple(f"{name}:{summary}" for name in fields for summary in summaries)
         return replace(self, names=names, named=True, window=window)
+
+    def matches(self, other: "Schema") -> bool:
+        """Whether a row of one means the same under the other."""
+        forms = {schema.form.values for schema in (self, other) if schema.form}
+        return self.names == other.names and len(forms) < 2
+
+    def applied_to(self, settings: ModelSettings) -> ModelSettings:
+        """The settings that the model runs with. Those that would change its input give way.
+
+        More sentinels, another join or another length of baseline leave its meaning as it was.
+        """
+        form = self.form or InputForm.of(settings)
+        return settings.model_copy(
+            update={
+                "window": self.window,
+                "missing": list(dict.fromkeys([*self.missing, *settings.missing])),
+                "join": settings.join or form.join,
+                "baseline": form.baseline and (settings.baseline or form.baseline),
+                "baseline_as": form.baseline_as,
+                "tolerance": settings.tolerance if form.baseline else None,
+            }
+        )
+
+    def recording(self, settings: ModelSettings) -> Self:
+        """With all that shapes the model's input under these settings, to be stored."""
+        applied = self.applied_to(settings)
+        return replace(self, missing=tuple(applied.missing), form=InputForm.of(applied))
 
     def with_fields(self, added: Sequence[str]) -> Self:
         """With new fields taken in, after the others: each as a feature, or as its summaries."""
@@ -181,6 +229,7 @@ class Schema:
             "untyped": self.untyped,
             "missing": self.missing,
             "window": self.window and self.window.model_dump(),
+            "form": self.form and vars(self.form),
         }
 
     @classmethod
@@ -193,6 +242,7 @@ class Schema:
             tuple(state["untyped"]),
             tuple(state["missing"]),
             state["window"] and WindowSettings(**state["window"]),
+            InputForm(**state["form"]) if state.get("form") else None,
         )
 
 

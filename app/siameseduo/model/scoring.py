@@ -1,25 +1,32 @@
 """The scoring half of a model. Every worker has one for each model that it has readings for."""
 
+import logging
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import groupby
+from dataclasses import dataclass
+from itertools import compress, groupby
 from operator import attrgetter
 
 import numpy as np
 
-from siameseduo.learning.method import Candidate, Floats, Scores, State
+from siameseduo.learning.method import Candidate, Floats, Mask, Scores, State
 from siameseduo.messages.outputs import Prediction
 from siameseduo.messages.readings import Reading
+from siameseduo.model.clock import LATE
 from siameseduo.model.features import FeatureReader, Rows
 from siameseduo.model.methods import identity, method_for, with_identity
-from siameseduo.model.plant.baselines import Leveller, Lookup
+from siameseduo.model.monitoring.conditions import conditions_of
+from siameseduo.model.monitoring.monitor import Monitor, StoredPart
+from siameseduo.model.monitoring.sources import Source
+from siameseduo.model.monitoring.trends import Trend
 from siameseduo.model.plant.limits import past_limits
-from siameseduo.model.plant.ticks import Tick, Ticker
-from siameseduo.model.plant.trends import Glimpser
 from siameseduo.model.report import Lead, Report, Span, thin
 from siameseduo.model.schema import Schema
 from siameseduo.model.settings import ModelSettings
+
+log = logging.getLogger(__name__)
+
+_STRAY = "\0"  # the source that a method is told for a late reading, so that it carries no belief
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,8 @@ class Scored:
     probabilities: Floats
     labels: Sequence[str | None]
     novel: Sequence[bool]
+    sources: Sequence[Source] = ()
+    taken: Sequence[bool] = ()  # False for a row that is late, repeated or ahead
 
     def predictions(self) -> list[Prediction]:
         columns = self.rows.readings, self.labels, self.probabilities.tolist(), self.novel
@@ -40,19 +49,26 @@ class Scored:
             for reading, label, row, novel in zip(*columns, strict=True)
         ]
 
+    def changes(self) -> list[bool]:
+        """Which labels differ from their source's last. A late one is no change."""
+        changed = []
+        for source, label, taken in zip(self.sources, self.labels, self.taken, strict=True):
+            changed.append(taken and source.state.predicted != label)
+            if taken:
+                source.state.predicted = label
+        return changed
+
 
 class Scoring:
-    def __init__(self, settings: ModelSettings, baselines: Lookup) -> None:
-        self._settings = settings
-        self._leveller = Leveller(settings.baseline, baselines) if settings.baseline else None
-        self._ticker = Ticker(settings) if settings.has_events else None
-        self._glimpser = Glimpser(settings.trend)
-        self._ticks: list[Tick] = []
+    def __init__(self, settings: ModelSettings, stored: StoredPart, offline: bool = False) -> None:
+        """Offline, a method that raises is the caller's to catch."""
+        self._settings, self._offline = settings, offline
         self._lineage = (identity(settings), 0)
         self._scorer = method_for(settings).scorer()
-        self.reader = FeatureReader(settings)
+        self.reader, self.monitor = FeatureReader(settings), Monitor(settings, stored, offline)
         self.version = 0
         self._classes: Sequence[str] = ()
+        self._knows_normal = False
         self._wander: State | None = None
         self._report: Report | None = None
         self._rng = np.random.default_rng(settings.seed)  # only for thinning
@@ -65,89 +81,176 @@ class Scoring:
             self._lineage, self._scorer = lineage, method_for(settings).scorer()
         if published["schema"]:
             self._scorer.adopt(published["weights"])
-        before = self.reader.schema
-        after = self.reader.schema = published["schema"] and Schema.restore(published["schema"])
-        if self._leveller and before and not (after and before.names == after.names):
-            self._leveller.forget()
+        self.take_schema(published["schema"] and Schema.restore(published["schema"]))
         self._wander = published["wander"]
         self.version, self._classes = published["version"], published["classes"]
+        taught = published.get("taught", self._classes) or ()
+        self._knows_normal = self._settings.knows_normal(taught)
+
+    def take_schema(self, schema: Schema | None) -> None:
+        before, self.reader.schema = self.reader.schema, schema
+        if before and not (
+            schema and before.names == schema.names and before.window == schema.window
+        ):
+            self.monitor.drop_features()
+        self.monitor.configure(schema.applied_to(self._settings) if schema else self._settings)
 
     def horizon(self) -> int:
         """How many more readings may be scored before the report is due."""
         return self._scorer.horizon()
 
-    def score(self, readings: Sequence[Reading], most_leads: int = sys.maxsize) -> Scored:
-        rows = self.reader.read(readings)
-        if not rows.readings or (schema := self.reader.schema) is None:
-            return Scored(rows, self.version, (), np.empty((0, 0)), (), ())
-        raw, settings = rows.matrix, self._settings
-        if self._leveller:
-            baselines, settled, ticks = self._leveller.baselines(schema, rows.readings, raw)
-            rows = replace(rows, matrix=baselines.relative(raw, settings.baseline_as == "share"))
-        scores = self._scorer.score(rows.matrix, [reading.source for reading in rows.readings])
+    def score(
+        self, readings: Sequence[Reading], now: float, most_leads: int = sys.maxsize
+    ) -> Scored:
+        """One batch. How readings are split into batches changes nothing.
+
+        1. Take each reading's fields, find its source, and judge its time.
+        2. Make rows: join, window, and take off the baseline.
+        3. Predict.
+        4. Follow each source's condition.
+        5. Note what the learning half must hear.
+        """
+        # 1
+        monitor, parsed = self.monitor, self.reader.parse(readings)
+        if not parsed.readings or (schema := self.reader.schema) is None:
+            return Scored(parsed, self.version, (), np.empty((0, 0)), (), ())
+        settings, heard = monitor.settings, monitor.sources_of(parsed.readings, schema, now)
+        timings = monitor.admit(parsed, heard, now) if settings.is_ordered else []
+        # 2
+        raw, sources, taken = parsed, heard, np.array(timings or np.zeros(len(heard))) < LATE
+        made: Sequence[int] = range(len(heard))
+        if settings.is_stateful:
+            recent = [source.state.recent for source in heard]
+            made, matrix = self.reader.assemble(parsed, recent, timings)  # type: ignore[arg-type]
+            raw = Rows([parsed.readings[index] for index in made], matrix, parsed.refused)
+            sources, taken = [heard[index] for index in made], taken[made]
+        matrix, settled, past = self._relative(raw, sources, taken, schema)
+        # 3
+        names = [reading.source for reading in raw.readings]
+        for row in np.flatnonzero(~taken).tolist():
+            names[row] = _STRAY
+        scores, failures = self._predict(matrix, names)
+        usable = np.ones(len(matrix), bool)
+        usable[list(failures)] = False
         classes = self._classes[: scores.probabilities.shape[1]]
-        labels: list[str | None] = [None] * len(rows.readings)
+        labels: list[str | None] = [None] * len(matrix)
         if classes:
             labels = [classes[index] for index in scores.probabilities.argmax(axis=1).tolist()]
-        said, strange = labels, scores.novel
-        if self._leveller:  # while a baseline is being set, nothing is asked or raised
-            if settings.tolerance and self._wander:
-                strange = strange | past_limits(self._wander, baselines, raw, settings.tolerance)
-            masks = scores.novel & settled, scores.requested & settled, scores.sampled & settled
-            scores, strange = Scores(scores.probabilities, *masks), strange & settled
-            said = [label if known else None for label, known in zip(labels, settled, strict=True)]
-            self._ticks += ticks
-        novel = strange.tolist()
-        if self._ticker:
-            self._ticks += self._ticker.ticks(rows.readings, said, novel, schema.names, raw)
-        report = self._note(schema, rows, scores, most_leads)
+        novel = ((scores.novel | past) & settled).tolist()
+        # 4
+        abnormal: dict[int, float] = {}
+        if settings.is_watched:
+            judged = settled & self._knows_normal
+            conditions = conditions_of(settings, labels, novel)
+            for row in np.flatnonzero(~judged).tolist():
+                conditions[row] = None
+            said = {made[row]: (conditions[row], row) for row in np.flatnonzero(usable).tolist()}
+            about = raw.matrix, schema.names, now
+            abnormal = monitor.follow(parsed.readings, heard, timings, said, *about)
+        trends = monitor.trends(raw, sources, taken)
+        monitor.finish(heard, now)
+        # 5
+        asked = settled & usable  # while a baseline is being set, nothing is asked or raised
+        masks = scores.novel & asked, scores.requested & asked, scores.sampled & asked
+        rows = Rows(raw.readings, matrix, parsed.refused)
+        report = self._note(
+            schema, rows, Scores(scores.probabilities, *masks), trends, abnormal, most_leads
+        )
+        scored = Scored(
+            rows,
+            self.version,
+            classes,
+            scores.probabilities,
+            labels,
+            novel,
+            sources,
+            taken.tolist(),
+        )
+        scored = _without(scored, usable, failures) if failures else scored
         if classes:
-            report.predicted.update(labels)  # type: ignore[arg-type]
-        report.glimpses += self._glimpser.glimpses(rows.readings, raw)
-        return Scored(rows, self.version, classes, scores.probabilities, labels, novel)
-
-    def keep_partitions(self, owned: set[tuple[str, int]]) -> None:
-        self.reader.keep_partitions(owned)
-        if self._ticker:
-            self._ticker.forget()
-
-    def take_ticks(self) -> list[Tick]:
-        ticks, self._ticks = self._ticks, []
-        return ticks
+            report.predicted.update(scored.labels)  # type: ignore[arg-type]
+        return scored
 
     def take_report(self) -> Report | None:
         """All since the last one."""
-        report, self._report = self._report, None
+        counts, schema = self.monitor.counts, self.reader.schema
+        report, self._report = self._report or (Report(schema) if counts and schema else None), None
+        if report:
+            report.counts.update(counts)
+            counts.clear()
         return report
 
     def state(self) -> State:
+        """All but the sources."""
         return {
             "scorer": self._scorer.state(),
-            "reader": self.reader.state(),
+            "schema": self.reader.schema and self.reader.schema.state(),
             "report": self._report and self._report.state(),
-            "leveller": self._leveller and self._leveller.state(),
-            "ticker": self._ticker and self._ticker.state(),
         }
 
     def restore(self, state: State) -> None:
         self._scorer.restore(state["scorer"])
-        self.reader.restore(state["reader"])
+        if self.reader.schema is None and (schema := state.get("reader", state)["schema"]):
+            self.take_schema(Schema.restore(schema))
         self._report = state["report"] and Report.restore(state["report"])
-        if self._leveller and state["leveller"]:
-            self._leveller.restore(state["leveller"])
-        if self._ticker and state["ticker"]:
-            self._ticker.restore(state["ticker"])
 
-    def _note(self, schema: Schema, rows: Rows, scores: Scores, most_leads: int) -> Report:
+    def _relative(
+        self, raw: Rows, sources: Sequence[Source], taken: Mask, schema: Schema
+    ) -> tuple[Floats, Mask, Mask]:
+        """The rows as the model sees them, which are settled, and which are past a limit."""
+        settings, past = self.monitor.settings, np.zeros(len(sources), bool)
+        if not (settings.baseline and sources):
+            return raw.matrix, ~past, past
+        baselines, settled = self.monitor.baselines(raw, sources, taken, schema)
+        if settings.tolerance and self._wander:
+            past = past_limits(self._wander, baselines, raw.matrix, settings.tolerance)
+        return baselines.relative(raw.matrix, settings.baseline_as == "share"), settled, past
+
+    def _predict(self, matrix: Floats, sources: Sequence[str]) -> tuple[Scores, dict[int, str]]:
+        """If the method raises, the rows are halved until each that it fails on stands alone."""
+        none = np.zeros(len(matrix), bool)
+        blank = Scores(np.empty((len(matrix), 0), np.float32), none, none, none)
+        try:
+            return self._scorer.score(matrix, sources) if len(matrix) else blank, {}
+        except Exception as error:
+            if self._offline:
+                raise
+            if len(matrix) == 1:
+                return blank, {0: f"scoring failed: {error!r}"}
+        half = len(matrix) // 2
+        first, failures = self._predict(matrix[:half], sources[:half])
+        second, later = self._predict(matrix[half:], sources[half:])
+        width = max(part.probabilities.shape[1] for part in (first, second))
+        chances = [
+            np.pad(p := part.probabilities, ((0, 0), (0, width - p.shape[1])))
+            for part in (first, second)
+        ]
+        masks = (
+            np.concatenate([getattr(first, name), getattr(second, name)])
+            for name in ("novel", "requested", "sampled")
+        )
+        failures |= {half + row: cause for row, cause in later.items()}
+        return Scores(np.concatenate(chances), *masks), failures
+
+    def _note(
+        self,
+        schema: Schema,
+        rows: Rows,
+        scores: Scores,
+        trends: Sequence[bytes],
+        abnormal: dict[int, float],
+        most_leads: int,
+    ) -> Report:
         report = self._report = self._report or Report(schema)
-        if report.schema.names != schema.names:  # the model's schema has come, and is another
-            report.schema, report.leads, report.glimpses = schema, [], []
+        if not report.schema.matches(schema):  # the model's schema has come, and is another
+            report.schema, report.leads = schema, []
         span_of_row = _extend_spans(report.spans, rows.readings)
         leads, sampled = np.flatnonzero(scores.requested | scores.sampled), scores.sampled.copy()
         if len(leads) > most_leads:
             drawn, rescued = thin(scores.novel[leads], most_leads, self._rng)
             sampled[leads[rescued]] = False
             leads = leads[drawn | rescued]
+        columns = range(len(schema.names))
         for row in leads.tolist():
             reading = rows.readings[row]
             candidate = Candidate(
@@ -161,10 +264,28 @@ class Scoring:
                 bool(scores.requested[row]),
                 bool(sampled[row]),
             )
-            origin = (span_of_row[row], reading.record.offset) if reading.record else ()
-            report.leads.append(Lead(candidate, *origin))
+            record = reading.record
+            span, offset = (span_of_row[row], record.offset) if record else (None, 0)
+            trend = Trend(trends[row], columns) if trends[row] else None
+            report.leads.append(Lead(candidate, span, offset, trend, abnormal.get(row)))
         report.readings += len(rows.readings)
         return report
+
+
+def _without(scored: Scored, usable: Mask, failures: dict[int, str]) -> Scored:
+    rows = scored.rows
+    log.error("%d readings could not be scored: %s", len(failures), next(iter(failures.values())))
+    refused = [*rows.refused, *((rows.readings[row], cause) for row, cause in failures.items())]
+    return Scored(
+        Rows(list(compress(rows.readings, usable)), rows.matrix[usable], refused),
+        scored.version,
+        scored.classes,
+        scored.probabilities[usable],
+        list(compress(scored.labels, usable)),
+        list(compress(scored.novel, usable)),
+        list(compress(scored.sources, usable)),
+        list(compress(scored.taken, usable)),
+    )
 
 
 def _extend_spans(spans: list[Span], readings: Sequence[Reading]) -> list[int]:

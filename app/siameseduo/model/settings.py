@@ -66,3 +66,13 @@ class ModelSettings(PlantSettings):
     def is_stateful(self) -> bool:
         """Whether a row depends on its source's earlier readings."""
         return bool(self.window or self.join)
+
+    @property
+    def is_watched(self) -> bool:
+        """Whether the learning half keeps a record of each source."""
+        return bool(self.has_events or self.baseline)
+
+    @property
+    def is_ordered(self) -> bool:
+        """Whether it matters that a reading is late."""
+        return self.is_stateful or self.is_watched

@@ -14,7 +14,9 @@ from safetensors import SafetensorError
 from siameseduo.errors import InputError
 from siameseduo.learning.method import State
 
-FORMAT = 1
+FORMAT = 2
+# Format 2 only adds to what the topics hold, so that a worker of format 1 can still open them.
+TOPIC_FORMAT = 1
 # Stands in the tree for an array. Not valid Unicode, so no name from a message can be it.
 _ARRAY = "\udfff"
 
@@ -27,7 +29,7 @@ def check_format(found: int, what: str) -> None:
         )
 
 
-def pack(state: State) -> bytes:
+def pack(state: State, format: int = TOPIC_FORMAT) -> bytes:
     tensors: dict[str, Any] = {}
 
     def set_aside(value: object) -> object:
@@ -41,7 +43,7 @@ def pack(state: State) -> bytes:
 
     tree = json.dumps(state, default=set_aside, separators=(",", ":"))
     tensors["tree"] = np.frombuffer(tree.encode(), np.uint8)
-    tensors["header"] = np.array([FORMAT, _checksum(tensors)], np.int64)
+    tensors["header"] = np.array([format, _checksum(tensors)], np.int64)
     return safetensors.numpy.save(tensors)
 
 
@@ -63,7 +65,7 @@ def unpack(data: bytes, what: str = "the state") -> State:
 
 def write_file(path: Path, state: State) -> None:
     """Whole or not at all: a failure leaves any earlier file as it was."""
-    data, draft = pack(state), path.parent / f".siameseduo-{uuid.uuid4().hex}"
+    data, draft = pack(state, FORMAT), path.parent / f".siameseduo-{uuid.uuid4().hex}"
     try:
         with draft.open("xb") as file:
             try:

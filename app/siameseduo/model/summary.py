@@ -1,10 +1,19 @@
 """A model as an operator sees it."""
 
+from collections.abc import Mapping, Sequence
+
 from siameseduo.learning.method import State
 from siameseduo.messages.times import format_time
+from siameseduo.model.blindness import Blindness
+
+COUNTS = ("late", "repeated", "ahead", "set_back", "forgotten", "forgotten_at_limit")
 
 
-def summary(name: str, weights: State, ledger: State) -> State:
+def counts_shown(counts: Mapping[str, int]) -> dict[str, int]:
+    return {name: counts.get(name, 0) for name in COUNTS}
+
+
+def summary(name: str, weights: State, ledger: State, blind: Sequence[Blindness]) -> State:
     """From the two parts of the state that every worker follows."""
     tally, insight, schema = ledger["tally"], ledger["insight"] or {}, weights["schema"] or {}
     accuracy = insight.get("accuracy")
@@ -12,11 +21,14 @@ def summary(name: str, weights: State, ledger: State) -> State:
         "name": name,
         "method": weights["identity"]["method"],
         "version": weights["version"],
+        "blind": [vars(each) for each in blind],
         "classes": weights["classes"],
         "features": schema.get("names", []),
         "left_out": schema.get("left_out", {}),
         "window": schema.get("window"),
+        "input": schema.get("form"),
         "readings": tally["readings"],
+        "counts": counts_shown(ledger.get("counts", {})),
         "queries": tally["queries"],
         "labels": tally["labels"],
         "open_queries": ledger["open_queries"],

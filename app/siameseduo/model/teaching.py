@@ -36,7 +36,7 @@ def labels_from_file(
     `schema` is the model's, if it has one yet.
     """
     if schema:
-        settings = settings.model_copy(update={"window": schema.window})
+        settings = schema.applied_to(settings)
     table = read_for_model(path, options, settings, schema)
     if table.labels is None or not any(table.labels):
         raise InputError(f"{path}: no column holds labels; give --label-column or --ranges")

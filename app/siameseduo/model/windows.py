@@ -3,77 +3,82 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from math import floor, inf
-from struct import Struct
+from struct import Struct as Layout
 
 import numpy as np
+from msgspec import Struct, field
 
 from siameseduo.learning.method import Floats
-from siameseduo.messages.limits import HELD_BYTES, WINDOW_READINGS
+from siameseduo.messages.limits import WINDOW_BYTES, WINDOW_READINGS
 from siameseduo.messages.readings import Reading
-from siameseduo.model.held import Held, Recent
+from siameseduo.model.clock import LATE, Timing
 from siameseduo.model.settings import WindowSettings
 from siameseduo.model.summaries import summarise, summary_names
 
-# So many late readings in a row mean that the clock was set back, or that it once leapt ahead.
-_MOST_LATE = 8
 _BYTES_AT_ONCE = 4 << 20
-_first_time = Struct("d").unpack_from
+_first_time = Layout("d").unpack_from
+
+
+class OpenWindow(Struct, array_like=True, gc=False):
+    """One source's."""
+
+    values: bytearray = field(default_factory=bytearray)  # float64s: a time, then its values
+    latest: float = -inf
+    due: float = 0.0  # when the next row is: a time, or a count of readings to go
 
 
 class Windows:
     def __init__(self, window: WindowSettings, fields: int) -> None:
         self._window, self._fields = window, fields
-        self._width = 8 * (1 + fields)  # a reading is held as its time, then its values
-        most = window.size or min(WINDOW_READINGS, HELD_BYTES // self._width)
+        self._width = 8 * (1 + fields)
+        most = window.size or min(WINDOW_READINGS, WINDOW_BYTES // self._width)
         self._most_bytes = most * self._width
         self._gap = window.max_gap or window.seconds or inf
         self._columns = fields * len(summary_names(window))
-        self.held = Held()
-        self.late = 0
 
-    def push(self, readings: Sequence[Reading], matrix: Floats) -> tuple[list[int], Floats]:
+    def push(
+        self,
+        readings: Sequence[Reading],
+        matrix: Floats,
+        sources: Sequence[OpenWindow],
+        timings: Sequence[Timing],
+    ) -> tuple[list[int], Floats]:
         """The index of each reading that closes a window, and those windows' rows."""
-        packed = np.column_stack([[reading.time for reading in readings], matrix]).tobytes()
+        times = [reading.time for reading in readings]
+        packed = np.column_stack([times, matrix]).tobytes()
         closing: list[int] = []
         rows, waiting, size, width = [], [], 0, self._width
-        for index, reading in enumerate(readings):
-            recent = self.held.of(reading)
-            before = len(recent.values)
-            if self._add(recent, reading.time, packed[index * width : (index + 1) * width]):
+        for index, (time, held, timing) in enumerate(zip(times, sources, timings, strict=True)):
+            if timing < LATE and self._add(held, time, packed[index * width : (index + 1) * width]):
                 closing.append(index)
-                waiting.append(bytes(recent.values))
-                if (size := size + len(recent.values)) > _BYTES_AT_ONCE:
+                waiting.append(bytes(held.values))
+                if (size := size + len(held.values)) > _BYTES_AT_ONCE:
                     rows.append(self._rows(waiting))
                     waiting, size = [], 0
-            self.held.size += len(recent.values) - before
         return closing, np.concatenate([*rows, self._rows(waiting)])
 
-    def _add(self, recent: Recent, time: float, reading: bytes) -> bool:
+    def _add(self, held: OpenWindow, time: float, reading: bytes) -> bool:
         """Whether the reading closes a window."""
-        window, values = self._window, recent.values
-        if time < recent.latest and recent.late < _MOST_LATE:
-            recent.late += 1
-            self.late += 1
-            return False
-        if not values or not 0 <= time - recent.latest <= self._gap:
+        window, values = self._window, held.values
+        if not values or not 0 <= time - held.latest <= self._gap:
             values.clear()
-            recent.due = window.size or time + (window.seconds or 0)
-        recent.latest, recent.late = time, 0
+            held.due = window.size or time + (window.seconds or 0)
+        held.latest = time
         values += reading
         if len(values) > self._most_bytes:
             del values[: self._width]
         if window.seconds is None:
-            recent.due -= 1
-            if closes := recent.due <= 0:
-                recent.due = window.step or window.size or 0
+            held.due -= 1
+            if closes := held.due <= 0:
+                held.due = window.step or window.size or 0
             return closes
         # A microsecond is allowed for times that have no exact binary form, such as tenths.
         time += 1e-6
         while len(values) > self._width and _first_time(values)[0] <= time - window.seconds:
             del values[: self._width]
-        if closes := time >= recent.due:
+        if closes := time >= held.due:
             step = max(window.step or window.seconds, 1e-6)
-            recent.due += step * (1 + floor((time - recent.due) / step))
+            held.due += step * (1 + floor((time - held.due) / step))
         return closes
 
     def _rows(self, windows: list[bytes]) -> Floats:

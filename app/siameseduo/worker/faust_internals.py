@@ -261,6 +261,13 @@ class GroupApp(faust.App):
 
         return await self._reading(spans()) if self.assigned() else {}
 
+    def caught_up_at(self, partition: Partition) -> float | None:
+        """When the broker last said that it has no more than was taken. None if it has."""
+        state = self._states().get(partition)
+        if not (state and state.has_valid_position and state.lso is not None and state.timestamp):
+            return None
+        return float(state.timestamp / 1000) if state.position >= state.lso else None
+
     def seconds_since_fetch(self) -> float | None:
         """Since the broker last answered a fetch. None if it has not, under this assignment."""
         try:
@@ -302,6 +309,20 @@ class GroupApp(faust.App):
         async def seek() -> None:
             if partition in self.assigned():
                 self._client.seek(aiokafka.TopicPartition(*partition), offset)
+
+        await self._in_thread(seek())
+
+    async def read_again(self, partitions: Sequence[Partition]) -> None:
+        """From where this assignment began."""
+
+        async def seek() -> None:
+            for partition, state in self._states().items():
+                if (
+                    partition in partitions
+                    and state.has_valid_position
+                    and state.position != state.start
+                ):
+                    self._client.seek(partition, state.start)
 
         await self._in_thread(seek())
 

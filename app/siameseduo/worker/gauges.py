@@ -13,15 +13,18 @@ from prometheus_client.registry import Collector
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.view import View
 from siameseduo.errors import InputError
+from siameseduo.model.blindness import CAUSES
+from siameseduo.model.summary import counts_shown
+from siameseduo.settings import Settings
 from siameseduo.worker.health import Health
-from siameseduo.worker.metrics import NAMED_MODELS
+from siameseduo.worker.metrics import NAMED_MODELS, OTHER_MODELS
 
 _EVENT_TYPES = ("fault", "novel", "silent", "frozen")
 
 
 class Gauges(Collector):
-    def __init__(self, view: View, health: Health) -> None:
-        self._view, self._health = view, health
+    def __init__(self, view: View, health: Health, settings: Settings) -> None:
+        self._view, self._health, self._settings = view, health, settings
 
     def collect(self) -> Iterator[Metric]:
         names = self._view.names()
@@ -30,6 +33,25 @@ class Gauges(Collector):
         if self._view.follower.caught_up:  # until then they would be from the past
             yield GaugeMetricFamily("siameseduo_models", "Models in the deployment.", len(names))
             yield from self._of_models(names[:NAMED_MODELS])
+            yield self._blindness(names)
+
+    def _blindness(self, names: list[str]) -> Metric:
+        """Models past the named ones are summed, so that none is blind unseen."""
+        meaning = "Whether a model cannot raise events, for this cause."
+        gauge = GaugeMetricFamily("siameseduo_blind", meaning, labels=("model", "cause"))
+        models, blind = (
+            list(dict.fromkeys([*names, *self._view.lost()])),
+            Counter[tuple[str, str]](),
+        )
+        for number, (name, found) in enumerate(
+            self._view.blindness(self._settings, models).items()
+        ):
+            causes = {each.cause for each in found}
+            series = name if number < NAMED_MODELS else OTHER_MODELS
+            blind.update({(series, cause): int(cause in causes) for cause in CAUSES})
+        for labels, count in blind.items():
+            gauge.add_metric(labels, count)
+        return gauge
 
     def _of_models(self, names: list[str]) -> list[Metric]:
         def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
@@ -42,6 +64,8 @@ class Gauges(Collector):
         tokens = gauge("budget_tokens", "Queries that the budget allows now.")
         events = gauge("open_events", "Events opened and not closed.", "type")
         alarms = CounterMetricFamily("siameseduo_drift_alarms", "Drift alarms.", labels=["model"])
+        meaning = "Readings left out, clocks set back and sources forgotten."
+        counts = CounterMetricFamily("siameseduo_irregular", meaning, labels=["model", "what"])
         for name in names:
             with suppress(RefusalError, InputError):  # deleted just now, or unreadable
                 ledger = self._view.ledger(name)
@@ -55,7 +79,9 @@ class Gauges(Collector):
                 waiting.add_metric([name], ledger["open_queries"])
                 tokens.add_metric([name], ledger["bucket"]["tokens"])
                 alarms.add_metric([name], insight.get("drift_alarms", 0))
+                for what, count in counts_shown(ledger.get("counts", {})).items():
+                    counts.add_metric([name, what], count)
                 types = Counter(event["type"] for event in self._view.open_events(name))
                 for type in _EVENT_TYPES:
                     events.add_metric([name, type], types[type])
-        return [version, trained, accuracy, waiting, tokens, events, alarms]
+        return [version, trained, accuracy, waiting, tokens, events, alarms, counts]

@@ -4,7 +4,11 @@ import logging
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
 from typing import Protocol
+
+import msgspec
 
 from siameseduo.errors import BrokerError, InputError
 from siameseduo.kafka import journal
@@ -13,18 +17,21 @@ from siameseduo.kafka.journal import JournalEntry
 from siameseduo.kafka.lease import Changes
 from siameseduo.kafka.state import Chunk, Parts
 from siameseduo.kafka.stored import example_record, packed_changes, restore_model
-from siameseduo.messages.labels import Label
+from siameseduo.messages.labels import Claim, Instruction, Label, RangeLabel
 from siameseduo.messages.outputs import Event, KeptExample, Query
 from siameseduo.messages.records import Record, Refusal
 from siameseduo.model.asking import hear, open_queries
 from siameseduo.model.lessons import learn
 from siameseduo.model.model import WEIGHTS, Model
-from siameseduo.model.plant.ticks import Tick
+from siameseduo.model.monitoring.format1 import Tick
+from siameseduo.model.monitoring.updates import Updates
 from siameseduo.model.report import Report
 from siameseduo.model.storage import unpack
 from siameseduo.settings import Settings
 
 log = logging.getLogger(__name__)
+
+_TOO_OLD = "the model cannot tell whether it has learned a label this old: if not, send it again"
 
 
 @dataclass
@@ -55,27 +62,22 @@ class Keeper:
         self._staged: dict[str, dict[str, bytes | None]] = {}  # by model, in this batch
 
     def open_models(self) -> Iterator[list[Query]]:
-        """Open each stored model, and give its open queries."""
+        """Open each stored model, and give its open queries. `apply` stores what that changed."""
         for name in [name for name, parts in self._stored.items() if WEIGHTS in parts]:
             try:
-                queries = open_queries(self._model(name))
+                queries = open_queries(model := self._model(name))
+                self._stage(model)
             except Exception as error:
                 log.error("model %r cannot be opened: %s", name, error)
             else:
                 yield queries
 
-    def silent(self, now: float) -> list[str]:
-        """The models with a source that has just fallen silent."""
-        return [name for name, model in self._models.items() if model.sources.silent(now)]
-
     def apply(self, records: Sequence[Record], now: float) -> Applied:
-        """Given no records, it looks for silent sources. Commit the result before the next call."""
+        """Commit the result before the next call."""
         applied = Applied()
-        by_model: dict[str, list[JournalEntry]] = (
-            {} if records else {name: [] for name in self.silent(now)}
-        )
+        by_model: dict[str, list[JournalEntry]] = defaultdict(list)
         for entry in self._entries(records, applied):
-            by_model.setdefault(entry.model, []).append(entry)
+            by_model[entry.model].append(entry)
         for name, entries in by_model.items():
             # A failure is undone. Then the entries go singly, so that only the culprit is lost.
             if self._attempt(name, entries, now, applied) is not None:
@@ -108,17 +110,27 @@ class Keeper:
         """Gives the cause of failure, if it fails."""
         try:
             model = self._model(name)
-            labels = [entry for entry in entries if entry.kind == journal.LABEL]
-            examples, refusals, events = self._learn(model, labels, now)
+            examples: list[Chunk] = []
+            refusals: list[Refusal] = []
+            events: list[Event] = []
             queries: list[Query] = []
-            for entry in entries:
-                if entry.kind == journal.REPORT:
-                    queries += hear(model, Report.restore(unpack(entry.record.value or b"")), now)
-                elif entry.kind == journal.TICKS:
-                    ticks = [Tick(*tick) for tick in unpack(entry.record.value or b"")["ticks"]]
-                    events += model.follow(ticks, now)
-            if not entries:
-                events += model.sources.silence(now)
+            # Strictly in order. Only labels that follow each other are learned in one go.
+            for kind, run in groupby(entries, attrgetter("kind")):
+                if kind == journal.LABEL:
+                    kept, refused, closed = self._learn(model, list(run), now)
+                    examples, refusals, events = (
+                        examples + kept,
+                        refusals + refused,
+                        events + closed,
+                    )
+                    continue
+                for state in (unpack(entry.record.value or b"") for entry in run):
+                    if kind == journal.REPORT:
+                        queries += hear(model, Report.restore(state), now)
+                    elif kind == journal.UPDATES:
+                        events += model.apply_updates(msgspec.convert(state, Updates), now)
+                    elif kind == journal.TICKS:
+                        events += model.apply_ticks([Tick(*tick) for tick in state["ticks"]], now)
             self._stage(model)
         except BrokerError:
             raise
@@ -139,14 +151,21 @@ class Keeper:
     def _learn(
         self, model: Model, entries: Sequence[JournalEntry], now: float
     ) -> tuple[list[Chunk], list[Refusal], list[Event]]:
-        fresh = [entry for entry in entries if _first_time(model, entry.record)]
+        fresh, refusals = [], []
+        for entry in entries:
+            if not _first_time(model, entry.record):
+                continue
+            if not model.applied.may_have(entry.record):
+                fresh.append(entry)
+            elif not _stands(model, entry.instruction()):
+                refusals.append((entry.record, _TOO_OLD))
         given = [entry.instruction() for entry in fresh]
         answers = (one for one in given if isinstance(one, Label) and one.features is None)
         unknown = {answer.id for answer in answers if not model.book.get(answer.id)}
         archived = self._archive(model.name, unknown) if unknown and model.schema else {}
         learned = learn(model, given, now, archived)
         examples = [example_record(kept, fresh[index].record) for index, kept in learned.kept]
-        refusals = [(fresh[index].record, cause) for index, cause in learned.refused.items()]
+        refusals += [(fresh[index].record, cause) for index, cause in learned.refused.items()]
         return examples, refusals, learned.events
 
     def _give_up(self, entry: JournalEntry, cause: str, applied: Applied) -> None:
@@ -198,5 +217,16 @@ class Keeper:
 
 
 def _first_time(model: Model, record: Record) -> bool:
-    partition = f"{record.topic}:{record.partition}"
-    return model.applied.advance(partition, record.offset, record.timestamp) < record.offset
+    if model.applied.has(record):
+        return False
+    model.applied.add(record)
+    return True
+
+
+def _stands(model: Model, given: Instruction) -> bool:
+    """Whether the model shows that it has had this, or a later word on the same thing."""
+    if isinstance(given, Label):
+        return bool((entry := model.book.get(given.id)) and entry.labelled_at >= given.given_at)
+    if isinstance(given, RangeLabel):
+        return bool(model.ranges.shelf.items.get(given.id, {}).get("given_at", 0) >= given.given_at)
+    return isinstance(given, Claim)

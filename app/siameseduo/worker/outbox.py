@@ -13,6 +13,7 @@ from siameseduo.errors import BrokerError
 from siameseduo.kafka import journal
 from siameseduo.kafka.clients import as_broker_error, producer
 from siameseduo.kafka.dead_letters import Headers, dead_letter
+from siameseduo.kafka.state import chunks
 from siameseduo.messages.outputs import Query
 from siameseduo.messages.records import Record
 from siameseduo.settings import Settings
@@ -71,6 +72,12 @@ class Outbox:
     def journal(self, model: str, value: bytes | None, headers: Headers) -> bool:
         place = {"partition": journal.home(model, self._homes), "headers": headers}
         return self.send(self.topics.journal, value, model.encode(), **place)
+
+    def state(self, model: str | None, part: str, data: bytes | None, earlier: int = 0) -> None:
+        """A part that no owner writes: a checkpoint, or a heartbeat. `earlier` is its last size."""
+        partition = 0 if model is None else journal.home(model, self._homes)
+        for chunk in chunks(model, part, data, earlier):
+            self.send(self.topics.state, **vars(chunk), partition=partition)
 
     def query(self, query: Query) -> None:
         """One too large for a record loses its trend and its nearest examples."""

@@ -140,11 +140,13 @@ class Owner(threading.Thread):
             self._progress()
             for query in queries:  # the last owner may have died before it sent them
                 shared.outbox.query(query)
+        if (opening := keeper.apply([], time.time()).changes).parts:
+            lease.commit(opening)
         self.position = expected = self._resume_at(lease.position)
         self.rewinds.put(expected)
         self._holding = True
         shared.health.ready(self.name)
-        gaps, next_look = 0, 0.0
+        gaps = 0
         while not self._stopping.is_set():
             self._progress()
             self._trim(lease.position)
@@ -163,10 +165,6 @@ class Owner(threading.Thread):
                 if not self._stopping.is_set():
                     commit = self._commit if self._has_tried else self._first_commit
                     commit(lease, keeper, records[start : start + _BATCH])
-            if time.monotonic() > next_look:
-                next_look = time.monotonic() + 1
-                if keeper.silent(time.time()):
-                    self._commit(lease, keeper, [])
 
     def _first_commit(self, lease: Lease, keeper: Keeper, records: Sequence[Record]) -> None:
         """Count the try beforehand, so that a record which kills its owners is found out."""
@@ -200,13 +198,12 @@ class Owner(threading.Thread):
             started = time.perf_counter()
             applied = keeper.apply(records, time.time())
             seconds = time.perf_counter() - started
-        if records and lease.tries > _SUSPECT + 1:  # whatever ended the last owner, it was not this
+        if lease.tries > _SUSPECT + 1:  # whatever ended the last owner, it was not this
             lease.commit(Changes(), records[0].offset, tries=_SUSPECT + 1)
         self.passing("trained")
         # 2, 3 and 4
-        position = records[-1].offset + 1 if records else None
-        lease.commit(applied.changes, position, self.passing, tries)
-        self.position = lease.position if records else self.position
+        lease.commit(applied.changes, records[-1].offset + 1, self.passing, tries)
+        self.position = lease.position
         self._failures.clear()
         self.passing("committed")
         # 5

@@ -1,5 +1,6 @@
 """What an operator should know before a start: connection, rights, topics and their settings."""
 
+import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -7,9 +8,13 @@ from typing import Literal
 from confluent_kafka import KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient
 
-from siameseduo.errors import BrokerError
+from siameseduo.errors import BrokerError, InputError
 from siameseduo.kafka.clients import cause_of, connect, is_embedded, producer
+from siameseduo.kafka.heartbeats import is_summarised, running_workers, why_blind
+from siameseduo.kafka.state import LOST, read_state
 from siameseduo.kafka.topics import plan_topics, readings_topics, topic_names, topic_problems
+from siameseduo.model.model import WEIGHTS
+from siameseduo.model.storage import unpack
 from siameseduo.settings import Settings
 from siameseduo.worker.startup import check_methods
 
@@ -42,7 +47,23 @@ def findings(settings: Settings) -> list[Finding]:
     found += [Finding("failed" if each.fatal else "warning", each.text) for each in problems]
     if not is_embedded(admin):
         found += [*_topic_rights(admin, settings, set(existing)), *_other_rights(admin, settings)]
+    if settings.topics.state in existing and all(each.level != "failed" for each in found):
+        found += _blind_models(settings)
     return found
+
+
+def _blind_models(settings: Settings) -> Iterator[Finding]:
+    """By the running workers' settings; if none runs, by these."""
+    stored = read_state(settings, wanted=is_summarised)
+    workers = running_workers(stored.own, time.time())
+    for model, parts in sorted(stored.models.items()):
+        try:
+            weights = unpack(parts[WEIGHTS]) if WEIGHTS in parts else None
+        except InputError as error:
+            yield Finding("warning", f"model {model!r} cannot be opened: {error}")
+            continue
+        for blind in why_blind(model, weights, LOST in parts, workers, settings):
+            yield Finding("warning", f"model {model!r}: {blind.text}")
 
 
 def _topic_rights(admin: AdminClient, settings: Settings, existing: set[str]) -> Iterator[Finding]:

@@ -20,7 +20,9 @@ from siameseduo.worker import startup, web
 from siameseduo.worker.agents import Agents
 from siameseduo.worker.catalogue import Catalogue
 from siameseduo.worker.faust_internals import GroupApp
+from siameseduo.worker.feed import ReadingsFeed
 from siameseduo.worker.health import Health
+from siameseduo.worker.heartbeat import send_heartbeats
 from siameseduo.worker.label import LabelAgent
 from siameseduo.worker.lag import Lag
 from siameseduo.worker.metrics import Metrics
@@ -94,11 +96,13 @@ async def _serve(
     lag = Lag(settings.topics, metrics)
     app = GroupApp(settings, wait_ms, lag.note_reset)
     scorer = ScoreAgent(settings, follower, catalogue, outbox, metrics)
-    agents = Agents(app, shared, scorer, LabelAgent(settings, admin, follower, outbox), homes)
+    feed = ReadingsFeed(app, shared, scorer, follower, homes)
+    agents = Agents(app, shared, feed, scorer, LabelAgent(settings, admin, follower, outbox), homes)
     health.done(_READING_STATE)
     stack.push_async_callback(app.stop)
     stack.push_async_callback(agents.stop)
-    jobs = app.start(), agents.run(), lag.measure(app, agents.positions), _mind(follower, health)
+    jobs = [app.start(), agents.run(), feed.watch(), lag.measure(app, agents.positions)]
+    jobs += [send_heartbeats(settings, follower, outbox, scorer.troubles), _mind(follower, health)]
     tasks = [asyncio.create_task(job) for job in jobs]
     try:
         await asyncio.gather(*tasks)

@@ -30,7 +30,7 @@ def application(
 ) -> web.Application:
     console, view = settings.console, View(follower)
     is_local = guard.is_loopback(_address(settings.web)[0])
-    metrics.registry.register(Gauges(view, health))
+    metrics.registry.register(Gauges(view, health, settings))
 
     @web.middleware
     async def known_host(request: web.Request, handler: Handler) -> web.StreamResponse:

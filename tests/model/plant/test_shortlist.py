@@ -1,12 +1,13 @@
 import numpy as np
+import pytest
 
 from siameseduo import ActiveLearner
 from siameseduo.messages.labels import Claim
 from siameseduo.model.book import Entry
 from siameseduo.model.lessons import learn
 from siameseduo.model.model import Model
+from siameseduo.model.monitoring.trends import POINTS, Trend, points
 from siameseduo.model.plant.shortlist import DAY
-from siameseduo.model.plant.trends import POINTS, Trends
 from siameseduo.model.settings import ModelSettings
 from tests.benchmarks import fleet
 
@@ -61,12 +62,32 @@ def test_the_first_claim_holds_until_it_is_released_or_lapses():
     assert desk.claim("a1", "night shift", held=False, now=122)["held_until"] == 0
 
 
-def test_a_trend_lies_around_its_moment():
-    trends = Trends()
-    trends.add(("a", float(second), np.array([second, np.nan])) for second in range(200))
-    signals = trends.of("a", 100.2, ["x", "y"])["signals"]
-    assert signals == {"x": list(range(71, 71 + POINTS)), "y": [None] * POINTS}
-    assert trends.of("b", 100, ["x", "y"]) is None
+@pytest.mark.parametrize("sources", [1, 1400])
+def test_every_query_has_its_sources_trend_after_a_restart(sources, tmp_path):
+    def observe(seconds):
+        times = np.repeat(seconds, sources)
+        names = [f"s{number}" for number in range(sources)] * len(seconds)
+        return learner.observe_many([{"x": t + 0.1, "y": None} for t in times], None, names, times)
+
+    learner = ActiveLearner("actiq", budget=0, strategy="supervised", max_open_queries=0)
+    learner.teach([({"x": 0, "y": 0}, "low"), ({"x": 900, "y": 0}, "high")])
+    observe(range(0, 400, 5) if sources == 1 else range(385, 400, 5))
+    learner.save(tmp_path / "model")
+    learner = ActiveLearner.load(tmp_path / "model", max_open_queries=5000)
+    trends = [query.trend for outcome in observe([400]) for query in outcome.queries]
+    shown = [second + 0.1 for second in range(0, 405, 5)][-POINTS if sources == 1 else -4 :]
+    assert [trend["signals"] for trend in trends] == [
+        {"x": shown, "y": [None] * len(shown)}
+    ] * sources
+
+
+def test_a_trend_shows_the_signals_that_changed_most():
+    rows = np.random.default_rng(0).normal(size=(POINTS, 30))
+    rows[30:, 17] += 50
+    trend = Trend(b"".join(points(range(POINTS), rows)), range(30))
+    signals = trend.message([f"x{column}" for column in range(30)])["signals"]
+    assert len(signals) == 8
+    assert signals["x17"] == pytest.approx(rows[:, 17], rel=1e-6)
 
 
 def test_someone_who_answers_at_once_gets_the_days_number_of_questions():

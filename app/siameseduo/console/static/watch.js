@@ -8,6 +8,11 @@ import { memoryPlot, mixPlot } from "./plots.js";
 import { trafficCards } from "./traffic.js";
 
 const FEATURES_NAMED = 40;
+const COUNTS = {
+  late: "late readings", repeated: "repeated readings", ahead: "readings from the future",
+  set_back: "clocks set back", forgotten: "sources gone and forgotten",
+  forgotten_at_limit: "sources forgotten for want of room",
+};
 const KINDS = new Map([["novel", "Like no known class"], ["silent", "Silent"], ["frozen", "Frozen"]]);
 
 export function watchPage(root, model, signal) {
@@ -31,7 +36,8 @@ export function watchPage(root, model, signal) {
     model = fresh;
     const minute = Math.floor(Date.now() / 60_000); // "5 minutes ago" goes stale
     redraw(tiles, [{ ...model, mix: null }, minute], () => tileRow(model));
-    redraw(events, [model.events, model.classes, minute], () => eventList(model));
+    redraw(events, [model.events, model.blind, model.counts, model.classes, minute], () =>
+      [blindness(model), eventList(model), irregular(model)]);
     redraw(mix, [model.mix, model.classes, model.last_alarm_at], () => mixPlot(model));
     redraw(about, [model.features, model.left_out], () => features(model));
   };
@@ -66,12 +72,22 @@ function tileRow(model) {
   ];
 }
 
+function blindness({ blind }) {
+  return blind.map(({ cause, text }) => cause === "off"
+    ? hint("Events are off. For faults to open them, name the healthy class with ", code("--normal CLASS"),
+        ", and label some readings as that.")
+    : h("p", { class: "blind", role: "alert" }, h("strong", {}, "It cannot raise every event: "), `${text}.`));
+}
+
+function irregular({ counts }) {
+  const found = Object.entries(COUNTS).filter(([key]) => counts[key]);
+  return found.length > 0 && hint(`So far: ${found.map(([key, what]) => `${what}, ${count(counts[key])}`).join("; ")}.`);
+}
+
 function eventList(model) {
   if (!model.events.length) {
-    return model.normal.length
-      ? hint("None. A source appears here once it has stayed in a fault class, or fallen silent or frozen.")
-      : hint("None. For faults to open events, name the healthy class with ", code("--normal CLASS"),
-          ", and label some readings as that.");
+    return !model.blind.length
+      && hint("None. A source appears here once it has stayed in a fault class, or fallen silent or frozen.");
   }
   const rows = model.events.map(({ source, type, label, since, features }) =>
     h("tr", {},

@@ -5,17 +5,15 @@ otherwise slow wear would become the new normal.
 """
 
 import warnings
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 from math import ceil, inf, nextafter
 from typing import Any, Self
 
 import numpy as np
+from msgspec import Struct
 
-from siameseduo.learning.method import Floats, Mask, State
-from siameseduo.messages.limits import SOURCES
-from siameseduo.messages.readings import Reading
-from siameseduo.model.plant.ticks import Tick
+from siameseduo.learning.method import Floats, State
 from siameseduo.model.schema import Schema
 from siameseduo.model.shelf import Shelf
 
@@ -24,9 +22,6 @@ _ROWS_KEPT = 64
 _EPOCHS_KEPT = 16
 _NEAR_ZERO = 10  # spreads; a share of a level nearer to zero than this would be mostly noise
 _LARGEST = np.finfo(np.float64).max
-
-# A source's stored baselines: the same object until they change.
-Lookup = Callable[[str], State | None]
 
 
 @dataclass(frozen=True)
@@ -46,6 +41,21 @@ class Baseline:
         level = schema.vector(stored["baseline"])
         spread = schema.vector(stored["spread"]) if stored["spread"] else np.zeros(len(level))
         return cls(level, np.nan_to_num(np.abs(spread)))
+
+    @classmethod
+    def unpacked(cls, packed: Sequence[bytes]) -> Self:
+        """One for each of many rows."""
+        both = np.frombuffer(b"".join(packed)).reshape(len(packed), 2, -1)
+        return cls(both[:, 0], both[:, 1])
+
+    def packed(self) -> bytes:
+        return self.level.tobytes() + self.spread.tobytes()
+
+    def filled_from(self, other: "Baseline") -> Self:
+        """With the other's level and spread for each feature that has none."""
+        lacking = np.isnan(self.level)
+        level = np.where(lacking, other.level, self.level)
+        return type(self)(level, np.where(lacking, other.spread, self.spread))
 
     def message(self, schema: Schema) -> State:
         return {"baseline": schema.features(self.level), "spread": schema.features(self.spread)}
@@ -79,14 +89,18 @@ class StoredBaselines:
         last = max((epoch[0] for epoch in self._epochs(source)), default=-inf)
         self.set(source, max(since, nextafter(last, inf)), None)
 
-    def offer(self, tick: Tick) -> None:
-        """The first one offered for an epoch stays."""
-        assert tick.baseline is not None
-        epochs, (reset, baseline) = self._epochs(tick.source), tick.baseline
-        if not epochs and len(self.shelf.items) < SOURCES:
-            self.set(tick.source, tick.time, baseline)
-        elif epochs and epochs[-1] == [reset, None] and reset is not None:
-            self.set(tick.source, reset, baseline)
+    def offer(
+        self, source: str, time: float, reset: float | None, offered: State, schema: Schema
+    ) -> None:
+        """The first one offered for an epoch stays. A later one only fills its gaps."""
+        epochs = self._epochs(source)
+        if not epochs:
+            self.set(source, time, offered)
+        elif reset is not None and epochs[-1][0] == reset:
+            if standing := epochs[-1][1]:
+                filled = Baseline.read(standing, schema).filled_from(Baseline.read(offered, schema))
+                offered = filled.message(schema)
+            self.set(source, reset, offered)
 
     def at(self, source: str, time: float) -> State | None:
         """The one in force then. The first also stands for all earlier times."""
@@ -101,80 +115,45 @@ class StoredBaselines:
         return list(self.shelf.items.get(source, {}).get("epochs", []))
 
 
-@dataclass
-class _Held:
-    reset: float | None  # the reset that it answers
-    baseline: Baseline  # until it is settled, the first row stands in
+class SourceBaseline(Struct, array_like=True, gc=False):
+    """The scoring half's, for one source: its baseline, and the rows that will set it."""
+
+    reset: float | None = None  # the start of its epoch, if that is stored
+    packed: bytes = b""  # until it is settled, the first row stands in
     settled: bool = False
+    complete: bool = False  # whether every feature has a level
     count: int = 0
-    rows: list[Floats] = field(default_factory=list)
+    rows: bytes = b""
 
+    def follow(self, stored: State, schema: Schema) -> "SourceBaseline":
+        """What takes its place, now that the source's stored baselines are these."""
+        since, message = stored["epochs"][-1]
+        if message is None:
+            return self if self.reset == since else SourceBaseline(since)
+        baseline = Baseline.read(message, schema)
+        own = self if self.settled and self.reset == since else SourceBaseline(since)
+        own.settle(baseline.filled_from(own.baseline()) if own.settled else baseline)
+        return own
 
-class Leveller:
-    """The scoring half's: finds each reading's baseline, learning it first."""
+    def learn(self, row: Floats, length: int) -> bool:
+        """Whether the row completes it. A feature that comes later gets its level then."""
+        if not self.packed:
+            self.packed = Baseline(row, np.zeros(len(row))).packed()
+        if self.settled and np.isnan(row[np.isnan(self.baseline().level)]).all():
+            return False
+        if self.count % ceil(length / _ROWS_KEPT) == 0:
+            self.rows += row.tobytes()
+        self.count += 1
+        if self.count < length:
+            return False
+        learned = Baseline.of(np.frombuffer(self.rows).reshape(-1, len(row)))
+        self.settle(self.baseline().filled_from(learned) if self.settled else learned)
+        self.count, self.rows = 0, b""
+        return True
 
-    def __init__(self, length: int, lookup: Lookup) -> None:
-        self._length, self._lookup = length, lookup
-        self._held: dict[str, _Held] = {}
-        self._stored: dict[str, State | None] = {}
+    def settle(self, baseline: Baseline) -> None:
+        self.packed, self.settled = baseline.packed(), True
+        self.complete = not np.isnan(baseline.level).any()
 
-    def baselines(
-        self, schema: Schema, readings: Sequence[Reading], matrix: Floats
-    ) -> tuple[Baseline, Mask, list[Tick]]:
-        """Each row's, which of them were settled, and a tick for each one just set."""
-        for source in {reading.source for reading in readings}:
-            self._follow(schema, source)
-        baselines, settled, ticks = [], [], []
-        for row, reading in enumerate(readings):
-            own = self._held.get(reading.source) or self._begin(reading.source, matrix[row])
-            settled.append(own.settled)
-            if not own.settled and self._learn(own, matrix[row]):
-                ticks.append(Tick.at(reading, baseline=(own.reset, own.baseline.message(schema))))
-            baselines.append(own.baseline)
-        levels, spreads = [b.level for b in baselines], [b.spread for b in baselines]
-        return Baseline(np.array(levels), np.array(spreads)), np.array(settled), ticks
-
-    def forget(self) -> None:
-        """The model's features have changed."""
-        self._held.clear()
-        self._stored.clear()
-
-    def state(self) -> State:
-        return {name: vars(h) | {"baseline": vars(h.baseline)} for name, h in self._held.items()}
-
-    def restore(self, state: State) -> None:
-        self._held = {
-            name: _Held(**held | {"baseline": Baseline(**held["baseline"])})
-            for name, held in state.items()
-        }
-
-    def _begin(self, source: str, row: Floats) -> _Held:
-        stored = self._stored.get(source)
-        reset = stored["epochs"][-1][0] if stored else None
-        return self._hold(source, _Held(reset, Baseline(row.copy(), np.zeros(len(row)))))
-
-    def _hold(self, source: str, held: _Held) -> _Held:
-        if source not in self._held and len(self._held) >= SOURCES:
-            self._stored.pop(oldest := next(iter(self._held)), None)
-            del self._held[oldest]
-        self._held[source] = held
-        return held
-
-    def _follow(self, schema: Schema, source: str) -> None:
-        stored = self._lookup(source)
-        if stored is None or stored is self._stored.get(source):
-            return
-        self._stored[source] = stored
-        since, baseline = stored["epochs"][-1]
-        if baseline is not None:
-            self._hold(source, _Held(since, Baseline.read(baseline, schema), settled=True))
-        elif source in self._held and self._held[source].reset != since:
-            del self._held[source]
-
-    def _learn(self, own: _Held, row: Floats) -> bool:
-        if own.count % ceil(self._length / _ROWS_KEPT) == 0:
-            own.rows.append(row.copy())
-        own.count += 1
-        if own.count >= self._length:
-            own.baseline, own.settled, own.rows = Baseline.of(np.array(own.rows)), True, []
-        return own.settled
+    def baseline(self) -> Baseline:
+        return Baseline(*np.frombuffer(self.packed).reshape(2, -1))

@@ -44,11 +44,14 @@ class NormalExamples:
                 if id(stored) not in sizes:
                     sizes[id(stored)] = Baseline.read(stored, schema).size
                 shares.append(features if as_share else features / sizes[id(stored)])
-        if len(shares) < _FEWEST_EXAMPLES:
+        if not shares:
             return None
         with warnings.catch_warnings(action="ignore"):  # of a feature that was always missing
             low, high = np.nanquantile(shares, [_TAIL, 1 - _TAIL], axis=0)
             usual = np.nanquantile(np.abs(shares), 1 / 3, axis=0) / _THIRD
+        if len(shares) < _FEWEST_EXAMPLES:
+            # Readings that never change give one example. Of other features it is too soon to say.
+            usual[(np.array(shares) != 0).any(axis=0)] = np.inf
         return {"usual": usual, "low": low, "high": high}
 
     def state(self) -> State:

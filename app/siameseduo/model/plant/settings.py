@@ -1,5 +1,6 @@
 """A model's settings for sources, events and queries. Durations are in seconds."""
 
+from collections.abc import Iterable
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
@@ -15,6 +16,7 @@ class PlantSettings(BaseModel):
     silent_after: float | None = Field(None, gt=0)
     frozen_after: float | None = Field(None, gt=0)
     frozen_features: list[str] = []
+    forget_after: float = Field(30 * 86_400.0, gt=0)
     predictions: Literal["all", "changes", "none"] = "all"
     baseline: int | None = Field(None, ge=1)  # how many of a source's first readings set it
     baseline_as: Literal["difference", "share"] = "difference"
@@ -36,6 +38,10 @@ class PlantSettings(BaseModel):
     def is_fault(self, label: str) -> bool:
         normal = [class_name(name).casefold() for name in self.normal]
         return bool(normal) and label.casefold() not in normal
+
+    def knows_normal(self, taught: Iterable[str]) -> bool:
+        """Until it has been shown a normal class, a model would call every reading a fault."""
+        return bool(self.normal) and not all(map(self.is_fault, taught))
 
     @property
     def has_events(self) -> bool:

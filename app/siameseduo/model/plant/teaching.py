@@ -46,6 +46,8 @@ class Teacher:
         self._model, self._settings, self._stored = model, settings, stored
         state = stored.get(WEIGHTS, {}).get("schema")
         self.schema = Schema.restore(state) if state else None
+        if self.schema:
+            self._settings = self.schema.applied_to(settings)
         self._baselines = StoredBaselines()
         self._baselines.shelf.restore(stored)
 
@@ -105,8 +107,8 @@ class Teacher:
         messages, length = [], self._settings.baseline or 0
         faulty = history.faulty(self._settings.is_fault)
         for source, rows in history.rows.items():
-            reader, since = FeatureReader(self._settings), float(history.times[rows[0]])
-            reader.schema = self.schema
+            reader = FeatureReader(self._settings, self.schema)
+            since = float(history.times[rows[0]])
             first = history.first_rows(rows[~faulty[rows]], reader, length)
             if len(first) < length or first[-1][0] >= self._baselines.first_since(source):
                 continue

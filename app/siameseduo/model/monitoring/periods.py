@@ -1,23 +1,22 @@
-"""A source's spell of abnormal readings: when it has lasted long enough, and when it is over."""
+"""A source's period of abnormal readings: when it has lasted long enough, and when it is over."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct
 
 NOVEL = ""  # a condition that no class can be named
 
 
-@dataclass
-class Spell:
+class AbnormalPeriod(Struct):
     """Abnormal time adds to the evidence, and normal time takes from it.
 
-    The spell is named once that reaches `hold`. From then it is capped at `clear`, and at nothing
-    the spell is over. So a condition that comes and goes neither opens nor closes an event.
+    The period is named once that reaches `hold`. From then it is capped at `clear`, and at nothing
+    the period is over. So a condition that comes and goes neither opens nor closes an event.
     """
 
     since: float
-    condition: str | None  # at the last tick: a fault class, NOVEL, or None for normal
+    condition: str | None  # at the last row: a fault class, NOVEL, or None for normal
     evidence: float = 0.0  # in seconds
     name: str | None = None  # the condition that its event has
-    leads: dict[str, float] = field(default_factory=dict)  # each condition's seconds over `name`
+    leads: dict[str, float] = {}  # each condition's seconds over `name`
 
     def last(self, seconds: float, clear: float) -> None:
         """The condition has stood for so much longer."""

@@ -1,12 +1,14 @@
+import copy
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from siameseduo.messages.readings import Reading
-from siameseduo.model.plant.events import Sources
+from siameseduo.model.clock import ON_TIME
+from siameseduo.model.monitoring.conditions import Condition, ConditionRules, conditions_of
+from siameseduo.model.monitoring.events import OpenEvents
 from siameseduo.model.plant.settings import PlantSettings
-from siameseduo.model.plant.ticks import Ticker
 from siameseduo.model.storage import pack, unpack
 
 LABELS = {".": "ok", "a": "a", "b": "b", "?": "ok"}
@@ -17,26 +19,26 @@ class Plant:
 
     def __init__(self, **given):
         self.settings = PlantSettings(**{"normal": ["OK"], "hold": 4, "clear": 4} | given)
-        self.ticker, self.sources = Ticker(self.settings), Sources("m", self.settings)
-        self.stored, self.events, self.time = {}, [], 0
+        self.rules, self.records = ConditionRules(self.settings), OpenEvents("m")
+        self.pump, self.events, self.time = Condition(), [], 0
 
     def play(self, text, values=None):
         for index, letter in enumerate(text):
-            self.events += self.sources.silence(self.time)
+            if record := self.records.record("pump"):
+                self.rules.adopt(self.pump, record)
             if letter != " ":
-                reading = Reading("r", "m", "pump", float(self.time), {})
-                row = np.array([values[index] if values else [self.time, 0]], float)
-                said = [LABELS[letter]], [letter == "?"]
-                for tick in self.ticker.ticks([reading], *said, ["x", "y"], row):
-                    self.events += self.sources.follow(tick, self.time, knows_normal=True)
+                (said,) = conditions_of(self.settings, [LABELS[letter]], [letter == "?"])
+                self.rules.follow("pump", self.pump, float(self.time), ON_TIME, said)
+            if values:
+                self.rules.look_for_frozen("pump", self.pump, np.array(values[index], float), "xy")
+            while self.rules.updates:
+                self.events += self.records.apply(self.rules.updates.pop(0))
             self.time += 1
         return [(e.kind, e.label, e.since, e.timestamp) for e in self.events]
 
-    def restart(self, **changes):
-        self.stored |= self.sources.shelf.take_changes()
-        self.settings = self.settings.model_copy(update=changes)
-        self.ticker, self.sources = Ticker(self.settings), Sources("m", self.settings)
-        self.sources.shelf.restore({k: unpack(pack(v)) for k, v in self.stored.items() if v})
+    def lose_the_checkpoint(self):
+        parts, self.pump, self.records = self.records.shelf.parts(), Condition(), OpenEvents("m")
+        self.records.shelf.restore({name: unpack(pack(part)) for name, part in parts.items()})
 
 
 @pytest.mark.parametrize(
@@ -76,23 +78,6 @@ def test_novelty_events_can_be_turned_off():
     assert Plant(novelty_events=False).play("?" * 9) == []
 
 
-def test_a_late_reading_adds_no_time():
-    plant = Plant()
-    plant.play("....aaa")
-    plant.time = 1
-    plant.play("a")
-    plant.time = 7
-    assert plant.play("a") == []
-
-
-def test_a_clock_set_back_does_not_keep_an_event_open():
-    plant = Plant()
-    plant.time = 10**9
-    plant.play("aaaaa")
-    plant.time = 0
-    assert [kind for kind, *_ in plant.play("......")] == ["opened", "closed"]
-
-
 def test_silence_closes_the_other_events_and_ends_when_the_source_speaks():
     assert Plant(silent_after=3).play("aaaaa      .") == [
         ("opened", "a", 0, 4),
@@ -109,12 +94,19 @@ def test_a_frozen_sensor_is_named_and_a_constant_is_not():
     assert plant.events[0].features == ["x"]
 
 
-def test_turning_events_off_closes_those_that_are_open():
+@pytest.mark.parametrize(
+    "again",
+    ["..aaaaaaaaaa..........", ".....aaaaaaaaaa.......", "." * 22, "..aaaaa..............."],
+    ids=["alike", "later", "never", "shorter"],
+)
+@pytest.mark.parametrize("crash", [9, 20])
+def test_readings_scored_again_by_another_version_give_no_second_event(again, crash):
     plant = Plant()
-    plant.play("aaaaa")
-    plant.restart(normal=[])
-    assert plant.play(" ")[-1][0] == "closed"
-    assert not plant.sources.shelf.items
+    plant.play("..")
+    checkpoint = copy.deepcopy(plant.pump)
+    plant.play("aaaaaaaaaa.........."[: crash - 2])
+    plant.pump, plant.time = checkpoint, 2
+    assert [kind for kind, *_ in plant.play(again[2:])] == ["opened", "closed"]
 
 
 @settings(max_examples=150, derandomize=True, deadline=None)
@@ -123,12 +115,12 @@ def test_turning_events_off_closes_those_that_are_open():
     st.sampled_from([0, 4, 20]),
     st.sampled_from([0, 4, 20]),
 )
-def test_every_event_closes_once_under_its_id_through_restarts(runs, hold, clear):
+def test_every_event_closes_once_under_its_id_though_checkpoints_are_lost(runs, hold, clear):
     plant = Plant(hold=hold, clear=clear, silent_after=10)
     for letter, length, restart in runs:
         plant.play(letter * length)
         if restart:
-            plant.restart()
+            plant.lose_the_checkpoint()
     plant.play("." * 45)
     opened, closed = plant.events[::2], plant.events[1::2]
     assert [(e.kind, e.id) for e in closed] == [("closed", e.id) for e in opened]

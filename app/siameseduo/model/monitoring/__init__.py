@@ -1,0 +1,1 @@
+"""What is kept for each source, and the events that come of it."""
