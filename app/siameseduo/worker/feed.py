@@ -121,12 +121,14 @@ class ReadingsFeed:
         if rebalances == self._rebalances:
             self._scorer.take_over(keeps, self._ids_read(), time.time())
             self._barriers, self.is_restored = barriers, True
+            if barriers:
+                log.info("partitions were added in the backlog: the workers pass there together")
             self._shared.health.ready(_RESTORING)
 
     def _survey(self, assigned: set[Partition]) -> tuple[Keeps, list[repartition.Barrier]]:
         settings, admin = self._shared.settings, self._shared.admin
         own = {partition for partition in assigned if self._is_readings(partition)}
-        read = _partitions_read(admin, self._shared) if admin else None
+        read = None if admin is None else _partitions_read(admin, self._shared)
         own_names, names = _names(own), read and _names(read)
 
         def keeps(model: str, partition: str) -> bool:
