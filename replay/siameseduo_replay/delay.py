@@ -4,12 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
 from siameseduo.errors import InputError
 from siameseduo.learning.method import Floats
-from siameseduo_replay.data.stream import Stream
-from siameseduo_replay.oracle import Oracle
 
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86_400, "w": 604_800}
 _PART = r"(\d{1,12}(?:\.\d+)?) ?(min|[smhdw]) ?"
@@ -40,21 +36,3 @@ class Delay:
         if not self.seconds:
             return position + self.readings
         return max(position, int(clock.searchsorted(clock[position - 1] + self.seconds)))
-
-    def oracle(self, stream: Stream, noise: float, seed: int) -> Oracle:
-        if not self.seconds:
-            return Oracle(stream, self.readings, noise, seed)
-        if stream.times is None or np.isnan(stream.times).all():
-            raise InputError("--label-delay as a duration needs the readings' --time-column")
-        return _TimedOracle(stream, self, noise, seed)
-
-
-class _TimedOracle(Oracle):
-    def __init__(self, stream: Stream, delay: Delay, noise: float, seed: int) -> None:
-        super().__init__(stream, 0, noise, seed)
-        assert stream.times is not None
-        known = np.where(np.isnan(stream.times), np.nanmin(stream.times), stream.times)
-        self._clock, self._late = np.maximum.accumulate(known), delay
-
-    def ask(self, row: int, position: int) -> None:
-        super().ask(row, self._late.due(self._clock, position))

@@ -4,18 +4,25 @@ from collections import deque
 
 import numpy as np
 
+from siameseduo.errors import InputError
+from siameseduo.learning.method import Floats
 from siameseduo_replay.data.stream import Stream
+from siameseduo_replay.delay import Delay
+
+_AT_ONCE = Delay()
 
 
 class Oracle:
-    """Answers `delay` readings after it is asked, and a share `noise` of the time wrongly.
+    """Answers `delay` after it is asked, and a share `noise` of the time wrongly.
 
     Which rows it gets wrong depends on the seed alone, so methods meet the same mistakes.
     """
 
-    def __init__(self, stream: Stream, delay: int = 0, noise: float = 0.0, seed: int = 0) -> None:
+    def __init__(
+        self, stream: Stream, delay: Delay = _AT_ONCE, noise: float = 0.0, seed: int = 0
+    ) -> None:
         self._answers = list(stream.labels)
-        self._delay = delay
+        self._delay, self._clock = delay, _clock(stream) if delay.seconds else np.empty(0)
         self._waiting: deque[tuple[int, int]] = deque()
         rng, classes = np.random.default_rng([seed, 1]), stream.classes
         for row in np.flatnonzero(rng.random(len(stream)) < noise):
@@ -25,7 +32,7 @@ class Oracle:
 
     def ask(self, row: int, position: int) -> None:
         """Hear a query about `row` when `position` readings have passed."""
-        self._waiting.append((position + self._delay, row))
+        self._waiting.append((self._delay.due(self._clock, position), row))
 
     def next_due(self) -> int | None:
         return self._waiting[0][0] if self._waiting else None
@@ -37,3 +44,11 @@ class Oracle:
             _, row = self._waiting.popleft()
             due.append((row, self._answers[row]))
         return due
+
+
+def _clock(stream: Stream) -> Floats:
+    """The latest time so far, at each reading."""
+    if stream.times is None or np.isnan(stream.times).all():
+        raise InputError("--label-delay as a duration needs the readings' --time-column")
+    known = np.where(np.isnan(stream.times), np.nanmin(stream.times), stream.times)
+    return np.maximum.accumulate(known)

@@ -12,7 +12,7 @@ from siameseduo.learning.memory import Memory
 from siameseduo.learning.method import Example, MethodConfig
 from siameseduo.learning.pairs import balanced_pairs
 from siameseduo.learning.registry import method_named
-from siameseduo.learning.strategy import QueryRule
+from siameseduo.learning.strategy import RuleScorer
 
 
 def test_memory_is_a_queue_for_each_class():
@@ -72,7 +72,7 @@ def test_the_query_rule_is_the_papers_reading_by_reading(budget):
         used = asked + used * 299 / 300
         expected.append(asked)
 
-    rule = QueryRule(MethodConfig(budget=budget))
+    rule = RuleScorer(MethodConfig(budget=budget))
     parts = np.array_split(criteria, 37)
     requested = np.concatenate([rule.requests(part, part[:, None]) for part in parts])
     assert requested.tolist() == expected

@@ -4,6 +4,7 @@ import pytest
 from siameseduo import ActiveLearner
 from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.data.synthetic import generate
+from siameseduo_replay.delay import Delay
 from siameseduo_replay.offline import evaluate
 from siameseduo_replay.oracle import Oracle
 from siameseduo_replay.trace import Trace
@@ -24,7 +25,7 @@ def one_by_one(stream, learner, delay):
 @pytest.mark.parametrize("delay", [0, 1, 37])
 def test_it_is_the_plain_loop_of_predict_then_answer(delay):
     stream = generate("sea4-stationary").head(700)
-    trace = evaluate(stream, ActiveLearner("actiq", 0.05), Oracle(stream, delay))
+    trace = evaluate(stream, ActiveLearner("actiq", 0.05), Oracle(stream, Delay(delay)))
     expected = one_by_one(stream, ActiveLearner("actiq", 0.05), delay)
     assert [trace.classes[index] for index in trace.predicted] == expected
     assert trace.labelled_at == [row + 1 + delay for row in trace.queried if row + delay < 700]
@@ -34,7 +35,7 @@ def test_an_answer_that_comes_after_its_query_is_let_go_is_not_counted():
     labels = ["a", "b"] * 30
     stream = Stream("", ["x"], np.ones((60, 1)), labels, times=3600.0 * np.arange(60))
     learner = ActiveLearner("actiq", strategy="supervised", max_closed_queries=1)
-    trace = evaluate(stream, learner, Oracle(stream, delay=48))
+    trace = evaluate(stream, learner, Oracle(stream, Delay(48)))
     assert (len(trace.queried), trace.labelled_at) == (60, [])
 
 

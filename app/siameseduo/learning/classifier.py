@@ -15,18 +15,16 @@ import numpy as np
 from siameseduo.adapters import RiverAdapter, SklearnAdapter
 from siameseduo.errors import InputError
 from siameseduo.learning.method import (
-    Allowance,
     Candidate,
     Choice,
     Example,
     Floats,
     Insight,
     MethodConfig,
-    Scores,
     State,
 )
 from siameseduo.learning.plugin import construct
-from siameseduo.learning.strategy import QueryRule, rule_allowance, strategy_named
+from siameseduo.learning.strategy import RuleScorer, rule_allowance
 
 _EXAMPLES_PER_CLASS = 500
 
@@ -55,9 +53,8 @@ class ClassifierMethod:
         if inspect.isfunction(target) or inspect.isfunction(getattr(target, "__init__", None)):
             takes_seed = "seed" in inspect.signature(target).parameters
             self._arguments = ({"seed": config.seed} if takes_seed else {}) | self._arguments
-        # A mistake in either shows now, not at the first reading.
-        strategy_named(config.strategy)
-        self._classifier()
+        self.allowance = rule_allowance(config)
+        self._classifier()  # a mistake shows now, not at the first reading
 
     def _classifier(self) -> Classifier:
         if callable(self._target):
@@ -78,23 +75,19 @@ class ClassifierMethod:
             " predict(readings), or to be one of River's or scikit-learn's"
         )
 
-    @property
-    def allowance(self) -> Allowance:
-        return rule_allowance(self._config)
-
     def scorer(self) -> "ClassifierScorer":
-        return ClassifierScorer(self._path, self._classifier, QueryRule(self._config))
+        return ClassifierScorer(self._path, self._classifier, self._config)
 
     def trainer(self, width: int) -> "ExampleLog":
         return ExampleLog(width, self._limit)
 
 
-class ClassifierScorer:
-    def __init__(self, path: str, build: Callable[[], Classifier], rule: QueryRule) -> None:
-        self._path, self._build, self._rule = path, build, rule
+class ClassifierScorer(RuleScorer):
+    def __init__(self, path: str, build: Callable[[], Classifier], config: MethodConfig) -> None:
+        super().__init__(config)
+        self._path, self._build = path, build
         self._classifier = build()
         self._points, self._labels = np.empty((0, 0)), np.empty(0, np.int64)
-        self.horizon, self.state, self.restore = rule.horizon, rule.state, rule.restore
 
     def adopt(self, weights: State) -> None:
         points, labels, known = weights["points"], weights["labels"], len(self._labels)
@@ -107,14 +100,9 @@ class ClassifierScorer:
             self._classifier.learn(features, label)
         self._points, self._labels = points, labels
 
-    def score(self, features: Floats, sources: Sequence[str]) -> Scores:
-        none = np.zeros(len(features), bool)
-        known = len(self._labels) and len(features)
-        probabilities = self._probabilities(features) if known else np.empty((len(features), 0))
-        criteria = probabilities.max(axis=1, initial=0)
-        return Scores(probabilities, none, self._rule.requests(criteria, probabilities), none)
-
-    def _probabilities(self, features: Floats) -> Floats:
+    def predict(self, features: Floats) -> tuple[Floats, Floats]:
+        if not (len(self._labels) and len(features)):
+            return super().predict(features)
         scores = np.asarray(self._classifier.predict(features.copy()), float)
         shape = (len(features), int(self._labels.max()) + 1)
         if scores.shape != shape or (scores < 0).any():
@@ -124,7 +112,8 @@ class ClassifierScorer:
             )
         scores = np.where(np.isfinite(scores), scores, 0)
         scores[scores.sum(axis=1) == 0] = np.bincount(self._labels)
-        return np.asarray(scores / scores.sum(axis=1, keepdims=True))
+        probabilities = scores / scores.sum(axis=1, keepdims=True)
+        return probabilities, probabilities.max(axis=1)
 
 
 class ExampleLog:

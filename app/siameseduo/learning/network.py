@@ -1,7 +1,7 @@
 """A dense network and its optimiser as plain arrays, so that any engine can take it up."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass
 from itertools import pairwise
 from typing import Self
 
@@ -57,7 +57,7 @@ class Network:
         return Network(self.sizes[self.shared :], 0, self.parameters[start:])
 
     def state(self) -> State:
-        return vars(replace(self, sizes=list(self.sizes), parameters=self.parameters.copy()))
+        return asdict(self)  # which copies the arrays
 
 
 @dataclass
@@ -77,8 +77,7 @@ class Adam:
         return cls(rate, l2, rectified, zeros, zeros.copy())
 
     def state(self) -> State:
-        plain = {field.name: getattr(self, field.name) for field in fields(self)}
-        return plain | {"first": self.first.copy(), "second": self.second.copy()}
+        return asdict(self)
 
 
 def softmax(logits: Floats, dtype: type[np.floating] = np.float64) -> Floats:

@@ -1,5 +1,6 @@
 """The papers' query rule: a strategy, heard only while the budget allows."""
 
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Protocol
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from siameseduo.errors import InputError
 from siameseduo.learning.budget import FadingBudget, steady_allowance
-from siameseduo.learning.method import Allowance, Floats, Mask, MethodConfig, State
+from siameseduo.learning.method import Allowance, Floats, Mask, MethodConfig, Scores, State
 from siameseduo.learning.plugin import construct, import_plugin
 
 SUPERVISED = "supervised"
@@ -56,17 +57,29 @@ def strategy_named(name: str | None) -> Strategy:
 
 
 def rule_allowance(config: MethodConfig) -> Allowance:
+    strategy_named(config.strategy)  # a mistake shows now, not at the first reading
     if config.strategy == SUPERVISED:
         return Allowance(1.0, 1e9)
     return steady_allowance(config.budget)
 
 
-class QueryRule:
+class RuleScorer:
+    """The scoring half of a method that asks by this rule. Each method adds its `predict`."""
+
     def __init__(self, config: MethodConfig) -> None:
         self._supervised = config.strategy == SUPERVISED
         self._strategy = strategy_named(config.strategy)
         self._budget = FadingBudget(config.budget)
         self._rng = np.random.default_rng([config.seed, 1])
+
+    def predict(self, features: Floats) -> tuple[Floats, Floats]:
+        """Each reading's probabilities and query criterion. Here, no class is known yet."""
+        return np.empty((len(features), 0)), np.zeros(len(features))
+
+    def score(self, features: Floats, sources: Sequence[str]) -> Scores:
+        probabilities, criteria = self.predict(features)
+        none = np.zeros(len(features), bool)
+        return Scores(probabilities, none, self.requests(criteria, probabilities), none)
 
     def requests(self, criteria: Floats, probabilities: Floats) -> Mask:
         """Reading by reading. With no prediction to judge, it asks whenever the budget allows."""

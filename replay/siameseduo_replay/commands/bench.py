@@ -50,7 +50,7 @@ class Bench:
         if (flags.report_at or 0) > len(stream):
             raise InputError(f"--report-at is past the last reading, {len(stream)}")
         self._normal(stream)  # a mistake shows before the run, not after it
-        return stream, self._delay.oracle(stream, flags.label_noise, seed)
+        return stream, Oracle(stream, self._delay, flags.label_noise, seed)
 
     def preparer(self, settings: ModelSettings) -> Callable[[str | None], tuple[Stream, Oracle]]:
         """For a replay, whose method is the workers'. Only a change of scaling prepares anew."""

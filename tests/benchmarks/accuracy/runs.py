@@ -12,6 +12,7 @@ import numpy as np
 from siameseduo import ActiveLearner
 from siameseduo.learning import adaptive
 from siameseduo.learning.adaptive.options import MEMBERS, Mechanism
+from siameseduo_replay.delay import Delay
 from siameseduo_replay.offline import evaluate
 from siameseduo_replay.oracle import Oracle
 from tests.benchmarks.accuracy import peers
@@ -60,7 +61,7 @@ class Run:
             stream = replace(stream, starters=[])
         learner = ActiveLearner(budget=real.budget if real else 0.01, seed=self.seed, **settings)
         delay, noise = 500 * (condition == "late"), 0.1 * (condition == "wrong")
-        trace = evaluate(stream, learner, Oracle(stream, delay, noise, self.seed))
+        trace = evaluate(stream, learner, Oracle(stream, Delay(delay), noise, self.seed))
         summary = trace.summary(real and real.last)
         right, confidence = trace.predicted == trace.truth, trace.probabilities.max(axis=1)
         bins = np.minimum(confidence * 10, 9).astype(int)

@@ -11,6 +11,7 @@ from siameseduo.model.plant.orders import WorkOrder
 from siameseduo.model.settings import ModelSettings
 from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.delay import Delay
+from siameseduo_replay.oracle import Oracle
 from siameseduo_replay.plant.trial import Trial, play
 from siameseduo_replay.plant.verdict import Verdict
 
@@ -102,11 +103,11 @@ def test_only_an_event_that_opens_during_a_fault_catches_it():
 
 def test_a_duration_delays_answers_by_the_streams_own_clock():
     stream = Stream("", ["x"], np.ones((5, 1)), ["a"] * 5, times=np.array([0, 1, 2, 4000, 4001.0]))
-    oracle = Delay.parse("1h").oracle(stream, 0, 0)
+    oracle = Oracle(stream, Delay.parse("1h"))
     oracle.ask(0, 1)
     assert (oracle.answers(2), oracle.answers(3)) == ([], [(0, "a")])
     with pytest.raises(InputError, match="--time-column"):
-        Delay.parse("1h").oracle(Stream("", ["x"], np.ones((1, 1)), ["a"]), 0, 0)
+        Oracle(Stream("", ["x"], np.ones((1, 1)), ["a"]), Delay.parse("1h"))
 
 
 @pytest.fixture

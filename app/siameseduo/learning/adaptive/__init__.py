@@ -8,8 +8,6 @@ from siameseduo.learning.adaptive.trainer import AdaptiveTrainer
 from siameseduo.learning.engines import engine_named
 from siameseduo.learning.method import Allowance, MethodConfig
 
-__all__ = ["Adaptive"]
-
 
 class Adaptive:
     def __init__(self, config: MethodConfig) -> None:
@@ -18,10 +16,7 @@ class Adaptive:
         self._config = config
         self._options = AdaptiveOptions.parse(config.options)
         self._engine = engine_named(config.engine, config.device)
-
-    @property
-    def allowance(self) -> Allowance:
-        return Allowance(rate=self._config.budget, cap=MOST_SAVED)
+        self.allowance = Allowance(rate=config.budget, cap=MOST_SAVED)
 
     def scorer(self) -> AdaptiveScorer:
         return AdaptiveScorer(self._config, self._options, self._engine)

@@ -24,9 +24,8 @@ class Smoother:
         # For each source: each filter's belief, how common each class is, the last prediction,
         # and a short average of predictions.
         self._beliefs: Floats = np.empty((0, len(_STAYS) + 3, 0))
-        self._scores: Floats = np.empty(
-            (0, len(_STAYS) + 2)
-        )  # then readings, and the average's lead
+        # For each source: each filter's score, its count of readings, and the average's lead.
+        self._scores: Floats = np.empty((0, len(_STAYS) + 2))
 
     def smooth(self, probabilities: Floats, sources: Sequence[str]) -> Floats:
         """Changes `probabilities` in place."""

@@ -9,7 +9,6 @@ import numpy as np
 from siameseduo.learning.engines import Engine, engine_named
 from siameseduo.learning.memory import Memory
 from siameseduo.learning.method import (
-    Allowance,
     Candidate,
     Choice,
     Example,
@@ -17,12 +16,11 @@ from siameseduo.learning.method import (
     Insight,
     Integers,
     MethodConfig,
-    Scores,
     State,
 )
 from siameseduo.learning.network import Adam, Network
 from siameseduo.learning.papers.options import PaperOptions
-from siameseduo.learning.strategy import QueryRule, rule_allowance, strategy_named
+from siameseduo.learning.strategy import RuleScorer, rule_allowance
 
 _LARGEST = 1e6  # the papers expect [0, 1]; this only keeps other input from overflowing
 
@@ -75,14 +73,10 @@ class PaperMethod:
         self._config, self._networks, self._predict = config, networks, predict
         self._options = PaperOptions.parse(config.options)
         self._engine = engine_named(config.engine, config.device)
-        strategy_named(config.strategy)  # a mistake shows now, not at the first reading
-
-    @property
-    def allowance(self) -> Allowance:
-        return rule_allowance(self._config)
+        self.allowance = rule_allowance(config)
 
     def scorer(self) -> "PaperScorer":
-        return PaperScorer(QueryRule(self._config), self._engine, self._predict)
+        return PaperScorer(self._config, self._engine, self._predict)
 
     def trainer(self, width: int) -> "PaperTrainer":
         rng = np.random.default_rng([self._config.seed, 0])
@@ -91,31 +85,19 @@ class PaperMethod:
         return PaperTrainer(networks, memory, rng, self._config.declared_classes)
 
 
-class PaperScorer:
-    def __init__(self, rule: QueryRule, engine: Engine, predict: Predict) -> None:
-        self._rule, self._engine, self._predict = rule, engine, predict
+class PaperScorer(RuleScorer):
+    def __init__(self, config: MethodConfig, engine: Engine, predict: Predict) -> None:
+        super().__init__(config)
+        self._engine, self._predict = engine, predict
         self._weights: State = {}
 
     def adopt(self, weights: State) -> None:
         self._weights = weights
 
-    def score(self, features: Floats, sources: Sequence[str]) -> Scores:
-        count = len(features)
-        if self._weights:
-            probabilities, criteria = self._predict(self._engine, self._weights, finite(features))
-        else:
-            probabilities, criteria = np.empty((count, 0)), np.zeros(count)
-        none = np.zeros(count, bool)
-        return Scores(probabilities, none, self._rule.requests(criteria, probabilities), none)
-
-    def horizon(self) -> int:
-        return self._rule.horizon()
-
-    def state(self) -> State:
-        return self._rule.state()
-
-    def restore(self, state: State) -> None:
-        self._rule.restore(state)
+    def predict(self, features: Floats) -> tuple[Floats, Floats]:
+        if not self._weights:
+            return super().predict(features)
+        return self._predict(self._engine, self._weights, finite(features))
 
 
 class PaperTrainer:

@@ -12,6 +12,8 @@ from siameseduo.errors import InputError
 from siameseduo.messages.tables.options import TableOptions
 from siameseduo.messages.times import PER_SECOND, epoch_unit, time_zone
 
+Seconds = NDArray[np.float64]
+
 _EXCEL_1970 = 25_569
 _ORDERS = {
     "year-first": ("%Y-%m-%d", "%Y%m%d", "%y-%m-%d", "%Y-%b-%d"),
@@ -27,7 +29,7 @@ _PARTS = (
 
 def parse_times(
     column: "pd.Series[str]", options: TableOptions | None = None, *, require_zone: bool = False
-) -> NDArray[np.float64]:
+) -> Seconds:
     """Read a column from `read_cells`. An empty cell gives NaN.
 
     A time without a zone is in `options.timezone`, or at an offset that the column's name gives.
@@ -53,9 +55,7 @@ def _refuse(column: "pd.Series[str]", faulty: NDArray[np.bool_], cause: str) -> 
     raise InputError(f"line {column.index[row]}: {value!r} in column {column.name!r} {cause}")
 
 
-def _read(
-    column: "pd.Series[str]", form: str | None
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _read(column: "pd.Series[str]", form: str | None) -> tuple[Seconds, Seconds]:
     """What the clock showed, and its offset from UTC or NaN, both in seconds."""
     if form and "%" in form:
         clock, offsets = _by_pattern(column, form)
@@ -72,9 +72,7 @@ def _read(
     return clock, offsets
 
 
-def _by_pattern(
-    column: "pd.Series[str]", pattern: str
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _by_pattern(column: "pd.Series[str]", pattern: str) -> tuple[Seconds, Seconds]:
     try:
         times = pd.to_datetime(column, format=pattern, errors="coerce", utc=True)
     except (ValueError, re.error) as error:
@@ -83,9 +81,7 @@ def _by_pattern(
     return clock, np.full(len(clock), 0.0 if "%z" in pattern.lower() else np.nan)
 
 
-def _from_numbers(
-    column: "pd.Series[str]", unit: str | None
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _from_numbers(column: "pd.Series[str]", unit: str | None) -> tuple[Seconds, Seconds]:
     numbers = _floats(column)
     if unit == "excel":
         return np.round((numbers - _EXCEL_1970) * 86_400, 3), np.full(len(numbers), np.nan)
@@ -101,9 +97,7 @@ def _floats(column: "pd.Series[str]") -> NDArray[np.float64]:
     return numbers.to_numpy(np.float64, na_value=np.nan)
 
 
-def _from_words(
-    column: "pd.Series[str]", order: str | None
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _from_words(column: "pd.Series[str]", order: str | None) -> tuple[Seconds, Seconds]:
     parts = column.str.lower().str.extract(_PARTS)
     hour, minute, second = (_floats(parts[key].fillna("0")) for key in ("hour", "minute", "second"))
     half = parts["half"].fillna("").to_numpy()
@@ -116,9 +110,7 @@ def _from_words(
     return np.where(valid, clock, np.nan), offsets
 
 
-def _days(
-    column: "pd.Series[str]", dates: "pd.Series[str]", order: str | None
-) -> NDArray[np.float64]:
+def _days(column: "pd.Series[str]", dates: "pd.Series[str]", order: str | None) -> Seconds:
     """Midnight of each date, in the one order of day, month and year that fits them all."""
     codes, written = pd.factorize(dates)
     plain = [re.sub(r"[-/., ]+", "-", date) for date in written]
@@ -157,18 +149,13 @@ def _zone_in_name(name: str) -> tzinfo | None:
     return time_zone(found[0] if found[2] else "utc") if found else None
 
 
-def _offsets(
-    column: "pd.Series[str]", clock: NDArray[np.float64], zone: tzinfo
-) -> NDArray[np.float64]:
+def _offsets(column: "pd.Series[str]", clock: Seconds, zone: tzinfo) -> Seconds:
     whole = np.floor(clock).astype(np.int64)
     naive = pd.DatetimeIndex(whole.astype("datetime64[s]"))
     skipped = naive.tz_localize(zone, np.ones(len(naive), bool), nonexistent="NaT").isna()
     if skipped.any():
-        _refuse(
-            column,
-            np.asarray(skipped),
-            f"does not exist in {zone}: the clocks went forward past it",
-        )
+        cause = f"does not exist in {zone}: the clocks went forward past it"
+        _refuse(column, np.asarray(skipped), cause)
     aware = naive.tz_localize(zone, "NaT")
     if aware.hasnans:
         cause = f"is ambiguous in {zone}: the clocks went back and showed it twice; add its offset"

@@ -1,5 +1,7 @@
 """SiameseDuo++'s two networks, trained for a fixed number of steps on shuffled, balanced pairs."""
 
+from copy import deepcopy
+
 import numpy as np
 
 from siameseduo.learning.adaptive.geometry import squared_distances
@@ -39,9 +41,8 @@ class Duo:
         if count:
             points, labels = _augmented(lesson, encodings, checked, rng)
             bounds = np.searchsorted(labels, np.arange(lesson.classes + 1))
-            pairs = bounds[classes] + (rng.random(classes.shape) * np.diff(bounds)[classes]).astype(
-                int
-            )
+            offsets = rng.random(classes.shape) * np.diff(bounds)[classes]
+            pairs = bounds[classes] + offsets.astype(int)
             self._engine.train_pairs(self._second, self._second_adam, points, pairs, alike)
         # Two means stand for each class, of all its examples and of the latest.
         shares = np.concatenate(
@@ -60,10 +61,9 @@ class Duo:
         }
 
     def restore(self, state: State) -> None:
-        self._first, self._second = (Network(**Network(**own).state()) for own in state["networks"])
-        self._first_adam, self._second_adam = (
-            Adam(**Adam(**own).state()) for own in state["optimisers"]
-        )
+        state = deepcopy(state)  # training changes the arrays in place
+        self._first, self._second = (Network(**own) for own in state["networks"])
+        self._first_adam, self._second_adam = (Adam(**own) for own in state["optimisers"])
 
 
 def vote_siamese(weights: State, view: View, engine: Engine) -> Floats:
