@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 
-from siameseduo.messages.tables import write_csv
 from siameseduo.messages.times import format_time
+from siameseduo.tables import write_csv
 from siameseduo_replay.output import notices, print_grid, print_json
 from siameseduo_replay.trace import Summary, Trace
 

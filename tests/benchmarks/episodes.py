@@ -18,7 +18,6 @@ from statistics import fmean
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
-from siameseduo.messages.tables import TableOptions
 from siameseduo.model.features import rows_of
 from siameseduo.model.plant.baselines import Baseline
 from siameseduo.model.plant.events import Sources
@@ -27,6 +26,7 @@ from siameseduo.model.plant.orders import read_orders
 from siameseduo.model.plant.sampling import sample_of
 from siameseduo.model.plant.ticks import Ticker
 from siameseduo.model.settings import ModelSettings
+from siameseduo.tables import TableOptions
 from siameseduo_replay.offline import learner_for
 from siameseduo_replay.output import print_grid
 from siameseduo_replay.plant.offline import OfflinePlant

@@ -19,10 +19,10 @@ from siameseduo.errors import InputError
 from siameseduo.messages import limits
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.settings import InputSettings
-from siameseduo.messages.tables import read_table
 from siameseduo.model.classes import Classes
 from siameseduo.model.features import FeatureReader
 from siameseduo.model.settings import ModelSettings
+from siameseduo.tables import read_table
 from tests.messages.producers import record
 
 CAP = 1 << 30

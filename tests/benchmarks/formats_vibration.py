@@ -4,7 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
-from siameseduo.messages.tables import write_csv
+from siameseduo.tables import write_csv
 from tests.cli.commands import json_of
 from tests.model.vibration import WINDOW, vibration
 

@@ -1,10 +1,10 @@
 import pytest
 
 from siameseduo.errors import InputError
-from siameseduo.messages.tables import TableOptions
 from siameseduo.model.schema import Schema
 from siameseduo.model.settings import ModelSettings
 from siameseduo.model.teaching import labels_from_file
+from siameseduo.tables import TableOptions
 
 WINDOW = {"size": 2, "summaries": ["max"]}
 

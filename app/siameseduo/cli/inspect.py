@@ -12,8 +12,8 @@ from siameseduo.cli.output import cause_lines, indented, say, without_warnings
 from siameseduo.cli.table_flags import with_table_flags
 
 if TYPE_CHECKING:
-    from siameseduo.messages.tables import TableOptions
     from siameseduo.settings import Settings
+    from siameseduo.tables import TableOptions
 
 
 def register(app: typer.Typer) -> None:
@@ -36,8 +36,8 @@ def inspect(
 ) -> None:
     """Show how a file or a topic would be read, and what would be refused. Changes nothing."""
     if target and (Path(target).exists() or "/" in target or not _knows_broker(settings)):
-        from siameseduo.messages.tables import read_table
         from siameseduo.model.inspection import inspect_table
+        from siameseduo.tables import read_table
 
         found = inspect_table(read_table(target, table_options), settings.for_model(model))
         lines = list(_model_lines(found))

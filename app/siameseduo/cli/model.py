@@ -82,7 +82,7 @@ def examples(
     settings: "Settings", model: ModelName, output: Output, as_json: flags.Json = False
 ) -> None:
     """Write every label kept as a CSV file, which `teach` reads."""
-    from siameseduo.messages.examples import write_examples
+    from siameseduo.tables.examples import write_examples
 
     models = _models(settings)
     kept = [example for example in models.examples(model) if example.label is not None]

@@ -33,7 +33,7 @@ def with_table_flags(command: Command) -> Command:
     """Fill a command's `table_options` from these flags."""
 
     def build(**given: Any) -> object:
-        from siameseduo.messages.tables import TableOptions
+        from siameseduo.tables import TableOptions
 
         return TableOptions(**given)
 

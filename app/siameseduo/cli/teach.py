@@ -14,9 +14,9 @@ from siameseduo.cli.table_flags import with_table_flags
 from siameseduo.errors import InputError
 
 if TYPE_CHECKING:
-    from siameseduo.messages.tables import TableOptions
     from siameseduo.model.plant.teaching import Course
     from siameseduo.settings import Settings
+    from siameseduo.tables import TableOptions
 
 log = logging.getLogger(__name__)
 
@@ -62,8 +62,8 @@ def teach(
     Without FILE, the readings of the ranges are found in Kafka.
     """
     from siameseduo.messages.names import name_text
-    from siameseduo.messages.tables.files import naming
     from siameseduo.model.plant.orders import options_for_orders
+    from siameseduo.tables.files import naming
 
     model = name_text(model, "model")
     signed = {"labelled_by": name_text(by, "--by")} if by else {}

@@ -16,7 +16,7 @@ from siameseduo.model.schema import Schema
 from siameseduo.model.settings import ModelSettings
 
 if TYPE_CHECKING:
-    from siameseduo.messages.tables import Table
+    from siameseduo.tables import Table
 
 _MOST_SOURCES = 20
 _PARTICULARS = re.compile(r"(?<=not a number): .*|^(\S+) '.*?'|\d+")

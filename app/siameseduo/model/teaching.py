@@ -16,7 +16,6 @@ from siameseduo.errors import InputError
 from siameseduo.learning.method import Floats
 from siameseduo.messages.names import name_text
 from siameseduo.messages.readings import Features
-from siameseduo.messages.tables import Table, TableOptions, read_cells, read_table
 from siameseduo.messages.times import format_time
 from siameseduo.messages.values import number
 from siameseduo.model.classes import Classes
@@ -24,6 +23,7 @@ from siameseduo.model.features import rows_of
 from siameseduo.model.schema import Schema
 from siameseduo.model.settings import ModelSettings
 from siameseduo.model.summaries import split_name, summary_names
+from siameseduo.tables import Table, TableOptions, read_cells, read_table
 
 log = logging.getLogger(__name__)
 

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from siameseduo.errors import InputError
 from siameseduo.messages.names import class_name
-from siameseduo.messages.tables import TableOptions
 from siameseduo.model.settings import ModelSettings
+from siameseduo.tables import TableOptions
 from siameseduo_replay.commands.flags import OutputFlags, StreamFlags
 from siameseduo_replay.data.source import Data, Preparation
 from siameseduo_replay.data.stream import Stream

@@ -16,7 +16,7 @@ from siameseduo_replay.commands.flags import (
 )
 
 if TYPE_CHECKING:
-    from siameseduo.messages.tables import TableOptions
+    from siameseduo.tables import TableOptions
 
 Measure = Literal["gmean_mean", "gmean_final", "gmean_at", "balanced_accuracy", "pmauc"]
 

@@ -14,7 +14,7 @@ from siameseduo_replay.commands.flags import (
 )
 
 if TYPE_CHECKING:
-    from siameseduo.messages.tables import TableOptions
+    from siameseduo.tables import TableOptions
 
 
 def evaluate(

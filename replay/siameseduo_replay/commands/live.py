@@ -22,7 +22,7 @@ from siameseduo_replay.commands.flags import (
 )
 
 if TYPE_CHECKING:
-    from siameseduo.messages.tables import TableOptions
+    from siameseduo.tables import TableOptions
 
 
 def _positive(number: float | None) -> float | None:

@@ -9,11 +9,11 @@ from pathlib import Path
 
 from siameseduo.errors import InputError
 from siameseduo.messages.names import class_name
-from siameseduo.messages.tables import TableOptions
 from siameseduo.model.plant.history import read_history
 from siameseduo.model.plant.orders import options_for_orders, read_orders
 from siameseduo.model.settings import ModelSettings
 from siameseduo.settings import Settings
+from siameseduo.tables import TableOptions
 from siameseduo_replay.commands.flags import OutputFlags, RangeFlags, StreamFlags
 from siameseduo_replay.delay import Delay
 from siameseduo_replay.live.link import Link

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from siameseduo.errors import InputError
-from siameseduo.messages.tables import TableOptions, read_table
+from siameseduo.tables import TableOptions, read_table
 from siameseduo_replay.data.stream import Stream
 
 

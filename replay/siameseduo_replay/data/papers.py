@@ -10,7 +10,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from siameseduo.errors import InputError
-from siameseduo.messages.tables import TableOptions
+from siameseduo.tables import TableOptions
 from siameseduo_replay.data.files import find, joined, read_stream
 from siameseduo_replay.data.stream import Stream
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from siameseduo.errors import InputError
 from siameseduo.learning.registry import PAPER_METHODS
-from siameseduo.messages.tables import TableOptions
 from siameseduo.model.schema import sentinels
 from siameseduo.model.settings import ModelSettings
+from siameseduo.tables import TableOptions
 from siameseduo_replay.data import papers
 from siameseduo_replay.data.files import read_stream, released_stream, with_starters_from
 from siameseduo_replay.data.stream import Stream

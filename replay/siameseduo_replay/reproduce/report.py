@@ -7,7 +7,7 @@ from pathlib import Path
 
 import orjson
 
-from siameseduo.messages.tables import write_csv
+from siameseduo.tables import write_csv
 from siameseduo_replay.output import writing
 from siameseduo_replay.reports.page import Picture, write_page
 from siameseduo_replay.reproduce import claims_2020, figures, tables

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import orjson
 
-from siameseduo.messages.tables import TableOptions, read_table
+from siameseduo.tables import TableOptions, read_table
 from siameseduo_replay.data.synthetic import generate
 
 TAUGHT = 300

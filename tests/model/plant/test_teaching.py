@@ -3,11 +3,11 @@ from datetime import UTC, datetime
 import pytest
 
 from siameseduo.errors import InputError
-from siameseduo.messages.tables import TableOptions
 from siameseduo.model.plant.history import read_history
 from siameseduo.model.plant.orders import read_orders
 from siameseduo.model.plant.teaching import Teacher
 from siameseduo.model.settings import ModelSettings
+from siameseduo.tables import TableOptions
 
 HEADER = "source,from,to,label\n"
 OSLO = TableOptions(timezone="Europe/Oslo")

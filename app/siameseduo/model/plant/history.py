@@ -13,14 +13,14 @@ from siameseduo.learning.method import Floats, Integers, Mask
 from siameseduo.messages.labels import range_id
 from siameseduo.messages.names import DEFAULT_MODEL, name_text
 from siameseduo.messages.readings import Features, Reading
-from siameseduo.messages.tables import Table, TableOptions
-from siameseduo.messages.tables.files import naming
 from siameseduo.model.features import FeatureReader
 from siameseduo.model.plant.orders import WorkOrder
 from siameseduo.model.plant.sampling import timed_rows
 from siameseduo.model.schema import Schema
 from siameseduo.model.settings import ModelSettings
 from siameseduo.model.teaching import read_for_model
+from siameseduo.tables import Table, TableOptions
+from siameseduo.tables.files import naming
 
 UNCOVERED = -1
 _NO_ROWS = np.empty(0, np.int64)

@@ -15,11 +15,11 @@ from siameseduo.errors import InputError
 from siameseduo.messages.labels import range_id, timed_messages
 from siameseduo.messages.names import class_name, name_text
 from siameseduo.messages.readings import Features
-from siameseduo.messages.tables import TableOptions, parse_times, read_cells
-from siameseduo.messages.tables.files import naming
 from siameseduo.messages.times import format_time
 from siameseduo.messages.values import number
 from siameseduo.model.plant.ranges import KEPT
+from siameseduo.tables import TableOptions, parse_times, read_cells
+from siameseduo.tables.files import naming
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ from typing import Any
 from siameseduo.messages.flatten import flatten
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.messages.readings import Features
-from siameseduo.messages.tables import write_csv
+from siameseduo.tables.writing import write_csv
 
 _ABOUT = ("id", "source", "timestamp", "labelled_at", "labelled_by", "pinned")
 

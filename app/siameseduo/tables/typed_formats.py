@@ -14,9 +14,9 @@ import pyarrow.parquet as pq
 from siameseduo.errors import InputError
 from siameseduo.messages.flatten import flatten
 from siameseduo.messages.records import parse_json
-from siameseduo.messages.tables.grid import Grid, Row, as_text, check_size, gather, trimmed
-from siameseduo.messages.tables.layout import find_table
-from siameseduo.messages.tables.options import TableOptions
+from siameseduo.tables.grid import Grid, Row, as_text, check_size, gather, trimmed
+from siameseduo.tables.header_and_footer import find_table
+from siameseduo.tables.options import TableOptions
 
 MAX_WORKBOOK_BYTES = 1 << 30
 

@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 from siameseduo.errors import InputError
 from siameseduo.messages.names import class_name
 from siameseduo.messages.roles import LABEL, role_of
-from siameseduo.messages.tables.grid import Grid
-from siameseduo.messages.tables.writing import NO_LABEL, as_written
+from siameseduo.tables.grid import Grid
+from siameseduo.tables.writing import NO_LABEL, as_written
 
 _WHOLE = r"^[-+]?\d+([.,]0*)?$|^-?\d(\.\d*)?[eE]\+?\d+$"
 

@@ -1,6 +1,6 @@
-from siameseduo.messages.examples import write_examples
 from siameseduo.messages.outputs import KeptExample
-from siameseduo.messages.tables import read_table
+from siameseduo.tables import read_table
+from siameseduo.tables.examples import write_examples
 
 
 def test_nested_features_and_ones_named_like_our_columns_read_back(tmp_path):

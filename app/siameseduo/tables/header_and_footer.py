@@ -7,8 +7,8 @@ from itertools import chain, islice
 
 from siameseduo.errors import InputError
 from siameseduo.messages.roles import role_of
-from siameseduo.messages.tables.grid import Grid, Row, check_size, distinct, gather
 from siameseduo.messages.values import NO_VALUE
+from siameseduo.tables.grid import Grid, Row, check_size, distinct, gather
 
 _HEAD_ROWS, _HEAD_CELLS = 200, 200_000
 _NUMBER_OR_TIME = re.compile(

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from siameseduo.errors import InputError
-from siameseduo.messages.tables.grid import Grid, Row
-from siameseduo.messages.tables.layout import find_table
-from siameseduo.messages.tables.options import TableOptions
+from siameseduo.tables.grid import Grid, Row
+from siameseduo.tables.header_and_footer import find_table
+from siameseduo.tables.options import TableOptions
 
 # A comma comes last because it also turns up inside numbers and names.
 _SEPARATORS = "\t;|,"

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from siameseduo.errors import InputError
-from siameseduo.messages.tables import TableOptions, parse_times, read_cells
+from siameseduo.tables import TableOptions, parse_times, read_cells
 
 MOMENT = 1_710_857_100  # 2024-03-19T14:05:00Z
 

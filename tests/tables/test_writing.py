@@ -3,7 +3,7 @@ from math import nan
 
 import numpy as np
 
-from siameseduo.messages.tables import read_table, write_csv
+from siameseduo.tables import read_table, write_csv
 
 NAMES = ["=1+1", "+SUM(A1)", "-2+3", "@cmd", "'=quoted", "it's", "'plain", "NA", 'a,"b"\nc', "-1"]
 

@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 
 from siameseduo.errors import InputError
 from siameseduo.messages import roles
-from siameseduo.messages.tables.files import format_of, naming, read_grid
-from siameseduo.messages.tables.grid import Grid
-from siameseduo.messages.tables.labels import find_labels, read_labels
-from siameseduo.messages.tables.numbers import Numbers
-from siameseduo.messages.tables.options import TableOptions
-from siameseduo.messages.tables.times import parse_times
-from siameseduo.messages.tables.writing import as_written, name_as_written
+from siameseduo.tables.files import format_of, naming, read_grid
+from siameseduo.tables.grid import Grid
+from siameseduo.tables.labels import find_labels, read_labels
+from siameseduo.tables.numbers import NumberParser
+from siameseduo.tables.options import TableOptions
+from siameseduo.tables.times import parse_times
+from siameseduo.tables.writing import as_written, name_as_written
 
 log = logging.getLogger(__name__)
 
@@ -200,7 +200,9 @@ class _Columns:
             else:
                 candidates.append(index)
         columns = (grid.columns[index] for index in candidates)
-        numbers = Numbers(columns, options.decimal or grid.decimal, options.missing, grid.separator)
+        numbers = NumberParser(
+            columns, options.decimal or grid.decimal, options.missing, grid.separator
+        )
         kept = {}
         for index in candidates:
             title, forced = self.titles[index], index in self.forced

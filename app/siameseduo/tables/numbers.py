@@ -36,7 +36,7 @@ def _marks(column: pa.ChunkedArray) -> set[str]:
     return {mark for mark in ".," if _anywhere(pc.and_not(fits[mark], fits[_OTHER[mark]]))}
 
 
-class Numbers:
+class NumberParser:
     """Reads the columns of one file, which share a decimal mark and words for missing values."""
 
     def __init__(

@@ -7,7 +7,7 @@ from itertools import chain
 import arff
 
 from siameseduo.errors import InputError
-from siameseduo.messages.tables.grid import Grid, Row, as_text, check_size, distinct, gather
+from siameseduo.tables.grid import Grid, Row, as_text, check_size, distinct, gather
 
 _DATE_ATTRIBUTE = re.compile(r"""(?i)^(\s*@attribute\s+(?:'.*?'|".*?"|\S+)\s+)date\b.*""")
 _KEYWORD = re.compile(r"^\s*(@\w+)\s+")

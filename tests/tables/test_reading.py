@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from siameseduo.errors import InputError
-from siameseduo.messages.tables import TableOptions, files, grid, read_table
+from siameseduo.tables import TableOptions, files, grid, read_table
 
 CLEAN = """\
 time,source,temp,flow,label

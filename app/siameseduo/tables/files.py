@@ -11,12 +11,12 @@ from typing import IO, cast
 import pandas as pd
 
 from siameseduo.errors import InputError
-from siameseduo.messages.tables.archives import read_arff, read_ts
-from siameseduo.messages.tables.delimited import read_delimited
-from siameseduo.messages.tables.grid import Grid
-from siameseduo.messages.tables.options import TableOptions
-from siameseduo.messages.tables.typed import read_json_lines, read_parquet, read_workbook
-from siameseduo.messages.tables.writing import as_written
+from siameseduo.tables.arff_and_ts import read_arff, read_ts
+from siameseduo.tables.delimited import read_delimited
+from siameseduo.tables.grid import Grid
+from siameseduo.tables.options import TableOptions
+from siameseduo.tables.typed_formats import read_json_lines, read_parquet, read_workbook
+from siameseduo.tables.writing import as_written
 
 MAX_FILE_BYTES = 1 << 30
 MAX_LINE_CHARACTERS = 4 << 20
