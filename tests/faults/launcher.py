@@ -19,7 +19,7 @@ import numpy as np
 from siameseduo import ActiveLearner, cli
 from siameseduo.kafka import lease
 from siameseduo.learning.adaptive.trainer import AdaptiveTrainer
-from siameseduo.learning.papers.frame import PaperTrainer
+from siameseduo.learning.papers.method import PaperTrainer
 from siameseduo.worker import run  # noqa: F401
 from siameseduo.worker.agents import Agents
 from siameseduo.worker.faust_internals import GroupApp

@@ -9,7 +9,7 @@ import pytest
 from siameseduo.errors import InputError
 from siameseduo.kafka import journal
 from siameseduo.kafka.dead_letters import PREFIX
-from siameseduo.learning.papers.frame import PaperTrainer
+from siameseduo.learning.papers.method import PaperTrainer
 from siameseduo.messages.records import Record
 from siameseduo.model.storage import FORMAT, unpack
 from siameseduo.settings import load_settings

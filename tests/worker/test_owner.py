@@ -9,7 +9,7 @@ import pytest
 from confluent_kafka import KafkaError, KafkaException
 
 from siameseduo.kafka.clients import connect
-from siameseduo.learning.papers.frame import PaperTrainer
+from siameseduo.learning.papers.method import PaperTrainer
 from siameseduo.settings import load_settings
 from siameseduo.worker import owner as module
 from siameseduo.worker.health import Health

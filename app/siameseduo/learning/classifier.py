@@ -12,8 +12,8 @@ from typing import Any, Protocol, cast
 
 import numpy as np
 
-from siameseduo.adapters import RiverAdapter, SklearnAdapter
 from siameseduo.errors import InputError
+from siameseduo.learning.adapters import RiverAdapter, SklearnAdapter
 from siameseduo.learning.method import (
     Candidate,
     Choice,

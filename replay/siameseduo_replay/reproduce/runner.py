@@ -10,7 +10,7 @@ from sklearn.decomposition import PCA
 from threadpoolctl import threadpool_limits
 
 from siameseduo import ActiveLearner
-from siameseduo.learning.augment import augment
+from siameseduo.learning.networks.augmentation import augment
 from siameseduo.learning.strategy import SUPERVISED
 from siameseduo.model.settings import ModelSettings
 from siameseduo_replay.data import papers

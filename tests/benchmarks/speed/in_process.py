@@ -7,7 +7,7 @@ import numpy as np
 
 from siameseduo import ActiveLearner
 from siameseduo.learning.method import Example, MethodConfig
-from siameseduo.learning.network import Network
+from siameseduo.learning.networks.network import Network
 from siameseduo.learning.registry import method_named
 from tests.benchmarks.speed.workloads import TAUGHT, clouds
 

@@ -1,7 +1,7 @@
 import numpy as np
 
 from siameseduo.learning.adaptive.drift import Drift, Forecast
-from siameseduo.learning.adaptive.relevance import Jury
+from siameseduo.learning.adaptive.example_weights import Jury
 from siameseduo.learning.method import Example
 from tests.learning.adaptive.streams import CENTRES, blobs, play, taught, trainer_of
 

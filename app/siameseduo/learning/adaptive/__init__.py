@@ -5,8 +5,8 @@ from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.schedule import MOST_SAVED
 from siameseduo.learning.adaptive.scorer import AdaptiveScorer
 from siameseduo.learning.adaptive.trainer import AdaptiveTrainer
-from siameseduo.learning.engines import engine_named
 from siameseduo.learning.method import Allowance, MethodConfig
+from siameseduo.learning.networks.engines import engine_named
 
 
 class Adaptive:

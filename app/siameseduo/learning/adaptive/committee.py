@@ -5,7 +5,6 @@ from functools import partial
 
 import numpy as np
 
-from siameseduo.learning.adaptive.lesson import View
 from siameseduo.learning.adaptive.members import gaussians
 from siameseduo.learning.adaptive.members.forest import vote_forest
 from siameseduo.learning.adaptive.members.neighbours import vote_matches, vote_neighbours
@@ -14,8 +13,9 @@ from siameseduo.learning.adaptive.metric import view_of
 from siameseduo.learning.adaptive.novelty import Novelty
 from siameseduo.learning.adaptive.options import MEMBERS
 from siameseduo.learning.adaptive.scaling import scaled
-from siameseduo.learning.engines import Engine
+from siameseduo.learning.adaptive.training_set import View
 from siameseduo.learning.method import Floats, Integers, State
+from siameseduo.learning.networks.engines import Engine
 
 
 class Committee:

@@ -5,9 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from siameseduo.learning.adaptive.example_weights import Jury
 from siameseduo.learning.adaptive.freshness import freshness_of
-from siameseduo.learning.adaptive.guesses import SURE, with_guesses
-from siameseduo.learning.adaptive.lesson import Lesson, View
 from siameseduo.learning.adaptive.members import gaussians
 from siameseduo.learning.adaptive.members.forest import fit_forest
 from siameseduo.learning.adaptive.members.neighbours import fit_matches, fit_neighbours
@@ -18,10 +17,11 @@ from siameseduo.learning.adaptive.novelty import Novelty, fit_novelty
 from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.persistence import LASTING
 from siameseduo.learning.adaptive.pool import Pool
-from siameseduo.learning.adaptive.relevance import Jury
+from siameseduo.learning.adaptive.pseudo_labels import SURE, with_guesses
 from siameseduo.learning.adaptive.scaling import fit_scaling, scaled, with_room_for
-from siameseduo.learning.engines import Engine
+from siameseduo.learning.adaptive.training_set import Lesson, View
 from siameseduo.learning.method import Floats, Integers, Mask, State
+from siameseduo.learning.networks.engines import Engine
 
 _COMPETENT = 0.35
 _SCALED = 32  # examples of each class, and readings, from which the scale is taken

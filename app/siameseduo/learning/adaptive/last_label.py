@@ -8,8 +8,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from siameseduo.learning.adaptive.committee import Committee
-from siameseduo.learning.adaptive.lesson import View
 from siameseduo.learning.adaptive.memory import Memory
+from siameseduo.learning.adaptive.training_set import View
 from siameseduo.learning.method import Floats, Integers, State
 
 VOTES = 2

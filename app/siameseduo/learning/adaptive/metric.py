@@ -6,8 +6,8 @@ their shape, so the metric outlives the examples that taught it.
 
 import numpy as np
 
-from siameseduo.learning.adaptive.geometry import quantile
-from siameseduo.learning.adaptive.lesson import View
+from siameseduo.learning.adaptive.distances import quantile
+from siameseduo.learning.adaptive.training_set import View
 from siameseduo.learning.method import Floats, Integers, State
 
 _DIRECTIONS = 32

@@ -6,7 +6,7 @@ readings can make slow wear look familiar: only a label can.
 
 import numpy as np
 
-from siameseduo.learning.adaptive.geometry import quantile, squared_distances
+from siameseduo.learning.adaptive.distances import quantile, squared_distances
 from siameseduo.learning.adaptive.memory import YOUNG
 from siameseduo.learning.adaptive.scaling import unbent
 from siameseduo.learning.method import Floats, Integers, Mask, State

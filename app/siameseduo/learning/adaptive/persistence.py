@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from siameseduo.learning.adaptive.geometry import quantile
+from siameseduo.learning.adaptive.distances import quantile
 from siameseduo.learning.method import Floats, Integers
 
 LASTING = 0.5  # above this, states are taken to last

@@ -7,10 +7,10 @@ import numpy as np
 
 from siameseduo.learning.adaptive.committee import Committee
 from siameseduo.learning.adaptive.last_label import VOTES, LastLabels
-from siameseduo.learning.adaptive.lesson import View
 from siameseduo.learning.adaptive.stacking import pooled
-from siameseduo.learning.engines import Engine
+from siameseduo.learning.adaptive.training_set import View
 from siameseduo.learning.method import Floats, Integers, Mask, State
+from siameseduo.learning.networks.engines import Engine
 
 
 @dataclass(frozen=True)

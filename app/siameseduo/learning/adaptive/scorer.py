@@ -9,9 +9,9 @@ from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.persistence import LASTING
 from siameseduo.learning.adaptive.predictor import Predictor
 from siameseduo.learning.adaptive.smoothing import Smoother
-from siameseduo.learning.engines import Engine
 from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Floats, Mask, MethodConfig, Scores, State
+from siameseduo.learning.networks.engines import Engine
 
 EAGER = 256  # readings that are all sampled, at the start and after an alarm
 _SAMPLED = 10  # readings for each label that the budget allows

@@ -4,10 +4,10 @@ from collections.abc import Collection
 
 import numpy as np
 
+from siameseduo.learning.adaptive.example_weights import WRONG
 from siameseduo.learning.adaptive.last_label import VOTES
-from siameseduo.learning.adaptive.relevance import WRONG
 from siameseduo.learning.method import Floats, Integers, State
-from siameseduo.learning.network import softmax
+from siameseduo.learning.networks.network import softmax
 
 _RIVALS = 4  # the wrong classes kept for each trial, so that its size is fixed
 _TRIALS = 256

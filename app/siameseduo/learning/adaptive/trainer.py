@@ -7,20 +7,19 @@ from dataclasses import asdict
 import numpy as np
 
 from siameseduo.learning.adaptive import last_label
-from siameseduo.learning.adaptive.asking import Asker
 from siameseduo.learning.adaptive.calibration import UNCALIBRATED, Record
 from siameseduo.learning.adaptive.committee import Committee
-from siameseduo.learning.adaptive.conditions import REQUESTED, gauge_asking, gauge_stream
 from siameseduo.learning.adaptive.drift import Drift, Forecast
 from siameseduo.learning.adaptive.fitting import Fitter
 from siameseduo.learning.adaptive.memory import YOUNG, Memory
 from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.persistence import LASTING
 from siameseduo.learning.adaptive.predictor import Predictor
+from siameseduo.learning.adaptive.query_selection import Asker
 from siameseduo.learning.adaptive.schedule import ODD
 from siameseduo.learning.adaptive.scorer import EAGER
 from siameseduo.learning.adaptive.stacking import IDLE, Stack, pooled
-from siameseduo.learning.engines import Engine
+from siameseduo.learning.adaptive.stream_statistics import REQUESTED, gauge_asking, gauge_stream
 from siameseduo.learning.method import (
     Candidate,
     Choice,
@@ -30,6 +29,7 @@ from siameseduo.learning.method import (
     MethodConfig,
     State,
 )
+from siameseduo.learning.networks.engines import Engine
 
 _REHEARSED = 128  # taught examples that try the members before they are learned
 _STALE = 12  # labels' worth of readings

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from siameseduo.learning.engines import Engine
 from siameseduo.learning.method import Example, Floats, Integers, MethodConfig, State
-from siameseduo.learning.network import Adam, Network, softmax
-from siameseduo.learning.pairs import balanced_pairs
-from siameseduo.learning.papers.frame import PaperMethod, Workshop
+from siameseduo.learning.networks.engines import Engine
+from siameseduo.learning.networks.network import Adam, Network, softmax
+from siameseduo.learning.networks.pairs import balanced_pairs
+from siameseduo.learning.papers.method import PaperMethod, Workshop
 
 
 class Siamese:

@@ -1,11 +1,11 @@
 """SiameseDuo++: a second siamese network, trained on the first one's augmented encodings."""
 
-from siameseduo.learning.augment import augment
 from siameseduo.learning.method import Example, Floats, Integers, MethodConfig, State
-from siameseduo.learning.network import Adam, Network
-from siameseduo.learning.pairs import balanced_pairs
+from siameseduo.learning.networks.augmentation import augment
+from siameseduo.learning.networks.network import Adam, Network
+from siameseduo.learning.networks.pairs import balanced_pairs
 from siameseduo.learning.papers.actisiamese import Siamese, predict
-from siameseduo.learning.papers.frame import PaperMethod, Workshop
+from siameseduo.learning.papers.method import PaperMethod, Workshop
 
 
 class Duo:

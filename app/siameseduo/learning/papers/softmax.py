@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
-from siameseduo.learning.engines import Engine
 from siameseduo.learning.method import Example, Floats, Integers, MethodConfig, State
-from siameseduo.learning.network import Adam, Network, softmax
-from siameseduo.learning.papers.frame import PaperMethod, Workshop, finite
+from siameseduo.learning.networks.engines import Engine
+from siameseduo.learning.networks.network import Adam, Network, softmax
+from siameseduo.learning.papers.method import PaperMethod, Workshop, finite
 
 
 class SoftmaxNetwork:

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from siameseduo.learning.adaptive.geometry import squared_distances, tempered
-from siameseduo.learning.adaptive.lesson import Lesson, View
+from siameseduo.learning.adaptive.distances import squared_distances, tempered
+from siameseduo.learning.adaptive.training_set import Lesson, View
 from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Floats, State
-from siameseduo.learning.network import softmax
+from siameseduo.learning.networks.network import softmax
 
 _FREEDOM = 8.0  # degrees: the fewer, the more a whole reading's amplitude may vary
 _POOLED = 3.0  # examples' worth of the shared variance in each class's own

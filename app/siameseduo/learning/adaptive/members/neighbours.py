@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from siameseduo.learning.adaptive.lesson import Lesson, View
 from siameseduo.learning.adaptive.metric import feature_worth
+from siameseduo.learning.adaptive.training_set import Lesson, View
 from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Floats, Integers, State
 

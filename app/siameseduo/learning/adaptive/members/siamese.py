@@ -4,12 +4,12 @@ from copy import deepcopy
 
 import numpy as np
 
-from siameseduo.learning.adaptive.geometry import squared_distances
-from siameseduo.learning.adaptive.lesson import Lesson, View
-from siameseduo.learning.augment import augment
-from siameseduo.learning.engines import Engine
+from siameseduo.learning.adaptive.distances import squared_distances
+from siameseduo.learning.adaptive.training_set import Lesson, View
 from siameseduo.learning.method import Floats, Integers, State
-from siameseduo.learning.network import BATCH, Adam, Network
+from siameseduo.learning.networks.augmentation import augment
+from siameseduo.learning.networks.engines import Engine
+from siameseduo.learning.networks.network import BATCH, Adam, Network
 
 _ENCODING = 32
 _STEPS, _MOST_STEPS = 12, 600  # for each new example, and in one go

@@ -6,7 +6,7 @@ import numpy as np
 
 from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Floats, Integers
-from siameseduo.learning.network import BATCH, BETAS, EPSILON, SLOPE
+from siameseduo.learning.networks.network import BATCH, BETAS, EPSILON, SLOPE
 
 _SLOPE = np.float32(SLOPE)
 _ZERO, _ONE = np.float32(0), np.float32(1)

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from siameseduo.errors import InputError
 from siameseduo.learning.method import Floats, Integers
-from siameseduo.learning.network import Adam, Network
+from siameseduo.learning.networks.network import Adam, Network
 
 
 class Engine(Protocol):
@@ -31,11 +31,11 @@ class Engine(Protocol):
 def engine_named(name: str, device: str = "cpu") -> Engine:
     # Imported on demand: torch costs seconds and hundreds of megabytes.
     if name == "torch" or (name == "compiled" and device != "cpu"):
-        from siameseduo.learning.engines.reference import TorchEngine
+        from siameseduo.learning.networks.engines.reference import TorchEngine
 
         return TorchEngine(device)
     if name == "compiled":
-        from siameseduo.learning.engines.compiled import CompiledEngine
+        from siameseduo.learning.networks.engines.compiled import CompiledEngine
 
         return CompiledEngine()
     raise InputError(f"unknown engine {name!r}: use compiled or torch")

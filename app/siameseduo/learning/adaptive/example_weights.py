@@ -6,7 +6,7 @@ and a returning concept recalled, within a few labels.
 
 import numpy as np
 
-from siameseduo.learning.adaptive.geometry import quantile, squared_distances
+from siameseduo.learning.adaptive.distances import quantile, squared_distances
 from siameseduo.learning.method import Floats, Integers, Mask
 
 _JUDGES = 48  # the newest examples; the cost is this times the memory

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from siameseduo.learning.engines import kernels
 from siameseduo.learning.method import Floats, Integers
-from siameseduo.learning.network import SLOPE, Adam, Network
+from siameseduo.learning.networks.engines import kernels
+from siameseduo.learning.networks.network import SLOPE, Adam, Network
 
 
 def _plain(array: Any, dtype: type = np.float32) -> Any:

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from siameseduo import ActiveLearner
-from siameseduo.learning.augment import augment
 from siameseduo.learning.budget import steady_allowance
-from siameseduo.learning.memory import Memory
 from siameseduo.learning.method import Example, MethodConfig
-from siameseduo.learning.pairs import balanced_pairs
+from siameseduo.learning.networks.augmentation import augment
+from siameseduo.learning.networks.pairs import balanced_pairs
+from siameseduo.learning.papers.memory import Memory
 from siameseduo.learning.registry import method_named
 from siameseduo.learning.strategy import RuleScorer
 

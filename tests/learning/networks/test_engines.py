@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from siameseduo import ActiveLearner, InputError
-from siameseduo.learning.engines import engine_named
-from siameseduo.learning.network import Adam, Network
-from siameseduo.learning.pairs import balanced_pairs
+from siameseduo.learning.networks.engines import engine_named
+from siameseduo.learning.networks.network import Adam, Network
+from siameseduo.learning.networks.pairs import balanced_pairs
 
 COMPILED, TORCH = engine_named("compiled"), engine_named("torch")
 

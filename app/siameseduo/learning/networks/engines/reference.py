@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from siameseduo.errors import InputError
 from siameseduo.learning.method import Floats, Integers
-from siameseduo.learning.network import BATCH, BETAS, EPSILON, SLOPE, Adam, Network
+from siameseduo.learning.networks.network import BATCH, BETAS, EPSILON, SLOPE, Adam, Network
 
 Layers = Sequence[tuple[Tensor, Tensor]]
 _DIFFERENCES_AT_ONCE = 1 << 22

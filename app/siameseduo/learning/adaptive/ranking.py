@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from siameseduo.learning.adaptive.geometry import squared_distances
+from siameseduo.learning.adaptive.distances import squared_distances
 from siameseduo.learning.adaptive.predictor import Verdict
 from siameseduo.learning.adaptive.schedule import Kind
 from siameseduo.learning.method import Floats, Mask, State

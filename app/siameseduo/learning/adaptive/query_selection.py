@@ -6,13 +6,13 @@ from dataclasses import asdict
 import numpy as np
 
 from siameseduo.learning.adaptive.calibration import UNCALIBRATED
-from siameseduo.learning.adaptive.geometry import squared_distances
+from siameseduo.learning.adaptive.distances import squared_distances
 from siameseduo.learning.adaptive.memory import YOUNG, Memory
 from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.persistence import persistence
 from siameseduo.learning.adaptive.pool import Pool
 from siameseduo.learning.adaptive.predictor import Predictor
-from siameseduo.learning.adaptive.questions import REASONS, Cover, Shortlist
+from siameseduo.learning.adaptive.ranking import REASONS, Cover, Shortlist
 from siameseduo.learning.adaptive.scaling import fit_scaling, scaled
 from siameseduo.learning.adaptive.schedule import CURIOUS, ODD, Kind, Schedule, Situation
 from siameseduo.learning.method import Candidate, Choice, Floats, MethodConfig, State

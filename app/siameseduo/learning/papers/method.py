@@ -6,8 +6,6 @@ from typing import Protocol
 
 import numpy as np
 
-from siameseduo.learning.engines import Engine, engine_named
-from siameseduo.learning.memory import Memory
 from siameseduo.learning.method import (
     Candidate,
     Choice,
@@ -18,7 +16,9 @@ from siameseduo.learning.method import (
     MethodConfig,
     State,
 )
-from siameseduo.learning.network import Adam, Network
+from siameseduo.learning.networks.engines import Engine, engine_named
+from siameseduo.learning.networks.network import Adam, Network
+from siameseduo.learning.papers.memory import Memory
 from siameseduo.learning.papers.options import PaperOptions
 from siameseduo.learning.strategy import RuleScorer, rule_allowance
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from siameseduo.learning.adaptive.committee import Committee
-from siameseduo.learning.adaptive.geometry import quantile
+from siameseduo.learning.adaptive.distances import quantile
 from siameseduo.learning.adaptive.memory import Memory
 from siameseduo.learning.adaptive.persistence import label_persistence, persistence
 from siameseduo.learning.adaptive.pool import Batch

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from siameseduo.learning.adaptive.geometry import squared_distances
-from siameseduo.learning.adaptive.lesson import Lesson, View
+from siameseduo.learning.adaptive.distances import squared_distances
 from siameseduo.learning.adaptive.members.gaussians import fit_clusters, vote_clusters
+from siameseduo.learning.adaptive.training_set import Lesson, View
 from siameseduo.learning.method import Integers
 
 SURE = 0.6  # a prediction must have had this probability to count as a guess
