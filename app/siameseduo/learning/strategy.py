@@ -1,4 +1,4 @@
-"""The papers' query rule: a strategy, heard only while the budget allows."""
+"""The papers' query rule: a strategy, consulted only while the budget allows."""
 
 from collections.abc import Sequence
 from dataclasses import asdict

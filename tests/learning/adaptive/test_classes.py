@@ -3,7 +3,7 @@
 import numpy as np
 
 from siameseduo import ActiveLearner
-from siameseduo.learning.adaptive.memory import Memory
+from siameseduo.learning.adaptive.memory import ExampleMemory
 from siameseduo.learning.adaptive.options import MEMBERS
 from siameseduo.learning.method import Example
 from siameseduo.model.storage import pack
@@ -72,7 +72,7 @@ def test_a_hundred_classes_from_a_large_file_fit_a_bounded_memory():
 
 
 def test_rare_and_pinned_examples_outlast_a_flood():
-    memory = Memory(1, capacity=40)
+    memory = ExampleMemory(1, capacity=40)
     flood = [Example(str(at), np.zeros(1), 0, position=at) for at in range(1, 200)]
     kept = [Example("rare", np.ones(1), 1), Example("pinned", np.ones(1), 0, pinned=True)]
     for example in kept + flood:

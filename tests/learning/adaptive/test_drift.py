@@ -1,7 +1,7 @@
 import numpy as np
 
-from siameseduo.learning.adaptive.drift import Drift, Forecast
-from siameseduo.learning.adaptive.example_weights import Jury
+from siameseduo.learning.adaptive.drift import DriftDetector, Forecast
+from siameseduo.learning.adaptive.example_weights import ExampleWeights
 from siameseduo.learning.method import Example
 from tests.learning.adaptive.streams import CENTRES, blobs, play, taught, trainer_of
 
@@ -67,16 +67,21 @@ def example(at, label):
 
 
 def test_errors_that_the_model_foresaw_are_no_evidence():
-    hard, sure = Drift(), Drift()
+    hard, sure = DriftDetector(), DriftDetector()
     doubtful, mistaken = Forecast(0, 0.3, 4), [Forecast(2, 0.001, 4), Forecast(3, 0.001, 4)]
-    assert not any(hard.hear_label(example(at, at % 4), doubtful, 0, 1) for at in range(50))
-    assert [sure.hear_label(example(at, at), mistaken[at], 0, 1) for at in (0, 1)] == [False, True]
+    assert not any(hard.update_with_label(example(at, at % 4), doubtful, 0, 1) for at in range(50))
+    assert [sure.update_with_label(example(at, at), mistaken[at], 0, 1) for at in (0, 1)] == [
+        False,
+        True,
+    ]
 
 
 def test_the_same_mistake_again_and_again_is_drift_and_scattered_ones_are_not():
     def alarms(labels):
-        drift, forecast = Drift(), Forecast(0, 0.03, 12)
-        return any(drift.hear_label(example(*told), forecast, 0, 1) for told in enumerate(labels))
+        drift, forecast = DriftDetector(), Forecast(0, 0.03, 12)
+        return any(
+            drift.update_with_label(example(*told), forecast, 0, 1) for told in enumerate(labels)
+        )
 
     assert alarms([1, 1, 1, 1])
     assert not alarms([1, 2, 3, 4])
@@ -84,10 +89,10 @@ def test_the_same_mistake_again_and_again_is_drift_and_scattered_ones_are_not():
 
 def test_drift_that_blurs_the_classes_does_not_hide_itself():
     def evidence(competences):
-        drift = Drift()
+        drift = DriftDetector()
         for competence in competences:
-            drift.hear_label(example(0, 0), Forecast(0, 0.9, 4), 0, competence)
-        drift.hear_label(example(1, 1), Forecast(0, 0.001, 4), 0, competences[-1])
+            drift.update_with_label(example(0, 0), Forecast(0, 0.9, 4), 0, competence)
+        drift.update_with_label(example(1, 1), Forecast(0, 0.001, 4), 0, competences[-1])
         return drift.evidence
 
     assert evidence([0.9, 0.3]) == evidence([0.9, 0.9]) > evidence([0.3, 0.3])
@@ -99,7 +104,9 @@ def test_after_an_alarm_a_rare_class_outlasts_its_common_neighbours_tail_but_not
         places = np.repeat([0, 4, 0, 4], [10, 10, 48 - strays, strays])
         points = (rng.normal(size=(68, 2)) + places[:, None]).astype(np.float32)
         labels, eras = np.repeat([0, 1, 0], [10, 10, 48]), np.repeat([0, 1], [20, 48])
-        kept, _ = Jury(points, labels, 2 * eras + labels).in_force(eras, eras == 1, recall=True)
+        kept, _ = ExampleWeights(points, labels, 2 * eras + labels).in_force(
+            eras, eras == 1, recall=True
+        )
         return kept[labels == 1].all()
 
     assert rare_class_stays(strays=4)

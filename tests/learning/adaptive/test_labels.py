@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from siameseduo.learning.adaptive.calibration import UNCALIBRATED, Record, calibrated
+from siameseduo.learning.adaptive.calibration import UNCALIBRATED, PredictionLog, calibrated
 from siameseduo.learning.adaptive.members.siamese import among_their_own
 from siameseduo.learning.adaptive.options import AdaptiveOptions
-from siameseduo.learning.adaptive.stacking import Stack
+from siameseduo.learning.adaptive.stacking import Stacker
 from tests.learning.adaptive.streams import CENTRES, blobs, play, taught
 
 
@@ -69,7 +69,7 @@ def test_accuracy_and_probabilities_are_not_biased_by_hard_questions():
 
 
 def test_calibration_undoes_overconfidence_and_only_audits_count_for_accuracy():
-    record = Record()
+    record = PredictionLog()
     for at in range(100):
         kind = "audit" if at < 10 else "sample"
         record.add(str(at), np.array([0.99, 0.01]), UNCALIBRATED, int(at % 5 == 0), kind)
@@ -78,7 +78,7 @@ def test_calibration_undoes_overconfidence_and_only_audits_count_for_accuracy():
 
 
 def test_the_stack_finds_the_member_that_knows():
-    stack, rng = Stack(members=2), np.random.default_rng(0)
+    stack, rng = Stacker(members=2), np.random.default_rng(0)
     for at in range(150):
         votes = np.zeros((4, 3), np.float32)
         votes[0, at % 3], votes[1, rng.integers(3)] = 2, 2

@@ -10,13 +10,13 @@ from siameseduo.learning.budget import steady_allowance
 from siameseduo.learning.method import Example, MethodConfig
 from siameseduo.learning.networks.augmentation import augment
 from siameseduo.learning.networks.pairs import balanced_pairs
-from siameseduo.learning.papers.memory import Memory
+from siameseduo.learning.papers.memory import ClassQueues
 from siameseduo.learning.registry import method_named
 from siameseduo.learning.strategy import RuleScorer
 
 
 def test_memory_is_a_queue_for_each_class():
-    memory = Memory(2, 1)
+    memory = ClassQueues(2, 1)
     for id, label in [("a", 1), ("b", 0), ("c", 1), ("d", 1), ("b", 1)]:
         memory.add(Example(id, np.zeros(1), label))
     assert [example.id for example in memory.examples()] == ["d", "b"]

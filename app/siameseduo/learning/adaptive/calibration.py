@@ -27,7 +27,7 @@ def calibrated(probabilities: Floats, calibration: Sequence[float]) -> Floats:
     )
 
 
-class Record:
+class PredictionLog:
     def __init__(self) -> None:
         self._ids: list[str] = []
         # Whether it was right, its weight, how many classes, and its top log probabilities.

@@ -10,10 +10,10 @@ from siameseduo.learning.adaptive.members.forest import vote_forest
 from siameseduo.learning.adaptive.members.neighbours import vote_matches, vote_neighbours
 from siameseduo.learning.adaptive.members.siamese import vote_siamese
 from siameseduo.learning.adaptive.metric import view_of
-from siameseduo.learning.adaptive.novelty import Novelty
+from siameseduo.learning.adaptive.novelty import NoveltyScorer
 from siameseduo.learning.adaptive.options import MEMBERS
 from siameseduo.learning.adaptive.scaling import scaled
-from siameseduo.learning.adaptive.training_set import View
+from siameseduo.learning.adaptive.training_set import FeatureViews
 from siameseduo.learning.method import Floats, Integers, State
 from siameseduo.learning.networks.engines import Engine
 
@@ -22,8 +22,8 @@ class Committee:
     def __init__(self, weights: State, engine: Engine) -> None:
         self.weights = weights
         self.classes: Integers = weights["classes"]  # those in force, as the model numbers them
-        self.novelty = Novelty(weights["novelty"])
-        voters: dict[str, Callable[[State, View], Floats]] = {
+        self.novelty = NoveltyScorer(weights["novelty"])
+        voters: dict[str, Callable[[State, FeatureViews], Floats]] = {
             "siamese": partial(vote_siamese, engine=engine),
             "independent": gaussians.vote_independent,
             "correlated": gaussians.vote_correlated,
@@ -35,14 +35,14 @@ class Committee:
         members = weights["members"]
         self._voters = [partial(voters[name], members[name]) for name in MEMBERS if name in members]
 
-    def view(self, features: Floats) -> View:
+    def view(self, features: Floats) -> FeatureViews:
         points = self.novelty.complete(scaled(self.weights["scaling"], features))
         return view_of(self.weights["metric"], points)
 
-    def votes(self, view: View, heard: Sequence[bool] | None = None) -> Floats:
-        """Shaped (member, reading, class in force); 0 for a member that is not `heard`."""
+    def votes(self, view: FeatureViews, voting: Sequence[bool] | None = None) -> Floats:
+        """Shaped (member, reading, class in force); 0 for a member that is not `voting`."""
         votes = np.zeros((len(self._voters), len(view.scaled), len(self.classes)), np.float32)
         for member, vote in enumerate(self._voters):
-            if heard is None or heard[member]:
+            if voting is None or voting[member]:
                 votes[member] = vote(view)
         return votes

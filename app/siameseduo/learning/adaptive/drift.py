@@ -25,7 +25,7 @@ class Forecast(NamedTuple):
 
 
 @dataclass
-class Drift:
+class DriftDetector:
     eras: list[int] = field(default_factory=list)  # the position at which each but the first began
     alarms: int = 0
     last_alarm: int | None = None
@@ -50,7 +50,7 @@ class Drift:
     def suspicious(self) -> bool:
         return self.evidence > _SUSPICIOUS
 
-    def hear_label(
+    def update_with_label(
         self, example: Example, forecast: Forecast, lasting: float, competence: float
     ) -> bool:
         """Test the chance that the model gave to the label, against "labels are now anything".
@@ -95,7 +95,7 @@ class Drift:
     def count_alarm(self, position: int) -> None:
         self.alarms, self.last_alarm = self.alarms + 1, position
 
-    def hear_readings(self, sample: Sequence[Candidate]) -> bool:
+    def update_with_readings(self, sample: Sequence[Candidate]) -> bool:
         """Watch how often sampled readings are novel, doubtful, or given each class."""
         published = [candidate.probabilities.tolist() for candidate in sample]
         size = max([len(self.rates), *(2 + len(own) for own in published)])

@@ -9,23 +9,23 @@ import numpy as np
 from siameseduo.learning.adaptive.distances import quantile, squared_distances
 from siameseduo.learning.method import Floats, Integers, Mask
 
-_JUDGES = 48  # the newest examples; the cost is this times the memory
+_NEWEST = 48  # the newest examples; the cost is this times the memory
 _BENEFIT = 1.2  # of the doubt, in nats
 # Classes count about alike, or a common one's tail would oust a rare neighbour. So each has at most
-# this many judges' worth of say, and each group this many examples' worth of pull.
-_VOICES, _PULL = 4, 20
+# this many labels' worth of say, and each group this many examples' worth of pull.
+_SAY, _PULL = 4, 20
 _REACH = 4.0  # usual squared gaps, beyond which an example says less than ignorance does
 WRONG = 0.05  # the share of labels taken to be wrong
 
 
-class Jury:
-    """The newest examples, each predicted from the others by how near they are."""
+class ExampleWeights:
+    """Weighs examples by predicting each of the newest from the others, by how near they are."""
 
     def __init__(self, points: Floats, labels: Integers, groups: Integers) -> None:
         """`points` are oldest first; a group is one class in one era."""
         self._labels, self._groups = labels, groups
         self._classes = len(np.unique(labels))
-        self.rows = np.arange(max(len(points) - _JUDGES, 0), len(points))
+        self.rows = np.arange(max(len(points) - _NEWEST, 0), len(points))
         squares = squared_distances(points[self.rows], points)
         squares[np.arange(len(self.rows)), self.rows] = np.inf
         gaps = np.where(groups[self.rows, None] == groups, squares, np.inf).min(axis=1)
@@ -55,15 +55,15 @@ class Jury:
 
     def in_force(self, eras: Integers, fresh: Mask, recall: bool) -> tuple[Mask, Mask]:
         """The examples to use, and those of them that the newest labels vouch for."""
-        judges = fresh[self.rows]
+        tested = fresh[self.rows]
         members = (self._groups[:, None] == np.arange(self._groups.max() + 1)).astype(np.float32)
         first = members.argmax(axis=0)
         era, label, current = eras[first], self._labels[first], fresh[first]
-        mass = self._nearness[judges] @ members
-        support = mass * self._agree[judges][:, first]
+        mass = self._nearness[tested] @ members
+        support = mass * self._agree[tested][:, first]
 
         def fit(chosen: Floats) -> Floats:
-            """Each judge's log likelihood, for each column's choice of groups."""
+            """Each tested label's log likelihood, for each column's choice of groups."""
             share = (support @ chosen + 1 / self._classes) / (mass @ chosen + 1)
             return np.asarray(np.log(share + WRONG / self._classes))
 
@@ -75,9 +75,9 @@ class Jury:
         # Then class by class. One that has not been seen since stays unless it is contradicted.
         sizes = np.minimum(_PULL / members.sum(axis=0), 1)[:, None]
         flipped = fit((vouched[:, None] ^ np.eye(len(era), dtype=bool)) * sizes)
-        labels = self._labels[self.rows[judges]]
-        voices = np.minimum(_VOICES / np.bincount(labels)[labels], 1)
-        gain = voices @ (flipped - fit(vouched[:, None] * sizes))
+        labels = self._labels[self.rows[tested]]
+        say = np.minimum(_SAY / np.bincount(labels)[labels], 1)
+        gain = say @ (flipped - fit(vouched[:, None] * sizes))
         gain *= np.where(vouched, -1, 1)
         vouched = current | (recall & (gain > np.where(vouched, -_BENEFIT, _BENEFIT)))
         kept = vouched | (~np.isin(label, label[vouched]) & (gain > -_BENEFIT))

@@ -5,21 +5,21 @@ from functools import partial
 
 import numpy as np
 
-from siameseduo.learning.adaptive.example_weights import Jury
+from siameseduo.learning.adaptive.example_weights import ExampleWeights
 from siameseduo.learning.adaptive.freshness import freshness_of
 from siameseduo.learning.adaptive.members import gaussians
 from siameseduo.learning.adaptive.members.forest import fit_forest
 from siameseduo.learning.adaptive.members.neighbours import fit_matches, fit_neighbours
-from siameseduo.learning.adaptive.members.siamese import Duo
-from siameseduo.learning.adaptive.memory import Memory
+from siameseduo.learning.adaptive.members.siamese import SiameseMember
+from siameseduo.learning.adaptive.memory import ExampleMemory
 from siameseduo.learning.adaptive.metric import first_basis, fit_metric, refined_basis, view_of
-from siameseduo.learning.adaptive.novelty import Novelty, fit_novelty
+from siameseduo.learning.adaptive.novelty import NoveltyScorer, fit_novelty
 from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.persistence import LASTING
-from siameseduo.learning.adaptive.pool import Pool
-from siameseduo.learning.adaptive.pseudo_labels import SURE, with_guesses
+from siameseduo.learning.adaptive.pool import CandidatePool
+from siameseduo.learning.adaptive.pseudo_labels import SURE, with_pseudo_labels
 from siameseduo.learning.adaptive.scaling import fit_scaling, scaled, with_room_for
-from siameseduo.learning.adaptive.training_set import Lesson, View
+from siameseduo.learning.adaptive.training_set import FeatureViews, TrainingSet
 from siameseduo.learning.method import Floats, Integers, Mask, State
 from siameseduo.learning.networks.engines import Engine
 
@@ -27,17 +27,23 @@ _COMPETENT = 0.35
 _SCALED = 32  # examples of each class, and readings, from which the scale is taken
 
 
-class Fitter:
+class CommitteeFitter:
     def __init__(self, width: int, options: AdaptiveOptions, engine: Engine, seed: int) -> None:
         self._options = options
         self._seed, self._fits = seed, 0
         self.competence = 0.0  # how well nearness tells a class: 0 is chance, 1 always
         rng = np.random.default_rng([seed, 0, 0])
         self._basis = first_basis(width, rng)
-        self.duo = Duo(width, engine, rng)
+        self.siamese = SiameseMember(width, engine, rng)
 
     def fit(
-        self, memory: Memory, pool: Pool, eras: Sequence[int], new: int, lasting: float, stale: bool
+        self,
+        memory: ExampleMemory,
+        pool: CandidatePool,
+        eras: Sequence[int],
+        new: int,
+        lasting: float,
+        stale: bool,
     ) -> State:
         """Also settles which of the memory's examples are trusted and in force.
 
@@ -56,24 +62,24 @@ class Fitter:
         self._basis = refined_basis(self._basis, everything, min(new, 4))
         metric = fit_metric(self._basis, points, groups, memory.trust)
         view = view_of(metric, points)
-        competent = self._judge(memory, view, groups, era, era == len(eras))
+        competent = self._weigh_examples(memory, view, groups, era, era == len(eras))
 
         novelty = fit_novelty(points, memory.labels, memory.confirmed, scaling["knees"])
-        measure = Novelty(novelty)
+        measure = NoveltyScorer(novelty)
         familiar = measure.distances(measure.complete(readings))[1] <= 1
-        classes, lesson = _lesson(memory, view, view_of(metric, readings[familiar]))
+        classes, training = _training_set(memory, view, view_of(metric, readings[familiar]))
         if competent and lasting <= LASTING:  # or one state's mistake would be learned many times
             said = _published_classes(pool, classes)[current][familiar]
-            lesson = with_guesses(lesson, said, stale)
-        members = self._members(lesson, new)
+            training = with_pseudo_labels(training, said, stale)
+        members = self._members(training, new)
         parts = {"scaling": scaling, "novelty": novelty, "metric": metric, "members": members}
         return parts | {"classes": classes}
 
-    def _members(self, lesson: Lesson, new: int) -> State:
+    def _members(self, training: TrainingSet, new: int) -> State:
         rng = np.random.default_rng([self._seed, 0, self._fits])
         checked = self._options.uses("augmentation_checks")
-        fitters: dict[str, Callable[[Lesson], State]] = {
-            "siamese": partial(self.duo.fit, new=new, checked=checked, rng=rng),
+        fitters: dict[str, Callable[[TrainingSet], State]] = {
+            "siamese": partial(self.siamese.fit, new=new, checked=checked, rng=rng),
             "independent": gaussians.fit_independent,
             "correlated": gaussians.fit_correlated,
             "clusters": gaussians.fit_clusters,
@@ -81,27 +87,34 @@ class Fitter:
             "matches": fit_matches,
             "forest": partial(fit_forest, rng=rng),
         }
-        return {name: fitters[name](lesson) for name in self._options.members}
+        return {name: fitters[name](training) for name in self._options.members}
 
-    def _judge(
-        self, memory: Memory, view: View, groups: Integers, era: Integers, fresh: Mask
+    def _weigh_examples(
+        self,
+        memory: ExampleMemory,
+        view: FeatureViews,
+        groups: Integers,
+        era: Integers,
+        fresh: Mask,
     ) -> bool:
         """False if nearness says too little of a class to judge by."""
-        jury = Jury(view.telling, memory.labels, groups)
-        # Averaged, or one lucky draw would let a poor jury set most of the memory aside.
-        self.competence += (jury.competence(era) - self.competence) / min(self._fits, 12)
+        example_weights = ExampleWeights(view.telling, memory.labels, groups)
+        # Averaged, or one lucky draw would let a poor metric set most of the memory aside.
+        self.competence += (example_weights.competence(era) - self.competence) / min(self._fits, 12)
         competent = self.competence > _COMPETENT
         if fresh.all() or not fresh.any() or not competent:
             memory.active = memory.confirmed = np.ones(len(memory), bool)
         else:
-            memory.active, memory.confirmed = jury.in_force(
+            memory.active, memory.confirmed = example_weights.in_force(
                 era, fresh, self._options.uses("recall")
             )
         if not competent:
             memory.trust = np.ones(len(memory), np.float32)
         elif self._options.uses("doubt"):
-            trust, judged = memory.trust.copy(), fresh[jury.rows]
-            trust[jury.rows[judged]] = jury.trust(memory.trust * memory.confirmed)[judged]
+            trust, tested = memory.trust.copy(), fresh[example_weights.rows]
+            trust[example_weights.rows[tested]] = example_weights.trust(
+                memory.trust * memory.confirmed
+            )[tested]
             # The neighbours and the committee must both doubt a label.
             trust = np.maximum(trust, np.minimum(10 * memory.chances, 1))
             memory.trust = np.where(memory.pinned, np.float32(1), trust)
@@ -112,16 +125,16 @@ class Fitter:
             "fits": self._fits,
             "competence": self.competence,
             "basis": self._basis,
-            "duo": self.duo.state(),
+            "duo": self.siamese.state(),
         }
 
     def restore(self, state: State) -> None:
         self._fits, self._basis = state["fits"], state["basis"]
         self.competence = state["competence"]
-        self.duo.restore(state["duo"])
+        self.siamese.restore(state["duo"])
 
 
-def _scaling(memory: Memory, readings: Floats) -> State:
+def _scaling(memory: ExampleMemory, readings: Floats) -> State:
     """Classes count about alike, and examples that were chosen for being odd not at all."""
     rows = memory.latest(_SCALED)
     if len(readings):
@@ -131,17 +144,19 @@ def _scaling(memory: Memory, readings: Floats) -> State:
     return with_room_for(scaling, memory.features[latest], memory.labels[latest])
 
 
-def _lesson(memory: Memory, view: View, unlabelled: View) -> tuple[Integers, Lesson]:
+def _training_set(
+    memory: ExampleMemory, view: FeatureViews, unlabelled: FeatureViews
+) -> tuple[Integers, TrainingSet]:
     """The classes in force, and their examples."""
     rows = np.flatnonzero(memory.active)
     rows = rows[np.argsort(memory.labels[rows], kind="stable")]
     classes, labels = np.unique(memory.labels[rows], return_inverse=True)
     view, trust = view[rows], memory.trust[rows]
     freshness = freshness_of(view.whitened, labels, trust)
-    return classes, Lesson(view, labels, trust, memory.typical[rows], freshness, unlabelled)
+    return classes, TrainingSet(view, labels, trust, memory.typical[rows], freshness, unlabelled)
 
 
-def _published_classes(pool: Pool, classes: Integers) -> Integers:
+def _published_classes(pool: CandidatePool, classes: Integers) -> Integers:
     """For each sampled reading, the place in `classes` of its prediction, or -1 if unsure."""
     places = {label: place for place, label in enumerate(classes.tolist())}
     published = (candidate.probabilities.tolist() or [0.0] for candidate in pool.sample)

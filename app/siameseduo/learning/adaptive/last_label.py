@@ -8,15 +8,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from siameseduo.learning.adaptive.committee import Committee
-from siameseduo.learning.adaptive.memory import Memory
-from siameseduo.learning.adaptive.training_set import View
+from siameseduo.learning.adaptive.memory import ExampleMemory
+from siameseduo.learning.adaptive.training_set import FeatureViews
 from siameseduo.learning.method import Floats, Integers, State
 
 VOTES = 2
 _SOURCES = 256  # the most recently labelled
 
 
-def fit(memory: Memory, committee: Committee, span: float, step: float) -> State:
+def fit(memory: ExampleMemory, committee: Committee, span: float, step: float) -> State:
     """`span` is the usual gap between a source's labels; `step`, between its readings."""
     last = {memory.sources[row]: row for row in np.flatnonzero(memory.asked).tolist()}
     rows = np.array(sorted(last.values())[-_SOURCES:], np.int64)
@@ -40,7 +40,9 @@ class LastLabels:
         self._weights = weights
         self._rows = {source: row for row, source in enumerate(weights["sources"])}
 
-    def vote(self, view: View, sources: Sequence[str], positions: Integers, votes: Floats) -> None:
+    def vote(
+        self, view: FeatureViews, sources: Sequence[str], positions: Integers, votes: Floats
+    ) -> None:
         """Into `votes`, which is shaped (vote, reading, class) and all 0."""
         weights = self._weights
         if self._rows:

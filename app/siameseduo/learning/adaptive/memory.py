@@ -10,7 +10,7 @@ YOUNG = 3  # a class with fewer examples is barely known
 _PER_CLASS = 10  # the memory grows to hold this many of every class
 
 
-class Memory:
+class ExampleMemory:
     def __init__(self, width: int, capacity: int) -> None:
         self._capacity = capacity
         self.ids: list[str] = []
@@ -46,7 +46,7 @@ class Memory:
         ends = np.cumsum(np.bincount(self.labels))[self.labels[order]]
         return order[ends - np.arange(len(order)) <= count]
 
-    def news(self, examples: Sequence[Example]) -> list[Example]:
+    def new_or_changed(self, examples: Sequence[Example]) -> list[Example]:
         """The last for each id, unless it is held already just as it is."""
         rows = {id_: row for row, id_ in enumerate(self.ids)}
         return [

@@ -7,7 +7,7 @@ their shape, so the metric outlives the examples that taught it.
 import numpy as np
 
 from siameseduo.learning.adaptive.distances import quantile
-from siameseduo.learning.adaptive.training_set import View
+from siameseduo.learning.adaptive.training_set import FeatureViews
 from siameseduo.learning.method import Floats, Integers, State
 
 _DIRECTIONS = 32
@@ -75,6 +75,6 @@ def fit_metric(basis: Floats, points: Floats, groups: Integers, trust: Floats) -
     }
 
 
-def view_of(metric: State, points: Floats) -> View:
+def view_of(metric: State, points: Floats) -> FeatureViews:
     whitened = points @ metric["projection"]
-    return View(points, whitened, whitened * metric["worth"])
+    return FeatureViews(points, whitened, whitened * metric["worth"])

@@ -40,7 +40,7 @@ def fit_novelty(points: Floats, labels: Integers, confirmed: Mask, knees: Floats
     }
 
 
-class Novelty:
+class NoveltyScorer:
     def __init__(self, weights: State) -> None:
         self._spread, self._radius = weights["spread"], weights["radius"]
         self._points, self._confirmed = weights["points"], weights["confirmed"]

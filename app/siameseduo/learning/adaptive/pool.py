@@ -15,7 +15,7 @@ _PLAIN = [f.name for f in fields(Candidate) if f.name not in ("features", "proba
 
 
 @dataclass(frozen=True)
-class Batch:
+class CandidateBatch:
     """Candidates as columns."""
 
     features: Floats
@@ -23,7 +23,7 @@ class Batch:
     positions: Integers
 
 
-class Pool:
+class CandidatePool:
     def __init__(self, width: int) -> None:
         self._width = width
         self.size = size = int(np.clip(_VALUES // max(width, 1), 32, 256))
@@ -58,8 +58,8 @@ class Pool:
             recent[self.audit.id] = self.audit
         return sorted(recent.values(), key=lambda candidate: candidate.position)
 
-    def batch(self, candidates: Collection[Candidate]) -> Batch:
-        return Batch(
+    def batch(self, candidates: Collection[Candidate]) -> CandidateBatch:
+        return CandidateBatch(
             np.array([each.features for each in candidates]).reshape(-1, self._width),
             [each.source for each in candidates],
             np.array([each.position for each in candidates], np.int64),

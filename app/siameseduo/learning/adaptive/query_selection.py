@@ -7,14 +7,14 @@ import numpy as np
 
 from siameseduo.learning.adaptive.calibration import UNCALIBRATED
 from siameseduo.learning.adaptive.distances import squared_distances
-from siameseduo.learning.adaptive.memory import YOUNG, Memory
+from siameseduo.learning.adaptive.memory import YOUNG, ExampleMemory
 from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.persistence import persistence
-from siameseduo.learning.adaptive.pool import Pool
+from siameseduo.learning.adaptive.pool import CandidatePool
 from siameseduo.learning.adaptive.predictor import Predictor
-from siameseduo.learning.adaptive.ranking import REASONS, Cover, Shortlist
+from siameseduo.learning.adaptive.ranking import REASONS, CandidateRanking, Coverage
 from siameseduo.learning.adaptive.scaling import fit_scaling, scaled
-from siameseduo.learning.adaptive.schedule import CURIOUS, ODD, Kind, Schedule, Situation
+from siameseduo.learning.adaptive.schedule import CURIOUS, ODD, ClassStatus, Kind, QuerySchedule
 from siameseduo.learning.method import Candidate, Choice, Floats, MethodConfig, State
 
 _NEAREST = 3
@@ -25,12 +25,14 @@ _SURE = 0.9
 _WAITING = 256  # the latest open queries that are taken into account
 
 
-class Asker:
-    def __init__(self, config: MethodConfig, options: AdaptiveOptions, memory: Memory) -> None:
+class QuerySelector:
+    def __init__(
+        self, config: MethodConfig, options: AdaptiveOptions, memory: ExampleMemory
+    ) -> None:
         self._budget, self._seed = config.budget, config.seed
         self._options, self._memory = options, memory
-        self.pool = Pool(memory.features.shape[1])
-        self.schedule = Schedule()
+        self.pool = CandidatePool(memory.features.shape[1])
+        self.schedule = QuerySchedule()
         self.schedule.plan_audit(self._budget, self._seed)
 
     def observe(self, position: int, candidates: Sequence[Candidate], pace: float) -> None:
@@ -50,64 +52,64 @@ class Asker:
         if predictor is None or (known < 2 and not schedule.surveyed and memory.asked.all()):
             return self._begin(tokens, waiting, predictor)
         lasting = predictor.weights["lasting"]
-        situation = Situation(known, counts.min() < YOUNG, lost, lasting)
+        situation = ClassStatus(known, counts.min() < YOUNG, lost, lasting)
         kinds = schedule.kinds(tokens, self.pool.audit is not None, situation)
         if (kind := next(kinds, None)) is None or not (candidates := self.pool.choices(era)):
             return []
 
         batch, committee = self.pool.batch(candidates), predictor.committee
-        verdict = predictor.judge(batch.features, batch.sources, batch.positions)
+        assessment = predictor.assess(batch.features, batch.sources, batch.positions)
         held, asked = committee.view(memory.features), committee.view(waiting)
         placed = committee.novelty.placed
-        shortlist = Shortlist(
-            verdict,
+        ranking = CandidateRanking(
+            assessment,
             predictor.weights,
             (schedule.position - batch.positions) * self._budget,
-            Cover(verdict.view.telling, [held.telling[memory.confirmed], asked.telling]),
-            Cover(placed(verdict.view.scaled), [placed(asked.scaled)]),
+            Coverage(assessment.view.telling, [held.telling[memory.confirmed], asked.telling]),
+            Coverage(placed(assessment.view.scaled), [placed(asked.scaled)]),
         )
         plenty = int(memory.confirmed.sum()) > _PLENTY * known and not lost
         chosen: list[Choice] = []
         while kind:
-            kind, row = self._pick(kind, candidates, shortlist, plenty)
+            kind, row = self._pick(kind, candidates, ranking, plenty)
             if row is not None:
-                shortlist.take(row)
+                ranking.take(row)
                 schedule.count(kind, lasting)
                 note = {
-                    "votes": verdict.votes[:, row].copy(),
+                    "votes": assessment.votes[:, row].copy(),
                     "classes": predictor.classes,
                     "typical": 0.2 if kind in (*ODD, "uncertain") else 1.0,
-                    "value": float(verdict.interest[row] + verdict.novel[row]),
+                    "value": float(assessment.interest[row] + assessment.novel[row]),
                 }
                 chosen.append(self._choice(candidates[row], kind, note, predictor, held.scaled))
             kind = next(kinds, None) if len(chosen) < tokens else None
         return chosen
 
     def _pick(
-        self, kind: Kind, candidates: Sequence[Candidate], shortlist: Shortlist, plenty: bool
+        self, kind: Kind, candidates: Sequence[Candidate], ranking: CandidateRanking, plenty: bool
     ) -> tuple[Kind, int | None]:
         """The candidate for a scheduled question, and the kind that it turned out to be."""
         schedule, sampled = self.schedule, np.array([each.sampled for each in candidates])
         if kind == "audit":  # it is gone if it was just asked about as novel
-            return kind, shortlist.newest(np.array([c is self.pool.audit for c in candidates]))
+            return kind, ranking.newest(np.array([c is self.pool.audit for c in candidates]))
         if not self._options.uses("choice"):
             schedule.novel = False
-            return "sample", None if kind == "novel" else shortlist.newest(sampled)
+            return "sample", None if kind == "novel" else ranking.newest(sampled)
         if kind == "novel":
-            row = shortlist.novel(company=0 if schedule.wonder >= 1 else _COMPANY)
+            row = ranking.novel(company=0 if schedule.wonder >= 1 else _COMPANY)
             schedule.novel = row is not None
             return kind, row
         if kind == "check":
-            return kind, shortlist.check()
+            return kind, ranking.check()
         if kind == "unfamiliar":
-            return kind, shortlist.unfamiliar()
-        if schedule.wonder >= CURIOUS and (row := shortlist.unfamiliar()) is not None:
+            return kind, ranking.unfamiliar()
+        if schedule.wonder >= CURIOUS and (row := ranking.unfamiliar()) is not None:
             return "unfamiliar", row
         if kind == "uncertain":
-            return kind, shortlist.uncertain()
-        if (plenty or kind == "sample") and (row := shortlist.rarest(sampled)) is not None:
+            return kind, ranking.uncertain()
+        if (plenty or kind == "sample") and (row := ranking.rarest(sampled)) is not None:
             return "sample", row
-        return kind, shortlist.cover()
+        return kind, ranking.cover()
 
     def _begin(self, tokens: int, waiting: Floats, predictor: Predictor | None) -> list[Choice]:
         """Ask about the first reading, then about a few of the kinds of reading seen."""
@@ -124,7 +126,7 @@ class Asker:
         known = np.concatenate([waiting, self._memory.features])
         scaling = fit_scaling(np.concatenate([features, known]))
         points = np.nan_to_num(scaled(scaling, features))
-        cover = Cover(points, [np.nan_to_num(scaled(scaling, known))])
+        cover = Coverage(points, [np.nan_to_num(scaled(scaling, known))])
         # Where states last, these readings show only one or two, and the rest are yet to come.
         lasting, _ = persistence(points, [candidate.source for candidate in candidates])
         held = predictor.committee.view(self._memory.features).scaled if predictor else points[:0]
@@ -170,4 +172,4 @@ class Asker:
 
     def restore(self, state: State) -> None:
         self.pool.restore(state["pool"])
-        self.schedule = Schedule(**state["schedule"])
+        self.schedule = QuerySchedule(**state["schedule"])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from siameseduo.learning.adaptive.distances import squared_distances
-from siameseduo.learning.adaptive.predictor import Verdict
+from siameseduo.learning.adaptive.predictor import Assessment
 from siameseduo.learning.adaptive.schedule import Kind
 from siameseduo.learning.method import Floats, Mask, State
 
@@ -20,7 +20,7 @@ REASONS: dict[Kind, str] = {
 }
 
 
-class Cover:
+class Coverage:
     """How far each candidate is from anything labelled or already asked about."""
 
     def __init__(self, points: Floats, known: Sequence[Floats]) -> None:
@@ -40,34 +40,39 @@ class Cover:
         self.gaps = np.minimum(self.gaps, self.between[row])
 
 
-class Shortlist:
+class CandidateRanking:
     def __init__(
-        self, verdict: Verdict, weights: State, ages: Floats, labelled: Cover, waiting: Cover
+        self,
+        assessment: Assessment,
+        weights: State,
+        ages: Floats,
+        labelled: Coverage,
+        waiting: Coverage,
     ) -> None:
         """`ages` are in labels' worth of readings.
 
         `labelled` is in the learned metric; `waiting` is in novelty's, of open queries alone.
         """
-        self._verdict, self._familiar = verdict, weights["familiar"]
+        self._assessment, self._familiar = assessment, weights["familiar"]
         self._labelled, self._waiting = labelled, waiting
-        ranked = np.sort(verdict.probabilities, axis=1)
+        ranked = np.sort(assessment.probabilities, axis=1)
         self._confidence = ranked[:, -1]
         self._doubt = 1 - ranked[:, -1] + (ranked[:, -2] if ranked.shape[1] > 1 else 1)
         # Where states last, only the newest reading tells of the present.
         self._timely = np.exp((ages.min() - ages) * (0.1 + 15 * weights["lasting"] ** 2)) + 1e-9
-        self._weights = self._timely * weights["rarity"][verdict.probabilities.argmax(axis=1)]
+        self._weights = self._timely * weights["rarity"][assessment.probabilities.argmax(axis=1)]
         self._open = np.ones(len(ages), bool)
 
     def novel(self, company: int) -> int | None:
         """The novel reading that is like most others, if it is like at least `company`."""
-        eligible = self._open & self._verdict.novel & (self._waiting.gaps > 1)
+        eligible = self._open & self._assessment.novel & (self._waiting.gaps > 1)
         alike = (self._waiting.between < 1) & eligible
         merit = alike @ self._timely * self._timely
         return _best(merit, eligible & (alike.sum(axis=1) > company))
 
     def unfamiliar(self) -> int | None:
         """Not novel, but far farther from the examples than readings usually are."""
-        merit = np.minimum(self._verdict.distance, np.sqrt(self._waiting.gaps))
+        merit = np.minimum(self._assessment.distance, np.sqrt(self._waiting.gaps))
         return _best(merit, self._open & (merit > self._familiar) & (self._timely > 0.01))
 
     def uncertain(self) -> int | None:

@@ -11,7 +11,7 @@ from siameseduo.learning.adaptive.persistence import LASTING
 Kind = Literal["novel", "audit", "check", "unfamiliar", "cover", "sample", "uncertain"]
 
 ODD = ("novel", "unfamiliar")
-CURIOUS = 3  # the wonder that it takes to ask about a reading that is only unfamiliar
+CURIOUS = 3  # the `wonder` that it takes to ask about a reading that is only unfamiliar
 
 MOST_SAVED = 64  # queries
 _RESERVE, _LARGEST_RESERVE = 2.4, 40  # queries for each class, and in all
@@ -21,7 +21,7 @@ _BURST = 2  # questions at a time, so that each pair can learn from the last
 
 
 @dataclass(frozen=True)
-class Situation:
+class ClassStatus:
     """What the schedule needs to know of the model."""
 
     classes: int
@@ -31,7 +31,7 @@ class Situation:
 
 
 @dataclass
-class Schedule:
+class QuerySchedule:
     position: int = 0
     balance: float = 0.0  # queries earned less those asked; below 0 while a loan is out
     due: float = 0.0  # regular questions
@@ -43,7 +43,7 @@ class Schedule:
     check: bool = False  # owed to a suspicion of drift
     recovery: int = 0  # questions left for finding the classes again after drift
     exploring: float = 0.0  # questions earned by finding new classes
-    wonder: float = 8.0  # questions left for lone odd readings, or spikes would take them all
+    wonder: float = 8.0  # questions left for isolated odd readings, so spikes cannot take all
 
     def advance(self, position: int, budget: float, pace: float) -> None:
         earned = budget * max(position - self.position, 0)
@@ -63,7 +63,7 @@ class Schedule:
         self.due = self.due * (1 - lasting) - (kind == "audit") * (1 - lasting)
         self.wonder = max(self.wonder - (kind in ODD), 0)
 
-    def kinds(self, tokens: int, audit: bool, now: Situation) -> Iterator[Kind]:
+    def kinds(self, tokens: int, audit: bool, now: ClassStatus) -> Iterator[Kind]:
         """In order of urgency. Each one drawn is counted as asked."""
         if self.novel:
             yield "novel"

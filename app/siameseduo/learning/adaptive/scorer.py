@@ -34,7 +34,7 @@ class AdaptiveScorer:
     def adopt(self, weights: State) -> None:
         self._weights = weights
         ready = "stack" in weights
-        self._predictor = Predictor(weights, self._engine, hurried=True) if ready else None
+        self._predictor = Predictor(weights, self._engine, skip_idle=True) if ready else None
         self._clock = max(self._clock, weights["position"])
 
     def score(self, features: Floats, sources: Sequence[str]) -> Scores:
@@ -45,10 +45,10 @@ class AdaptiveScorer:
         if predictor:
             for start in range(0, count, _BLOCK):
                 rows = slice(start, start + _BLOCK)
-                verdict = predictor.judge(features[rows], sources[rows], positions[rows])
-                probabilities[rows, predictor.classes] = verdict.probabilities
-                novel[rows] = verdict.novel
-                requested[rows] = novel[rows] | (verdict.interest > weights["threshold"])
+                assessment = predictor.assess(features[rows], sources[rows], positions[rows])
+                probabilities[rows, predictor.classes] = assessment.probabilities
+                novel[rows] = assessment.novel
+                requested[rows] = novel[rows] | (assessment.interest > weights["threshold"])
             if weights["lasting"] > LASTING:  # the newest reading is then the best question
                 requested |= (self._count + np.arange(count)) % self._period == 0
             if self._options.uses("smoothing"):

@@ -17,7 +17,7 @@ IDLE = 0.03  # a smaller weight is made 0, so that scorers can skip the voter
 _STRENGTH = 2.0  # the members' weights add up to this, until trials say otherwise
 
 
-class Stack:
+class Stacker:
     """A log-linear pool: the scores are the votes' weighted sum."""
 
     def __init__(self, members: int) -> None:

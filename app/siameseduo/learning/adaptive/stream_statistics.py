@@ -4,21 +4,23 @@ import numpy as np
 
 from siameseduo.learning.adaptive.committee import Committee
 from siameseduo.learning.adaptive.distances import quantile
-from siameseduo.learning.adaptive.memory import Memory
+from siameseduo.learning.adaptive.memory import ExampleMemory
 from siameseduo.learning.adaptive.persistence import label_persistence, persistence
-from siameseduo.learning.adaptive.pool import Batch
+from siameseduo.learning.adaptive.pool import CandidateBatch
 from siameseduo.learning.adaptive.predictor import Predictor
 from siameseduo.learning.method import State
 
-_GAUGED = 48  # the latest readings
+_LATEST = 48  # the latest readings
 REQUESTED = 0.1  # of readings
 
 
-def gauge_stream(sample: Batch, memory: Memory, committee: Committee, gap: float) -> State:
+def stream_statistics(
+    sample: CandidateBatch, memory: ExampleMemory, committee: Committee, gap: float
+) -> State:
     """`gap` is the number of readings for each label."""
     view, familiar = committee.view(sample.features), 1.0
     if sample.sources:
-        distances = committee.novelty.distances(view.scaled[-2 * _GAUGED :])[1]
+        distances = committee.novelty.distances(view.scaled[-2 * _LATEST :])[1]
         familiar = min(max(2.5 * quantile(distances, 0.7), 0.05), 1)
     lasting, step = persistence(view.whitened, sample.sources)
     asked = np.flatnonzero(memory.asked)[-128:]
@@ -31,16 +33,16 @@ def gauge_stream(sample: Batch, memory: Memory, committee: Committee, gap: float
     }
 
 
-def gauge_asking(sample: Batch, predictor: Predictor) -> State:
+def query_statistics(sample: CandidateBatch, predictor: Predictor) -> State:
     """How interesting a reading must be to be requested, and what share of the budget to spend."""
     threshold, doubt, lasting = 0.0, 1.0, predictor.weights["lasting"]
     if sample.sources:
-        rows = slice(-_GAUGED, None)
-        verdict = predictor.judge(
+        rows = slice(-_LATEST, None)
+        assessment = predictor.assess(
             sample.features[rows], sample.sources[rows], sample.positions[rows]
         )
-        threshold = quantile(verdict.interest, 1 - REQUESTED)
-        doubt = float(1 - verdict.probabilities.max(axis=1).mean())
+        threshold = quantile(assessment.interest, 1 - REQUESTED)
+        doubt = float(1 - assessment.probabilities.max(axis=1).mean())
     # A sure model saves, unless states last: then only new labels keep it sure.
     pace = max(min(4 * doubt, 1), 0.55) * (1 - lasting) + 0.9 * lasting
     return {"threshold": threshold, "pace": pace}

@@ -7,19 +7,23 @@ from dataclasses import asdict
 import numpy as np
 
 from siameseduo.learning.adaptive import last_label
-from siameseduo.learning.adaptive.calibration import UNCALIBRATED, Record
+from siameseduo.learning.adaptive.calibration import UNCALIBRATED, PredictionLog
 from siameseduo.learning.adaptive.committee import Committee
-from siameseduo.learning.adaptive.drift import Drift, Forecast
-from siameseduo.learning.adaptive.fitting import Fitter
-from siameseduo.learning.adaptive.memory import YOUNG, Memory
+from siameseduo.learning.adaptive.drift import DriftDetector, Forecast
+from siameseduo.learning.adaptive.fitting import CommitteeFitter
+from siameseduo.learning.adaptive.memory import YOUNG, ExampleMemory
 from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.persistence import LASTING
 from siameseduo.learning.adaptive.predictor import Predictor
-from siameseduo.learning.adaptive.query_selection import Asker
+from siameseduo.learning.adaptive.query_selection import QuerySelector
 from siameseduo.learning.adaptive.schedule import ODD
 from siameseduo.learning.adaptive.scorer import EAGER
-from siameseduo.learning.adaptive.stacking import IDLE, Stack, pooled
-from siameseduo.learning.adaptive.stream_statistics import REQUESTED, gauge_asking, gauge_stream
+from siameseduo.learning.adaptive.stacking import IDLE, Stacker, pooled
+from siameseduo.learning.adaptive.stream_statistics import (
+    REQUESTED,
+    query_statistics,
+    stream_statistics,
+)
 from siameseduo.learning.method import (
     Candidate,
     Choice,
@@ -31,7 +35,7 @@ from siameseduo.learning.method import (
 )
 from siameseduo.learning.networks.engines import Engine
 
-_REHEARSED = 128  # taught examples that try the members before they are learned
+_VALIDATED = 128  # taught examples that try the members before they are learned
 _STALE = 12  # labels' worth of readings
 
 
@@ -41,32 +45,35 @@ class AdaptiveTrainer:
     ) -> None:
         self._gap = 1 / max(config.budget, 1e-6)  # readings between labels
         self._options, self._engine = options, engine
-        self._memory = Memory(width, options.memory)
-        self._fitter = Fitter(width, options, engine, config.seed)
-        self._stack = Stack(len(options.members))
-        self._record, self._drift = Record(), Drift()
-        self._asker = Asker(config, options, self._memory)
+        self._memory = ExampleMemory(width, options.memory)
+        self._fitter = CommitteeFitter(width, options, engine, config.seed)
+        self._stack = Stacker(len(options.members))
+        self._prediction_log, self._drift = PredictionLog(), DriftDetector()
+        self._selector = QuerySelector(config, options, self._memory)
         self._weights: State = {"position": 0, "eager_until": EAGER, "classes": 0}
         self._predictor: Predictor | None = None
         self._unfitted = 0  # examples
         self._learned_at = 0  # a position
 
     def learn(self, examples: Sequence[Example]) -> None:
-        if not (news := self._memory.news(examples)):
+        if not (changed := self._memory.new_or_changed(examples)):
             return
-        classes = max(self._weights["classes"], 1 + max(example.label for example in news))
+        classes = max(self._weights["classes"], 1 + max(example.label for example in changed))
         self._weights = self._weights | {"classes": classes}
-        self._learned_at = self._asker.schedule.position
-        ids = {example.id for example in news}
+        self._learned_at = self._selector.schedule.position
+        ids = {example.id for example in changed}
         corrected = not ids.isdisjoint(self._memory.ids)
         self._withdraw(ids)
-        taught = [example for example in news if example.note is None]
+        taught = [example for example in changed if example.note is None]
         if len(taught) > max(len(self._memory), 15):
-            self._rehearse(taught)
-        chances = [self._hear(example, example.note) if example.note else 0.0 for example in news]
-        self._memory.add(news, chances)
-        self._unfitted += len(news)
-        odd = any(example.note and example.note["kind"] in ODD for example in news)
+            self._validate_members(taught)
+        chances = [
+            self._score_answer(example, example.note) if example.note else 0.0
+            for example in changed
+        ]
+        self._memory.add(changed, chances)
+        self._unfitted += len(changed)
+        odd = any(example.note and example.note["kind"] in ODD for example in changed)
         if self._predictor and not corrected and not odd and self._can_wait(min(chances)):
             self._publish(self._predictor.committee)
         else:
@@ -84,7 +91,7 @@ class AdaptiveTrainer:
             self._refit()
 
     def observe(self, position: int, candidates: Sequence[Candidate]) -> bool:
-        self._asker.observe(position, candidates, self._weights.get("pace", 1))
+        self._selector.observe(position, candidates, self._weights.get("pace", 1))
         if self._predictor is None:
             return False
         # Where states last, a shift in the readings is only the next state.
@@ -101,24 +108,24 @@ class AdaptiveTrainer:
     def choose(self, tokens: int, waiting: Sequence[Floats]) -> Sequence[Choice]:
         if tokens < 1:
             return []
-        return self._asker.choose(tokens, waiting, self._predictor, self._drift.era)
+        return self._selector.choose(tokens, waiting, self._predictor, self._drift.era)
 
     def _is_steady(self, fitted: int) -> bool:
         """Whether the readings since that position are as easy as those that it had seen."""
-        since = [c.requested for c in self._asker.pool.sample if c.position >= fitted]
+        since = [c.requested for c in self._selector.pool.sample if c.position >= fitted]
         return fitted >= EAGER and sum(since) < 2 * REQUESTED * len(since)
 
     def _watch_readings(self, position: int, candidates: Sequence[Candidate]) -> None:
-        heard = [c for c in candidates if c.sampled and len(c.probabilities)]
-        if heard and self._drift.hear_readings(heard):
-            self._asker.schedule.check = True
+        sampled = [c for c in candidates if c.sampled and len(c.probabilities)]
+        if sampled and self._drift.update_with_readings(sampled):
+            self._selector.schedule.check = True
             self._drift.count_alarm(position)
 
     def _withdraw(self, ids: Collection[str]) -> None:
         self._stack.forget(ids)
-        self._record.forget(ids)
+        self._prediction_log.forget(ids)
 
-    def _rehearse(self, taught: Sequence[Example]) -> None:
+    def _validate_members(self, taught: Sequence[Example]) -> None:
         """Learn two thirds of each class, and try the members on the rest."""
         left = Counter(example.label for example in taught)
         held_back = {label: count // 3 for label, count in left.items()}
@@ -133,70 +140,74 @@ class AdaptiveTrainer:
         self._unfitted += len(early)
         self._refit()
         assert self._predictor is not None
-        late = late[:: -(-len(late) // _REHEARSED)]
+        late = late[:: -(-len(late) // _VALIDATED)]
         committee = self._predictor.committee
         votes = committee.votes(committee.view(np.array([example.features for example in late])))
         votes = np.pad(votes, ((0, last_label.VOTES), (0, 0), (0, 0)))
         for row, example in enumerate(late):
             self._stack.record(example.id, votes[:, row], committee.classes, example.label, 0.5)
 
-    def _hear(self, example: Example, note: State) -> float:
+    def _score_answer(self, example: Example, note: State) -> float:
         """Score what was said of a queried reading. Returns the chance that its label has now."""
         label, predictor, drift = example.label, self._predictor, self._drift
-        self._record.add(example.id, note["published"], note["calibration"], label, note["kind"])
+        self._prediction_log.add(
+            example.id, note["published"], note["calibration"], label, note["kind"]
+        )
         if "votes" in note:
             self._stack.record(example.id, note["votes"], note["classes"], label)
         confirmed = self._memory.confirmed[self._memory.labels == label]
         held, vouched, lasting = len(confirmed), confirmed.sum(), self._weights.get("lasting", 0)
         if drift.eras and vouched < YOUNG:  # the model was still finding this class again
-            self._record.excuse({example.id})
+            self._prediction_log.excuse({example.id})
         if note["kind"] in ODD:  # such questions earn their keep by what they find
             missed = note["kind"] == "novel" and note["published"].argmax() != label
-            self._asker.schedule.wonder += 1.5 if vouched < 8 else float(missed)
+            self._selector.schedule.wonder += 1.5 if vouched < 8 else float(missed)
         elif held < YOUNG:  # so does a cold start's loan
-            self._asker.schedule.exploring += (1 if held else 2) * (1 - lasting)
+            self._selector.schedule.exploring += (1 if held else 2) * (1 - lasting)
         if predictor is None or label not in predictor.classes or len(predictor.classes) < 2:
             return 0.0
-        verdict = predictor.judge(
+        assessment = predictor.assess(
             example.features[None], [example.source], np.array([example.position])
         )
         # A run of errors flattens the stack, which must not blind the alarm to that very run.
         sure = self._stack.at_full_strength(predictor.weights["stack"])
-        chances = pooled(sure, verdict.votes)[0]
+        chances = pooled(sure, assessment.votes)[0]
         chance = float(chances[np.searchsorted(predictor.classes, label)])
         if held < YOUNG or not vouched or example.position < drift.era:
             return 0.0
         forecast = Forecast(int(predictor.classes[chances.argmax()]), chance, len(chances))
         if self._options.uses("label_alarms"):
-            if drift.hear_label(example, forecast, lasting, self._fitter.competence):
+            if drift.update_with_label(example, forecast, lasting, self._fitter.competence):
                 self._begin_era(forecast.classes)
                 return 0.0
-            self._asker.schedule.check = drift.suspicious
+            self._selector.schedule.check = drift.suspicious
         # Where states last, a surprising label is more often a new state than a slip.
         return max(chance, 0.1 * float(lasting))
 
     def _begin_era(self, classes: int) -> None:
-        schedule = self._asker.schedule
+        schedule = self._selector.schedule
         # Those errors were the drift's: they say nothing of the members, or of who gave the labels.
         self._stack.forget(self._drift.surprises)
-        self._record.excuse(self._drift.surprises)
+        self._prediction_log.excuse(self._drift.surprises)
         self._drift.begin_era(schedule.position)
         schedule.check, schedule.recovery = False, int(2 * classes * (1 - self._weights["lasting"]))
         self._weights = self._weights | {"eager_until": schedule.position + EAGER}
 
     def _refit(self) -> None:
-        pool, new, self._unfitted = self._asker.pool, max(self._unfitted, 1), 0
+        pool, new, self._unfitted = self._selector.pool, max(self._unfitted, 1), 0
         if not len(self._memory):
             kept = {key: self._weights[key] for key in ("position", "eager_until", "classes")}
             self._weights, self._predictor = kept, None
             return
-        stale = self._asker.schedule.position - self._memory.positions[-1] > _STALE * self._gap
+        stale = self._selector.schedule.position - self._memory.positions[-1] > _STALE * self._gap
         lasting = self._weights.get("lasting", 0)
         fitted = self._fitter.fit(self._memory, pool, self._drift.eras, new, lasting, stale)
         sample, committee = pool.batch(pool.sample), Committee(fitted, self._engine)
-        self._weights = self._weights | gauge_stream(sample, self._memory, committee, self._gap)
+        self._weights = self._weights | stream_statistics(
+            sample, self._memory, committee, self._gap
+        )
         predictor = self._publish(committee)
-        self._weights |= gauge_asking(sample, predictor)
+        self._weights |= query_statistics(sample, predictor)
 
     def _publish(self, committee: Committee) -> Predictor:
         """Join a fitted committee to the parts that every label changes."""
@@ -206,9 +217,9 @@ class AdaptiveTrainer:
         stack = (self._stack.fit if options.uses("stacking") else self._stack.usual)(lasting)
         if options.uses("siamese"):
             stack[0] = max(stack[0], IDLE)  # the first member always has a say
-        calibration = self._record.fit(self._fitter.competence)
+        calibration = self._prediction_log.fit(self._fitter.competence)
         self._weights = weights | {
-            "position": self._asker.schedule.position,
+            "position": self._selector.schedule.position,
             "committee": committee.weights,
             "last_labels": last_label.fit(memory, committee, weights["span"], weights["step"]),
             "stack": stack,
@@ -223,10 +234,10 @@ class AdaptiveTrainer:
         points = self._memory.features
         if self._predictor:
             points = self._predictor.committee.view(points).scaled
-        return examples, self._fitter.duo.encode(points)
+        return examples, self._fitter.siamese.encode(points)
 
     def insight(self) -> Insight:
-        return Insight(self._record.accuracy(), self._drift.alarms, self._drift.last_alarm)
+        return Insight(self._prediction_log.accuracy(), self._drift.alarms, self._drift.last_alarm)
 
     def weights(self) -> State:
         return self._weights
@@ -237,13 +248,13 @@ class AdaptiveTrainer:
             "memory": self._memory.state(),
             "fitter": self._fitter.state(),
             "stack": self._stack.state(),
-            "record": self._record.state(),
+            "record": self._prediction_log.state(),
             "unfitted": self._unfitted,
             "learned_at": self._learned_at,
         }
 
     def watch(self) -> State:
-        return {"asker": self._asker.state(), "drift": asdict(self._drift)}
+        return {"asker": self._selector.state(), "drift": asdict(self._drift)}
 
     def restore(self, state: State, watch: State) -> None:
         self._weights = dict(state["weights"])
@@ -253,7 +264,7 @@ class AdaptiveTrainer:
         self._memory.restore(state["memory"])
         self._fitter.restore(state["fitter"])
         self._stack.restore(state["stack"])
-        self._record.restore(state["record"])
+        self._prediction_log.restore(state["record"])
         self._unfitted, self._learned_at = state["unfitted"], state["learned_at"]
-        self._asker.restore(watch["asker"])
-        self._drift = Drift(**watch["drift"])
+        self._selector.restore(watch["asker"])
+        self._drift = DriftDetector(**watch["drift"])

@@ -9,27 +9,27 @@ from siameseduo.learning.method import Floats, Integers
 
 
 @dataclass(frozen=True)
-class View:
+class FeatureViews:
     """Readings in the three spaces that members work in."""
 
     scaled: Floats
     whitened: Floats  # a class has about unit spread in every direction
     telling: Floats  # the same, with directions that do not tell classes apart shrunk
 
-    def __getitem__(self, rows: Integers) -> "View":
-        return View(self.scaled[rows], self.whitened[rows], self.telling[rows])
+    def __getitem__(self, rows: Integers) -> "FeatureViews":
+        return FeatureViews(self.scaled[rows], self.whitened[rows], self.telling[rows])
 
 
 @dataclass(frozen=True)
-class Lesson:
+class TrainingSet:
     """Examples sorted by class, then oldest first. Labels count from 0 with no gaps."""
 
-    view: View
+    view: FeatureViews
     labels: Integers
     trust: Floats
     typical: Floats  # how fairly an example stands for its class
     freshness: Floats
-    unlabelled: View  # recent readings, none of them novel
+    unlabelled: FeatureViews  # recent readings, none of them novel
 
     @cached_property
     def bounds(self) -> Integers:

@@ -6,20 +6,20 @@ from siameseduo.learning.method import Example, Floats, Integers, MethodConfig, 
 from siameseduo.learning.networks.engines import Engine
 from siameseduo.learning.networks.network import Adam, Network, softmax
 from siameseduo.learning.networks.pairs import balanced_pairs
-from siameseduo.learning.papers.method import PaperMethod, Workshop
+from siameseduo.learning.papers.method import NetworkSetup, PaperMethod
 
 
-class Siamese:
-    def __init__(self, shop: Workshop) -> None:
-        self._shop = shop
-        self._s1, self._adam = shop.first_network()
+class SiameseNetwork:
+    def __init__(self, setup: NetworkSetup) -> None:
+        self._setup = setup
+        self._s1, self._adam = setup.first_network()
 
     def train(self, points: Floats, labels: Integers, newest: Example) -> None:
-        pairs = balanced_pairs(labels, self._shop.rng)
-        self._shop.engine.train_pairs(self._s1, self._adam, points, *pairs)
+        pairs = balanced_pairs(labels, self._setup.rng)
+        self._setup.engine.train_pairs(self._s1, self._adam, points, *pairs)
 
     def encode(self, points: Floats) -> Floats:
-        return self._shop.engine.encode(self._s1, points)
+        return self._setup.engine.encode(self._s1, points)
 
     def weights(self, points: Floats, labels: Integers) -> State:
         return {
@@ -49,4 +49,4 @@ def predict(engine: Engine, weights: State, points: Floats) -> tuple[Floats, Flo
 
 
 def actisiamese(config: MethodConfig) -> PaperMethod:
-    return PaperMethod(config, Siamese, predict)
+    return PaperMethod(config, SiameseNetwork, predict)

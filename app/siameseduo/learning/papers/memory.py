@@ -8,7 +8,7 @@ import numpy as np
 from siameseduo.learning.method import Example, Floats, Integers, State
 
 
-class Memory:
+class ClassQueues:
     def __init__(self, length: int, width: int) -> None:
         self._length, self._width = length, width
         self._queues: list[deque[Example]] = []

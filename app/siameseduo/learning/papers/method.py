@@ -18,7 +18,7 @@ from siameseduo.learning.method import (
 )
 from siameseduo.learning.networks.engines import Engine, engine_named
 from siameseduo.learning.networks.network import Adam, Network
-from siameseduo.learning.papers.memory import Memory
+from siameseduo.learning.papers.memory import ClassQueues
 from siameseduo.learning.papers.options import PaperOptions
 from siameseduo.learning.strategy import RuleScorer, rule_allowance
 
@@ -31,7 +31,7 @@ def finite(features: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Workshop:
+class NetworkSetup:
     """What networks are built and trained with."""
 
     width: int
@@ -47,7 +47,7 @@ class Workshop:
         return network, adam
 
 
-class Networks(Protocol):
+class PaperNetworks(Protocol):
     """What sets one of the papers' methods apart."""
 
     def train(self, points: Floats, labels: Integers, newest: Example) -> None:
@@ -68,7 +68,10 @@ Predict = Callable[[Engine, State, Floats], tuple[Floats, Floats]]
 
 class PaperMethod:
     def __init__(
-        self, config: MethodConfig, networks: Callable[[Workshop], Networks], predict: Predict
+        self,
+        config: MethodConfig,
+        networks: Callable[[NetworkSetup], PaperNetworks],
+        predict: Predict,
     ) -> None:
         self._config, self._networks, self._predict = config, networks, predict
         self._options = PaperOptions.parse(config.options)
@@ -80,8 +83,8 @@ class PaperMethod:
 
     def trainer(self, width: int) -> "PaperTrainer":
         rng = np.random.default_rng([self._config.seed, 0])
-        networks = self._networks(Workshop(width, self._options, self._engine, rng))
-        memory = Memory(self._options.memory, width)
+        networks = self._networks(NetworkSetup(width, self._options, self._engine, rng))
+        memory = ClassQueues(self._options.memory, width)
         return PaperTrainer(networks, memory, rng, self._config.declared_classes)
 
 
@@ -102,7 +105,11 @@ class PaperScorer(RuleScorer):
 
 class PaperTrainer:
     def __init__(
-        self, networks: Networks, memory: Memory, rng: np.random.Generator, declared_classes: int
+        self,
+        networks: PaperNetworks,
+        memory: ClassQueues,
+        rng: np.random.Generator,
+        declared_classes: int,
     ) -> None:
         self._networks, self._memory, self._rng = networks, memory, rng
         self._declared_classes = declared_classes

@@ -4,25 +4,25 @@ from siameseduo.learning.method import Example, Floats, Integers, MethodConfig, 
 from siameseduo.learning.networks.augmentation import augment
 from siameseduo.learning.networks.network import Adam, Network
 from siameseduo.learning.networks.pairs import balanced_pairs
-from siameseduo.learning.papers.actisiamese import Siamese, predict
-from siameseduo.learning.papers.method import PaperMethod, Workshop
+from siameseduo.learning.papers.actisiamese import SiameseNetwork, predict
+from siameseduo.learning.papers.method import NetworkSetup, PaperMethod
 
 
-class Duo:
-    def __init__(self, shop: Workshop) -> None:
-        self._shop, options = shop, shop.options
-        self._first = Siamese(shop)
-        sizes = [options.layers_for(shop.width)[-1], options.s2_hidden, 1]
-        self._s2 = Network.he_normal(sizes, 0, shop.rng)
+class SiameseDuoNetworks:
+    def __init__(self, setup: NetworkSetup) -> None:
+        self._setup, options = setup, setup.options
+        self._first = SiameseNetwork(setup)
+        sizes = [options.layers_for(setup.width)[-1], options.s2_hidden, 1]
+        self._s2 = Network.he_normal(sizes, 0, setup.rng)
         self._adam = Adam.fresh(self._s2, options.s2_rate, options.s2_l2, options.rectified)
 
     def train(self, points: Floats, labels: Integers, newest: Example) -> None:
-        options, rng = self._shop.options, self._shop.rng
+        options, rng = self._setup.options, self._setup.rng
         self._first.train(points, labels, newest)
         copies = (options.interpolations, options.extrapolations, options.noises)
         encodings, classes = augment(self.encode(points), labels, copies, rng)
         pairs = balanced_pairs(classes, rng)
-        self._shop.engine.train_pairs(self._s2, self._adam, encodings, *pairs)
+        self._setup.engine.train_pairs(self._s2, self._adam, encodings, *pairs)
 
     def encode(self, points: Floats) -> Floats:
         return self._first.encode(points)
@@ -39,4 +39,4 @@ class Duo:
 
 
 def siameseduo(config: MethodConfig) -> PaperMethod:
-    return PaperMethod(config, Duo, predict)
+    return PaperMethod(config, SiameseDuoNetworks, predict)

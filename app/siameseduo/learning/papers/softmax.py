@@ -7,22 +7,22 @@ import numpy as np
 from siameseduo.learning.method import Example, Floats, Integers, MethodConfig, State
 from siameseduo.learning.networks.engines import Engine
 from siameseduo.learning.networks.network import Adam, Network, softmax
-from siameseduo.learning.papers.method import PaperMethod, Workshop, finite
+from siameseduo.learning.papers.method import NetworkSetup, PaperMethod, finite
 
 
 class SoftmaxNetwork:
-    def __init__(self, shop: Workshop, replays_memory: bool) -> None:
-        self._shop, self._replays_memory = shop, replays_memory
-        self._network, self._adam = shop.first_network()
+    def __init__(self, setup: NetworkSetup, replays_memory: bool) -> None:
+        self._setup, self._replays_memory = setup, replays_memory
+        self._network, self._adam = setup.first_network()
 
     def train(self, points: Floats, labels: Integers, newest: Example) -> None:
         self._make_room(labels)
         if not self._replays_memory:
             points, labels = finite(newest.features[None]), np.array([newest.label])
-        self._shop.engine.train_classes(self._network, self._adam, points, labels)
+        self._setup.engine.train_classes(self._network, self._adam, points, labels)
 
     def encode(self, points: Floats) -> Floats:
-        return self._shop.engine.encode(self._network, points)
+        return self._setup.engine.encode(self._network, points)
 
     def weights(self, points: Floats, labels: Integers) -> State:
         self._make_room(labels)
@@ -40,7 +40,7 @@ class SoftmaxNetwork:
         if labels.max() < old.sizes[-1]:
             return
         sizes = [*old.sizes[:-1], int(labels.max()) + 1]
-        self._network = Network.he_normal(sizes, old.shared, self._shop.rng)
+        self._network = Network.he_normal(sizes, old.shared, self._setup.rng)
         first, second = np.zeros((2, len(self._network.parameters)), np.float32)
         moves = (
             (old.parameters, self._network.parameters),

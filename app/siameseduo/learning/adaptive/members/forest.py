@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from siameseduo.learning.adaptive.training_set import Lesson, View
+from siameseduo.learning.adaptive.training_set import FeatureViews, TrainingSet
 from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Floats, Integers, State
 
@@ -11,17 +11,17 @@ _DRAWS = 192  # examples for each tree, whatever the memory holds
 _OBLIQUE = 2  # the most telling directions join the features
 
 
-def _inputs(view: View) -> Floats:
+def _inputs(view: FeatureViews) -> Floats:
     return np.concatenate([view.scaled, view.telling[:, :_OBLIQUE]], axis=1)
 
 
-def fit_forest(lesson: Lesson, rng: np.random.Generator) -> State:
-    points = _inputs(lesson.view)
-    draws = max(_DRAWS, 4 * lesson.classes)
-    rows = lesson.spread_over(draws, _TREES, rng)
+def fit_forest(training: TrainingSet, rng: np.random.Generator) -> State:
+    points = _inputs(training.view)
+    draws = max(_DRAWS, 4 * training.classes)
+    rows = training.spread_over(draws, _TREES, rng)
     tries = min(int(1.5 * np.sqrt(points.shape[1])), 8)
     features, cuts, links = _grow(
-        np.ascontiguousarray(points.T), lesson.labels, rows, tries, rng.random(8192, np.float32)
+        np.ascontiguousarray(points.T), training.labels, rows, tries, rng.random(8192, np.float32)
     )
     leaves = features < 0
     return {
@@ -30,11 +30,11 @@ def fit_forest(lesson: Lesson, rng: np.random.Generator) -> State:
         "cuts": np.where(leaves, np.inf, cuts).astype(np.float32),
         "links": np.where(leaves, np.arange(len(links)), links).astype(np.uint32),
         "labels": np.where(leaves, links, 0).astype(np.uint16),
-        "classes": lesson.classes,
+        "classes": training.classes,
     }
 
 
-def vote_forest(weights: State, view: View) -> Floats:
+def vote_forest(weights: State, view: FeatureViews) -> Floats:
     trees = weights["features"], weights["cuts"], weights["links"], weights["labels"]
     votes = _count(_inputs(view), *trees, weights["classes"])
     return np.asarray(np.log(votes / _TREES + 0.02))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from siameseduo.learning.adaptive.distances import squared_distances, tempered
-from siameseduo.learning.adaptive.training_set import Lesson, View
+from siameseduo.learning.adaptive.training_set import FeatureViews, TrainingSet
 from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Floats, State
 from siameseduo.learning.networks.network import softmax
@@ -17,26 +17,26 @@ def _means(shares: Floats, points: Floats) -> Floats:
     return np.asarray(shares @ points / shares.sum(axis=1, keepdims=True))
 
 
-def fit_independent(lesson: Lesson) -> State:
+def fit_independent(training: TrainingSet) -> State:
     """A centre and a spread for each class and feature, with Laplace's heavier tails."""
-    weights = lesson.trust * lesson.typical * (0.02 + lesson.freshness)
+    weights = training.trust * training.typical * (0.02 + training.freshness)
     # A few wrong labels would swell a narrow class, so the second fit leaves them out.
-    chances = np.exp(vote_independent(_laplace(lesson, weights), lesson.view))
-    own = chances[np.arange(len(chances)), lesson.labels]
-    return _laplace(lesson, weights * own / (own + 0.1))
+    chances = np.exp(vote_independent(_laplace(training, weights), training.view))
+    own = chances[np.arange(len(chances)), training.labels]
+    return _laplace(training, weights * own / (own + 0.1))
 
 
-def _laplace(lesson: Lesson, weights: Floats) -> State:
-    points, shares = lesson.view.scaled, lesson.shares(weights)
+def _laplace(training: TrainingSet, weights: Floats) -> State:
+    points, shares = training.view.scaled, training.shares(weights)
     counts, means = shares.sum(axis=1, keepdims=True), _means(shares, points)
-    sums = shares @ np.abs(points - means[lesson.labels])
+    sums = shares @ np.abs(points - means[training.labels])
     pooled = (sums.sum(axis=0) + 0.4) / (max(counts.sum() - len(counts), 0) + 1)
     pooled += 0.1 * pooled.mean()
     rates = (np.maximum(counts - 1, 0) + _POOLED) / (sums + _POOLED * pooled)
     return {"means": means, "rates": rates, "constant": np.log(rates).sum(axis=1)}
 
 
-def vote_independent(weights: State, view: View) -> Floats:
+def vote_independent(weights: State, view: FeatureViews) -> Floats:
     departures = _departures(view.scaled, weights["means"], weights["rates"])
     return tempered(weights["constant"] - _at_any_amplitude(departures, view.scaled.shape[1]))
 
@@ -58,15 +58,15 @@ def _departures(points: Floats, means: Floats, rates: Floats) -> Floats:
     return totals
 
 
-def fit_correlated(lesson: Lesson) -> State:
+def fit_correlated(training: TrainingSet) -> State:
     """A full covariance for each class, shrunk towards the shared one."""
-    points = lesson.view.whitened
+    points = training.view.whitened
     size = points.shape[1]
-    weights = lesson.trust * lesson.typical * (0.02 + lesson.freshness)
-    shares = lesson.shares(weights)
+    weights = training.trust * training.typical * (0.02 + training.freshness)
+    shares = training.shares(weights)
     means = _means(shares, points)
-    residuals = (points - means[lesson.labels]) * np.sqrt(weights)[:, None]
-    scatters = np.array([own.T @ own for own in np.split(residuals, lesson.bounds[1:-1])], float)
+    residuals = (points - means[training.labels]) * np.sqrt(weights)[:, None]
+    scatters = np.array([own.T @ own for own in np.split(residuals, training.bounds[1:-1])], float)
     prior = _POOLED + size / 2
     freedom = np.maximum(shares.sum(axis=1) - 1, 0)[:, None, None]
     roots = np.linalg.cholesky((scatters + prior * np.eye(size)) / (freedom + prior))
@@ -78,7 +78,7 @@ def fit_correlated(lesson: Lesson) -> State:
     }
 
 
-def vote_correlated(weights: State, view: View) -> Floats:
+def vote_correlated(weights: State, view: FeatureViews) -> Floats:
     offsets = view.whitened @ weights["whitening"]
     offsets -= weights["means"]
     offsets = offsets.reshape(len(offsets), len(weights["constant"]), -1)
@@ -86,13 +86,13 @@ def vote_correlated(weights: State, view: View) -> Floats:
     return tempered(weights["constant"] - _at_any_amplitude(squares, offsets.shape[2]) / 2)
 
 
-def fit_clusters(lesson: Lesson) -> State:
+def fit_clusters(training: TrainingSet) -> State:
     """Where each class is now: its latest examples, drawn towards the unlabelled readings."""
-    shares = lesson.shares(lesson.trust * lesson.typical * lesson.freshness)
-    counts, sums = shares.sum(axis=1, keepdims=True), shares @ lesson.view.whitened
-    means, readings = sums / counts, lesson.unlabelled.whitened
+    shares = training.shares(training.trust * training.typical * training.freshness)
+    counts, sums = shares.sum(axis=1, keepdims=True), shares @ training.view.whitened
+    means, readings = sums / counts, training.unlabelled.whitened
     # Estimating how common each class is keeps a common class's tail from dragging a rare one.
-    common = np.ones(lesson.classes, np.float32)
+    common = np.ones(training.classes, np.float32)
     for _ in range(3 if len(readings) else 0):
         belonging = softmax(np.log(common) - squared_distances(readings, means) / 2, np.float32)
         common = belonging.sum(axis=0) + 1e-3
@@ -101,5 +101,5 @@ def fit_clusters(lesson: Lesson) -> State:
     return {"linear": np.ascontiguousarray(means.T), "constant": -np.square(means).sum(axis=1) / 2}
 
 
-def vote_clusters(weights: State, view: View) -> Floats:
+def vote_clusters(weights: State, view: FeatureViews) -> Floats:
     return tempered(view.whitened @ weights["linear"] + weights["constant"])

@@ -3,7 +3,7 @@
 import numpy as np
 
 from siameseduo.learning.adaptive.metric import feature_worth
-from siameseduo.learning.adaptive.training_set import Lesson, View
+from siameseduo.learning.adaptive.training_set import FeatureViews, TrainingSet
 from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Floats, Integers, State
 
@@ -12,9 +12,9 @@ _FAINT = np.float32(0.02)  # keeps the powers clear of denormals
 _FEATURES = 48  # the most telling
 
 
-def _fit(lesson: Lesson, points: Floats) -> State:
+def _fit(training: TrainingSet, points: Floats) -> State:
     references = np.ascontiguousarray(points.T)
-    return {"references": references, "pull": lesson.weights, "bounds": lesson.bounds}
+    return {"references": references, "pull": training.weights, "bounds": training.bounds}
 
 
 def _vote(weights: State, points: Floats, squared: bool) -> Floats:
@@ -22,25 +22,25 @@ def _vote(weights: State, points: Floats, squared: bool) -> Floats:
     return np.asarray(np.log(shares + 1e-3))
 
 
-def fit_neighbours(lesson: Lesson) -> State:
+def fit_neighbours(training: TrainingSet) -> State:
     """In the learned metric."""
-    return _fit(lesson, lesson.view.telling)
+    return _fit(training, training.view.telling)
 
 
-def vote_neighbours(weights: State, view: View) -> Floats:
+def vote_neighbours(weights: State, view: FeatureViews) -> Floats:
     return _vote(weights, view.telling, squared=True)
 
 
-def fit_matches(lesson: Lesson) -> State:
+def fit_matches(training: TrainingSet) -> State:
     """Feature by feature, adding up differences, so that one wild feature cannot decide."""
-    points = lesson.view.scaled
-    worth = feature_worth(points, lesson.labels, lesson.shares(lesson.weights))
+    points = training.view.scaled
+    worth = feature_worth(points, training.labels, training.shares(training.weights))
     features = np.argsort(-worth)[:_FEATURES]
     worth = (worth[features] / worth[features].mean()).astype(np.float32)
-    return _fit(lesson, points[:, features] * worth) | {"features": features, "worth": worth}
+    return _fit(training, points[:, features] * worth) | {"features": features, "worth": worth}
 
 
-def vote_matches(weights: State, view: View) -> Floats:
+def vote_matches(weights: State, view: FeatureViews) -> Floats:
     points = view.scaled.take(weights["features"], axis=1) * weights["worth"]
     return _vote(weights, points, squared=False)
 

@@ -5,7 +5,7 @@ from copy import deepcopy
 import numpy as np
 
 from siameseduo.learning.adaptive.distances import squared_distances
-from siameseduo.learning.adaptive.training_set import Lesson, View
+from siameseduo.learning.adaptive.training_set import FeatureViews, TrainingSet
 from siameseduo.learning.method import Floats, Integers, State
 from siameseduo.learning.networks.augmentation import augment
 from siameseduo.learning.networks.engines import Engine
@@ -17,7 +17,7 @@ _AUGMENTED = 96  # encodings, whatever the memory holds
 _COPIES = (1, 1, 1)
 
 
-class Duo:
+class SiameseMember:
     def __init__(self, width: int, engine: Engine, rng: np.random.Generator) -> None:
         self._engine = engine
         hidden = 32 if width <= 32 else 64
@@ -29,24 +29,29 @@ class Duo:
     def encode(self, points: Floats) -> Floats:
         return self._engine.encode(self._first, points)
 
-    def fit(self, lesson: Lesson, new: int, checked: bool, rng: np.random.Generator) -> State:
-        count = BATCH * min(_STEPS * new, _MOST_STEPS) if lesson.classes > 1 else 0
+    def fit(
+        self, training: TrainingSet, new: int, checked: bool, rng: np.random.Generator
+    ) -> State:
+        count = BATCH * min(_STEPS * new, _MOST_STEPS) if training.classes > 1 else 0
         if count:
-            classes, alike = _class_pairs(lesson.classes, count, rng)
-            pairs = lesson.draw(classes, rng.random(classes.shape))
+            classes, alike = _class_pairs(training.classes, count, rng)
+            pairs = training.draw(classes, rng.random(classes.shape))
             self._engine.train_pairs(
-                self._first, self._first_adam, lesson.view.scaled, pairs, alike
+                self._first, self._first_adam, training.view.scaled, pairs, alike
             )
-        encodings = self.encode(lesson.view.scaled)
+        encodings = self.encode(training.view.scaled)
         if count:
-            points, labels = _augmented(lesson, encodings, checked, rng)
-            bounds = np.searchsorted(labels, np.arange(lesson.classes + 1))
+            points, labels = _augmented(training, encodings, checked, rng)
+            bounds = np.searchsorted(labels, np.arange(training.classes + 1))
             offsets = rng.random(classes.shape) * np.diff(bounds)[classes]
             pairs = bounds[classes] + offsets.astype(int)
             self._engine.train_pairs(self._second, self._second_adam, points, pairs, alike)
         # Two means stand for each class, of all its examples and of the latest.
         shares = np.concatenate(
-            [lesson.shares(lesson.trust), lesson.shares(lesson.trust * lesson.freshness**3)]
+            [
+                training.shares(training.trust),
+                training.shares(training.trust * training.freshness**3),
+            ]
         )
         return {
             "first": self._first.state(),
@@ -66,7 +71,7 @@ class Duo:
         self._first_adam, self._second_adam = (Adam(**own) for own in state["optimisers"])
 
 
-def vote_siamese(weights: State, view: View, engine: Engine) -> Floats:
+def vote_siamese(weights: State, view: FeatureViews, engine: Engine) -> Floats:
     encodings = engine.encode(Network(**weights["first"]), view.scaled)
     similarity = engine.similarity(Network(**weights["second"]), encodings, weights["references"])
     means = similarity.reshape(len(encodings), 2, -1).sum(axis=1) / 2
@@ -80,13 +85,13 @@ def _class_pairs(classes: int, count: int, rng: np.random.Generator) -> tuple[In
 
 
 def _augmented(
-    lesson: Lesson, encodings: Floats, checked: bool, rng: np.random.Generator
+    training: TrainingSet, encodings: Floats, checked: bool, rng: np.random.Generator
 ) -> tuple[Floats, Integers]:
-    rows = np.unique(lesson.spread_over(max(_AUGMENTED, 3 * lesson.classes), 1, rng))
-    points, labels = augment(encodings[rows], lesson.labels[rows], _COPIES, rng)
+    rows = np.unique(training.spread_over(max(_AUGMENTED, 3 * training.classes), 1, rng))
+    points, labels = augment(encodings[rows], training.labels[rows], _COPIES, rng)
     if not checked:
         return points, labels
-    sound = among_their_own(points, labels, encodings[rows], lesson.labels[rows])
+    sound = among_their_own(points, labels, encodings[rows], training.labels[rows])
     return points[sound], labels[sound]
 
 
