@@ -30,8 +30,8 @@ from siameseduo.tables import TableOptions
 from siameseduo_replay.offline import learner_for
 from siameseduo_replay.output import print_grid
 from siameseduo_replay.plant.offline import OfflinePlant
+from siameseduo_replay.plant.scores import EventScores
 from siameseduo_replay.plant.trial import Trial, play
-from siameseduo_replay.plant.verdict import Verdict
 
 SETTINGS = {
     "normal": ["normal"],
@@ -109,12 +109,12 @@ class Rivals:
         ticks = Ticker(settings).ticks(self.readings, said, novel, self.names, self.matrix)
         sources = Sources("rival", settings)
         events = [event for tick in ticks for event in sources.follow(tick, tick.time, True)]
-        return Verdict(self.trial.history, settings.is_fault, events).summary()
+        return EventScores(self.trial.history, settings.is_fault, events).summary()
 
 
 def ours(trial, settings, seed):
     run = play(trial, OfflinePlant(trial.history, learner_for(settings, seed)), settings)
-    return Verdict(trial.history, settings.is_fault, run.events).summary()
+    return EventScores(trial.history, settings.is_fault, run.events).summary()
 
 
 def try_rivals(trial):

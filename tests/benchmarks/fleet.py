@@ -22,8 +22,8 @@ from siameseduo_replay.delay import Delay
 from siameseduo_replay.offline import learner_for
 from siameseduo_replay.output import print_grid
 from siameseduo_replay.plant.offline import OfflinePlant
+from siameseduo_replay.plant.scores import EventScores
 from siameseduo_replay.plant.trial import Trial, play
-from siameseduo_replay.plant.verdict import Verdict
 
 HOUR, DAY, START = 3600, 86_400, 1_767_225_600
 STEP = HOUR // 2
@@ -81,7 +81,7 @@ def measure(seed, days=10, **changes):
     fleet, settings = generate(seed, days), ModelSettings(**SETTINGS | changes)
     trial = Trial("fleet", fleet.known, Delay(seconds=2 * HOUR), "never", set(OTHERS))
     run = play(trial, OfflinePlant(fleet.known, learner_for(settings, seed)), settings)
-    verdict = Verdict(fleet.true, settings.is_fault, run.events, run.trace.queried)
+    verdict = EventScores(fleet.true, settings.is_fault, run.events, run.trace.queried)
     others, opened = verdict.summary(OTHERS), [e for e in run.events if e.kind == "opened"]
     closed = {event.id for event in run.events if event.kind == "closed"}
     waits = [f.seconds for f in verdict.faults if f.order.source in WEARING and f.caught_by]

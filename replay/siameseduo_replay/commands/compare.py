@@ -37,8 +37,8 @@ def compare(
     table_options: "TableOptions",
 ) -> None:
     """Run several methods on DATA with the same seeds, and test whether they differ."""
-    from siameseduo_replay.commands.bench import Bench
     from siameseduo_replay.commands.settings import settings_from
+    from siameseduo_replay.commands.stream_evaluation import StreamEvaluation
     from siameseduo_replay.comparison import Comparison
     from siameseduo_replay.offline import learner_for
     from siameseduo_replay.output import print_grid, print_json, results
@@ -47,16 +47,19 @@ def compare(
     if len(set(methods)) < 2:
         raise InputError("compare needs at least two different --method")
     shared, _ = settings_from(model_flags)
-    bench, chosen = Bench(data, stream_flags, table_options, OutputFlags(report=report)), {}
+    evaluation, chosen = (
+        StreamEvaluation(data, stream_flags, table_options, OutputFlags(report=report)),
+        {},
+    )
     for name in methods:
         method = None if name in shared.models else name
         _, chosen[name] = settings_from(model_flags, name, method=method, seed=shared.seed)
         learner_for(chosen[name], shared.seed)  # a mistake shows before any method runs
-    if not any(bench.prepare(chosen[methods[0]], shared.seed)[0].labels):
+    if not any(evaluation.prepare(chosen[methods[0]], shared.seed)[0].labels):
         raise InputError(f"{data} has no labels to score: name their column with --label-column")
 
-    traces = {name: bench.run(settings, repeats) for name, settings in chosen.items()}
-    summaries = {name: list(map(bench.summary, runs)) for name, runs in traces.items()}
+    traces = {name: evaluation.run(settings, repeats) for name, settings in chosen.items()}
+    summaries = {name: list(map(evaluation.summary, runs)) for name, runs in traces.items()}
     warn_of_unscored(traces[methods[0]][0])
     comparison = Comparison(traces, summaries, measure)
     if report:

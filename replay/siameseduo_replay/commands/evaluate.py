@@ -31,15 +31,15 @@ def evaluate(
     table_options: "TableOptions",
 ) -> None:
     """Score a method on DATA, without Kafka. With --ranges, by its events."""
-    from siameseduo_replay.commands.bench import Bench
     from siameseduo_replay.commands.settings import parse_options, settings_from
+    from siameseduo_replay.commands.stream_evaluation import StreamEvaluation
 
     _, settings = settings_from(model_flags, model, method=method, options=parse_options(options))
     if range_flags.ranges:
-        from siameseduo_replay.commands.plant_bench import PlantBench
+        from siameseduo_replay.commands.range_evaluation import RangeEvaluation
 
-        plant = PlantBench(data, settings, range_flags, stream_flags, table_options, output)
+        plant = RangeEvaluation(data, settings, range_flags, stream_flags, table_options, output)
         plant.evaluate(repeats)
         return
-    bench = Bench(data, stream_flags, table_options, output)
-    bench.publish(bench.run(settings, repeats), settings.seed, settings.method)
+    evaluation = StreamEvaluation(data, stream_flags, table_options, output)
+    evaluation.publish(evaluation.run(settings, repeats), settings.seed, settings.method)

@@ -60,20 +60,20 @@ def replay(
 
     The workers' own settings decide the method, budget, engine and strategy.
     """
-    from siameseduo_replay.commands.bench import Bench
     from siameseduo_replay.commands.settings import settings_from
+    from siameseduo_replay.commands.stream_evaluation import StreamEvaluation
     from siameseduo_replay.live.session import replay_stream
 
     settings, chosen = settings_from(model_flags, model, broker=broker, name=name, method=method)
     if range_flags.ranges:
-        from siameseduo_replay.commands.plant_bench import PlantBench
+        from siameseduo_replay.commands.range_evaluation import RangeEvaluation
 
-        plant = PlantBench(data, chosen, range_flags, stream_flags, table_options, output)
+        plant = RangeEvaluation(data, chosen, range_flags, stream_flags, table_options, output)
         plant.replay(settings, model, pace.rate, pace.timeout)
         return
-    bench = Bench(data, stream_flags, table_options, output)
-    trace = replay_stream(settings, model, bench.preparer(chosen), pace.rate, pace.timeout)
-    bench.publish([trace], chosen.seed, f"Model {model}")
+    evaluation = StreamEvaluation(data, stream_flags, table_options, output)
+    trace = replay_stream(settings, model, evaluation.preparer(chosen), pace.rate, pace.timeout)
+    evaluation.publish([trace], chosen.seed, f"Model {model}")
 
 
 def demo(
@@ -101,16 +101,16 @@ def demo(
     """Start a broker and a worker, and watch a model learn DATA."""
     from siameseduo.messages.names import DEFAULT_MODEL
     from siameseduo.model.methods import method_for
-    from siameseduo_replay.commands.bench import Bench
     from siameseduo_replay.commands.settings import parse_options, settings_from
-    from siameseduo_replay.live.demo import Worker, delete_topics, embedded_broker
+    from siameseduo_replay.commands.stream_evaluation import StreamEvaluation
+    from siameseduo_replay.live.console_user import ConsoleUser
+    from siameseduo_replay.live.demo import WorkerProcess, delete_topics, embedded_broker
     from siameseduo_replay.live.session import replay_stream
-    from siameseduo_replay.live.visitor import Visitor
     from siameseduo_replay.output import notices
 
     if no_oracle and no_console:
         raise InputError("with both --no-oracle and --no-console, nobody could answer a query")
-    bench = Bench(data, stream_flags, table_options, output)
+    evaluation = StreamEvaluation(data, stream_flags, table_options, output)
     with ExitStack() as started:
         usual = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
         started.callback(signal.signal, signal.SIGTERM, usual)
@@ -124,29 +124,29 @@ def demo(
             method=method,
             options=parse_options(options),
         )
-        chosen = bench.data.settings(chosen)
+        chosen = evaluation.data.settings(chosen)
         method_for(chosen)  # a mistake in its options shows before anything starts
-        prepare = bench.preparer(chosen)
+        prepare = evaluation.preparer(chosen)
         if broker and not name:
             started.callback(delete_topics, settings)
-        worker = Worker(settings, model_flags.config, DEFAULT_MODEL, chosen)
+        worker = WorkerProcess(settings, model_flags.config, DEFAULT_MODEL, chosen)
         url = started.enter_context(closing(worker)).url()
         notices.print(
             f"Replaying {data} through {'Kafka' if broker else 'the embedded broker'} at"
             f" {settings.broker}. The method is {chosen.method}, and it may ask about"
             f" {100 * chosen.budget:g}% of the readings."
         )
-        visitor = None
+        user = None
         if settings.console.enabled:
-            visitor = started.enter_context(closing(Visitor(url, chosen.budget, no_oracle)))
+            user = started.enter_context(closing(ConsoleUser(url, chosen.budget, no_oracle)))
             part = "do the labelling" if no_oracle else "take over the labelling from the oracle"
             notices.print(f"The console is at {url}\nOpen it to {part}.")
         trace = replay_stream(
-            settings, DEFAULT_MODEL, prepare, pace.rate, pace.timeout, worker.check, visitor
+            settings, DEFAULT_MODEL, prepare, pace.rate, pace.timeout, worker.check, user
         )
-        bench.publish([trace], chosen.seed, chosen.method)
-        if visitor and visitor.is_present:
+        evaluation.publish([trace], chosen.seed, chosen.method)
+        if user and user.is_present:
             notices.print("The stream has ended. The console stays for now; Ctrl-C stops it.")
-        while visitor and visitor.is_present:
+        while user and user.is_present:
             worker.check()
             time.sleep(0.2)

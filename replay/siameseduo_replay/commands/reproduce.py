@@ -37,15 +37,15 @@ def reproduce(
     from siameseduo_replay.reproduce.plan import EXPERIMENTS, METHODS, planned
     from siameseduo_replay.reproduce.report import write_report
     from siameseduo_replay.reproduce.runner import Datasets, run_all
-    from siameseduo_replay.reproduce.store import Store
+    from siameseduo_replay.reproduce.store import ResultStore
 
     _check("experiment", experiments, EXPERIMENTS)
     _check("--method", method, METHODS)
-    _check("--data", data, dict.fromkeys(trial.data for trial, _ in planned()))
+    _check("--data", data, dict.fromkeys(setup.data for setup, _ in planned()))
     runs = planned(experiments or (), data or (), method or (), repeats, quick)
     if not runs:
         raise InputError("those experiments have no run with that --data and --method")
-    store, datasets = Store(output), Datasets(data_dir)
+    store, datasets = ResultStore(output), Datasets(data_dir)
     try:
         made = run_all(runs, datasets, store, jobs or -1)
     except KeyboardInterrupt:

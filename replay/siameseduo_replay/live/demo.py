@@ -39,7 +39,7 @@ def delete_topics(settings: Settings) -> None:
                 deletion.result()
 
 
-class Worker:
+class WorkerProcess:
     """A process of its own, as it would be deployed."""
 
     def __init__(
@@ -55,7 +55,7 @@ class Worker:
             "SIAMESEDUO_LOG_FORMAT": b"text",
         }
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "siameseduo_replay.live.tethered", "worker", *flags],
+            [sys.executable, "-P", "-m", "siameseduo_replay.live.child_process", "worker", *flags],
             env=os.environ | {name: value.decode() for name, value in own.items()},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

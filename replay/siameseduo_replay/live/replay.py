@@ -10,8 +10,8 @@ import orjson
 from siameseduo.messages.times import format_time
 from siameseduo.model.tally import Tally
 from siameseduo_replay.data.stream import Stream
-from siameseduo_replay.live.link import Json, Link
-from siameseduo_replay.live.visitor import Visitor
+from siameseduo_replay.live.client import Json, ModelClient
+from siameseduo_replay.live.console_user import ConsoleUser
 from siameseduo_replay.oracle import Oracle
 from siameseduo_replay.trace import Trace
 
@@ -35,9 +35,9 @@ class Replay:
     """`watch` is called often, with the trace so far."""
 
     def __init__(
-        self, link: Link, stream: Stream, oracle: Oracle, watch: Callable[[Trace], None]
+        self, client: ModelClient, stream: Stream, oracle: Oracle, watch: Callable[[Trace], None]
     ) -> None:
-        self._link, self._stream, self._oracle = link, stream, oracle
+        self._client, self._stream, self._oracle = client, stream, oracle
         self._watch = watch
         self.trace = Trace(stream)
         self._times = stream.timestamps()
@@ -45,10 +45,10 @@ class Replay:
         self._owed = np.concatenate([[0], np.cumsum(ends)])  # predictions, by readings sent
         self._sent = self._predicted = self._labels_sent = 0
         self._queries: set[str] = set()
-        self._is_visited = False
-        self._base = link.tally()
+        self._user_answers = False
+        self._base = client.tally()
         size = len(orjson.dumps(self._reading(0))) + 40 * len(stream.classes) + 250
-        self._most_ahead = max(1, _EMBEDDED_BYTES // size) if link.embedded else len(stream)
+        self._most_ahead = max(1, _EMBEDDED_BYTES // size) if client.embedded else len(stream)
 
     def teach(self) -> None:
         """Send the starters, and wait until they show in the model's state."""
@@ -58,13 +58,13 @@ class Replay:
                 self._await_labels()
         self._await_labels()
 
-    def run(self, rate: float | None = None, visitor: Visitor | None = None) -> Trace:
+    def run(self, rate: float | None = None, user: ConsoleUser | None = None) -> Trace:
         """At `rate` readings a second, or else in step with the learner."""
         started, total = time.monotonic(), len(self._stream)
         pace = _Pace(rate or 0, 0)
         while self._sent < total:
-            if visitor and visitor.is_present:
-                self._give_way(visitor, _Pace(rate or visitor.rate, self._sent))
+            if user and user.is_present:
+                self._leave_to_user(user, _Pace(rate or user.rate, self._sent))
                 pace = _Pace(rate or 0, self._sent)
             elif rate is None:
                 self._step()
@@ -80,18 +80,18 @@ class Replay:
         self._send(min(pace.due(), len(self._stream), most))
         self._await_predictions(self._sent - self._most_ahead)
 
-    def _give_way(self, visitor: Visitor, pace: _Pace) -> None:
-        """Send readings, leave the queries to the visitor, and count their labels."""
+    def _leave_to_user(self, user: ConsoleUser, pace: _Pace) -> None:
+        """Send readings, leave the queries to the user, and count their labels."""
         self._settle()
-        self._is_visited = True
-        while visitor.is_present and self._sent < len(self._stream):
+        self._user_answers = True
+        while user.is_present and self._sent < len(self._stream):
             self._keep_up(pace)
-            theirs = self._link.tally().labels - self._base.labels - self._labels_sent
+            theirs = self._client.tally().labels - self._base.labels - self._labels_sent
             self.trace.labelled_at += [self._sent] * theirs
             self._labels_sent += theirs
             time.sleep(0.05)
         self._settle()
-        self._is_visited = False
+        self._user_answers = False
 
     def _step(self) -> None:
         """Half the usual gap between queries, so answers come about when they would offline."""
@@ -103,13 +103,13 @@ class Replay:
     def _settle(self) -> None:
         """Until all that was sent is predicted and counted, and the answers due are learned."""
         self._await_predictions(self._sent)
-        link, base, deadline = self._link, self._base, time.monotonic() + _COUNT_SECONDS
+        client, base, deadline = self._client, self._base, time.monotonic() + _COUNT_SECONDS
         while time.monotonic() < deadline and (
-            (tally := link.tally()).readings - base.readings < self._predicted
+            (tally := client.tally()).readings - base.readings < self._predicted
             or tally.queries - base.queries > len(self._queries)
         ):
             self._poll()
-        tally = link.tally()
+        tally = client.tally()
         self._base = Tally(
             tally.readings - self._predicted, tally.queries - len(self._queries), base.labels
         )
@@ -125,11 +125,13 @@ class Replay:
         sources = self._stream.sources
         for row in range(self._sent, end):
             # One key keeps the readings in order.
-            self._link.send_reading(sources[row] if sources else "replay", row, self._reading(row))
+            self._client.send_reading(
+                sources[row] if sources else "replay", row, self._reading(row)
+            )
         self._sent = max(end, self._sent)
 
     def _label(self, name: object, message: Json) -> None:
-        self._link.send_label(name, message)
+        self._client.send_label(name, message)
         self._labels_sent += 1
 
     def _answer(self) -> None:
@@ -140,32 +142,32 @@ class Replay:
 
     def _await_predictions(self, readings: int) -> None:
         owed = int(self._owed[max(readings, 0)])
-        what = f"messages on {self._link.settings.topics.readings}"
-        self._link.wait(lambda: owed - self._predicted, what, self._poll)
+        what = f"messages on {self._client.settings.topics.readings}"
+        self._client.wait(lambda: owed - self._predicted, what, self._poll)
 
     def _await_labels(self) -> None:
-        link, wanted = self._link, self._base.labels + self._labels_sent
-        what = f"messages on {link.settings.topics.labels}"
-        link.wait(lambda: wanted - link.tally().labels, what, self._poll)
+        client, wanted = self._client, self._base.labels + self._labels_sent
+        what = f"messages on {client.settings.topics.labels}"
+        client.wait(lambda: wanted - client.tally().labels, what, self._poll)
 
     def _poll(self) -> None:
-        self._link.poll(self._hear_prediction, self._hear_query)
+        self._client.poll(self._on_prediction, self._on_query)
         self._watch(self.trace)
 
     def _row(self, message: Json) -> int | None:
-        _, tag, row = message["id"].partition(self._link.tag)
+        _, tag, row = message["id"].partition(self._client.tag)
         return int(row) if tag else None
 
-    def _hear_prediction(self, prediction: Json) -> None:
+    def _on_prediction(self, prediction: Json) -> None:
         if (row := self._row(prediction)) is not None:
             self._predicted += not self.trace.deliveries[row]
             self.trace.record(row, prediction["label"], prediction["probabilities"])
 
-    def _hear_query(self, query: Json) -> None:
+    def _on_query(self, query: Json) -> None:
         """Open queries are published again after a rebalance."""
         if query["id"] not in self._queries:
             self._queries.add(query["id"])
             if (row := self._row(query)) is not None:
                 self.trace.queried.append(row)
-                if not self._is_visited:
+                if not self._user_answers:
                     self._oracle.ask(row, self._sent)

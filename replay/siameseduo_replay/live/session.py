@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from siameseduo.settings import Settings
 from siameseduo_replay.data.stream import Stream
-from siameseduo_replay.live.display import Display
-from siameseduo_replay.live.link import Link
+from siameseduo_replay.live.client import ModelClient
+from siameseduo_replay.live.console_user import ConsoleUser
+from siameseduo_replay.live.progress import ProgressChart
 from siameseduo_replay.live.replay import Replay
-from siameseduo_replay.live.visitor import Visitor
 from siameseduo_replay.oracle import Oracle
 from siameseduo_replay.output import progress_bar
 from siameseduo_replay.trace import Trace
@@ -20,27 +20,27 @@ def replay_stream(
     rate: float | None,
     timeout: float,
     check: Callable[[], None] = lambda: None,
-    visitor: Visitor | None = None,
+    user: ConsoleUser | None = None,
 ) -> Trace:
     """`prepare` is told the model's method once that is known, as it decides the scaling.
 
     `check` is called often, and may raise to end the replay.
     """
-    with Link(settings, model, timeout) as link, progress_bar() as bar:
-        display = Display(bar)
+    with ModelClient(settings, model, timeout) as client, progress_bar() as bar:
+        chart = ProgressChart(bar)
 
         def watch(trace: Trace) -> None:
             check()
-            display(trace)
+            chart(trace)
 
-        link.open()
-        stream, oracle = prepare(link.method())
-        replay = Replay(link, stream, oracle, watch)
+        client.open()
+        stream, oracle = prepare(client.method())
+        replay = Replay(client, stream, oracle, watch)
         replay.teach()
-        if (known := prepare(link.method()))[0] is not stream:
+        if (known := prepare(client.method()))[0] is not stream:
             # The same ids again, so these starters replace those.
-            replay = Replay(link, *known, watch)
+            replay = Replay(client, *known, watch)
             replay.teach()
-        trace = replay.run(rate, visitor)
-        display.show(trace, finished=True)
+        trace = replay.run(rate, user)
+        chart.show(trace, finished=True)
     return trace

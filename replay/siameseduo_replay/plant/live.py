@@ -16,7 +16,7 @@ from siameseduo.model.plant.history import History
 from siameseduo.model.plant.orders import WorkOrder
 from siameseduo.model.plant.sampling import sample_of
 from siameseduo.model.settings import ModelSettings
-from siameseduo_replay.live.link import Json, Link
+from siameseduo_replay.live.client import Json, ModelClient
 from siameseduo_replay.trace import Trace
 
 _STEP = 250  # readings sent before waiting for the workers
@@ -26,7 +26,7 @@ class LivePlant:
     """Each step waits until the workers have counted what was sent. Ranges carry their samples."""
 
     def __init__(
-        self, link: Link, history: History, settings: ModelSettings, rate: float | None
+        self, link: ModelClient, history: History, settings: ModelSettings, rate: float | None
     ) -> None:
         self._link, self._history, self._settings = link, history, settings
         self._rate = rate

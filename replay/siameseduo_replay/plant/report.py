@@ -13,10 +13,10 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from siameseduo.messages.outputs import Event
+from siameseduo_replay.plant.scores import EventScores, Fault
 from siameseduo_replay.plant.trial import Run, Trial
-from siameseduo_replay.plant.verdict import Fault, Verdict
 from siameseduo_replay.reports import plots
-from siameseduo_replay.reports.page import Cell, Picture, Row, Section, Table, write_page
+from siameseduo_replay.reports.page import Cell, HtmlTable, Picture, Row, Section, write_page
 
 _SOURCES_SHOWN, _SOURCES_IN_A_PICTURE, _ROWS_SHOWN = 400, 50, 1000
 _WATCHED, _FAULT, _EVENT, _FALSE, _OTHER = "#e4e8ef", "#f3c66b", "#0072b2", "#d55e00", "#566074"
@@ -28,46 +28,46 @@ Item = TypeVar("Item")
 def write_report(
     path: Path,
     subject: str,
-    scores: tuple[Sequence[str], Sequence[Sequence[str]]],
+    table: tuple[Sequence[str], Sequence[Sequence[str]]],
     trial: Trial,
     runs: Sequence[Run],
-    verdict: Verdict,
+    scores: EventScores,
 ) -> None:
-    """`verdict` is the first run's."""
+    """`scores` are the first run's."""
     lead = (
         "The readings were played in time order. A fault is caught if an event of a fault class or"
         " of novelty opens during it; one that opens at any other time is a false alarm."
     )
     if len(runs) > 1:
         lead += " Scores are the mean (deviation) of all repeats; the rest is of the first."
-    sections = [Section("Scores", [Table(*scores)]), *_sections(trial, runs[0], verdict)]
+    sections = [Section("Scores", [HtmlTable(*table)]), *_sections(trial, runs[0], scores)]
     write_page(path, f"{subject} on {trial.name}", lead, sections)
 
 
-def _sections(trial: Trial, run: Run, verdict: Verdict) -> list[Section]:
+def _sections(trial: Trial, run: Run, scores: EventScores) -> list[Section]:
     sources = list(trial.history.rows)
     shown = sources[:_SOURCES_SHOWN]
-    timelines = _Timelines(trial, run, verdict)
+    timelines = _Timelines(trial, run, scores)
     pictures = [
         timelines.picture(shown[first : first + _SOURCES_IN_A_PICTURE])
         for first in range(0, len(shown), _SOURCES_IN_A_PICTURE)
     ]
     undrawn = len(sources) - len(shown)
     more = [f"{undrawn:,} more sources are not drawn."] if undrawn else []
-    faults = Table(
+    faults = HtmlTable(
         ["source", "fault", "began (UTC)", "first event", "after (s)"],
-        [_fault_row(fault) for fault in verdict.faults[:_ROWS_SHOWN]],
-        _first(verdict.faults),
+        [_fault_row(fault) for fault in scores.faults[:_ROWS_SHOWN]],
+        _first(scores.faults),
     )
-    alarms = Table(
+    alarms = HtmlTable(
         ["source", "event", "opened (UTC)"],
-        [[e.source, e.label, _clock(e.timestamp)] for e in verdict.false_alarms[:_ROWS_SHOWN]],
-        _first(verdict.false_alarms),
+        [[e.source, e.label, _clock(e.timestamp)] for e in scores.false_alarms[:_ROWS_SHOWN]],
+        _first(scores.false_alarms),
     )
     return [
         Section("Timelines", [*pictures, *more]),
-        Section("Faults", [faults if verdict.faults else "No range has a fault class."]),
-        Section("False alarms", [alarms if verdict.false_alarms else "There were none."]),
+        Section("Faults", [faults if scores.faults else "No range has a fault class."]),
+        Section("False alarms", [alarms if scores.false_alarms else "There were none."]),
     ]
 
 
@@ -98,13 +98,13 @@ def _by_source(items: Sequence[Item], source: Callable[[Item], str]) -> dict[str
 class _Timelines:
     """Each source's line starts at its own first reading."""
 
-    def __init__(self, trial: Trial, run: Run, verdict: Verdict) -> None:
+    def __init__(self, trial: Trial, run: Run, scores: EventScores) -> None:
         history = self._history = trial.history
         self._held_out = trial.held_out
-        self._faults = _by_source(verdict.faults, lambda fault: fault.order.source)
+        self._faults = _by_source(scores.faults, lambda fault: fault.order.source)
         self._events = _by_source(run.events, lambda event: event.source)
         self._asked = _by_source(run.trace.queried, history.sources.__getitem__)
-        self._false = {event.id for event in verdict.false_alarms}
+        self._false = {event.id for event in scores.false_alarms}
         longest = max(np.ptp(history.times[rows]) for rows in history.rows.values())
         self._unit, self._seconds = next((u for u in _UNITS if longest >= 3 * u[1]), _UNITS[-1])
 

@@ -40,9 +40,9 @@ class Trial:
             named=history.named,
         )
 
-    def lessons(self, settings: ModelSettings) -> list[tuple[int, WorkOrder, Integers]]:
+    def ranges_due(self, settings: ModelSettings) -> list[tuple[int, WorkOrder, Integers]]:
         """Each range, less what shorter ones hold: when it is due, and its readings."""
-        history, lessons = self.history, []
+        history, ranges = self.history, []
         settled = {source: history.settled_at(source, settings) for source in history.rows}
         for rows in history.runs(history.holders) if self.ranges_after != "never" else ():
             holder = history.holders[rows[0]]
@@ -51,8 +51,8 @@ class Trial:
             last = (rows if self.ranges_after == "range" else history.rows[order.source])[-1]
             due = max(self.delay.due(history.times, int(last) + 1), settled[order.source])
             start, end = history.times[rows[[0, -1]]].tolist()
-            lessons.append((due, replace(order, start=start, end=end), rows))
-        return sorted(lessons, key=lambda lesson: lesson[0])
+            ranges.append((due, replace(order, start=start, end=end), rows))
+        return sorted(ranges, key=lambda given: given[0])
 
 
 class Plant(Protocol):
@@ -84,14 +84,14 @@ def play(
     advance: Callable[[int], None] = lambda readings: None,
 ) -> Run:
     started, history = time.perf_counter(), trial.history
-    run, lessons = Run(Trace(trial.stream())), deque(trial.lessons(settings))
+    run, ranges = Run(Trace(trial.stream())), deque(trial.ranges_due(settings))
     answers: dict[int, int] = {}  # when each row's is due, soonest first
     position, displaced = 0, set[int]()
     while position < len(history):
         due = [
             len(history),
             *islice(answers.values(), 1),
-            *(lesson[0] for lesson in islice(lessons, 1)),
+            *(given[0] for given in islice(ranges, 1)),
         ]
         reached, queries = plant.send(position, min(due), run.trace)
         advance(reached - position)
@@ -104,8 +104,8 @@ def play(
                 run.trace.queried.append(row)
                 if history.sources[row] not in trial.held_out:
                     answers[row] = trial.delay.due(history.times, position)
-        while lessons and lessons[0][0] <= position < len(history):
-            run.ranges_given += plant.teach(*lessons.popleft()[1:])
+        while ranges and ranges[0][0] <= position < len(history):
+            run.ranges_given += plant.teach(*ranges.popleft()[1:])
         while answers and answers[row := next(iter(answers))] <= position:
             del answers[row]
             if plant.answer(row, label := run.trace.stream.labels[row]) and label is not None:

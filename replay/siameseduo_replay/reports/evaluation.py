@@ -8,7 +8,7 @@ import numpy as np
 from siameseduo_replay import metrics
 from siameseduo_replay.comparison import Comparison
 from siameseduo_replay.reports import plots
-from siameseduo_replay.reports.page import Section, Table, write_page
+from siameseduo_replay.reports.page import HtmlTable, Section, write_page
 from siameseduo_replay.results import summary_rows
 from siameseduo_replay.trace import Summary, Trace
 
@@ -25,7 +25,7 @@ def write_evaluation(
 ) -> None:
     stream, runs = traces[0].stream, {subject: traces}
     counts = np.sum([trace.confusion() for trace in traces], axis=0)
-    scores = Table(["measure", "value"], summary_rows(summaries, report_at), _SPREAD)
+    scores = HtmlTable(["measure", "value"], summary_rows(summaries, report_at), _SPREAD)
     sections = [Section("Scores", [scores])]
     if counts.any():
         caption = "Counts of readings, over the whole stream and all repeats."
@@ -45,8 +45,10 @@ def write_comparison(path: Path, comparison: Comparison, first_seed: int) -> Non
     runs = comparison.traces
     traces = next(iter(runs.values()))
     sections = [
-        Section("Scores", [Table(*comparison.scores(), _SPREAD)]),
-        Section("Significance", [comparison.verdict(), *(Table(*t) for t in comparison.pairs())]),
+        Section("Scores", [HtmlTable(*comparison.scores(), _SPREAD)]),
+        Section(
+            "Significance", [comparison.verdict(), *(HtmlTable(*t) for t in comparison.pairs())]
+        ),
         _learning(runs),
         _spending(runs),
         _recalls(runs),
@@ -91,4 +93,4 @@ def _recalls(runs: Mapping[str, Sequence[Trace]]) -> Section:
     header = ["class", "readings", *(runs if len(runs) > 1 else ["recall"])]
     rows = list(zip(first[0].classes, *columns, strict=True))
     caption = "The share of each class's readings that were predicted rightly."
-    return Section("Recall for each class", [Table(header, rows, caption)])
+    return Section("Recall for each class", [HtmlTable(header, rows, caption)])

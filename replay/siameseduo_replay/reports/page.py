@@ -24,7 +24,7 @@ Row = list[str | Cell]
 
 
 @dataclass(frozen=True)
-class Table:
+class HtmlTable:
     header: Sequence[str]
     rows: Sequence[Sequence[str | Cell]]
     caption: str = ""
@@ -36,7 +36,7 @@ class Picture:
     caption: str
 
 
-Block = str | Table | Picture
+Block = str | HtmlTable | Picture
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,10 @@ import numpy as np
 
 from siameseduo.learning.method import Floats
 from siameseduo_replay.data.synthetic import STREAMS_2020
-from siameseduo_replay.reports.page import Cell, Row, Section, Table
+from siameseduo_replay.reports.page import Cell, HtmlTable, Row, Section
 from siameseduo_replay.reproduce.figures import curves
-from siameseduo_replay.reproduce.plan import METHODS_2020, Trial
-from siameseduo_replay.reproduce.store import STEP, Store
+from siameseduo_replay.reproduce.plan import METHODS_2020, Setup
+from siameseduo_replay.reproduce.store import STEP, ResultStore
 from siameseduo_replay.reproduce.tables import NOT_RUN, repeats_text
 from siameseduo_replay.results import spread
 
@@ -20,16 +20,16 @@ _DRIFT = 2500 // STEP
 
 
 @dataclass(frozen=True)
-class Claim:
+class PaperClaim:
     words: str
     test: str
-    trials: Callable[[str], list[Trial]]  # for a family of streams
-    judge: Callable[[str, list[Floats]], tuple[bool, str]]  # from the trials' mean curves
+    setups: Callable[[str], list[Setup]]  # for a family of streams
+    judge: Callable[[str, list[Floats]], tuple[bool, str]]  # from the setups' mean curves
 
 
-def _siamese_and_actiq(variation: str) -> Callable[[str], list[Trial]]:
+def _siamese_and_actiq(variation: str) -> Callable[[str], list[Setup]]:
     return lambda family: [
-        Trial(f"{family}-{variation}", method, 0.05) for method in ("actisiamese", "actiq")
+        Setup(f"{family}-{variation}", method, 0.05) for method in ("actisiamese", "actiq")
     ]
 
 
@@ -70,40 +70,40 @@ def _winner(family: str, means: list[Floats]) -> tuple[bool, str]:
 
 
 CLAIMS = [
-    Claim(
+    PaperClaim(
         "At 1%, ActiSiamese ends within 0.5% of its supervised score.",
         "last G-mean, stationary",
         lambda family: [
-            Trial(f"{family}-stationary", "actisiamese", 0.01),
-            Trial(f"{family}-stationary", "actisiamese", supervised=True),
+            Setup(f"{family}-stationary", "actisiamese", 0.01),
+            Setup(f"{family}-stationary", "actisiamese", supervised=True),
         ],
         _near_supervised,
     ),
-    Claim(
+    PaperClaim(
         "At 1%, the other two score 0.",
         "last G-mean below 0.05, stationary",
-        lambda family: [Trial(f"{family}-stationary", name, 0.01) for name in METHODS_2020[:2]],
+        lambda family: [Setup(f"{family}-stationary", name, 0.01) for name in METHODS_2020[:2]],
         _others_fail,
     ),
-    Claim(
+    PaperClaim(
         "At 5%, ActiSiamese learns thousands of readings sooner than ActiQ.",
         "stays above 90% of ActiSiamese's last G-mean at least 2,000 readings sooner",
         _siamese_and_actiq("stationary"),
         _sooner,
     ),
-    Claim(
+    PaperClaim(
         "At 5%, ActiSiamese withstands imbalance better than ActiQ.",
         "higher mean G-mean, imbalanced",
         _siamese_and_actiq("imbalance"),
         _withstands,
     ),
-    Claim(
+    PaperClaim(
         "After drift, ActiSiamese forgets more slowly than ActiQ.",
         "lower mean G-mean after the drift, at 5%",
         _siamese_and_actiq("drift"),
         _forgets_slowly,
     ),
-    Claim(
+    PaperClaim(
         "With drift and imbalance, ActiSiamese wins on sea4 and ActiQ on circles10.",
         "last G-mean, at 5%",
         _siamese_and_actiq("both"),
@@ -112,8 +112,8 @@ CLAIMS = [
 ]
 
 
-def verdict(store: Store, claim: Claim, family: str) -> Cell:
-    runs = [store.results(trial) for trial in claim.trials(family)]
+def verdict(store: ResultStore, claim: PaperClaim, family: str) -> Cell:
+    runs = [store.results(setup) for setup in claim.setups(family)]
     if not all(runs):
         return NOT_RUN
     means = [np.mean([run.curve for run in each], axis=0) for each in runs]
@@ -122,35 +122,35 @@ def verdict(store: Store, claim: Claim, family: str) -> Cell:
     return Cell(evidence, repeats, *(("held", "good") if held else ("not held", "bad")))
 
 
-def _settings() -> Iterator[tuple[str, dict[str, Trial]]]:
+def _settings() -> Iterator[tuple[str, dict[str, Setup]]]:
     for data in STREAMS_2020:
         for budget in (0.01, 0.05, None) if data.endswith("stationary") else (0.05, None):
-            trials = {
-                name: Trial(data, name, budget, supervised=not budget) for name in METHODS_2020
+            setups = {
+                name: Setup(data, name, budget, supervised=not budget) for name in METHODS_2020
             }
-            yield f"{data}, {f'{budget:.0%}' if budget else 'supervised'}", trials
+            yield f"{data}, {f'{budget:.0%}' if budget else 'supervised'}", setups
 
 
-def section(store: Store) -> Section:
+def section(store: ResultStore) -> Section:
     verdicts: list[Row] = [
         [claim.words, claim.test, *(verdict(store, claim, family) for family in FAMILIES)]
         for claim in CLAIMS
     ]
     rows: list[Row] = []
-    for title, trials in _settings():
-        lasts = [[run.curve[-1] for run in store.results(trial)] for trial in trials.values()]
+    for title, setups in _settings():
+        lasts = [[run.curve[-1] for run in store.results(setup)] for setup in setups.values()]
         cells: Row = [spread(values) if values else NOT_RUN for values in lasts]
         rows.append([title, *cells, repeats_text(list(map(len, lasts)))])
     return Section(
         "ActiSiamese (2020)",
         [
-            Table(
+            HtmlTable(
                 ["claim", "our test", *FAMILIES],
                 verdicts,
                 "The paper states its claims in words. Each is tested on the mean over repeats."
                 " The 2025 paper's discs stand in for circles10.",
             ),
             curves(store, dict(_settings())),
-            Table(["stream", *METHODS_2020, "repeats"], rows, "Last G-mean: mean (deviation)."),
+            HtmlTable(["stream", *METHODS_2020, "repeats"], rows, "Last G-mean: mean (deviation)."),
         ],
     )

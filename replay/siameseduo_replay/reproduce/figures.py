@@ -8,28 +8,30 @@ from siameseduo.learning.registry import PAPER_METHODS
 from siameseduo_replay.data.papers import DATASETS
 from siameseduo_replay.data.synthetic import RECIPES, STREAMS_2025
 from siameseduo_replay.reports import plots
-from siameseduo_replay.reports.page import Block, Cell, Row, Section, Table
+from siameseduo_replay.reports.page import Block, Cell, HtmlTable, Row, Section
 from siameseduo_replay.reproduce import plan
-from siameseduo_replay.reproduce.plan import Trial
-from siameseduo_replay.reproduce.store import Store
+from siameseduo_replay.reproduce.plan import Setup
+from siameseduo_replay.reproduce.store import ResultStore
 from siameseduo_replay.reproduce.tables import NOT_RUN, repeats_text
 from siameseduo_replay.results import spread
 
 _READ_AT = (8000, 12_000, 18_000)
 
 
-def curves(store: Store, panels: Mapping[str, Mapping[str, Trial]], columns: int = 3) -> Block:
+def curves(
+    store: ResultStore, panels: Mapping[str, Mapping[str, Setup]], columns: int = 3
+) -> Block:
     """For each title, its lines by name. Those that were not run are named in the caption."""
     counts: list[int] = []
     drawn, missing = [], []
-    for title, trials in panels.items():
-        runs = {name: each for name, trial in trials.items() if (each := store.results(trial))}
+    for title, setups in panels.items():
+        runs = {name: each for name, setup in setups.items() if (each := store.results(setup))}
         if not runs:
             missing.append(title)
             continue
         counts += map(len, runs.values())
         lines = {name: np.array([run.curve for run in each]) for name, each in runs.items()}
-        data, first = next(iter(trials.values())).data, next(iter(runs.values()))[0]
+        data, first = next(iter(setups.values())).data, next(iter(runs.values()))[0]
         drifts = RECIPES[data].drifts if data in RECIPES else ()
         drawn.append(plots.Panel(title, first.positions, lines, drifts))
     if not drawn:
@@ -43,25 +45,25 @@ def curves(store: Store, panels: Mapping[str, Mapping[str, Trial]], columns: int
     return plots.curves(drawn, caption, columns=columns)
 
 
-def _by_method(names: Sequence[str]) -> dict[str, dict[str, Trial]]:
-    return {data: {method: Trial(data, method) for method in plan.METHODS} for data in names}
+def _by_method(names: Sequence[str]) -> dict[str, dict[str, Setup]]:
+    return {data: {method: Setup(data, method) for method in plan.METHODS} for data in names}
 
 
-def abrupt_curves(store: Store) -> Block:
+def abrupt_curves(store: ResultStore) -> Block:
     return curves(store, _by_method(plan.ABRUPT))
 
 
-def learning_curves(store: Store) -> Section:
+def learning_curves(store: ResultStore) -> Section:
     # A column for each family, and a row for each variation.
     names = np.array(list(STREAMS_2025)).reshape(3, -1).T.ravel().tolist()
     blocks = [curves(store, _by_method(names)), curves(store, _by_method(list(DATASETS)))]
     return Section("Learning curves", blocks)
 
 
-def _readings_table(store: Store, trials: Mapping[str, Trial], what: str) -> Table:
+def _readings_table(store: ResultStore, setups: Mapping[str, Setup], what: str) -> HtmlTable:
     rows: list[Row] = []
-    for name, trial in trials.items():
-        if runs := store.results(trial):
+    for name, setup in setups.items():
+        if runs := store.results(setup):
             scores = [spread([run.at(reading) for run in runs], 2) for reading in _READ_AT]
             whole = spread([run.summary["gmean_mean"] for run in runs], 2)
             labels = f"{np.mean([run.summary['labels_used'] for run in runs]):,.0f}"
@@ -69,39 +71,39 @@ def _readings_table(store: Store, trials: Mapping[str, Trial], what: str) -> Tab
         else:
             rows.append([name, *[NOT_RUN] * (len(_READ_AT) + 1), "-", "0"])
     header = [what, *(f"at {at:,}" for at in _READ_AT), "whole stream", "labels", "repeats"]
-    return Table(header, rows, "G-mean on sea-abrupt: mean (deviation).")
+    return HtmlTable(header, rows, "G-mean on sea-abrupt: mean (deviation).")
 
 
-def budgets(store: Store) -> Section:
+def budgets(store: ResultStore) -> Section:
     panels = {
         f"budget {budget:.0%}": {method: plan.at_budget(method, budget) for method in PAPER_METHODS}
         for budget in plan.BUDGETS
     }
-    trials = {
+    setups = {
         f"{method}, {budget:.0%}": plan.at_budget(method, budget)
         for budget in plan.BUDGETS
         for method in PAPER_METHODS
     }
     lead = "The paper has SiameseDuo++ at 1% near 0.45 at reading 8,000, and then near 0.80."
-    table = _readings_table(store, trials, "method and budget")
+    table = _readings_table(store, setups, "method and budget")
     return Section("Budgets", [lead, curves(store, panels), table])
 
 
-def augmentations(store: Store) -> Section:
+def augmentations(store: ResultStore) -> Section:
     blocks: list[Block] = [
         "SiameseDuo++ on sea-abrupt at 1%, by what is made from each example in the memory: first"
         " interpolations alone, then each kind alone against the mix."
     ]
-    for trials in (plan.INTERPOLATIONS, plan.KINDS):
-        blocks += [curves(store, {"": trials}), _readings_table(store, trials, "augmentations")]
+    for setups in (plan.INTERPOLATIONS, plan.KINDS):
+        blocks += [curves(store, {"": setups}), _readings_table(store, setups, "augmentations")]
     return Section("Augmentation", blocks)
 
 
-def memory(store: Store) -> Section:
+def memory(store: ResultStore) -> Section:
     panels = {
-        trial.data: (np.array(run.memory[0]), np.array(run.memory[1]), run.memory[2])
-        for trial in plan.EXPERIMENTS["memory"]
-        for run in store.results(trial)[:1]
+        setup.data: (np.array(run.memory[0]), np.array(run.memory[1]), run.memory[2])
+        for setup in plan.EXPERIMENTS["memory"]
+        for run in store.results(setup)[:1]
         if run.memory
     }
     caption = (
@@ -112,12 +114,12 @@ def memory(store: Store) -> Section:
     return Section("Encoded memory", [plots.scatters(panels, caption) if panels else "Not run."])
 
 
-def sizes(store: Store) -> Section:
+def sizes(store: ResultStore) -> Section:
     rows: dict[str, Row] = {}
-    for trial in plan.EXPERIMENTS["sizes"]:
-        dataset, runs = DATASETS[trial.data], store.results(trial)
+    for setup in plan.EXPERIMENTS["sizes"]:
+        dataset, runs = DATASETS[setup.data], store.results(setup)
         layers = ", ".join(map(str, [dataset.features, *dataset.options["encoder"]]))
-        row = rows.setdefault(trial.data, [f"as for {trial.data}: {layers}"])
+        row = rows.setdefault(setup.data, [f"as for {setup.data}: {layers}"])
         if runs:
             summary = runs[0].summary
             cost = f"{summary['labels_used']:.0f} labels, {summary['seconds']:.1f} s"
@@ -128,5 +130,5 @@ def sizes(store: Store) -> Section:
         "Last G-mean on 1,000 generated noisy waves of each dataset's width and classes. This shows"
         " that networks of these sizes train. It says nothing about the datasets."
     )
-    table = Table(["layers", *PAPER_METHODS], list(rows.values()), caption)
+    table = HtmlTable(["layers", *PAPER_METHODS], list(rows.values()), caption)
     return Section("The largest networks", [table])

@@ -18,7 +18,7 @@ QUICK_REPEATS = 2
 
 
 @dataclass(frozen=True)
-class Trial:
+class Setup:
     """One method on one stream, to be run with the seeds 0, 1, 2..."""
 
     data: str
@@ -37,17 +37,17 @@ class Trial:
         return 30 if self.data in STREAMS_2020 else 10
 
 
-def _augmented(interpolations: int, extrapolations: int, noises: int) -> Trial:
+def _augmented(interpolations: int, extrapolations: int, noises: int) -> Setup:
     copies = {"interpolations": interpolations, "extrapolations": extrapolations, "noises": noises}
-    return Trial("sea-abrupt", "siameseduo", options=copies)
+    return Setup("sea-abrupt", "siameseduo", options=copies)
 
 
-def at_budget(method: str, budget: float) -> Trial:
-    return Trial("sea-abrupt", method, None if budget == 0.01 else budget)
+def at_budget(method: str, budget: float) -> Setup:
+    return Setup("sea-abrupt", method, None if budget == 0.01 else budget)
 
 
-def regenerated(trial: Trial) -> Trial:
-    return replace(trial, generated=True, readings=TABLE_7_AT)
+def regenerated(setup: Setup) -> Setup:
+    return replace(setup, generated=True, readings=TABLE_7_AT)
 
 
 INTERPOLATIONS = {f"{count} interpolated": _augmented(count, 0, 0) for count in (1, 3, 5, 10)}
@@ -55,42 +55,42 @@ KINDS = {
     "9 interpolated": _augmented(9, 0, 0),
     "9 extrapolated": _augmented(0, 9, 0),
     "9 noisy": _augmented(0, 0, 9),
-    "3 of each": Trial("sea-abrupt", "siameseduo"),
+    "3 of each": Setup("sea-abrupt", "siameseduo"),
 }
-EXPERIMENTS: dict[str, list[Trial]] = {
-    "table7": [Trial(data, method) for data in ABRUPT for method in METHODS],
-    "real": [Trial(data, method) for data in DATASETS for method in METHODS],
-    "generators": [regenerated(Trial(data, method)) for data in ABRUPT for method in PAPER_METHODS],
-    "curves": [Trial(data, method) for data in STREAMS_2025 for method in METHODS],
+EXPERIMENTS: dict[str, list[Setup]] = {
+    "table7": [Setup(data, method) for data in ABRUPT for method in METHODS],
+    "real": [Setup(data, method) for data in DATASETS for method in METHODS],
+    "generators": [regenerated(Setup(data, method)) for data in ABRUPT for method in PAPER_METHODS],
+    "curves": [Setup(data, method) for data in STREAMS_2025 for method in METHODS],
     "budgets": [at_budget(method, budget) for budget in BUDGETS for method in PAPER_METHODS],
     "interpolations": list(INTERPOLATIONS.values()),
     "augmentations": list(KINDS.values()),
     "memory": [
-        Trial(data, "siameseduo", readings=MEMORY_AT, keeps_memory=True)
+        Setup(data, "siameseduo", readings=MEMORY_AT, keeps_memory=True)
         for data in ("keystroke", "digits")
     ],
     "sizes": [
-        Trial(data, method, generated=True)
+        Setup(data, method, generated=True)
         for data in ("uwave", "starlight")
         for method in PAPER_METHODS
     ],
     "2020": [
-        Trial(data, method, budget)
+        Setup(data, method, budget)
         for data in STREAMS_2020
         for budget in ((0.01, 0.05) if data.endswith("stationary") else (0.05,))
         for method in METHODS_2020
     ],
     "2020-supervised": [
-        Trial(data, method, supervised=True) for data in STREAMS_2020 for method in METHODS_2020
+        Setup(data, method, supervised=True) for data in STREAMS_2020 for method in METHODS_2020
     ],
 }
 
 
-def _is_quick(experiment: str, trial: Trial) -> bool:
+def _is_quick(experiment: str, setup: Setup) -> bool:
     if experiment == "real":
-        return trial.data in ("keystroke", "digits")
+        return setup.data in ("keystroke", "digits")
     if experiment == "2020-supervised":
-        return trial.data.endswith("stationary") and trial.method == "actisiamese"
+        return setup.data.endswith("stationary") and setup.method == "actisiamese"
     return experiment in ("table7", "memory", "2020")
 
 
@@ -100,16 +100,16 @@ def planned(
     methods: Collection[str] = (),
     repeats: int | None = None,
     quick: bool = False,
-) -> list[tuple[Trial, int]]:
-    """Trials with their seeds, seed by seed, so that an early stop leaves all with a few."""
-    trials: list[Trial] = []
+) -> list[tuple[Setup, int]]:
+    """Setups with their seeds, seed by seed, so that an early stop leaves all with a few."""
+    setups: list[Setup] = []
     for name in experiments or EXPERIMENTS:
-        for trial in EXPERIMENTS[name]:
-            if quick and not experiments and not _is_quick(name, trial):
+        for setup in EXPERIMENTS[name]:
+            if quick and not experiments and not _is_quick(name, setup):
                 continue
-            wanted = (not data or trial.data in data) and (not methods or trial.method in methods)
-            if wanted and trial not in trials:
-                trials.append(trial)
+            wanted = (not data or setup.data in data) and (not methods or setup.method in methods)
+            if wanted and setup not in setups:
+                setups.append(setup)
     most = repeats or (QUICK_REPEATS if quick else None)
-    runs = [(trial, seed) for trial in trials for seed in range(trial.repeats)[:most]]
+    runs = [(setup, seed) for setup in setups for seed in range(setup.repeats)[:most]]
     return sorted(runs, key=lambda run: run[1])

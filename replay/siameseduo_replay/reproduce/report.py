@@ -11,9 +11,9 @@ from siameseduo.tables import write_csv
 from siameseduo_replay.output import writing
 from siameseduo_replay.reports.page import Picture, write_page
 from siameseduo_replay.reproduce import claims_2020, figures, tables
-from siameseduo_replay.reproduce.plan import Trial, planned
+from siameseduo_replay.reproduce.plan import Setup, planned
 from siameseduo_replay.reproduce.published import TABLE_7_AT
-from siameseduo_replay.reproduce.store import Result, Store
+from siameseduo_replay.reproduce.store import Result, ResultStore
 
 _MEASURES = (
     "readings",
@@ -26,14 +26,14 @@ _MEASURES = (
 )
 
 
-def write_report(folder: Path, store: Store, absent: Mapping[str, str]) -> dict[str, Path]:
+def write_report(folder: Path, store: ResultStore, absent: Mapping[str, str]) -> dict[str, Path]:
     files = {
         "report": folder / "report.html",
         "results": folder / "results.csv",
         "curves": folder / "curves.csv",
     }
-    trials = [trial for trial, seed in planned() if seed == 0]
-    runs = [(trial, *each) for trial in trials for each in enumerate(store.results(trial))]
+    setups = [setup for setup, seed in planned() if seed == 0]
+    runs = [(setup, *each) for setup in setups for each in enumerate(store.results(setup))]
     _write_raw(files["results"], files["curves"], runs)
     if isinstance(curves := figures.abrupt_curves(store), Picture):
         files["picture"] = folder / "table7.svg"
@@ -62,7 +62,7 @@ def write_report(folder: Path, store: Store, absent: Mapping[str, str]) -> dict[
     return files
 
 
-def _standing(store: Store) -> str:
+def _standing(store: ResultStore) -> str:
     parts = []
     for table in tables.PAPER_TABLES:
         gaps = [gap for cell in table.figures if (gap := table.gap(store, *cell))]
@@ -70,12 +70,12 @@ def _standing(store: Store) -> str:
     return f"Cells that agree, of those run: {', '.join(parts)}."
 
 
-def _write_raw(results: Path, curves: Path, runs: list[tuple[Trial, int, Result]]) -> None:
-    def describe(trial: Trial, seed: int, result: Result) -> list[object]:
-        options = orjson.dumps(trial.options).decode() if trial.options else None
+def _write_raw(results: Path, curves: Path, runs: list[tuple[Setup, int, Result]]) -> None:
+    def describe(setup: Setup, seed: int, result: Result) -> list[object]:
+        options = orjson.dumps(setup.options).decode() if setup.options else None
         long_enough = result.summary["readings"] >= TABLE_7_AT
         return [
-            *(trial.data, result.origin, trial.method, result.budget, options, seed),
+            *(setup.data, result.origin, setup.method, result.budget, options, seed),
             *(result.summary.get(measure) for measure in _MEASURES),
             result.at(TABLE_7_AT) if long_enough else None,
         ]

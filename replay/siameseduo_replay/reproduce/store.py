@@ -10,7 +10,7 @@ import orjson
 
 from siameseduo.learning.method import Integers
 from siameseduo_replay.output import writing
-from siameseduo_replay.reproduce.plan import Trial
+from siameseduo_replay.reproduce.plan import Setup
 
 STEP = 50  # readings between the points of a stored curve
 
@@ -31,31 +31,31 @@ class Result:
         return STEP * np.arange(1, len(self.curve) + 1)
 
 
-class Store:
+class ResultStore:
     def __init__(self, folder: Path) -> None:
         self._folder = folder / "runs" / version("siameseduo-stream")
         with writing(self._folder):
             self._folder.mkdir(parents=True, exist_ok=True)
 
-    def _path(self, trial: Trial, seed: int) -> Path:
-        digest = hashlib.sha256(orjson.dumps(asdict(trial))).hexdigest()[:10]
-        return self._folder / f"{trial.data}.{trial.method}.{digest}.{seed}.json"
+    def _path(self, setup: Setup, seed: int) -> Path:
+        digest = hashlib.sha256(orjson.dumps(asdict(setup))).hexdigest()[:10]
+        return self._folder / f"{setup.data}.{setup.method}.{digest}.{seed}.json"
 
-    def get(self, trial: Trial, seed: int) -> Result | None:
+    def get(self, setup: Setup, seed: int) -> Result | None:
         try:
-            return Result(**orjson.loads(self._path(trial, seed).read_bytes()))
+            return Result(**orjson.loads(self._path(setup, seed).read_bytes()))
         except (FileNotFoundError, orjson.JSONDecodeError):
             return None  # cut short as it was written, so it is run again
 
-    def put(self, trial: Trial, seed: int, result: Result) -> None:
-        path = self._path(trial, seed)
+    def put(self, setup: Setup, seed: int, result: Result) -> None:
+        path = self._path(setup, seed)
         with writing(path):
             path.write_bytes(orjson.dumps(result))
 
-    def results(self, trial: Trial) -> list[Result]:
-        """For the seeds from 0 up to the first gap, so that trials pair up by place."""
+    def results(self, setup: Setup) -> list[Result]:
+        """For the seeds from 0 up to the first gap, so that setups pair up by place."""
         found: list[Result] = []
-        while result := self.get(trial, len(found)):
+        while result := self.get(setup, len(found)):
             if found and result.origin != found[0].origin:
                 break
             found.append(result)

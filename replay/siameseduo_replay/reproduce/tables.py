@@ -8,10 +8,10 @@ from scipy import stats
 
 from siameseduo.learning.registry import PAPER_METHODS
 from siameseduo_replay.data.papers import DATASETS
-from siameseduo_replay.reports.page import Block, Cell, Row, Section, Table
+from siameseduo_replay.reports.page import Block, Cell, HtmlTable, Row, Section
 from siameseduo_replay.reproduce import published
-from siameseduo_replay.reproduce.plan import ABRUPT, METHODS, Trial, regenerated
-from siameseduo_replay.reproduce.store import Result, Store
+from siameseduo_replay.reproduce.plan import ABRUPT, METHODS, Setup, regenerated
+from siameseduo_replay.reproduce.store import Result, ResultStore
 from siameseduo_replay.results import spread
 from siameseduo_replay.significance import ALPHA, p_text, significance
 
@@ -29,12 +29,12 @@ class PaperTable:
     tolerance: Callable[[float | None], float]  # from the published deviation
     digits: int
 
-    def scores(self, store: Store, trial: Trial) -> list[float]:
-        return list(map(self.score, store.results(trial)))
+    def scores(self, store: ResultStore, setup: Setup) -> list[float]:
+        return list(map(self.score, store.results(setup)))
 
-    def gap(self, store: Store, data: str, method: str) -> tuple[float, bool] | None:
+    def gap(self, store: ResultStore, data: str, method: str) -> tuple[float, bool] | None:
         """Ours less the published figure, and whether that is within the tolerance."""
-        values = self.scores(store, Trial(data, method))
+        values = self.scores(store, Setup(data, method))
         if not values or (data, method) not in self.figures:
             return None
         mean, deviation = self.figures[data, method]
@@ -64,8 +64,8 @@ def repeats_text(counts: Sequence[int]) -> str:
     return str(high) if low == high else f"{low} to {high}"
 
 
-def _cell(table: PaperTable, store: Store, data: str, method: str) -> Cell:
-    values, note = table.scores(store, Trial(data, method)), ""
+def _cell(table: PaperTable, store: ResultStore, data: str, method: str) -> Cell:
+    values, note = table.scores(store, Setup(data, method)), ""
     if (data, method) in table.figures:
         mean, deviation = table.figures[data, method]
         note = f"paper {mean:.{table.digits}f}"
@@ -74,26 +74,26 @@ def _cell(table: PaperTable, store: Store, data: str, method: str) -> Cell:
         return Cell("not run", note, mark="absent")
     text, gap = spread(values, table.digits), table.gap(store, data, method)
     if gap is None:
-        labels = [result.summary["labels_used"] for result in store.results(Trial(data, method))]
+        labels = [result.summary["labels_used"] for result in store.results(Setup(data, method))]
         return Cell(text, f"{fmean(labels):,.0f} labels")
     if gap[1]:
         return Cell(text, note, "agrees", "good")
     return Cell(text, note, f"differs by {gap[0]:+.{table.digits}f}", "bad")
 
 
-def _beside_published(table: PaperTable, store: Store, caption: str) -> Table:
+def _beside_published(table: PaperTable, store: ResultStore, caption: str) -> HtmlTable:
     rows: list[Row] = []
     for data in table.data:
-        runs = [store.results(Trial(data, method)) for method in METHODS]
+        runs = [store.results(Setup(data, method)) for method in METHODS]
         origins = " and ".join(sorted({each[0].origin for each in runs if each}))
         labels = [result.summary["labels_used"] for each in runs[:-1] for result in each]
         cells = [_cell(table, store, data, method) for method in METHODS]
         about = Cell(repeats_text(list(map(len, runs))), origins)
         rows.append([data, *cells, f"{fmean(labels):,.0f}" if labels else "-", about])
-    return Table(["data", *METHODS, "labels", "repeats"], rows, caption)
+    return HtmlTable(["data", *METHODS, "labels", "repeats"], rows, caption)
 
 
-def table_7(store: Store, curves: Block) -> Section:
+def table_7(store: ResultStore, curves: Block) -> Section:
     caption = (
         "G-mean at reading 10,000 with a budget of 1%: mean (deviation). A cell agrees if it is"
         " within 0.10, or two published deviations, of the paper's. The paper does not name the"
@@ -105,7 +105,7 @@ def table_7(store: Store, curves: Block) -> Section:
     )
 
 
-def tables_8_and_9(store: Store, absent: Mapping[str, str]) -> Section:
+def tables_8_and_9(store: ResultStore, absent: Mapping[str, str]) -> Section:
     rule = "mean (deviation). A cell agrees if it is within 0.05 of the paper's."
     blocks: list[Block] = [
         _beside_published(TABLE_8, store, f"Table 8, the last G-mean: {rule}"),
@@ -120,11 +120,11 @@ def tables_8_and_9(store: Store, absent: Mapping[str, str]) -> Section:
     return Section("Tables 8 and 9: real streams", blocks)
 
 
-def significances(store: Store) -> Section:
+def significances(store: ResultStore) -> Section:
     rows: list[Row] = []
     for table in (TABLE_7, TABLE_8):
         for data in table.data:
-            scores = {method: table.scores(store, Trial(data, method)) for method in METHODS}
+            scores = {method: table.scores(store, Setup(data, method)) for method in METHODS}
             if test := significance({method: v for method, v in scores.items() if v}):
                 ranked = [test.differences[0].better]
                 ranked += [d.worse for d in test.differences if d.better == ranked[0]]
@@ -139,7 +139,7 @@ def significances(store: Store) -> Section:
         f" significant difference at {ALPHA:g}. Every pair that is not listed differs."
     )
     missing = "Not run: it needs two repeats of two methods."
-    return Section("Significance", [Table(header, rows, caption) if rows else missing])
+    return Section("Significance", [HtmlTable(header, rows, caption) if rows else missing])
 
 
 def _agreement(released: Sequence[float], generated: Sequence[float]) -> Cell:
@@ -154,17 +154,17 @@ def _agreement(released: Sequence[float], generated: Sequence[float]) -> Cell:
     return Cell(text, note, f"agrees, {p_text(p)}", "good")
 
 
-def generators(store: Store) -> Section:
-    def cell(trial: Trial) -> Cell:
-        files = [TABLE_7.score(each) for each in store.results(trial) if each.origin == "file"]
-        return _agreement(files, TABLE_7.scores(store, regenerated(trial)))
+def generators(store: ResultStore) -> Section:
+    def cell(setup: Setup) -> Cell:
+        files = [TABLE_7.score(each) for each in store.results(setup) if each.origin == "file"]
+        return _agreement(files, TABLE_7.scores(store, regenerated(setup)))
 
     rows: list[Row] = [
-        [data, *(cell(Trial(data, method)) for method in PAPER_METHODS)] for data in ABRUPT
+        [data, *(cell(Setup(data, method)) for method in PAPER_METHODS)] for data in ABRUPT
     ]
     caption = (
         "Table 7 again, on a freshly generated stream for each seed, beside the authors' released"
         f" files (which need --data-dir). A cell differs if Welch's t-test gives"
         f" p < {ALPHA:g} / 12, as there are twelve."
     )
-    return Section("Generated streams", [Table(["data", *PAPER_METHODS], rows, caption)])
+    return Section("Generated streams", [HtmlTable(["data", *PAPER_METHODS], rows, caption)])

@@ -10,7 +10,7 @@ import pytest
 from siameseduo.errors import InputError
 from siameseduo.model.settings import ModelSettings
 from siameseduo_replay.data import papers
-from siameseduo_replay.data.source import Data, Preparation
+from siameseduo_replay.data.loader import Preparation, StreamLoader
 from siameseduo_replay.offline import evaluate, learner_for
 
 ARCHIVES = {"uwave": "UWaveGestureLibraryAll", "starlight": "StarLightCurves"}
@@ -63,7 +63,7 @@ def test_keystroke_is_fetched_with_the_papers_budget(publisher):
     features, labels = rows_of("keystroke")
     lines = (",".join([*map(str, p), label]) for p, label in zip(features, labels, strict=True))
     (publisher / "keystroke.txt").write_text("\n".join(lines))
-    data = Data("keystroke", Preparation(starters_per_class=1))
+    data = StreamLoader("keystroke", Preparation(starters_per_class=1))
     assert data.stream(0, "adaptive").features.tolist() == features[4:].tolist()
     assert data.settings(ModelSettings()).budget == 0.1
     assert data.settings(ModelSettings(budget=0.01)).budget == 0.01
@@ -97,7 +97,7 @@ def test_a_file_of_another_shape_is_refused(tmp_path):
 
 @pytest.mark.parametrize("name", ARCHIVES)
 def test_the_largest_networks_learn_generated_waves(name):
-    data = Data(name, Preparation(starters_per_class=4), rows=papers.stand_in(name, 0))
+    data = StreamLoader(name, Preparation(starters_per_class=4), rows=papers.stand_in(name, 0))
     settings = data.settings(ModelSettings(method="siameseduo", budget=0.1))
     trace = evaluate(data.stream(0, "siameseduo").head(150), learner_for(settings, 0))
     assert np.mean(trace.predicted[-50:] == trace.truth[-50:]) > 0.8

@@ -8,7 +8,7 @@ import pytest
 
 from siameseduo.model.settings import ModelSettings
 from siameseduo.settings import load_settings
-from siameseduo_replay.live.demo import Worker, embedded_broker
+from siameseduo_replay.live.demo import WorkerProcess, embedded_broker
 
 SETTINGS = """
 method = "actiq"
@@ -37,7 +37,9 @@ def folder(tmp_path_factory):
 def broker(folder):
     with embedded_broker() as address:
         settings = load_settings(broker=address, web="127.0.0.1:0")
-        with closing(Worker(settings, folder / "settings.toml", "-", ModelSettings())) as worker:
+        with closing(
+            WorkerProcess(settings, folder / "settings.toml", "-", ModelSettings())
+        ) as worker:
             worker.url()
             yield address
 

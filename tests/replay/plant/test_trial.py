@@ -12,8 +12,8 @@ from siameseduo.tables import Table
 from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.delay import Delay
 from siameseduo_replay.oracle import Oracle
+from siameseduo_replay.plant.scores import EventScores
 from siameseduo_replay.plant.trial import Trial, play
-from siameseduo_replay.plant.verdict import Verdict
 
 SETTINGS = ModelSettings(normal=["ok"])
 
@@ -84,7 +84,7 @@ def test_only_an_event_that_opens_during_a_fault_catches_it():
         event("b", 85, "leak"),
         event("b", 109, "RUB"),
     ]
-    verdict = Verdict(history(), SETTINGS.is_fault, events, asked=[3, 70, 71])
+    verdict = EventScores(history(), SETTINGS.is_fault, events, asked=[3, 70, 71])
     assert verdict.summary() == pytest.approx(
         {
             "sources": 2,

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from siameseduo_replay.reproduce import claims_2020, tables
-from siameseduo_replay.reproduce.plan import EXPERIMENTS, Trial, planned
+from siameseduo_replay.reproduce.plan import EXPERIMENTS, Setup, planned
 from siameseduo_replay.reproduce.report import write_report
-from siameseduo_replay.reproduce.store import Result, Store
+from siameseduo_replay.reproduce.store import Result, ResultStore
 
 SMALL = ["reproduce", "2020", "--data", "sea4-drift", "--method", "actiq", "--json"]
 
@@ -56,7 +56,7 @@ def test_unknown_names_are_refused(command):
 
 def test_the_plan_shares_runs_and_quick_is_a_part_of_it():
     full, quick = planned(), planned(quick=True)
-    assert sum(run == (Trial("sea-abrupt", "siameseduo"), 0) for run in full) == 1
+    assert sum(run == (Setup("sea-abrupt", "siameseduo"), 0) for run in full) == 1
     assert all(run in full for run in quick)
     assert len(planned(["table7"])) == 3 * 5 * 10
 
@@ -66,24 +66,24 @@ def test_the_plan_shares_runs_and_quick_is_a_part_of_it():
     [("siameseduo", 0.55, True), ("siameseduo", 0.53, False), ("actiq", 0.11, False)],
 )
 def test_a_cell_agrees_within_a_tenth_or_two_deviations(tmp_path, method, score, agrees):
-    store = Store(tmp_path)
-    store.put(Trial("sea-abrupt", method), 0, made_up([1] * 199 + [score] + [1] * 160))
+    store = ResultStore(tmp_path)
+    store.put(Setup("sea-abrupt", method), 0, made_up([1] * 199 + [score] + [1] * 160))
     assert tables.TABLE_7.gap(store, "sea-abrupt", method)[1] == agrees
 
 
 @pytest.mark.parametrize(("learned_at", "verdict"), [(50, "held"), (49, "not held")])
 def test_a_claim_of_2020_can_hold_or_not(tmp_path, learned_at, verdict):
-    store, sooner = Store(tmp_path), claims_2020.CLAIMS[2]
+    store, sooner = ResultStore(tmp_path), claims_2020.CLAIMS[2]
     assert claims_2020.verdict(store, sooner, "sea4").text == "not run"
-    for trial, step in zip(sooner.trials("sea4"), (10, learned_at), strict=True):
-        store.put(trial, 0, made_up([0] * step + [0.9] * (100 - step)))
+    for setup, step in zip(sooner.setups("sea4"), (10, learned_at), strict=True):
+        store.put(setup, 0, made_up([0] * step + [0.9] * (100 - step)))
     assert claims_2020.verdict(store, sooner, "sea4").verdict == verdict
 
 
 def test_every_experiment_has_its_place_in_the_report(tmp_path):
-    store, rng = Store(tmp_path), np.random.default_rng(0)
-    for trial, seed in planned(EXPERIMENTS.keys() - {"memory"}, repeats=2):
-        store.put(trial, seed, made_up(rng.random(360)))
+    store, rng = ResultStore(tmp_path), np.random.default_rng(0)
+    for setup, seed in planned(EXPERIMENTS.keys() - {"memory"}, repeats=2):
+        store.put(setup, seed, made_up(rng.random(360)))
     page = write_report(tmp_path, store, {})["report"].read_text("utf-8")
     assert page.lower().count("not run") == 1  # the memory
     assert page.count("<img") == 7

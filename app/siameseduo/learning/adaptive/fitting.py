@@ -98,23 +98,21 @@ class CommitteeFitter:
         fresh: Mask,
     ) -> bool:
         """False if nearness says too little of a class to judge by."""
-        example_weights = ExampleWeights(view.telling, memory.labels, groups)
+        weights = ExampleWeights(view.telling, memory.labels, groups)
         # Averaged, or one lucky draw would let a poor metric set most of the memory aside.
-        self.competence += (example_weights.competence(era) - self.competence) / min(self._fits, 12)
+        self.competence += (weights.competence(era) - self.competence) / min(self._fits, 12)
         competent = self.competence > _COMPETENT
         if fresh.all() or not fresh.any() or not competent:
             memory.active = memory.confirmed = np.ones(len(memory), bool)
         else:
-            memory.active, memory.confirmed = example_weights.in_force(
+            memory.active, memory.confirmed = weights.in_force(
                 era, fresh, self._options.uses("recall")
             )
         if not competent:
             memory.trust = np.ones(len(memory), np.float32)
         elif self._options.uses("doubt"):
-            trust, tested = memory.trust.copy(), fresh[example_weights.rows]
-            trust[example_weights.rows[tested]] = example_weights.trust(
-                memory.trust * memory.confirmed
-            )[tested]
+            trust, tested = memory.trust.copy(), fresh[weights.rows]
+            trust[weights.rows[tested]] = weights.trust(memory.trust * memory.confirmed)[tested]
             # The neighbours and the committee must both doubt a label.
             trust = np.maximum(trust, np.minimum(10 * memory.chances, 1))
             memory.trust = np.where(memory.pinned, np.float32(1), trust)

@@ -14,7 +14,7 @@ _LATEST = 48  # the latest readings
 REQUESTED = 0.1  # of readings
 
 
-def stream_statistics(
+def measure_stream(
     sample: CandidateBatch, memory: ExampleMemory, committee: Committee, gap: float
 ) -> State:
     """`gap` is the number of readings for each label."""
@@ -33,7 +33,7 @@ def stream_statistics(
     }
 
 
-def query_statistics(sample: CandidateBatch, predictor: Predictor) -> State:
+def measure_demand(sample: CandidateBatch, predictor: Predictor) -> State:
     """How interesting a reading must be to be requested, and what share of the budget to spend."""
     threshold, doubt, lasting = 0.0, 1.0, predictor.weights["lasting"]
     if sample.sources:

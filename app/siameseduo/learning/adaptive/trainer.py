@@ -19,11 +19,7 @@ from siameseduo.learning.adaptive.query_selection import QuerySelector
 from siameseduo.learning.adaptive.schedule import ODD
 from siameseduo.learning.adaptive.scorer import EAGER
 from siameseduo.learning.adaptive.stacking import IDLE, Stacker, pooled
-from siameseduo.learning.adaptive.stream_statistics import (
-    REQUESTED,
-    query_statistics,
-    stream_statistics,
-)
+from siameseduo.learning.adaptive.stream_statistics import REQUESTED, measure_demand, measure_stream
 from siameseduo.learning.method import (
     Candidate,
     Choice,
@@ -48,7 +44,7 @@ class AdaptiveTrainer:
         self._memory = ExampleMemory(width, options.memory)
         self._fitter = CommitteeFitter(width, options, engine, config.seed)
         self._stack = Stacker(len(options.members))
-        self._prediction_log, self._drift = PredictionLog(), DriftDetector()
+        self._log, self._drift = PredictionLog(), DriftDetector()
         self._selector = QuerySelector(config, options, self._memory)
         self._weights: State = {"position": 0, "eager_until": EAGER, "classes": 0}
         self._predictor: Predictor | None = None
@@ -123,7 +119,7 @@ class AdaptiveTrainer:
 
     def _withdraw(self, ids: Collection[str]) -> None:
         self._stack.forget(ids)
-        self._prediction_log.forget(ids)
+        self._log.forget(ids)
 
     def _validate_members(self, taught: Sequence[Example]) -> None:
         """Learn two thirds of each class, and try the members on the rest."""
@@ -150,15 +146,13 @@ class AdaptiveTrainer:
     def _score_answer(self, example: Example, note: State) -> float:
         """Score what was said of a queried reading. Returns the chance that its label has now."""
         label, predictor, drift = example.label, self._predictor, self._drift
-        self._prediction_log.add(
-            example.id, note["published"], note["calibration"], label, note["kind"]
-        )
+        self._log.add(example.id, note["published"], note["calibration"], label, note["kind"])
         if "votes" in note:
             self._stack.record(example.id, note["votes"], note["classes"], label)
         confirmed = self._memory.confirmed[self._memory.labels == label]
         held, vouched, lasting = len(confirmed), confirmed.sum(), self._weights.get("lasting", 0)
         if drift.eras and vouched < YOUNG:  # the model was still finding this class again
-            self._prediction_log.excuse({example.id})
+            self._log.excuse({example.id})
         if note["kind"] in ODD:  # such questions earn their keep by what they find
             missed = note["kind"] == "novel" and note["published"].argmax() != label
             self._selector.schedule.wonder += 1.5 if vouched < 8 else float(missed)
@@ -188,7 +182,7 @@ class AdaptiveTrainer:
         schedule = self._selector.schedule
         # Those errors were the drift's: they say nothing of the members, or of who gave the labels.
         self._stack.forget(self._drift.surprises)
-        self._prediction_log.excuse(self._drift.surprises)
+        self._log.excuse(self._drift.surprises)
         self._drift.begin_era(schedule.position)
         schedule.check, schedule.recovery = False, int(2 * classes * (1 - self._weights["lasting"]))
         self._weights = self._weights | {"eager_until": schedule.position + EAGER}
@@ -203,11 +197,9 @@ class AdaptiveTrainer:
         lasting = self._weights.get("lasting", 0)
         fitted = self._fitter.fit(self._memory, pool, self._drift.eras, new, lasting, stale)
         sample, committee = pool.batch(pool.sample), Committee(fitted, self._engine)
-        self._weights = self._weights | stream_statistics(
-            sample, self._memory, committee, self._gap
-        )
+        self._weights = self._weights | measure_stream(sample, self._memory, committee, self._gap)
         predictor = self._publish(committee)
-        self._weights |= query_statistics(sample, predictor)
+        self._weights |= measure_demand(sample, predictor)
 
     def _publish(self, committee: Committee) -> Predictor:
         """Join a fitted committee to the parts that every label changes."""
@@ -217,7 +209,7 @@ class AdaptiveTrainer:
         stack = (self._stack.fit if options.uses("stacking") else self._stack.usual)(lasting)
         if options.uses("siamese"):
             stack[0] = max(stack[0], IDLE)  # the first member always has a say
-        calibration = self._prediction_log.fit(self._fitter.competence)
+        calibration = self._log.fit(self._fitter.competence)
         self._weights = weights | {
             "position": self._selector.schedule.position,
             "committee": committee.weights,
@@ -237,7 +229,7 @@ class AdaptiveTrainer:
         return examples, self._fitter.siamese.encode(points)
 
     def insight(self) -> Insight:
-        return Insight(self._prediction_log.accuracy(), self._drift.alarms, self._drift.last_alarm)
+        return Insight(self._log.accuracy(), self._drift.alarms, self._drift.last_alarm)
 
     def weights(self) -> State:
         return self._weights
@@ -248,7 +240,7 @@ class AdaptiveTrainer:
             "memory": self._memory.state(),
             "fitter": self._fitter.state(),
             "stack": self._stack.state(),
-            "record": self._prediction_log.state(),
+            "record": self._log.state(),
             "unfitted": self._unfitted,
             "learned_at": self._learned_at,
         }
@@ -264,7 +256,7 @@ class AdaptiveTrainer:
         self._memory.restore(state["memory"])
         self._fitter.restore(state["fitter"])
         self._stack.restore(state["stack"])
-        self._prediction_log.restore(state["record"])
+        self._log.restore(state["record"])
         self._unfitted, self._learned_at = state["unfitted"], state["learned_at"]
         self._selector.restore(watch["asker"])
         self._drift = DriftDetector(**watch["drift"])

@@ -10,7 +10,7 @@ _LINES = 18
 _BAR = 30
 
 
-class Display:
+class ProgressChart:
     """A progress bar with the live G-mean, under a chart that grows a line at a time."""
 
     def __init__(self, bar: Progress) -> None:

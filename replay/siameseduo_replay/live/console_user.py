@@ -16,7 +16,7 @@ _FASTEST = 500.0
 _GONE_AFTER = 30.0  # an open page asks for something every two seconds
 
 
-class Visitor:
+class ConsoleUser:
     """Present from when they ask for a question until no page of the console has been in view."""
 
     def __init__(self, url: str, budget: float, expected: bool) -> None:

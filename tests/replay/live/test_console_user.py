@@ -9,7 +9,7 @@ from siameseduo.messages.times import format_time
 from tests.brokers.deployment import eventually
 
 
-def test_a_visitor_takes_over_from_the_oracle_and_teaches_the_model(tmp_path):
+def test_a_console_user_takes_over_from_the_oracle_and_teaches_the_model(tmp_path):
     flags = ["--budget", "0.1", "--rate", "20"]
     log = tmp_path / "demo.log"
     with (

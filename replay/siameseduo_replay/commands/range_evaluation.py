@@ -1,4 +1,4 @@
-"""`evaluate` and `replay` with `--ranges`: from their flags to a trial and its verdict."""
+"""`evaluate` and `replay` with `--ranges`: from their flags to a trial and its scores."""
 
 import logging
 from collections.abc import Sequence
@@ -16,13 +16,13 @@ from siameseduo.settings import Settings
 from siameseduo.tables import TableOptions
 from siameseduo_replay.commands.flags import OutputFlags, RangeFlags, StreamFlags
 from siameseduo_replay.delay import Delay
-from siameseduo_replay.live.link import Link
+from siameseduo_replay.live.client import ModelClient
 from siameseduo_replay.offline import learner_for
 from siameseduo_replay.output import check_writable, print_grid, print_json, progress_bar
 from siameseduo_replay.plant.live import LivePlant
 from siameseduo_replay.plant.offline import OfflinePlant
+from siameseduo_replay.plant.scores import TITLES, EventScores
 from siameseduo_replay.plant.trial import Plant, Run, Trial, play
-from siameseduo_replay.plant.verdict import TITLES, Verdict
 from siameseduo_replay.results import measure_text, summary_json, write_predictions
 from siameseduo_replay.trace import Summary
 
@@ -39,7 +39,7 @@ _ALSO_SHOWN = {
 }
 
 
-class PlantBench:
+class RangeEvaluation:
     def __init__(
         self,
         data: str,
@@ -89,9 +89,9 @@ class PlantBench:
         self._publish(runs, settings.method)
 
     def replay(self, settings: Settings, model: str, rate: float | None, timeout: float) -> None:
-        with Link(settings, model, timeout) as link:
-            link.open()
-            run = self._play(LivePlant(link, self._trial.history, self._settings, rate))
+        with ModelClient(settings, model, timeout) as client:
+            client.open()
+            run = self._play(LivePlant(client, self._trial.history, self._settings, rate))
         if not run.events:
             log.warning("no event came: the workers' own settings must name the normal classes")
         self._publish([run], f"Model {model}")
@@ -103,10 +103,10 @@ class PlantBench:
 
     def _publish(self, runs: Sequence[Run], subject: str) -> None:
         trial, settings, output = self._trial, self._settings, self._output
-        verdicts = [
-            Verdict(trial.history, settings.is_fault, r.events, r.trace.queried) for r in runs
+        scores = [
+            EventScores(trial.history, settings.is_fault, r.events, r.trace.queried) for r in runs
         ]
-        summaries = list(map(self._summary, runs, verdicts))
+        summaries = list(map(self._summary, runs, scores))
         groups = {"all sources": ""} | ({"held out": _HELD_OUT} if trial.held_out else {})
         header = ["", *groups]
         rows = [
@@ -120,16 +120,16 @@ class PlantBench:
         if output.report:
             from siameseduo_replay.plant.report import write_report
 
-            write_report(output.report, subject, (header, rows), trial, runs, verdicts[0])
+            write_report(output.report, subject, (header, rows), trial, runs, scores[0])
         if output.json:
             print_json(summary_json(summaries))
         else:
             print_grid(header, rows)
 
-    def _summary(self, run: Run, verdict: Verdict) -> Summary:
-        held_out = verdict.summary(self._trial.held_out) if self._trial.held_out else {}
+    def _summary(self, run: Run, scores: EventScores) -> Summary:
+        held_out = scores.summary(self._trial.held_out) if self._trial.held_out else {}
         return (
-            verdict.summary()
+            scores.summary()
             | {_HELD_OUT + name: value for name, value in held_out.items()}
             | {"ranges_given": run.ranges_given}
             | run.trace.summary()

@@ -41,7 +41,7 @@ class Fault:
         return self.caught_by.timestamp - self.order.start if self.caught_by else None
 
 
-class Verdict:
+class EventScores:
     """A fault or novelty event catches a fault if it opens during it, and is else a false alarm.
 
     Time that no fault's range covers is healthy.

@@ -35,7 +35,7 @@ class Preparation:
     table: TableOptions = field(default_factory=TableOptions)
 
 
-class Data:
+class StreamLoader:
     """A built-in name or a file, read once. `rows` stands in for what the name would give."""
 
     def __init__(

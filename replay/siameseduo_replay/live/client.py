@@ -22,8 +22,8 @@ Json = dict[str, Any]
 _POLL = 0.004
 
 
-class Link(ExitStack):
-    """Sends readings and labels, and hears what the workers say from now on."""
+class ModelClient(ExitStack):
+    """Sends readings and labels, and reads what the workers publish from now on."""
 
     def __init__(self, settings: Settings, model: str, timeout: float) -> None:
         super().__init__()

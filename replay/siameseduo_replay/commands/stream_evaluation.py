@@ -9,7 +9,7 @@ from siameseduo.messages.names import class_name
 from siameseduo.model.settings import ModelSettings
 from siameseduo.tables import TableOptions
 from siameseduo_replay.commands.flags import OutputFlags, StreamFlags
-from siameseduo_replay.data.source import Data, Preparation
+from siameseduo_replay.data.loader import Preparation, StreamLoader
 from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.delay import Delay
 from siameseduo_replay.offline import evaluate, learner_for
@@ -19,7 +19,7 @@ from siameseduo_replay.results import show_summaries, warn_of_unscored, write_pr
 from siameseduo_replay.trace import Summary, Trace
 
 
-class Bench:
+class StreamEvaluation:
     """DATA under the stream flags: what is sent, who answers, and how it is scored."""
 
     def __init__(
@@ -41,7 +41,7 @@ class Bench:
             data_dir=flags.data_dir,
             table=table,
         )
-        self.data = Data(name, preparation)
+        self.data = StreamLoader(name, preparation)
 
     def prepare(self, settings: ModelSettings, seed: int) -> tuple[Stream, Oracle]:
         if settings.baseline:
