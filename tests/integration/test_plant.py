@@ -31,6 +31,10 @@ def send(deployment, source, seconds, level, raised=0):
         deployment.send("readings", [reading], source, timestamp=int(START + second) * 1000)
 
 
+def second_of(text):
+    return parse_time(text) - START
+
+
 def span(source, first, last, label):
     times = {"from": format_time(START + first), "to": format_time(START + last)}
     return {"source": source, "label": label, "labelled_by": "night shift"} | times
@@ -68,18 +72,25 @@ def test_a_range_on_one_pump_opens_an_event_on_another_that_outlives_the_worker(
     assert {example["labelled_by"] for example in examples} == {"night shift"}
 
     send(deployment, "pump-2", range(200, 260), 500)
-    send(deployment, "pump-2", range(260, 300), 500, raised=20)
+    send(deployment, "pump-2", range(260, 271), 500, raised=20)  # the clock stops at the hold's end
     [opened] = deployment.messages("events", 1)
     assert (opened["source"], opened["kind"], opened["label"]) == ("pump-2", "opened", "rubbing")
-    assert abs(parse_time(opened["since"]) - START - 260) <= 5
-    assert sum(p["source"] == "pump-2" for p in deployment.messages("predictions")) < 10
+    assert (second_of(opened["since"]), second_of(opened["timestamp"])) == (260, 270)
+
+    def changes():
+        own = (p for p in deployment.messages("predictions") if p["source"] == "pump-2")
+        return [(second_of(p["timestamp"]), p["label"]) for p in own]
+
+    eventually(lambda: (260, "rubbing") in changes())
+    assert changes() == [(200, "normal"), (260, "rubbing")]
 
     worker.kill()
-    send(deployment, "pump-2", range(300, 320), 500, raised=20)
+    send(deployment, "pump-2", range(271, 320), 500, raised=20)
     send(deployment, "pump-2", range(320, 360), 500)
     deployment.start_worker()
     _, closed = deployment.messages("events", 2)
     assert (closed["id"], closed["kind"]) == (opened["id"], "closed")
+    assert second_of(closed["timestamp"]) == 330
 
     deployment.send("labels", [ranges[1] | {"label": "cavitation"}, ranges[0] | {"label": None}])
     eventually(lambda: {example["label"] for example in standing(deployment)} == {"cavitation"})

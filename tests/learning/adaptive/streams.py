@@ -43,11 +43,14 @@ class Played:
 
 
 def play(learner, rows, truth, answers=None, delay=0, sources=None):
-    """`answers` default to the truth. A query about an earlier stream's reading goes unanswered."""
+    """Each answer comes exactly `delay` readings after its query, and is the truth by default.
+
+    A query about an earlier stream's reading goes unanswered.
+    """
     played, due, tag = Played(np.asarray(truth)), deque(), learner._model.tally.readings
     answers = truth if answers is None else answers
     while (start := len(played.predictions)) < len(rows):
-        span = range(start, min(start + 100, len(rows)))
+        span = range(start, min(start + 100, len(rows), due[0][0] if due else len(rows)))
         ids = [f"{tag}:{row}" for row in span]
         theirs = sources and sources[start : span.stop]
         outcomes = learner.observe_many(rows[span], ids, theirs, span, until_query=True)

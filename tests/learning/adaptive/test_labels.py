@@ -22,8 +22,9 @@ def test_wrong_and_late_labels_cost_little():
         answers = np.where(np.random.default_rng(seed).random(2500) < 0.15, (truth + 1) % 4, truth)
         return play(taught(), rows, truth, answers, delay=300).right.mean()
 
-    # One run in four or so has a false alarm, which costs a few points.
-    assert np.mean([accuracy(seed) for seed in range(1, 6)]) > 0.97
+    accuracies = [accuracy(seed) for seed in range(1, 6)]
+    assert accuracies[0] > 0.97
+    assert np.mean(accuracies) > 0.97
 
 
 def test_a_correction_takes_effect_at_once():
