@@ -1,5 +1,7 @@
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 
 import pytest
 from confluent_kafka import KafkaError, KafkaException
@@ -7,6 +9,7 @@ from confluent_kafka import KafkaError, KafkaException
 from siameseduo import cli
 from siameseduo.errors import UnavailableError
 from siameseduo.kafka import models
+from siameseduo.worker.metrics import Metrics
 
 
 def test_help_imports_nothing_heavy():
@@ -15,6 +18,16 @@ def test_help_imports_nothing_heavy():
         "print([m for m in ('numpy', 'pydantic', 'confluent_kafka') if m in sys.modules])"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "[]\n"
+
+
+def test_the_command_and_the_metrics_name_the_release(monkeypatch, capsys):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    monkeypatch.setattr(sys, "argv", ["siameseduo", "--version"])
+    with pytest.raises(SystemExit) as exited:
+        cli.main()
+    assert (exited.value.code, capsys.readouterr().out) == (0, f"siameseduo {project['version']}\n")
+    labels = {"version": project["version"]}
+    assert Metrics().registry.get_sample_value("siameseduo_build_info", labels) == 1
 
 
 GONE = KafkaException(KafkaError(KafkaError._TRANSPORT, "it went away"))

@@ -6,7 +6,8 @@ Command modules import what they need inside each command, so that `--help` is q
 import os
 import sys
 from importlib import import_module
-from importlib.metadata import entry_points
+from importlib.metadata import entry_points, version
+from typing import Annotated
 
 import typer
 
@@ -15,9 +16,23 @@ from siameseduo.errors import BrokerError, InputError, UnavailableError
 _COMMANDS = ("worker", "model", "teach", "inspect", "dead_letters")
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print("siameseduo", version("siameseduo-stream"))
+        raise typer.Exit
+
+
+_VERSION = typer.Option("--version", callback=_print_version, help="Show the version and exit.")
+
+
+def _shared_flags(_: Annotated[bool, _VERSION] = False) -> None:
+    pass
+
+
 def build() -> typer.Typer:
     app = typer.Typer(
         help="Classify sensor readings on Kafka, and keep learning from very few labels.",
+        callback=_shared_flags,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,

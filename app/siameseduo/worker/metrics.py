@@ -1,10 +1,13 @@
 """What a worker counts, for Prometheus."""
 
+from importlib.metadata import version
+
 from prometheus_client import (
     CollectorRegistry,
     Counter,
     Gauge,
     Histogram,
+    Info,
     ProcessCollector,
     disable_created_metrics,
 )
@@ -29,6 +32,8 @@ class Metrics:
             name = f"siameseduo_{name}_seconds"
             return Histogram(name, meaning, buckets=_SECONDS, registry=registry)
 
+        build = Info("siameseduo_build", "The release that this worker runs.", registry=registry)
+        build.info({"version": version("siameseduo-stream")})
         self.readings = counter("readings", "Readings scored.", "model")
         self.queries = counter("queries", "Queries published.", "model")
         self.labels = counter("labels", "Labels learned.", "model")
