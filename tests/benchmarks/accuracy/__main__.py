@@ -1,4 +1,4 @@
-"""`adaptive` against its targets, its peers and itself with each part removed.
+"""`adaptive` beside its peers, and beside itself with each part removed.
 
 python -m tests.benchmarks.accuracy --data-dir DIR
 """

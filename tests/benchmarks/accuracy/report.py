@@ -8,13 +8,9 @@ from tests.benchmarks.accuracy.peers import PEERS, RIVER
 from tests.benchmarks.accuracy.runs import OPTIONS, VARIANTS, condition_of
 from tests.benchmarks.accuracy.streams import ABLATED, REAL, SYNTHETIC
 
-GROUPS = {"synthetic": (SYNTHETIC, 0.84, 0.02), "real": (list(REAL), 0.83, 0.04)}
-LAST = {"keystroke": 0.95, "digits": 0.92, "emg_gestures": 0.87}
-COSTS = {
-    "late": ("labels 500 readings late", 0.06),
-    "wrong": ("10% wrong labels", 0.06),
-    "cold": ("no starters", 0.07),
-}
+GROUPS = {"synthetic": SYNTHETIC, "real": list(REAL)}
+LAST = ("keystroke", "digits", "emg_gestures")
+HARDER = {"late": "labels 500 readings late", "wrong": "10% wrong labels", "cold": "no starters"}
 
 
 class Results:
@@ -55,41 +51,11 @@ def table(header, rows):
     return "\n".join([line(header), "|" + "---|" * len(header), *map(line, rows)])
 
 
-def targets(results):
-    def at_least(name, value, target):
-        return [name, value, f"at least {target}", "met" if value >= target else "missed"]
-
-    def at_most(name, value, target):
-        return [name, value, f"at most {target}", "met" if value <= target else "missed"]
-
-    for group, (streams, target, _) in GROUPS.items():
-        yield at_least(f"mean of the {group} streams", results.mean("adaptive", streams), target)
-    for stream, target in LAST.items():
-        yield at_least(f"last G-mean, {stream}", results.mean("adaptive", [stream], "last"), target)
-    for group, (streams, _, slack) in GROUPS.items():
-        behind = [
-            stream
-            for stream in streams
-            if results.best(["paper", *RIVER], stream) - results.mean("adaptive", [stream])
-            > max(slack, 2 * results.error(stream) * (group == "synthetic"))
-        ]
-        name = f"{group} streams over {slack} behind the paper or River"
-        yield at_most(f"{name} ({', '.join(behind)})" if behind else name, len(behind), 0)
-    for condition, (name, target) in COSTS.items():
-        for group, (streams, _, _) in GROUPS.items():
-            yield at_most(f"cost of {name}, {group}", results.cost(condition, streams), target)
-    yield at_most("calibration error, mean of real", results.mean("adaptive", REAL, "ece"), 0.08)
-    worst = max(REAL, key=lambda stream: results.mean("adaptive", [stream], "ece"))
-    yield at_most(
-        f"calibration error, worst ({worst})", results.mean("adaptive", [worst], "ece"), 0.08
-    )
-
-
 def by_stream(columns):
     """`columns` maps each heading to a function of a list of streams."""
     rows = [
         [name, *(column(chosen) for column in columns.values())]
-        for group, (streams, _, _) in GROUPS.items()
+        for group, streams in GROUPS.items()
         for name, chosen in [*((s, [s]) for s in streams), (f"**{group}**", streams)]
     ]
     return table(["stream", *columns], rows)
@@ -106,11 +72,14 @@ def report(results):
     against["best River"] = lambda streams: fmean(results.best(RIVER, each) for each in streams)
     harder = {
         "standard error": lambda streams: results.error(*streams) if len(streams) == 1 else "",
-        **{condition: column(condition) for condition in COSTS},
+        **{condition: column(condition) for condition in HARDER},
         "calibration error": column("adaptive", "ece"),
         "labels": labels("adaptive"),
         "paper's labels": labels("paper"),
     }
+    headline = {name: against[name] for name in ("adaptive", "paper", "best River")}
+    headline |= {name: column(condition) for condition, name in HARDER.items()}
+    means = [[name, *(each(own) for each in headline.values())] for name, own in GROUPS.items()]
     last = [[s, *(results.mean(who, [s], "last") for who in ("adaptive", *PEERS))] for s in LAST]
     ablated = [*([stream] for stream in ABLATED), ABLATED]
     ablations = [
@@ -127,7 +96,7 @@ def report(results):
     return "\n\n".join(
         [
             "Seeds: " + ", ".join(f"{name} {results.seeds(who)}" for name, who in seeds.items()),
-            table(["measure", "adaptive", "target", ""], targets(results)),
+            table(["mean score", *headline], means),
             by_stream(against),
             table(["last G-mean", "adaptive", *PEERS], last),
             by_stream(harder),

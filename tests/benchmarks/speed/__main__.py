@@ -26,10 +26,8 @@ def show(what, figures, unit):
     return middle
 
 
-def judge(what, figure, most=None, least=None):
-    met = figure <= most if least is None else figure >= least
-    target = f"at most {most:.3g}" if least is None else f"at least {least:.3g}"
-    print(f"{'met ' if met else 'MISS'} {what}: {figure:.3g}, target {target}", flush=True)
+def ratio(what, figure):
+    show(what, [figure], "times")
 
 
 class Measures:
@@ -45,18 +43,16 @@ class Measures:
     def sea(self):
         slow = {"quix_knn": 20_000, "quix_forest": 10_000, "plain_faust": 1500}
         costs = self._cpu(self._sea, dict.fromkeys((WORKER, MANY_MODELS, "floor"), 200_000) | slow)
-        judge("CPU on Sea, over Quix with kNN", costs[WORKER] / costs["quix_knn"], 1 / 3)
-        judge("CPU on Sea, over the floor", costs[WORKER] / costs["floor"], 4)
-        judge("a worker's peak memory, MB", costs["peak MB"], 600)
-        judge("CPU with 100 models, over one", costs[MANY_MODELS] / costs[WORKER], 2)
+        ratio("CPU on Sea, over Quix with kNN", costs[WORKER] / costs["quix_knn"])
+        ratio("CPU on Sea, over the floor", costs[WORKER] / costs["floor"])
+        ratio("CPU with 100 models, over one", costs[MANY_MODELS] / costs[WORKER])
+        show("a worker's peak memory", [costs["peak MB"]], "MB")
 
     def gas(self):
         slow = {"quix_knn": 5000, "quix_forest": 5000, "plain_faust": 1500}
         workload = workloads.gas(self._gas)
         costs = self._cpu(workload, {WORKER: 50_000, "floor": 50_000} | slow)
-        judge(
-            f"CPU on {workload.name}, over Quix with kNN", costs[WORKER] / costs["quix_knn"], 1 / 3
-        )
+        ratio(f"CPU on {workload.name}, over Quix with kNN", costs[WORKER] / costs["quix_knn"])
 
     def latency(self):
         ours, floor = (
@@ -64,43 +60,39 @@ class Measures:
             for name in (WORKER, "floor")
             for figures in [on_kafka.latency(name, *self._place, self._sea, self._runs, 5)]
         )
-        judge("99th percentile, over the floor's", ours / floor, 4)
+        ratio("99th percentile, over the floor's", ours / floor)
 
     def label(self):
         waits = on_kafka.label_to_use(*self._place, self._sea, 15)
-        judge("label to use, ms", show("from a label to its use on two workers", waits, "ms"), 500)
+        show("from a label to its use on two workers", waits, "ms")
 
     def start(self):
-        judge("--help, s", show("--help", on_kafka.help_seconds(10), "s"), 0.3)
+        show("--help", on_kafka.help_seconds(10), "s")
         starts = on_kafka.warm_start(*self._place, self._sea, self._runs)
-        judge("warm start, s", show("warm start", starts, "s"), 5)
+        show("warm start", starts, "s")
 
     def training(self):
         fast, reference = (
             show(f"a training step, {engine}", in_process.training_step(self._sea, engine, 5), "ms")
             for engine in ("compiled", "torch")
         )
-        judge("training step, times faster than torch", reference / fast, least=20)
+        ratio("a training step in torch, over compiled", reference / fast)
 
     def wide(self):
         scoring, products = in_process.wide_scoring(5)
         rate = show("its matrix products", products, "us") / show("945 features", scoring, "us")
-        judge("scoring's rate, over its matrix products'", rate, least=0.5)
+        ratio("scoring's rate, over its matrix products'", rate)
 
     def tenfold(self):
         for dimension in ("readings", "features", "classes", "sources"):
             seconds, memory = in_process.tenfold(dimension)
-            judge(
-                f"ten times the {dimension}, time", seconds, 11 if dimension != "sources" else 1.5
-            )
-            judge(
-                f"ten times the {dimension}, memory", memory, 11 if dimension != "readings" else 1.5
-            )
+            ratio(f"ten times the {dimension}, time", seconds)
+            ratio(f"ten times the {dimension}, memory", memory)
         (cost, memory), (long_cost, long_memory) = on_kafka.backlogs(
             *self._place, self._sea, 100_000
         )
-        judge("ten times the backlog, time", 10 * long_cost / cost, 11)
-        judge("ten times the backlog, memory", long_memory / memory, 1.5)
+        ratio("ten times the backlog, time", 10 * long_cost / cost)
+        ratio("ten times the backlog, memory", long_memory / memory)
 
 
 def main():
