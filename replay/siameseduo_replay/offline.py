@@ -34,7 +34,13 @@ def evaluate(
     oracle: Oracle | None = None,
     advance: Callable[[int], None] = lambda readings: None,
 ) -> Trace:
-    """Run `learner` over `stream`. By default, labels are true and come at once."""
+    """Run `learner` over `stream`. By default, labels are true and come at once.
+
+    >>> from siameseduo_replay.data.synthetic import generate
+    >>> trace = evaluate(generate("blobs-original").head(1000), ActiveLearner(budget=0.01))
+    >>> round(trace.summary()["balanced_accuracy"], 1)
+    0.9
+    """
     started = time.perf_counter()
     oracle, trace = oracle or Oracle(stream), Trace(stream)
     learner.teach(stream.starter_examples())

@@ -16,6 +16,11 @@ class Oracle:
     """Answers `delay` after it is asked, and a share `noise` of the time wrongly.
 
     Which rows it gets wrong depends on the seed alone, so methods meet the same mistakes.
+
+    >>> oracle = Oracle(Stream("pump", ["temp"], np.array([[96.0]]), ["hot"]), Delay(readings=50))
+    >>> oracle.ask(row=0, position=1)
+    >>> oracle.answers(position=50), oracle.answers(position=51)
+    ([], [(0, 'hot')])
     """
 
     def __init__(

@@ -40,6 +40,9 @@ def significance(scores: Mapping[str, Sequence[float]]) -> Significance | None:
     """Repeated-measures ANOVA, then Fisher's least significant difference on its error term.
 
     Uses the repeats that every method has. None with fewer than two methods or two repeats.
+
+    >>> print(significance({"adaptive": [0.91, 0.94, 0.92], "actiq": [0.80, 0.86, 0.79]}))
+    F(1, 2) = 53.9, p = 0.018
     """
     repeats = min(map(len, scores.values()), default=0)
     if len(scores) < 2 or repeats < 2:

@@ -40,7 +40,16 @@ class Classifier(Protocol):
 
 
 class ClassifierMethod:
-    """A classifier under the papers' query rule. Its criterion is the top probability."""
+    """A classifier under the papers' query rule. Its criterion is the top probability.
+
+    >>> from sklearn.neighbors import KNeighborsClassifier
+    >>> method = ClassifierMethod("kNN", KNeighborsClassifier, MethodConfig())
+    >>> trainer, scorer = method.trainer(width=1), method.scorer()
+    >>> trainer.learn([Example(str(t), np.array([t]), int(t > 80)) for t in range(60, 100)])
+    >>> scorer.adopt(trainer.weights())
+    >>> scorer.score(np.array([[65.0], [81.0]]), ["", ""]).probabilities.tolist()
+    [[1.0, 0.0], [0.4, 0.6]]
+    """
 
     def __init__(self, path: str, target: Any, config: MethodConfig) -> None:
         self._path, self._target, self._config = path, target, config

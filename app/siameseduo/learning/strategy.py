@@ -64,7 +64,12 @@ def rule_allowance(config: MethodConfig) -> Allowance:
 
 
 class RuleScorer:
-    """The scoring half of a method that asks by this rule. Each method adds its `predict`."""
+    """The scoring half of a method that asks by this rule. Each method adds its `predict`.
+
+    >>> scorer = RuleScorer(MethodConfig(budget=0.01))
+    >>> int(scorer.score(np.zeros((10_000, 1)), [""] * 10_000).requested.sum())
+    119
+    """
 
     def __init__(self, config: MethodConfig) -> None:
         self._supervised = config.strategy == SUPERVISED

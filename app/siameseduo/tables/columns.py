@@ -56,6 +56,11 @@ def read_table(
     """Read a file of readings, with or without labels.
 
     Times that cannot be read are an error if any option about times is given, and a note if not.
+
+    >>> _ = Path("pump.csv").write_text("Pump 7\\ntemp;rpm;label\\n71,5;1200;ok\\n96,0;n/a;hot\\n")
+    >>> table = read_table("pump.csv")
+    >>> table.names, table.features.tolist(), table.labels
+    (['temp', 'rpm'], [[71.5, 1200.0], [96.0, nan]], ['ok', 'hot'])
     """
     options = options or TableOptions()
     with naming(path):

@@ -36,7 +36,12 @@ class Preparation:
 
 
 class StreamLoader:
-    """A built-in name or a file, read once. `rows` stands in for what the name would give."""
+    """A built-in name or a file, read once. `rows` stands in for what the name would give.
+
+    >>> stream = StreamLoader("digits").stream(seed=0, method="adaptive")
+    >>> len(stream), len(stream.starters), len(stream.names)
+    (1697, 100, 64)
+    """
 
     def __init__(
         self, name: str, preparation: Preparation | None = None, rows: Stream | None = None

@@ -45,6 +45,13 @@ class EventScores:
     """A fault or novelty event catches a fault if it opens during it, and is else a false alarm.
 
     Time that no fault's range covers is healthy.
+
+    >>> from siameseduo.tables import Table
+    >>> table = Table(["x"], np.ones((61, 1)), sources=["p1"] * 61, times=60.0 * np.arange(61))
+    >>> history = History(table, [WorkOrder("4711", "p1", 600, 2340, "leak")])
+    >>> found = EventScores(history, lambda label: label == "leak", events=[]).summary()
+    >>> found["faults"], found["faults_caught"], found["healthy_hours"]
+    (1, 0, 0.5)
     """
 
     def __init__(

@@ -26,6 +26,14 @@ class Forecast(NamedTuple):
 
 @dataclass
 class DriftDetector:
+    """Raises an alarm when labels keep contradicting confident predictions.
+
+    >>> drift, example = DriftDetector(), Example("r1", np.zeros(1), label=1)
+    >>> mistaken = Forecast(label=0, chance=0.03, classes=4)
+    >>> [drift.update_with_label(example, mistaken, lasting=0, competence=1) for _ in range(3)]
+    [False, False, True]
+    """
+
     eras: list[int] = field(default_factory=list)  # the position at which each but the first began
     alarms: int = 0
     last_alarm: int | None = None

@@ -19,7 +19,13 @@ WRONG = 0.05  # the share of labels taken to be wrong
 
 
 class ExampleWeights:
-    """Weighs examples by predicting each of the newest from the others, by how near they are."""
+    """Weighs examples by predicting each of the newest from the others, by how near they are.
+
+    >>> points = np.array([[0.0]] * 4 + [[9.0]] * 4)
+    >>> labels = np.array([0, 0, 0, 1, 1, 1, 1, 1])  # the fourth is a slip
+    >>> ExampleWeights(points, labels, groups=labels).trust(np.ones(8)).round(1).tolist()
+    [1.0, 1.0, 1.0, 0.1, 1.0, 1.0, 1.0, 1.0]
+    """
 
     def __init__(self, points: Floats, labels: Integers, groups: Integers) -> None:
         """`points` are oldest first; a group is one class in one era."""

@@ -22,6 +22,15 @@ class Network:
     """Dense layers with LeakyReLU after all but the last.
 
     For a pair, the first `shared` layers encode each side and the rest see |a - b|.
+
+    >>> from siameseduo.learning.networks.engines import engine_named
+    >>> network = Network.he_normal([1, 8, 2], shared=1, rng=np.random.default_rng(0))
+    >>> engine, adam = engine_named("compiled"), Adam.fresh(network, rate=0.05, l2=0)
+    >>> points, labels = np.array([[0.0], [1.0]]), np.array([0, 1])
+    >>> for _ in range(100):
+    ...     engine.train_classes(network, adam, points, labels)
+    >>> softmax(engine.logits(network, points)).round(1).tolist()
+    [[1.0, 0.0], [0.0, 1.0]]
     """
 
     sizes: list[int]

@@ -67,6 +67,17 @@ Predict = Callable[[Engine, State, Floats], tuple[Floats, Floats]]
 
 
 class PaperMethod:
+    """One of the papers' methods, given its networks and how they predict.
+
+    >>> from siameseduo.learning.papers.siameseduo import siameseduo
+    >>> method = siameseduo(MethodConfig())
+    >>> trainer, scorer = method.trainer(width=1), method.scorer()
+    >>> trainer.learn([Example(str(n), np.array([n % 2]), n % 2, note={}) for n in range(20)])
+    >>> scorer.adopt(trainer.weights())
+    >>> scorer.score(np.array([[0.1], [0.9]]), ["", ""]).probabilities.argmax(axis=1).tolist()
+    [0, 1]
+    """
+
     def __init__(
         self,
         config: MethodConfig,
