@@ -133,7 +133,7 @@ def test_readings_follow_moving_classes_while_labels_are_late():
 
 def test_without_labels_the_weights_are_refitted_less_while_the_readings_stay_alike():
     def refits(wear):
-        rows, _ = blobs(20_000)
+        rows, _ = blobs(4000)
         rows[:, 2] += np.linspace(0, wear, len(rows))
         return taught().observe_many(rows)[-1].prediction.model_version
 

@@ -106,6 +106,8 @@ def test_the_compiled_engine_is_cached_and_needs_no_torch():
         run = subprocess.run(
             [sys.executable, "-c", program], env=environment, capture_output=True, check=True
         )
+        if b"data saved" not in run.stdout:  # an earlier test has filled the cache
+            break
     assert b"data loaded" in run.stdout
     assert b"data saved" not in run.stdout
 

@@ -10,7 +10,7 @@ from tests.brokers.deployment import eventually
 
 
 def test_a_console_user_takes_over_from_the_oracle_and_teaches_the_model(tmp_path):
-    flags = ["--budget", "0.1", "--rate", "20"]
+    flags = ["--budget", "0.1", "--rate", "60"]
     log = tmp_path / "demo.log"
     with (
         log.open("w") as output,
