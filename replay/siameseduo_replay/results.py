@@ -6,7 +6,7 @@ from statistics import fmean, stdev
 
 from siameseduo.messages.times import format_time
 from siameseduo.tables import write_csv
-from siameseduo_replay.output import notices, print_grid, print_json
+from siameseduo_replay.output import notices
 from siameseduo_replay.trace import Summary, Trace
 
 TITLES = {
@@ -75,14 +75,6 @@ def warn_of_unscored(trace: Trace) -> None:
             f"No reading beyond the starters has the class {', '.join(unscored[:10])}. The G-mean"
             " counts such a class as fully recalled; balanced accuracy leaves it out."
         )
-
-
-def show_summaries(summaries: Sequence[Summary], json: bool, report_at: int | None) -> None:
-    if json:
-        print_json(summary_json(summaries))
-    else:
-        heading = f"mean (deviation) of {len(summaries)}" if len(summaries) > 1 else ""
-        print_grid(["", heading], summary_rows(summaries, report_at))
 
 
 def write_predictions(path: Path, traces: Sequence[Trace], first_seed: int) -> None:

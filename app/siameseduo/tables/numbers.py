@@ -26,14 +26,10 @@ def _spelt_with(mark: str) -> str:
     return rf"^({_grouped(mark)}|[-+]?\d*)([{mark}]\d*)?([eE][-+]?\d+)?$"
 
 
-def _anywhere(mask: pa.ChunkedArray) -> bool:
-    return bool(pc.any(mask).as_py())
-
-
 def _marks(column: pa.ChunkedArray) -> set[str]:
     """The decimal marks that some value can only be read with."""
     fits = {mark: pc.match_substring_regex(column, _spelt_with(mark)) for mark in ".,"}
-    return {mark for mark in ".," if _anywhere(pc.and_not(fits[mark], fits[_OTHER[mark]]))}
+    return {mark for mark in ".," if pc.any(pc.and_not(fits[mark], fits[_OTHER[mark]])).as_py()}
 
 
 class NumberParser:

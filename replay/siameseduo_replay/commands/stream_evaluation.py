@@ -14,8 +14,13 @@ from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.delay import Delay
 from siameseduo_replay.offline import evaluate, learner_for
 from siameseduo_replay.oracle import Oracle
-from siameseduo_replay.output import check_writable, progress_bar
-from siameseduo_replay.results import show_summaries, warn_of_unscored, write_predictions
+from siameseduo_replay.output import check_writable, print_grid, print_json, progress_bar
+from siameseduo_replay.results import (
+    summary_json,
+    summary_rows,
+    warn_of_unscored,
+    write_predictions,
+)
 from siameseduo_replay.trace import Summary, Trace
 
 
@@ -89,7 +94,11 @@ class StreamEvaluation:
             from siameseduo_replay.reports.evaluation import write_evaluation
 
             write_evaluation(output.report, subject, first_seed, traces, summaries, report_at)
-        show_summaries(summaries, output.json, report_at)
+        if output.json:
+            print_json(summary_json(summaries))
+        else:
+            heading = f"mean (deviation) of {len(summaries)}" if len(summaries) > 1 else ""
+            print_grid(["", heading], summary_rows(summaries, report_at))
 
     def _normal(self, stream: Stream) -> list[str]:
         known = {name.casefold(): name for name in stream.classes}

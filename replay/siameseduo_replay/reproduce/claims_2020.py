@@ -1,16 +1,15 @@
 """The 2020 paper's experiments, and whether each of its claims holds in them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
 
 import numpy as np
 
 from siameseduo.learning.method import Floats
-from siameseduo_replay.data.synthetic import STREAMS_2020
 from siameseduo_replay.reports.page import Cell, HtmlTable, Row, Section
 from siameseduo_replay.reproduce.figures import curves
-from siameseduo_replay.reproduce.plan import METHODS_2020, Setup
+from siameseduo_replay.reproduce.plan import METHODS_2020, PANELS_2020, Setup
 from siameseduo_replay.reproduce.store import STEP, ResultStore
 from siameseduo_replay.reproduce.tables import NOT_RUN, repeats_text
 from siameseduo_replay.results import spread
@@ -122,22 +121,13 @@ def verdict(store: ResultStore, claim: PaperClaim, family: str) -> Cell:
     return Cell(evidence, repeats, *(("held", "good") if held else ("not held", "bad")))
 
 
-def _settings() -> Iterator[tuple[str, dict[str, Setup]]]:
-    for data in STREAMS_2020:
-        for budget in (0.01, 0.05, None) if data.endswith("stationary") else (0.05, None):
-            setups = {
-                name: Setup(data, name, budget, supervised=not budget) for name in METHODS_2020
-            }
-            yield f"{data}, {f'{budget:.0%}' if budget else 'supervised'}", setups
-
-
 def section(store: ResultStore) -> Section:
     verdicts: list[Row] = [
         [claim.words, claim.test, *(verdict(store, claim, family) for family in FAMILIES)]
         for claim in CLAIMS
     ]
     rows: list[Row] = []
-    for title, setups in _settings():
+    for title, setups in PANELS_2020.items():
         lasts = [[run.curve[-1] for run in store.results(setup)] for setup in setups.values()]
         cells: Row = [spread(values) if values else NOT_RUN for values in lasts]
         rows.append([title, *cells, repeats_text(list(map(len, lasts)))])
@@ -150,7 +140,7 @@ def section(store: ResultStore) -> Section:
                 "The paper states its claims in words. Each is tested on the mean over repeats."
                 " The 2025 paper's discs stand in for circles10.",
             ),
-            curves(store, dict(_settings())),
+            curves(store, PANELS_2020),
             HtmlTable(["stream", *METHODS_2020, "repeats"], rows, "Last G-mean: mean (deviation)."),
         ],
     )

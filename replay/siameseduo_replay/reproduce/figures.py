@@ -1,6 +1,6 @@
 """The 2025 paper's curves and its other experiments."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
@@ -45,19 +45,15 @@ def curves(
     return plots.curves(drawn, caption, columns=columns)
 
 
-def _by_method(names: Sequence[str]) -> dict[str, dict[str, Setup]]:
-    return {data: {method: Setup(data, method) for method in plan.METHODS} for data in names}
-
-
-def abrupt_curves(store: ResultStore) -> Block:
-    return curves(store, _by_method(plan.ABRUPT))
+def method_curves(store: ResultStore, names: Iterable[str]) -> Block:
+    panels = {data: {method: Setup(data, method) for method in plan.METHODS} for data in names}
+    return curves(store, panels)
 
 
 def learning_curves(store: ResultStore) -> Section:
     # A column for each family, and a row for each variation.
     names = np.array(list(STREAMS_2025)).reshape(3, -1).T.ravel().tolist()
-    blocks = [curves(store, _by_method(names)), curves(store, _by_method(list(DATASETS)))]
-    return Section("Learning curves", blocks)
+    return Section("Learning curves", [method_curves(store, names), method_curves(store, DATASETS)])
 
 
 def _readings_table(store: ResultStore, setups: Mapping[str, Setup], what: str) -> HtmlTable:

@@ -57,6 +57,15 @@ KINDS = {
     "9 noisy": _augmented(0, 0, 9),
     "3 of each": Setup("sea-abrupt", "siameseduo"),
 }
+# Each picture's lines, by its title. No budget means that every label is given.
+PANELS_2020 = {
+    f"{data}, {f'{budget:.0%}' if budget else 'supervised'}": {
+        method: Setup(data, method, budget, supervised=not budget) for method in METHODS_2020
+    }
+    for data in STREAMS_2020
+    for budget in ((0.01, 0.05, None) if data.endswith("stationary") else (0.05, None))
+}
+_SETUPS_2020 = [setup for lines in PANELS_2020.values() for setup in lines.values()]
 EXPERIMENTS: dict[str, list[Setup]] = {
     "table7": [Setup(data, method) for data in ABRUPT for method in METHODS],
     "real": [Setup(data, method) for data in DATASETS for method in METHODS],
@@ -74,15 +83,8 @@ EXPERIMENTS: dict[str, list[Setup]] = {
         for data in ("uwave", "starlight")
         for method in PAPER_METHODS
     ],
-    "2020": [
-        Setup(data, method, budget)
-        for data in STREAMS_2020
-        for budget in ((0.01, 0.05) if data.endswith("stationary") else (0.05,))
-        for method in METHODS_2020
-    ],
-    "2020-supervised": [
-        Setup(data, method, supervised=True) for data in STREAMS_2020 for method in METHODS_2020
-    ],
+    "2020": [setup for setup in _SETUPS_2020 if not setup.supervised],
+    "2020-supervised": [setup for setup in _SETUPS_2020 if setup.supervised],
 }
 
 

@@ -11,7 +11,7 @@ from siameseduo.tables import write_csv
 from siameseduo_replay.output import writing
 from siameseduo_replay.reports.page import Picture, write_page
 from siameseduo_replay.reproduce import claims_2020, figures, tables
-from siameseduo_replay.reproduce.plan import Setup, planned
+from siameseduo_replay.reproduce.plan import ABRUPT, Setup, planned
 from siameseduo_replay.reproduce.published import TABLE_7_AT
 from siameseduo_replay.reproduce.store import Result, ResultStore
 
@@ -35,7 +35,7 @@ def write_report(folder: Path, store: ResultStore, absent: Mapping[str, str]) ->
     setups = [setup for setup, seed in planned() if seed == 0]
     runs = [(setup, *each) for setup in setups for each in enumerate(store.results(setup))]
     _write_raw(files["results"], files["curves"], runs)
-    if isinstance(curves := figures.abrupt_curves(store), Picture):
+    if isinstance(curves := figures.method_curves(store, ABRUPT), Picture):
         files["picture"] = folder / "table7.svg"
         with writing(files["picture"]):
             files["picture"].write_bytes(base64.b64decode(curves.uri.partition(",")[2]))
