@@ -6,7 +6,7 @@ readings can make slow wear look familiar: only a label can.
 
 import numpy as np
 
-from siameseduo.learning.adaptive.geometry import quantile, squared_distances
+from siameseduo.learning.adaptive.distances import quantile, squared_distances
 from siameseduo.learning.adaptive.memory import YOUNG
 from siameseduo.learning.adaptive.scaling import unbent
 from siameseduo.learning.method import Floats, Integers, Mask, State
@@ -40,7 +40,7 @@ def fit_novelty(points: Floats, labels: Integers, confirmed: Mask, knees: Floats
     }
 
 
-class Novelty:
+class NoveltyScorer:
     def __init__(self, weights: State) -> None:
         self._spread, self._radius = weights["spread"], weights["radius"]
         self._points, self._confirmed = weights["points"], weights["confirmed"]

@@ -4,10 +4,10 @@ from collections.abc import Collection
 
 import numpy as np
 
+from siameseduo.learning.adaptive.example_weights import WRONG
 from siameseduo.learning.adaptive.last_label import VOTES
-from siameseduo.learning.adaptive.relevance import WRONG
 from siameseduo.learning.method import Floats, Integers, State
-from siameseduo.learning.network import softmax
+from siameseduo.learning.networks.network import softmax
 
 _RIVALS = 4  # the wrong classes kept for each trial, so that its size is fixed
 _TRIALS = 256
@@ -17,7 +17,7 @@ IDLE = 0.03  # a smaller weight is made 0, so that scorers can skip the voter
 _STRENGTH = 2.0  # the members' weights add up to this, until trials say otherwise
 
 
-class Stack:
+class Stacker:
     """A log-linear pool: the scores are the votes' weighted sum."""
 
     def __init__(self, members: int) -> None:
