@@ -7,10 +7,10 @@ import pytest
 from siameseduo.messages.labels import decode_label
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
-from siameseduo.messages.settings import InputSettings
 from siameseduo.model.scoring import Scoring
-from siameseduo.model.settings import ModelSettings
 from siameseduo.settings import Settings, load_settings
+from siameseduo.settings.input import InputSettings
+from siameseduo.settings.model import ModelSettings
 from siameseduo.worker.predictions import encode_predictions
 
 ROOT = Path(__file__).parents[1]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from siameseduo import ActiveLearner
 from siameseduo.errors import InputError
-from siameseduo.model.settings import ModelSettings
+from siameseduo.settings.model import ModelSettings
 from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.oracle import Oracle
 from siameseduo_replay.trace import Trace

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import fmean, stdev
 
-from siameseduo.messages.times import format_time
 from siameseduo.tables import write_csv
+from siameseduo.times import format_time
 from siameseduo_replay.output import notices
 from siameseduo_replay.trace import Summary, Trace
 

@@ -15,13 +15,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from siameseduo import limits
 from siameseduo.errors import InputError
-from siameseduo.messages import limits
+from siameseduo.features.reader import FeatureReader
 from siameseduo.messages.readings import ReadingDecoder
-from siameseduo.messages.settings import InputSettings
-from siameseduo.model.classes import Classes
-from siameseduo.model.features import FeatureReader
-from siameseduo.model.settings import ModelSettings
+from siameseduo.model.labels.classes import Classes
+from siameseduo.settings.input import InputSettings
+from siameseduo.settings.model import ModelSettings
 from siameseduo.tables import read_table
 from tests.messages.producers import record
 

@@ -10,12 +10,12 @@ from operator import itemgetter
 
 import numpy as np
 
-from siameseduo.messages.names import DEFAULT_MODEL, name_text
+from siameseduo.features.reader import FeatureReader
 from siameseduo.messages.readings import Reading, ReadingDecoder
 from siameseduo.messages.records import json_object, origin
-from siameseduo.messages.settings import InputSettings
-from siameseduo.model.features import FeatureReader
-from siameseduo.model.settings import ModelSettings
+from siameseduo.names import DEFAULT_MODEL, name_text
+from siameseduo.settings.input import InputSettings
+from siameseduo.settings.model import ModelSettings
 from tests.messages.producers import RegistryServer, every_format, record
 
 FEATURES = {f"sensor{at}": 70.123 + at for at in range(8)}

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from siameseduo.messages.times import format_time
+from siameseduo.times import format_time
 
 SIGNALS = ("current_a", "flow_m3h", "pressure_bar", "temperature_c", "vibration_mms")
 _LEVELS = np.array([31.0, 118.0, 4.2, 58.0, 2.1])

@@ -10,7 +10,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
-from siameseduo.messages.times import parse_time
+from siameseduo.times import parse_time
 from tests.brokers.deployment import eventually
 from tests.brokers.jars import free_port
 from tests.conftest import unavailable

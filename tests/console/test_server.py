@@ -11,9 +11,9 @@ from siameseduo.console.routes import BODY_BYTES
 from siameseduo.errors import InputError
 from siameseduo.kafka.follower import StateFollower
 from siameseduo.model.model import Model
-from siameseduo.model.settings import ModelSettings
-from siameseduo.model.storage import pack
 from siameseduo.settings import load_settings
+from siameseduo.settings.model import ModelSettings
+from siameseduo.storage.packing import pack
 from siameseduo.worker import web
 from siameseduo.worker.health import Health
 from siameseduo.worker.metrics import Metrics

@@ -12,7 +12,7 @@ from siameseduo.kafka.dead_letters import PREFIX
 from siameseduo.kafka.state import POSITION, Assembler
 from siameseduo.messages.records import origin
 from siameseduo.model.model import LEDGER
-from siameseduo.model.storage import unpack
+from siameseduo.storage.packing import unpack
 
 
 @dataclass

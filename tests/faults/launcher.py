@@ -23,8 +23,8 @@ from siameseduo.learning.papers.method import PaperTrainer
 from siameseduo.worker import run  # noqa: F401
 from siameseduo.worker.agents import Agents
 from siameseduo.worker.faust_internals import GroupApp
-from siameseduo.worker.keeper import Keeper
-from siameseduo.worker.owner import Owner
+from siameseduo.worker.journal_applier import JournalApplier
+from siameseduo.worker.learn_agent import JournalOwner
 from tests.integration.plant import readings, starters
 
 
@@ -55,14 +55,14 @@ def add_crash_points(orders):
                 time.sleep(linger)
                 signal.raise_signal(number)
 
-    @around(Keeper, "apply")
+    @around(JournalApplier, "apply")
     def _(apply, *arguments):
         applied = apply(*arguments)
         at_stake = applied.changes.examples or applied.changes.events or applied.queries
         threading.current_thread().has_much_at_stake = bool(at_stake)
         return applied
 
-    @around(Owner, "passing")
+    @around(JournalOwner, "passing")
     def _(passing, owner, step):
         passing(owner, step)
         if owner.has_much_at_stake:

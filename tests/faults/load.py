@@ -7,7 +7,7 @@ import threading
 import time
 
 from siameseduo.kafka import clients
-from siameseduo.messages.times import format_time
+from siameseduo.times import format_time
 from tests.integration.plant import truth
 
 HOLD = 1.5

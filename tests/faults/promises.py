@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from itertools import groupby
 
 from siameseduo.messages.records import origin
-from siameseduo.messages.times import parse_time
-from siameseduo.model.bucket import LOAN
 from siameseduo.model.methods import method_for
+from siameseduo.model.queries.budget import LOAN
+from siameseduo.times import parse_time
 from tests.faults.history import sent
 from tests.faults.load import BAD, HOLD
 from tests.integration.plant import truth

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from siameseduo.messages.records import Record
-from siameseduo.messages.times import format_time
 from siameseduo.settings import load_settings
+from siameseduo.times import format_time
 from tests.faults.history import History
 from tests.faults.load import BAD
 from tests.faults.promises import CHECKS, a_new_worker_recovers

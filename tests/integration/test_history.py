@@ -7,7 +7,7 @@ import pytest
 from siameseduo.errors import InputError
 from siameseduo.kafka import history
 from siameseduo.kafka.clients import connect, producer
-from siameseduo.messages.times import format_time
+from siameseduo.times import format_time
 from siameseduo_replay.live.demo import embedded_broker
 from tests.brokers.deployment import Deployment
 from tests.integration.test_plant import START

@@ -5,7 +5,7 @@ from itertools import count
 
 import numpy as np
 
-from siameseduo.messages.times import format_time, parse_time
+from siameseduo.times import format_time, parse_time
 from tests.brokers.deployment import eventually
 
 SETTINGS = """

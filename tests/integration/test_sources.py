@@ -10,9 +10,9 @@ from sklearn.naive_bayes import GaussianNB
 
 from siameseduo.kafka import clients
 from siameseduo.kafka.topics import create_topics
-from siameseduo.messages.times import format_time
+from siameseduo.times import format_time
 from tests.brokers.deployment import admin_for, eventually
-from tests.model.monitoring.pumps import EXAMPLES, METHOD, START, observe, readings, taught
+from tests.monitoring.pumps import EXAMPLES, METHOD, START, observe, readings, taught
 
 OWN = "tests.integration.test_sources:"
 WINDOW = {"size": 10, "summaries": ["mean"]}

@@ -1,8 +1,8 @@
 import pytest
 
+from siameseduo.features.schema import Schema
 from siameseduo.kafka.dead_letters import Letter
 from siameseduo.kafka.resending import Checker
-from siameseduo.model.schema import Schema
 from siameseduo.settings import load_settings
 from tests.messages.producers import record
 

@@ -7,7 +7,7 @@ from siameseduo.errors import BrokerError
 from siameseduo.kafka import clients
 from siameseduo.kafka.layout import settle_layout
 from siameseduo.kafka.topics import CONFIGS, create_topics, topic_problems
-from siameseduo.model.storage import pack
+from siameseduo.storage.packing import pack
 from siameseduo.worker.preflight import findings
 from tests.brokers.deployment import ROOT
 

@@ -5,7 +5,7 @@ import pytest
 
 from siameseduo import ActiveLearner
 from siameseduo.learning.registry import METHODS, PAPER_METHODS
-from siameseduo.model.storage import pack
+from siameseduo.storage.packing import pack
 
 CASES = [
     *({"method": name} for name in METHODS),

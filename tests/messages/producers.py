@@ -13,8 +13,8 @@ from confluent_kafka.serialization import MessageField, SerializationContext
 
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
-from siameseduo.messages.settings import InputSettings
-from siameseduo.messages.times import format_time
+from siameseduo.settings.input import InputSettings
+from siameseduo.times import format_time
 
 RECORD_TIME = 1_600_000_000
 

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from siameseduo.features.reader import FeatureReader
 from siameseduo.messages.readings import ReadingDecoder
-from siameseduo.model.features import FeatureReader
 from siameseduo.settings import load_settings
 from tests.messages.producers import record
 

@@ -6,11 +6,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from siameseduo.features.reader import FeatureReader
 from siameseduo.messages.readings import ReadingDecoder
-from siameseduo.messages.settings import InputSettings
-from siameseduo.messages.times import format_time
-from siameseduo.model.features import FeatureReader
-from siameseduo.model.settings import ModelSettings
+from siameseduo.settings.input import InputSettings
+from siameseduo.settings.model import ModelSettings
+from siameseduo.times import format_time
 from tests.messages.producers import RegistryServer, every_format, record
 
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=250)

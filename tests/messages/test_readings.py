@@ -3,9 +3,9 @@ import json
 import pytest
 from pydantic import ValidationError
 
-from siameseduo.messages import limits
+from siameseduo import limits
 from siameseduo.messages.readings import ReadingDecoder
-from siameseduo.messages.settings import InputSettings
+from siameseduo.settings.input import InputSettings
 from tests.messages.producers import RECORD_TIME, cause, decoded, record
 
 NOON = 1_709_985_600  # 2024-03-09T12:00:00Z

@@ -1,8 +1,8 @@
 from siameseduo.learning.method import Insight
 from siameseduo.messages.labels import Label
-from siameseduo.model.lessons import learn
+from siameseduo.model.entries.labels import learn
 from siameseduo.model.model import Model
-from siameseduo.model.settings import ModelSettings
+from siameseduo.settings.model import ModelSettings
 
 
 def test_a_drift_alarm_that_a_label_raises_has_that_labels_time(monkeypatch):

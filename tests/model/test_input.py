@@ -4,8 +4,8 @@ import pytest
 
 from siameseduo import ActiveLearner
 from siameseduo.model.blindness import blindness
-from siameseduo.model.settings import ModelSettings
-from tests.model.monitoring.pumps import METHOD, observe, readings, restarted, taught
+from siameseduo.settings.model import ModelSettings
+from tests.monitoring.pumps import METHOD, observe, readings, restarted, taught
 
 
 def labels(learner, heat):

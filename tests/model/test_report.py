@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from siameseduo.model.report import thin
+from siameseduo.model.entries.report import thin
 
 
 def test_thinning_keeps_a_lone_novel_reading_without_biasing_the_sample():

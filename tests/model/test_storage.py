@@ -3,8 +3,8 @@ import pytest
 
 from siameseduo.errors import InputError
 from siameseduo.model.files import read_model
-from siameseduo.model.marks import Marks
-from siameseduo.model.storage import pack, unpack, write_file
+from siameseduo.model.offsets import AppliedOffsets
+from siameseduo.storage.packing import pack, unpack, write_file
 
 STATE = {
     "name": "é",
@@ -32,6 +32,6 @@ def test_other_state_is_not_taken_for_a_model(tmp_path):
 
 
 def test_a_mark_passes_what_comes_again_but_not_a_topic_made_anew():
-    marks = Marks()
+    marks = AppliedOffsets()
     assert [marks.advance("labels:0", offset, 1000) for offset in (7, 3, 8)] == [-1, 7, 7]
-    assert Marks(marks.state()).advance("labels:0", 0, timestamp=2000) == -1
+    assert AppliedOffsets(marks.state()).advance("labels:0", 0, timestamp=2000) == -1

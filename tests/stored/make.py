@@ -18,8 +18,8 @@ from siameseduo.kafka import journal
 from siameseduo.kafka.models import Models
 from siameseduo.kafka.state import read_state
 from siameseduo.messages.records import Record
-from siameseduo.messages.times import format_time
-from siameseduo.model.storage import FORMAT
+from siameseduo.storage.packing import FORMAT
+from siameseduo.times import format_time
 from tests.brokers.deployment import Deployment
 
 METHODS = ("siameseduo", "adaptive")

@@ -12,7 +12,7 @@ import tomllib
 from pathlib import Path
 
 from siameseduo import ActiveLearner
-from siameseduo.messages.times import format_time
+from siameseduo.times import format_time
 from tests.brokers.deployment import Deployment, eventually
 from tests.stored.make import START, write_dump
 

@@ -8,7 +8,7 @@ import pytest
 from siameseduo import ActiveLearner
 from siameseduo.kafka import journal
 from siameseduo.kafka.models import Models
-from siameseduo.model.storage import FORMAT
+from siameseduo.storage.packing import FORMAT
 from tests.stored.make import METHODS, SETTINGS, load_dump, probabilities, pump_readings
 
 FOLDERS = [Path(__file__).parent / f"format-{number}" for number in range(1, FORMAT + 1)]

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from siameseduo import ActiveLearner
 from siameseduo.kafka.state import read_state
-from siameseduo.messages.times import format_time
-from siameseduo.model.storage import unpack
+from siameseduo.storage.packing import unpack
+from siameseduo.times import format_time
 from tests.brokers.deployment import eventually
 from tests.stored import mid_event
 from tests.stored.make import START, load_dump

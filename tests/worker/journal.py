@@ -1,4 +1,4 @@
-"""Journal entries, and a Keeper whose commits go to a dictionary."""
+"""Journal entries, and a JournalApplier whose commits go to a dictionary."""
 
 import json
 
@@ -7,10 +7,10 @@ import msgspec
 from siameseduo.kafka import journal
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
-from siameseduo.model.monitoring.updates import Updates
 from siameseduo.model.scoring import Scoring
-from siameseduo.model.storage import pack, unpack
-from siameseduo.worker.keeper import Keeper
+from siameseduo.monitoring.updates import Updates
+from siameseduo.storage.packing import pack, unpack
+from siameseduo.worker.journal_applier import JournalApplier
 
 NOW = 1_800_000_000.0
 
@@ -51,7 +51,7 @@ class Desk:
 
     def restart(self):
         self.admitted = set()
-        self.keeper = Keeper(self.settings, self.stored, self, lambda model, ids: {})
+        self.applier = JournalApplier(self.settings, self.stored, self, lambda model, ids: {})
         return self
 
     def admit(self, model):
@@ -61,7 +61,7 @@ class Desk:
         self.admitted.discard(model)
 
     def apply(self, records):
-        return self.commit(self.keeper.apply(records, NOW))
+        return self.commit(self.applier.apply(records, NOW))
 
     def commit(self, applied):
         for (model, part), data in applied.changes.parts.items():

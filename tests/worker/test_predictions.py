@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from siameseduo.features.reader import Rows
 from siameseduo.messages.readings import Reading
-from siameseduo.messages.times import FIRST, LAST, format_time
-from siameseduo.model.features import Rows
 from siameseduo.model.scoring import Scored
+from siameseduo.times import FIRST, LAST, format_time
 from siameseduo.worker.predictions import encode_predictions
 
 

@@ -38,7 +38,7 @@ def list_letters(
     from siameseduo.kafka.clients import connect
     from siameseduo.kafka.resending import waiting_letters
     from siameseduo.messages.records import origin
-    from siameseduo.model.inspection import by_cause
+    from siameseduo.teaching.inspection import by_cause
 
     connect(settings)
     last: deque[Letter] = deque(maxlen=limit)
@@ -77,7 +77,7 @@ def resend(
     from siameseduo.kafka import resending
     from siameseduo.kafka.clients import connect
     from siameseduo.kafka.stored import stored_schemas
-    from siameseduo.model.inspection import by_cause
+    from siameseduo.teaching.inspection import by_cause
 
     checker = resending.Checker(settings, stored_schemas(connect(settings), settings))
     chosen: set[tuple[int, int]] = set()

@@ -14,9 +14,9 @@ from siameseduo.cli.table_flags import with_table_flags
 from siameseduo.errors import InputError
 
 if TYPE_CHECKING:
-    from siameseduo.model.plant.teaching import Course
     from siameseduo.settings import Settings
     from siameseduo.tables import TableOptions
+    from siameseduo.teaching.ranges import TeachingPlan
 
 log = logging.getLogger(__name__)
 
@@ -61,9 +61,9 @@ def teach(
 
     Without FILE, the readings of the ranges are found in Kafka.
     """
-    from siameseduo.messages.names import name_text
-    from siameseduo.model.plant.orders import options_for_orders
+    from siameseduo.names import name_text
     from siameseduo.tables.files import naming
+    from siameseduo.teaching.work_orders import options_for_orders
 
     model = name_text(model, "model")
     signed = {"labelled_by": name_text(by, "--by")} if by else {}
@@ -96,7 +96,7 @@ def _labels(
 ) -> list[dict[str, Any]]:
     from siameseduo.kafka.clients import connect
     from siameseduo.kafka.stored import stored_schemas
-    from siameseduo.model.teaching import labels_from_file
+    from siameseduo.teaching.labelled_rows import labels_from_file
 
     schema = stored_schemas(connect(settings), settings).get(model)
     return labels_from_file(file, options, model, settings.for_model(model), schema)
@@ -113,10 +113,10 @@ def _course(
     from siameseduo.kafka.clients import connect
     from siameseduo.kafka.history import range_sample
     from siameseduo.kafka.stored import stored_ranges
-    from siameseduo.messages.names import class_name
-    from siameseduo.model.plant.history import read_history
-    from siameseduo.model.plant.orders import read_orders
-    from siameseduo.model.plant.teaching import Teacher
+    from siameseduo.names import class_name
+    from siameseduo.teaching.history import read_history
+    from siameseduo.teaching.ranges import Teacher
+    from siameseduo.teaching.work_orders import read_orders
 
     orders, own, admin = read_orders(*ranges), settings.for_model(model), connect(settings)
     teacher = Teacher(model, own, stored_ranges(admin, settings, model))

@@ -8,11 +8,11 @@ from functools import lru_cache
 from siameseduo.console.cache import Cached
 from siameseduo.console.view import View
 from siameseduo.errors import InputError
+from siameseduo.features.schema import Schema
 from siameseduo.kafka.clients import read_topic
 from siameseduo.kafka.state import example_prefix
 from siameseduo.learning.method import Floats, State
 from siameseduo.messages.outputs import KeptExample
-from siameseduo.model.schema import Schema
 from siameseduo.settings import Settings
 
 _MODELS_HELD = 4

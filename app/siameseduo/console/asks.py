@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from siameseduo.messages.limits import NAME_LENGTH
-from siameseduo.messages.names import DEFAULT_MODEL
+from siameseduo.limits import NAME_LENGTH
+from siameseduo.names import DEFAULT_MODEL
 
 Name = Annotated[str, Field(max_length=NAME_LENGTH)]
 

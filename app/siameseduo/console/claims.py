@@ -7,9 +7,9 @@ from siameseduo.console.refusal import RefusalError
 from siameseduo.console.view import View
 from siameseduo.console.writer import Writer
 from siameseduo.learning.method import State
-from siameseduo.model.asking import query_of
-from siameseduo.model.book import Entry
+from siameseduo.model.entries.asking import query_of
 from siameseduo.model.model import ENTRY
+from siameseduo.model.queries.log import Entry
 
 _PATIENCE = 12.0
 _CLOCKS_DIFFER = 2.0

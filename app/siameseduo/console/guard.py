@@ -8,7 +8,7 @@ from ipaddress import ip_address
 from aiohttp import web
 
 from siameseduo.console.refusal import RefusalError
-from siameseduo.console_settings import ConsoleSettings
+from siameseduo.settings.console import ConsoleSettings
 
 
 def is_loopback(host: str) -> bool:

@@ -9,7 +9,7 @@ from siameseduo.console.view import View
 from siameseduo.console.writer import Writer
 from siameseduo.messages.labels import Label, RangeLabel, decode_label
 from siameseduo.messages.records import Record
-from siameseduo.model.classes import Classes
+from siameseduo.model.labels.classes import Classes
 from siameseduo.model.model import ENTRY
 from siameseduo.settings import Settings
 

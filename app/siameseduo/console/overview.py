@@ -4,9 +4,9 @@ from siameseduo.console import asks, replies
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.view import View
 from siameseduo.errors import InputError
-from siameseduo.messages.times import format_time
 from siameseduo.model.summary import summary
 from siameseduo.settings import Settings
+from siameseduo.times import format_time
 
 _EVENTS = 200
 

@@ -5,10 +5,10 @@ import numpy as np
 from siameseduo.console import asks, replies
 from siameseduo.console.archive import Archive, Held
 from siameseduo.console.view import View
-from siameseduo.messages.times import format_times
 from siameseduo.model.methods import method_for, with_identity
 from siameseduo.model.model import WEIGHTS
 from siameseduo.settings import Settings
+from siameseduo.times import format_times
 
 
 def search(

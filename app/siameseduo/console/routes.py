@@ -16,8 +16,8 @@ from siameseduo.console.api import Operation
 from siameseduo.console.asks import Ask
 from siameseduo.console.openapi import description
 from siameseduo.console.refusal import RefusalError
-from siameseduo.console_settings import ConsoleSettings
 from siameseduo.errors import BrokerError, InputError
+from siameseduo.settings.console import ConsoleSettings
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from siameseduo.console import replies
 from siameseduo.kafka.clients import as_broker_error, consumer, unread_spans
 from siameseduo.kafka.resending import read_letters, waiting_spans
 from siameseduo.kafka.topics import readings_topics
-from siameseduo.model.inspection import by_cause
 from siameseduo.settings import Settings
+from siameseduo.teaching.inspection import by_cause
 
 _TIMEOUT = 5.0
 _LETTERS = 500  # read from each partition

@@ -6,18 +6,18 @@ from typing import Any, TypeVar
 
 from siameseduo.console.refusal import RefusalError
 from siameseduo.errors import InputError
+from siameseduo.features.schema import Schema
 from siameseduo.kafka.follower import StateFollower
 from siameseduo.kafka.heartbeats import running_workers, why_blind
 from siameseduo.kafka.journal import home
 from siameseduo.kafka.state import LAYOUT, LOST
 from siameseduo.learning.method import State
 from siameseduo.model.blindness import Blindness
+from siameseduo.model.labels.ranges import RANGE
 from siameseduo.model.model import ENTRY, LEDGER, WEIGHTS
-from siameseduo.model.monitoring.events import SOURCE
-from siameseduo.model.plant.ranges import RANGE
-from siameseduo.model.schema import Schema
-from siameseduo.model.storage import unpack
+from siameseduo.monitoring.events import SOURCE
 from siameseduo.settings import Settings
+from siameseduo.storage.packing import unpack
 
 Digest = TypeVar("Digest")
 

@@ -7,8 +7,8 @@ from itertools import groupby
 from siameseduo.kafka.clients import SIGNAL_ENDS, consumer, offset_range, read_spans
 from siameseduo.kafka.state import example_key
 from siameseduo.messages.outputs import KeptExample
-from siameseduo.model.storage import check_format
 from siameseduo.settings import Settings
+from siameseduo.storage.packing import check_format
 
 _NEAR = 1000  # examples within so many offsets are read in one go
 

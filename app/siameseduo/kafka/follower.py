@@ -20,9 +20,9 @@ from siameseduo.kafka.clients import (
 from siameseduo.kafka.state import Assembler, Parts
 from siameseduo.learning.method import State
 from siameseduo.model.model import LEDGER, TRAINER, WATCH
-from siameseduo.model.storage import unpack
-from siameseduo.model.tally import Tally
+from siameseduo.model.totals import Totals
 from siameseduo.settings import Settings
+from siameseduo.storage.packing import unpack
 
 
 class StateFollower:
@@ -89,9 +89,9 @@ class StateFollower:
         data = self.packed(model, part)
         return unpack(data, f"the state of model {model!r}") if data else None
 
-    def tally(self, model: str) -> Tally:
+    def tally(self, model: str) -> Totals:
         ledger = self.part(model, LEDGER)
-        return Tally(**ledger["tally"]) if ledger else Tally()
+        return Totals(**ledger["tally"]) if ledger else Totals()
 
     def _run(self) -> None:
         try:

@@ -8,9 +8,9 @@ from siameseduo.kafka.state import LOST, WORKER, Parts
 from siameseduo.learning.method import State
 from siameseduo.model.blindness import DECIDING, Blindness, blindness
 from siameseduo.model.model import LEDGER, WEIGHTS
-from siameseduo.model.settings import ModelSettings
-from siameseduo.model.storage import unpack
 from siameseduo.settings import Settings
+from siameseduo.settings.model import ModelSettings
+from siameseduo.storage.packing import unpack
 
 EVERY, LASTS = 10.0, 30.0  # seconds
 _TOLD = {*DECIDING, "method", "window", "baseline", "baseline_as"}

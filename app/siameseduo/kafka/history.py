@@ -11,6 +11,8 @@ from confluent_kafka import Consumer, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError, InputError
+from siameseduo.features.sampling import Sample, sample_of
+from siameseduo.features.schema import Schema
 from siameseduo.kafka.clients import (
     SIGNAL_ENDS,
     TIMEOUT,
@@ -24,11 +26,9 @@ from siameseduo.kafka.clients import (
 from siameseduo.kafka.topics import readings_topics
 from siameseduo.messages.readings import Reading, ReadingDecoder
 from siameseduo.messages.records import Record
-from siameseduo.messages.times import format_time
-from siameseduo.model.plant.ranges import NO_READINGS
-from siameseduo.model.plant.sampling import Sample, sample_of
-from siameseduo.model.schema import Schema
+from siameseduo.model.labels.ranges import NO_READINGS
 from siameseduo.settings import Settings
+from siameseduo.times import format_time
 
 log = logging.getLogger(__name__)
 

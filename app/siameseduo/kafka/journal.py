@@ -9,7 +9,7 @@ from siameseduo.kafka.dead_letters import Headers
 from siameseduo.learning.method import State
 from siameseduo.messages.labels import Instruction, RangeLabel, decode_label, timed_readings
 from siameseduo.messages.records import Record
-from siameseduo.model.storage import TOPIC_FORMAT, check_format
+from siameseduo.storage.packing import TOPIC_FORMAT, check_format
 
 LABEL, REPORT, UPDATES = "label", "report", "updates"
 TICKS = "ticks"  # format 1 has these in place of updates

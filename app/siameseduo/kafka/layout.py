@@ -11,8 +11,8 @@ from siameseduo.kafka.clients import partition_numbers, read_topic
 from siameseduo.kafka.sending import Outgoing, send_all
 from siameseduo.kafka.state import LAYOUT, LOST, Parts, chunks
 from siameseduo.kafka.topics import INTERNAL
-from siameseduo.model.storage import pack, unpack
 from siameseduo.settings import Settings
+from siameseduo.storage.packing import pack, unpack
 
 log = logging.getLogger(__name__)
 

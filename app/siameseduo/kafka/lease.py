@@ -10,8 +10,8 @@ from siameseduo.kafka.clients import TIMEOUT, VALUE_BYTES, producer
 from siameseduo.kafka.dead_letters import DeadLetter
 from siameseduo.kafka.state import POSITION, Chunk, Parts, chunks, read_state
 from siameseduo.messages.outputs import Event
-from siameseduo.model.storage import pack, unpack
 from siameseduo.settings import Settings
+from siameseduo.storage.packing import pack, unpack
 
 
 @dataclass

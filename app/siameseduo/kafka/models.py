@@ -15,6 +15,8 @@ import orjson
 from confluent_kafka import KafkaException
 
 from siameseduo.errors import BrokerError, InputError
+from siameseduo.features.baselines import BASELINE
+from siameseduo.features.schema import Schema
 from siameseduo.kafka.clients import cause_of, connect
 from siameseduo.kafka.heartbeats import Heartbeat, is_summarised, running_workers, why_blind
 from siameseduo.kafka.journal import home
@@ -24,22 +26,20 @@ from siameseduo.kafka.sending import Outgoing, send_all
 from siameseduo.kafka.state import LAYOUT, LOST, Chunk, Parts, read_examples, read_state
 from siameseduo.kafka.stored import check_room, example_record, restore_model
 from siameseduo.learning.method import State
-from siameseduo.messages.names import name_text
 from siameseduo.messages.outputs import KeptExample
-from siameseduo.model.applied import APPLIED
-from siameseduo.model.book import Entry
-from siameseduo.model.classes import Classes
 from siameseduo.model.files import read_model, write_model
+from siameseduo.model.labels.applied import APPLIED
+from siameseduo.model.labels.classes import Classes
 from siameseduo.model.methods import check_import, with_identity
 from siameseduo.model.model import ENTRY, LEDGER, TRAINER, WEIGHTS, Model
-from siameseduo.model.monitoring.events import SOURCE, OpenEvents
-from siameseduo.model.plant.baselines import BASELINE
+from siameseduo.model.queries.log import Entry
 from siameseduo.model.rebuild import carry_queries, relearn
-from siameseduo.model.schema import Schema
-from siameseduo.model.storage import pack, unpack
 from siameseduo.model.summary import summary
-from siameseduo.model.tally import Tally
+from siameseduo.model.totals import Totals
+from siameseduo.monitoring.events import SOURCE, OpenEvents
+from siameseduo.names import name_text
 from siameseduo.settings import Settings
+from siameseduo.storage.packing import pack, unpack
 
 _ATTEMPTS = 6
 
@@ -153,7 +153,7 @@ class Models:
             pages = read_state(self._settings, [home(name, self._homes)], lambda _: True).pages
             parts = [*(p for p in stored if not p.startswith(APPLIED)), *pages.get(name, ())]
             gone = dict.fromkeys((name, part) for part in parts)
-            gone[name, LEDGER] = pack(unpack(stored[LEDGER]) | {"tally": vars(Tally())})
+            gone[name, LEDGER] = pack(unpack(stored[LEDGER]) | {"tally": vars(Totals())})
             events = OpenEvents(name)
             events.shelf.restore({p: unpack(stored[p]) for p in stored if p.startswith(SOURCE)})
             closed = events.close_all(time.time(), "deleted")

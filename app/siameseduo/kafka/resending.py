@@ -9,6 +9,8 @@ from contextlib import closing, contextmanager
 from confluent_kafka import Consumer, TopicPartition
 
 from siameseduo.errors import InputError
+from siameseduo.features.reader import FeatureReader
+from siameseduo.features.schema import Schema
 from siameseduo.kafka.clients import (
     SIGNAL_ENDS,
     TIMEOUT,
@@ -23,9 +25,7 @@ from siameseduo.kafka.sending import Outgoing, send_all
 from siameseduo.messages.labels import Label, RangeLabel, decode_label
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
-from siameseduo.model.classes import Classes
-from siameseduo.model.features import FeatureReader
-from siameseduo.model.schema import Schema
+from siameseduo.model.labels.classes import Classes
 from siameseduo.settings import Settings
 
 

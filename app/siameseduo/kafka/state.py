@@ -9,9 +9,9 @@ import orjson
 from siameseduo.kafka.clients import read_topic
 from siameseduo.kafka.dead_letters import Headers
 from siameseduo.messages.records import Record
-from siameseduo.model.monitoring.pages import PAGE
-from siameseduo.model.storage import check_format
+from siameseduo.monitoring.pages import PAGE
 from siameseduo.settings import Settings
+from siameseduo.storage.packing import check_format
 
 CHUNK_BYTES = 900_000
 # Parts that belong to the deployment and to no model.

@@ -7,19 +7,19 @@ import orjson
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import InputError
+from siameseduo.features.baselines import BASELINE
+from siameseduo.features.schema import Schema
 from siameseduo.kafka.clients import TIMEOUT, VALUE_BYTES
 from siameseduo.kafka.dead_letters import Headers
 from siameseduo.kafka.state import Chunk, Parts, example_key, read_state
 from siameseduo.learning.method import State
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.messages.records import Record, origin
+from siameseduo.model.labels.ranges import RANGE
 from siameseduo.model.methods import identity
 from siameseduo.model.model import LEDGER, WEIGHTS, Model
-from siameseduo.model.plant.baselines import BASELINE
-from siameseduo.model.plant.ranges import RANGE
-from siameseduo.model.schema import Schema
-from siameseduo.model.storage import TOPIC_FORMAT, pack, unpack
 from siameseduo.settings import Settings
+from siameseduo.storage.packing import TOPIC_FORMAT, pack, unpack
 
 log = logging.getLogger(__name__)
 

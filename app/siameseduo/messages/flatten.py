@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from siameseduo.errors import InputError
-from siameseduo.messages.limits import FIELDS, NAME_LENGTH, NESTING
+from siameseduo.limits import FIELDS, NAME_LENGTH, NESTING
 
 _SCALARS = {float, int, str, bool, type(None)}
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from siameseduo.errors import InputError
-from siameseduo.messages.names import DEFAULT_MODEL, class_name, name_text
 from siameseduo.messages.readings import Features
 from siameseduo.messages.records import Record, json_object, origin
-from siameseduo.messages.times import format_time, parse_time
+from siameseduo.names import DEFAULT_MODEL, class_name, name_text
+from siameseduo.times import format_time, parse_time
 
 
 @dataclass(frozen=True, slots=True)

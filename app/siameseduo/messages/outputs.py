@@ -7,7 +7,7 @@ from typing import Any, Literal, Self
 import orjson
 
 from siameseduo.messages.readings import Features
-from siameseduo.messages.times import format_time, parse_time
+from siameseduo.times import format_time, parse_time
 
 
 @dataclass(frozen=True, slots=True)

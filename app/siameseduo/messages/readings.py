@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 import orjson
 
 from siameseduo.errors import InputError, UnavailableError
+from siameseduo.limits import MESSAGE_BYTES, NAME_LENGTH, READINGS_IN_MESSAGE
 from siameseduo.messages.formats import open_key, open_value, telegraf
-from siameseduo.messages.limits import MESSAGE_BYTES, NAME_LENGTH, READINGS_IN_MESSAGE
-from siameseduo.messages.names import DEFAULT_MODEL, name_text
 from siameseduo.messages.records import Record, Refusal, origin
 from siameseduo.messages.selectors import ABSENT, around, at, is_path, key_text
-from siameseduo.messages.settings import InputSettings, Layout
-from siameseduo.messages.times import FIRST, LAST, parse_time, time_zone
+from siameseduo.names import DEFAULT_MODEL, name_text
+from siameseduo.settings.input import InputSettings, Layout
+from siameseduo.times import FIRST, LAST, parse_time, time_zone
 
 if TYPE_CHECKING:
     from siameseduo.messages.formats.registry import Registry

@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from siameseduo.errors import InputError
-from siameseduo.messages.limits import MESSAGE_BYTES
+from siameseduo.limits import MESSAGE_BYTES
 
 # Strings are matched first, so that what is inside them is left alone.
 _NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|-?(?:NaN|nan|Infinity|inf)', re.DOTALL)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 
-from siameseduo.messages.times import PER_SECOND
+from siameseduo.times import PER_SECOND
 
 TIME, ID, COUNTER, LABEL = "a time", "an id", "a counter", "a label"
 

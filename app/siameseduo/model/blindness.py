@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from siameseduo.features.schema import InputForm, Schema
 from siameseduo.learning.method import State
-from siameseduo.model.schema import InputForm, Schema
-from siameseduo.model.settings import ModelSettings
+from siameseduo.settings.model import ModelSettings
 
 CAUSES = (
     "off",

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from siameseduo.errors import InputError
+from siameseduo.features.baselines import BASELINE
+from siameseduo.features.schema import Schema
 from siameseduo.learning.method import State
 from siameseduo.model.model import WEIGHTS, Model
-from siameseduo.model.plant.baselines import BASELINE
-from siameseduo.model.schema import Schema
-from siameseduo.model.settings import ModelSettings
-from siameseduo.model.storage import read_file, write_file
+from siameseduo.settings.model import ModelSettings
+from siameseduo.storage.packing import read_file, write_file
 
 
 @dataclass(frozen=True)

@@ -13,23 +13,23 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from siameseduo.errors import InputError, describe
+from siameseduo.features.sampling import sample_of
 from siameseduo.messages.labels import Instruction, Label, NewBaseline, RangeLabel, range_id
-from siameseduo.messages.names import DEFAULT_MODEL, class_name, name_text
 from siameseduo.messages.outputs import Event, Prediction, Query
 from siameseduo.messages.readings import Features, Reading
-from siameseduo.model.asking import hear
+from siameseduo.model.entries.asking import hear
+from siameseduo.model.entries.labels import learn
 from siameseduo.model.files import read_model, write_model
-from siameseduo.model.lessons import learn
 from siameseduo.model.methods import check_import
 from siameseduo.model.model import Model
-from siameseduo.model.monitoring.format1 import saved_sources
-from siameseduo.model.monitoring.pages import page_of, sources_in
-from siameseduo.model.monitoring.sources import Source, SourceState
-from siameseduo.model.monitoring.updates import Updates
-from siameseduo.model.plant.sampling import sample_of
 from siameseduo.model.scoring import Scoring
-from siameseduo.model.settings import ModelSettings
 from siameseduo.model.summary import counts_shown
+from siameseduo.monitoring.format1 import saved_sources
+from siameseduo.monitoring.pages import page_of, sources_in
+from siameseduo.monitoring.sources import Source, SourceState
+from siameseduo.monitoring.updates import Updates
+from siameseduo.names import DEFAULT_MODEL, class_name, name_text
+from siameseduo.settings.model import ModelSettings
 
 _BATCH = 4096
 

@@ -3,7 +3,7 @@
 from siameseduo.errors import InputError
 from siameseduo.learning.method import Method, MethodConfig, State
 from siameseduo.learning.registry import method_named
-from siameseduo.model.settings import ModelSettings
+from siameseduo.settings.model import ModelSettings
 
 # What shapes the stored state. A model keeps these until it is rebuilt.
 _FOR_LIFE = {"method", "options", "seed"}

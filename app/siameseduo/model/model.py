@@ -10,27 +10,27 @@ from typing import Any, Self
 
 import numpy as np
 
+from siameseduo.features.baselines import StoredBaselines
+from siameseduo.features.schema import InputForm, Schema
 from siameseduo.learning.method import Floats, State, Trainer
-from siameseduo.messages.limits import SOURCES
+from siameseduo.limits import SOURCES
 from siameseduo.messages.outputs import Event, KeptExample
-from siameseduo.model.applied import AppliedLabels
-from siameseduo.model.book import Book
-from siameseduo.model.bucket import Bucket
-from siameseduo.model.classes import Classes
-from siameseduo.model.marks import Marks
+from siameseduo.model.entries.report import RecentRequests
+from siameseduo.model.labels.applied import AppliedLabels
+from siameseduo.model.labels.classes import Classes
+from siameseduo.model.labels.ranges import Ranges
 from siameseduo.model.methods import identity, method_for, with_identity
-from siameseduo.model.monitoring.conditions import conditions_of
-from siameseduo.model.monitoring.events import OpenEvents
-from siameseduo.model.monitoring.format1 import Tick, apply_tick
-from siameseduo.model.monitoring.updates import BaselineOffer, Updates
-from siameseduo.model.plant.baselines import StoredBaselines
-from siameseduo.model.plant.limits import NormalExamples
-from siameseduo.model.plant.ranges import Ranges
-from siameseduo.model.plant.shortlist import Shortlist
-from siameseduo.model.report import RecentLeads
-from siameseduo.model.schema import InputForm, Schema
-from siameseduo.model.settings import ModelSettings
-from siameseduo.model.tally import Tally
+from siameseduo.model.offsets import AppliedOffsets
+from siameseduo.model.queries.budget import TokenBucket
+from siameseduo.model.queries.daily import DailyQuestions
+from siameseduo.model.queries.log import QueryLog
+from siameseduo.model.totals import Totals
+from siameseduo.monitoring.conditions import conditions_of
+from siameseduo.monitoring.events import OpenEvents
+from siameseduo.monitoring.format1 import Tick, apply_tick
+from siameseduo.monitoring.tolerance import NormalExamples
+from siameseduo.monitoring.updates import BaselineOffer, Updates
+from siameseduo.settings.model import ModelSettings
 
 # The parts that a model is stored in, beside its shelves. Scoring needs only the first.
 WEIGHTS, TRAINER, LEDGER, WATCH, ENTRY = "weights", "trainer", "ledger", "watch", "entry/"
@@ -44,9 +44,9 @@ class Model:
         self.trainer: Trainer | None = None
         self.classes = Classes(settings.classes)
         self.pinned: dict[str, list[str]] = {}  # for each fault class, its first pinned ids
-        self.bucket = Bucket(self._method.allowance, settings.max_queries_per_hour)
-        self.book = Book(settings.max_closed_queries)
-        self.shortlist, self.recent_leads = Shortlist(settings), RecentLeads()
+        self.bucket = TokenBucket(self._method.allowance, settings.max_queries_per_hour)
+        self.book = QueryLog(settings.max_closed_queries)
+        self.shortlist, self.recent_leads = DailyQuestions(settings), RecentRequests()
         self.events, self.applied = OpenEvents(name), AppliedLabels()
         self.baselines, self.ranges = StoredBaselines(), Ranges()
         self.normal_examples = NormalExamples()
@@ -56,8 +56,8 @@ class Model:
             self.ranges.shelf,
             self.applied.shelf,
         )
-        self.tally, self.counts = Tally(), Counter[str]()
-        self.counted, self.ticked = Marks(), Marks()
+        self.tally, self.counts = Totals(), Counter[str]()
+        self.counted, self.ticked = AppliedOffsets(), AppliedOffsets()
         self.topic_ids: dict[str, str] = {}  # of the topics that `counted` is about
         self.version = self.born = 0
         self._stored_version, self._alarms = -1, 0
@@ -202,17 +202,19 @@ class Model:
         self.version = self.born = max(self.version, ledger["version"] + 1)
         self.bucket.restore(ledger["bucket"])
         self.shortlist.restore(ledger["shortlist"])
-        self.tally = Tally(**ledger["tally"])
+        self.tally = Totals(**ledger["tally"])
         self.counts, self.topic_ids = Counter(ledger.get("counts")), ledger.get("topic_ids", {})
-        self.counted, self.applied.marks, self.ticked = (Marks(marks) for marks in ledger["marks"])
-        self.applied.floor = Marks(ledger.get("applied_floor", ledger["marks"][1]))
+        self.counted, self.applied.marks, self.ticked = (
+            AppliedOffsets(marks) for marks in ledger["marks"]
+        )
+        self.applied.floor = AppliedOffsets(ledger.get("applied_floor", ledger["marks"][1]))
         for shelf in self.shelves:
             shelf.restore(parts)
 
     def leave_deployment(self) -> None:
         """Offsets and open events belong to the deployment that a file came from."""
-        self.counted, self.ticked, self.topic_ids = Marks(), Marks(), {}
-        self.applied.marks, self.applied.floor = Marks(), Marks()
+        self.counted, self.ticked, self.topic_ids = AppliedOffsets(), AppliedOffsets(), {}
+        self.applied.marks, self.applied.floor = AppliedOffsets(), AppliedOffsets()
         self.applied.shelf.items.clear()
         self.events.shelf.items.clear()
 

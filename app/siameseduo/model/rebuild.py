@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from siameseduo.errors import InputError
+from siameseduo.features.schema import Schema
 from siameseduo.messages.labels import Label
 from siameseduo.messages.outputs import KeptExample
-from siameseduo.model.book import Entry
-from siameseduo.model.lessons import learn
+from siameseduo.model.entries.labels import learn
 from siameseduo.model.model import Model
-from siameseduo.model.schema import Schema
+from siameseduo.model.queries.log import Entry
 
 # However many examples there are, they are learned in at most this many steps.
 _STEPS = 300

@@ -9,20 +9,20 @@ from operator import attrgetter
 
 import numpy as np
 
+from siameseduo.features.clock import LATE
+from siameseduo.features.reader import FeatureReader, Rows
+from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Candidate, Floats, Mask, Scores, State
 from siameseduo.messages.outputs import Prediction
 from siameseduo.messages.readings import Reading
-from siameseduo.model.clock import LATE
-from siameseduo.model.features import FeatureReader, Rows
+from siameseduo.model.entries.report import QueryRequest, Report, Span, thin
 from siameseduo.model.methods import identity, method_for, with_identity
-from siameseduo.model.monitoring.conditions import conditions_of
-from siameseduo.model.monitoring.monitor import Monitor, StoredPart
-from siameseduo.model.monitoring.sources import Source
-from siameseduo.model.monitoring.trends import Trend
-from siameseduo.model.plant.limits import past_limits
-from siameseduo.model.report import Lead, Report, Span, thin
-from siameseduo.model.schema import Schema
-from siameseduo.model.settings import ModelSettings
+from siameseduo.monitoring.conditions import conditions_of
+from siameseduo.monitoring.monitor import Monitor, StoredPart
+from siameseduo.monitoring.sources import Source
+from siameseduo.monitoring.tolerance import past_limits
+from siameseduo.monitoring.trends import Trend
+from siameseduo.settings.model import ModelSettings
 
 log = logging.getLogger(__name__)
 
@@ -267,7 +267,7 @@ class Scoring:
             record = reading.record
             span, offset = (span_of_row[row], record.offset) if record else (None, 0)
             trend = Trend(trends[row], columns) if trends[row] else None
-            report.leads.append(Lead(candidate, span, offset, trend, abnormal.get(row)))
+            report.leads.append(QueryRequest(candidate, span, offset, trend, abnormal.get(row)))
         report.readings += len(rows.readings)
         return report
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 
 from siameseduo.learning.method import State
-from siameseduo.messages.times import format_time
 from siameseduo.model.blindness import Blindness
+from siameseduo.times import format_time
 
 COUNTS = ("late", "repeated", "ahead", "set_back", "forgotten", "forgotten_at_limit")
 

@@ -6,8 +6,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from siameseduo.errors import InputError
-from siameseduo.messages.names import class_name
 from siameseduo.messages.roles import LABEL, role_of
+from siameseduo.names import class_name
 from siameseduo.tables.grid import Grid
 from siameseduo.tables.writing import NO_LABEL, as_written
 

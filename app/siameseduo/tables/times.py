@@ -9,8 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from siameseduo.errors import InputError
-from siameseduo.messages.times import PER_SECOND, epoch_unit, time_zone
 from siameseduo.tables.options import TableOptions
+from siameseduo.times import PER_SECOND, epoch_unit, time_zone
 
 Seconds = NDArray[np.float64]
 

@@ -12,9 +12,9 @@ from siameseduo.messages.readings import Reading, ReadingDecoder
 from siameseduo.messages.records import Record, Refusal, origin
 from siameseduo.worker.faust_internals import Fetch, Fetched, GroupApp, Partition
 from siameseduo.worker.feed import ReadingsFeed
-from siameseduo.worker.label import LabelAgent
-from siameseduo.worker.owner import Owner, Shared
-from siameseduo.worker.score import ScoreAgent
+from siameseduo.worker.label_agent import LabelAgent
+from siameseduo.worker.learn_agent import JournalOwner, WorkerContext
+from siameseduo.worker.score_agent import ScoreAgent
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ class Agents:
     def __init__(
         self,
         app: GroupApp,
-        shared: Shared,
+        shared: WorkerContext,
         feed: ReadingsFeed,
         scorer: ScoreAgent,
         labeller: LabelAgent,
@@ -38,7 +38,7 @@ class Agents:
         self._feed, self._labeller = feed, labeller
         self._topics = shared.settings.topics
         self._decoder = ReadingDecoder(shared.settings.input)
-        self._owners: dict[int, Owner] = {}
+        self._owners: dict[int, JournalOwner] = {}
         self._handled: dict[Partition, int] = {}  # each labels partition's next offset
         self._committed: dict[Partition, int] = {}
         self._sending = asyncio.Lock()  # a commit must see the outbox run empty
@@ -287,7 +287,7 @@ class Agents:
             if owner := self._owners.get(number):
                 owner.resume()
             else:
-                self._owners[number] = Owner(number, self._shared, self._app.is_member)
+                self._owners[number] = JournalOwner(number, self._shared, self._app.is_member)
                 self._owners[number].start()
         self._feed.interrupt()
         self._member_at = time.monotonic()

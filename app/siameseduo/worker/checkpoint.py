@@ -7,11 +7,11 @@ from itertools import count
 from math import inf
 
 from siameseduo.errors import InputError
+from siameseduo.features.schema import Schema
 from siameseduo.learning.method import State
-from siameseduo.model.monitoring.pages import PAGE, ReadUntil, page_of, sources_in
-from siameseduo.model.monitoring.sources import Source, SourceTable
-from siameseduo.model.schema import Schema
-from siameseduo.model.storage import pack, unpack
+from siameseduo.monitoring.pages import PAGE, ReadUntil, page_of, sources_in
+from siameseduo.monitoring.sources import Source, SourceTable
+from siameseduo.storage.packing import pack, unpack
 
 log = logging.getLogger(__name__)
 

@@ -19,8 +19,8 @@ from siameseduo.kafka.topics import INTERNAL, readings_topics
 from siameseduo.messages.records import Record
 from siameseduo.worker.faust_internals import Fetched, GroupApp, Partition
 from siameseduo.worker.interleave import Interleaver
-from siameseduo.worker.owner import Shared
-from siameseduo.worker.score import Keeps, ScoreAgent
+from siameseduo.worker.learn_agent import WorkerContext
+from siameseduo.worker.score_agent import Keeps, ScoreAgent
 
 log = logging.getLogger(__name__)
 
@@ -33,7 +33,12 @@ class ReadingsFeed:
     """All but `interrupt` and `watch` is called by the score agent, between its batches."""
 
     def __init__(
-        self, app: GroupApp, shared: Shared, scorer: ScoreAgent, follower: StateFollower, homes: int
+        self,
+        app: GroupApp,
+        shared: WorkerContext,
+        scorer: ScoreAgent,
+        follower: StateFollower,
+        homes: int,
     ) -> None:
         self._app, self._shared, self._scorer = app, shared, scorer
         self._follower, self._homes, self._topics = follower, homes, shared.settings.topics
@@ -182,7 +187,7 @@ class ReadingsFeed:
         return partition[0] not in (self._topics.labels, self._topics.journal)
 
 
-def _partitions_read(admin: AdminClient, shared: Shared) -> set[Partition]:
+def _partitions_read(admin: AdminClient, shared: WorkerContext) -> set[Partition]:
     topics = admin.list_topics(timeout=TIMEOUT).topics
     read = topics.keys() & readings_topics(admin, shared.settings)
     return {(topic, number) for topic in read for number in topics[topic].partitions}

@@ -10,8 +10,8 @@ import msgspec
 from siameseduo.kafka.follower import StateFollower
 from siameseduo.kafka.heartbeats import EVERY, Heartbeat, heartbeats
 from siameseduo.kafka.state import WORKER
-from siameseduo.model.storage import pack
 from siameseduo.settings import Settings
+from siameseduo.storage.packing import pack
 from siameseduo.worker.outbox import Outbox
 
 _FORGET_AFTER = 3600  # seconds; a worker that was killed could not remove its own

@@ -3,7 +3,7 @@
 import json
 import logging
 
-from siameseduo.messages.times import format_time
+from siameseduo.times import format_time
 
 
 class _JsonLines(logging.Formatter):

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from orjson import dumps
 
-from siameseduo.messages.times import FIRST, LAST
 from siameseduo.model.scoring import Scored
+from siameseduo.times import FIRST, LAST
 
 _MILLION = 1_000_000
 _THOUSANDS = np.array([list(b"%03d" % number) for number in range(1000)], np.uint8)

@@ -14,8 +14,8 @@ from siameseduo.kafka.heartbeats import is_summarised, running_workers, why_blin
 from siameseduo.kafka.state import LOST, read_state
 from siameseduo.kafka.topics import plan_topics, readings_topics, topic_names, topic_problems
 from siameseduo.model.model import WEIGHTS
-from siameseduo.model.storage import unpack
 from siameseduo.settings import Settings
+from siameseduo.storage.packing import unpack
 from siameseduo.worker.startup import check_methods
 
 _TIMEOUT = 10

@@ -18,17 +18,17 @@ from siameseduo.kafka.layout import settle_layout
 from siameseduo.settings import Settings
 from siameseduo.worker import startup, web
 from siameseduo.worker.agents import Agents
-from siameseduo.worker.catalogue import Catalogue
 from siameseduo.worker.faust_internals import GroupApp
 from siameseduo.worker.feed import ReadingsFeed
 from siameseduo.worker.health import Health
 from siameseduo.worker.heartbeat import send_heartbeats
-from siameseduo.worker.label import LabelAgent
+from siameseduo.worker.label_agent import LabelAgent
 from siameseduo.worker.lag import Lag
+from siameseduo.worker.learn_agent import WorkerContext
 from siameseduo.worker.metrics import Metrics
+from siameseduo.worker.model_limit import ModelLimit
 from siameseduo.worker.outbox import Outbox
-from siameseduo.worker.owner import Shared
-from siameseduo.worker.score import ScoreAgent
+from siameseduo.worker.score_agent import ScoreAgent
 
 log = logging.getLogger(__name__)
 
@@ -90,12 +90,17 @@ async def _serve(
         pass
     homes = await asyncio.to_thread(settle_layout, admin, settings, follower.own)
 
-    outbox, catalogue = Outbox(settings, homes, metrics), Catalogue(follower, settings.max_models)
+    outbox, model_limit = (
+        Outbox(settings, homes, metrics),
+        ModelLimit(follower, settings.max_models),
+    )
     trimmer = None if embedded else admin
-    shared = Shared(settings, catalogue, outbox, metrics, health, trimmer, threading.Event())
+    shared = WorkerContext(
+        settings, model_limit, outbox, metrics, health, trimmer, threading.Event()
+    )
     lag = Lag(settings.topics, metrics)
     app = GroupApp(settings, wait_ms, lag.note_reset)
-    scorer = ScoreAgent(settings, follower, catalogue, outbox, metrics)
+    scorer = ScoreAgent(settings, follower, model_limit, outbox, metrics)
     feed = ReadingsFeed(app, shared, scorer, follower, homes)
     agents = Agents(app, shared, feed, scorer, LabelAgent(settings, admin, follower, outbox), homes)
     health.done(_READING_STATE)

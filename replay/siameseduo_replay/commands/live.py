@@ -99,8 +99,8 @@ def demo(
     table_options: "TableOptions",
 ) -> None:
     """Start a broker and a worker, and watch a model learn DATA."""
-    from siameseduo.messages.names import DEFAULT_MODEL
     from siameseduo.model.methods import method_for
+    from siameseduo.names import DEFAULT_MODEL
     from siameseduo_replay.commands.settings import parse_options, settings_from
     from siameseduo_replay.commands.stream_evaluation import StreamEvaluation
     from siameseduo_replay.live.console_user import ConsoleUser

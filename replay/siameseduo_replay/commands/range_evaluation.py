@@ -8,12 +8,12 @@ from functools import partial
 from pathlib import Path
 
 from siameseduo.errors import InputError
-from siameseduo.messages.names import class_name
-from siameseduo.model.plant.history import read_history
-from siameseduo.model.plant.orders import options_for_orders, read_orders
-from siameseduo.model.settings import ModelSettings
+from siameseduo.names import class_name
 from siameseduo.settings import Settings
+from siameseduo.settings.model import ModelSettings
 from siameseduo.tables import TableOptions
+from siameseduo.teaching.history import read_history
+from siameseduo.teaching.work_orders import options_for_orders, read_orders
 from siameseduo_replay.commands.flags import OutputFlags, RangeFlags, StreamFlags
 from siameseduo_replay.delay import Delay
 from siameseduo_replay.live.client import ModelClient

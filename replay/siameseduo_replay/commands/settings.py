@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from siameseduo.errors import InputError
-from siameseduo.messages.names import DEFAULT_MODEL
-from siameseduo.model.settings import ModelSettings
+from siameseduo.names import DEFAULT_MODEL
 from siameseduo.settings import Settings, load_settings
+from siameseduo.settings.model import ModelSettings
 from siameseduo_replay.commands.flags import ModelFlags
 
 

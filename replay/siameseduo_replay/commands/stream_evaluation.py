@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from siameseduo.errors import InputError
-from siameseduo.messages.names import class_name
-from siameseduo.model.settings import ModelSettings
+from siameseduo.names import class_name
+from siameseduo.settings.model import ModelSettings
 from siameseduo.tables import TableOptions
 from siameseduo_replay.commands.flags import OutputFlags, StreamFlags
 from siameseduo_replay.data.loader import Preparation, StreamLoader

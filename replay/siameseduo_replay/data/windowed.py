@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from siameseduo.model.features import rows_of
-from siameseduo.model.settings import ModelSettings
+from siameseduo.features.reader import rows_of
+from siameseduo.settings.model import ModelSettings
 from siameseduo_replay.data.stream import Stream
 
 

@@ -15,7 +15,7 @@ from siameseduo.kafka.dead_letters import PREFIX
 from siameseduo.kafka.follower import StateFollower
 from siameseduo.kafka.topics import create_topics
 from siameseduo.model.model import LEDGER, WEIGHTS
-from siameseduo.model.tally import Tally
+from siameseduo.model.totals import Totals
 from siameseduo.settings import Settings
 
 Json = dict[str, Any]
@@ -31,7 +31,7 @@ class ModelClient(ExitStack):
         # Starts each id, so that this replay's messages are told from all others.
         self.tag = f"replay-{secrets.token_hex(4)}-"
         self._failure: KafkaError | None = None
-        self._ledger: tuple[bytes | None, Tally] = None, Tally()
+        self._ledger: tuple[bytes | None, Totals] = None, Totals()
 
     def open(self) -> None:
         settings, topics = self.settings, self.settings.topics
@@ -56,7 +56,7 @@ class ModelClient(ExitStack):
         if not self._follower.wait_for(lambda: self._follower.caught_up, 4 * clients.TIMEOUT):
             raise BrokerError(f"cannot read {topics.state} to its end")
 
-    def tally(self) -> Tally:
+    def tally(self) -> Totals:
         """The model's counts, as last committed."""
         if self._follower.failure:
             raise self._follower.failure

@@ -15,8 +15,8 @@ from confluent_kafka import KafkaException, Producer
 
 from siameseduo.errors import BrokerError
 from siameseduo.kafka import clients
-from siameseduo.model.settings import ModelSettings
 from siameseduo.settings import Settings
+from siameseduo.settings.model import ModelSettings
 
 _START_SECONDS, _STOP_SECONDS = 180, 10
 

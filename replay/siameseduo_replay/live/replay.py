@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy as np
 import orjson
 
-from siameseduo.messages.times import format_time
-from siameseduo.model.tally import Tally
+from siameseduo.model.totals import Totals
+from siameseduo.times import format_time
 from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.live.client import Json, ModelClient
 from siameseduo_replay.live.console_user import ConsoleUser
@@ -110,7 +110,7 @@ class Replay:
         ):
             self._poll()
         tally = client.tally()
-        self._base = Tally(
+        self._base = Totals(
             tally.readings - self._predicted, tally.queries - len(self._queries), base.labels
         )
         self._answer()

@@ -6,16 +6,16 @@ from collections.abc import Callable
 import numpy as np
 import orjson
 
+from siameseduo.features.reader import rows_of
+from siameseduo.features.sampling import sample_of
 from siameseduo.kafka.clients import read_topic
 from siameseduo.learning.method import Integers
 from siameseduo.messages.outputs import Event
 from siameseduo.messages.records import Record
-from siameseduo.messages.times import format_time, parse_time
-from siameseduo.model.features import rows_of
-from siameseduo.model.plant.history import History
-from siameseduo.model.plant.orders import WorkOrder
-from siameseduo.model.plant.sampling import sample_of
-from siameseduo.model.settings import ModelSettings
+from siameseduo.settings.model import ModelSettings
+from siameseduo.teaching.history import History
+from siameseduo.teaching.work_orders import WorkOrder
+from siameseduo.times import format_time, parse_time
 from siameseduo_replay.live.client import Json, ModelClient
 from siameseduo_replay.trace import Trace
 

@@ -4,9 +4,9 @@ from siameseduo import ActiveLearner
 from siameseduo.errors import InputError
 from siameseduo.learning.method import Integers
 from siameseduo.messages.outputs import Event
-from siameseduo.model.plant.history import History
-from siameseduo.model.plant.orders import WorkOrder
-from siameseduo.model.plant.ranges import NO_READINGS
+from siameseduo.model.labels.ranges import NO_READINGS
+from siameseduo.teaching.history import History
+from siameseduo.teaching.work_orders import WorkOrder
 from siameseduo_replay.offline import MOST_ROWS, answer
 from siameseduo_replay.trace import Trace
 

@@ -7,8 +7,8 @@ from statistics import median
 import numpy as np
 
 from siameseduo.messages.outputs import Event
-from siameseduo.model.plant.history import History
-from siameseduo.model.plant.orders import WorkOrder
+from siameseduo.teaching.history import History
+from siameseduo.teaching.work_orders import WorkOrder
 from siameseduo_replay.trace import Summary
 
 _OUTAGE = 10  # a gap of more than so many usual steps between readings is not watched time

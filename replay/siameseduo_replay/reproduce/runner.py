@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 from siameseduo import ActiveLearner
 from siameseduo.learning.networks.augmentation import augment
 from siameseduo.learning.strategy import SUPERVISED
-from siameseduo.model.settings import ModelSettings
+from siameseduo.settings.model import ModelSettings
 from siameseduo_replay.data import papers
 from siameseduo_replay.data.loader import Preparation, StreamLoader
 from siameseduo_replay.offline import evaluate, learner_for

@@ -6,7 +6,7 @@ from siameseduo import ActiveLearner
 from siameseduo.learning.adaptive.memory import ExampleMemory
 from siameseduo.learning.adaptive.options import MEMBERS
 from siameseduo.learning.method import Example
-from siameseduo.model.storage import pack
+from siameseduo.storage.packing import pack
 from tests.learning.adaptive.streams import CENTRES, blobs, play, taught, trainer_of
 
 

@@ -10,7 +10,7 @@ from confluent_kafka.schema_registry import Schema, SchemaReference, header_sche
 from siameseduo.errors import UnavailableError
 from siameseduo.messages.formats import registry as module
 from siameseduo.messages.readings import ReadingDecoder
-from siameseduo.messages.settings import InputSettings
+from siameseduo.settings.input import InputSettings
 from tests.messages.producers import RegistryServer, avro_record, cause, decoded, record
 
 SIMPLE = avro_record(temp="double")

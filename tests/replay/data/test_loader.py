@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from siameseduo.errors import InputError
-from siameseduo.model.settings import ModelSettings
+from siameseduo.settings.model import ModelSettings
 from siameseduo_replay.data.loader import Preparation, StreamLoader
 
 

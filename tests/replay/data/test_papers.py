@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from siameseduo.errors import InputError
-from siameseduo.model.settings import ModelSettings
+from siameseduo.settings.model import ModelSettings
 from siameseduo_replay.data import papers
 from siameseduo_replay.data.loader import Preparation, StreamLoader
 from siameseduo_replay.offline import evaluate, learner_for

@@ -5,7 +5,7 @@ import time
 
 import httpx
 
-from siameseduo.messages.times import format_time
+from siameseduo.times import format_time
 from tests.brokers.deployment import eventually
 
 

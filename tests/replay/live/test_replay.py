@@ -6,8 +6,8 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from siameseduo.model.settings import ModelSettings
 from siameseduo.settings import load_settings
+from siameseduo.settings.model import ModelSettings
 from siameseduo_replay.live.demo import WorkerProcess, embedded_broker
 
 SETTINGS = """

@@ -5,10 +5,10 @@ import pytest
 
 from siameseduo.errors import InputError
 from siameseduo.messages.outputs import Event
-from siameseduo.model.plant.history import History
-from siameseduo.model.plant.orders import WorkOrder
-from siameseduo.model.settings import ModelSettings
+from siameseduo.settings.model import ModelSettings
 from siameseduo.tables import Table
+from siameseduo.teaching.history import History
+from siameseduo.teaching.work_orders import WorkOrder
 from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.delay import Delay
 from siameseduo_replay.oracle import Oracle

@@ -4,8 +4,8 @@ from base64 import b64decode
 from typing import Any
 
 from siameseduo.errors import InputError
-from siameseduo.messages.limits import NESTING
-from siameseduo.messages.times import format_time
+from siameseduo.limits import NESTING
+from siameseduo.times import format_time
 
 _DECIMAL = "org.apache.kafka.connect.data.Decimal"
 # Each type's unit, as a numerator and a denominator of seconds.

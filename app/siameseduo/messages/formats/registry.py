@@ -14,8 +14,8 @@ from confluent_kafka.schema_registry.error import SchemaRegistryError
 
 from siameseduo.errors import InputError, UnavailableError
 from siameseduo.messages.records import parse_json
-from siameseduo.messages.settings import RegistrySettings
-from siameseduo.secret_files import secret_of
+from siameseduo.settings.input import RegistrySettings
+from siameseduo.settings.secrets import secret_of
 
 _NO_SUCH = (40401, 40402, 40403)  # subject, version and schema
 _BY_ID, _BY_GUID = 5, 17  # the length of each framing

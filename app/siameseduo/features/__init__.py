@@ -1,0 +1,1 @@
+"""From readings to rows: schema, clock, joins, windows and baselines."""

@@ -1,0 +1,197 @@
+"""From one model's readings to the rows that it scores."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+
+import numpy as np
+from msgspec import Struct, field
+
+from siameseduo.errors import InputError
+from siameseduo.features.clock import PATIENCE, SourceClock, Timing
+from siameseduo.features.joins import LastValues, join
+from siameseduo.features.notices import Notices
+from siameseduo.features.schema import ABSENT, Schema
+from siameseduo.features.summaries import summary_names
+from siameseduo.features.windows import OpenWindow, Windows
+from siameseduo.learning.method import Floats
+from siameseduo.messages.readings import Reading
+from siameseduo.names import DEFAULT_MODEL
+from siameseduo.settings.model import ModelSettings
+from siameseduo.times import LAST
+
+_ROWS_AT_ONCE = 4096
+
+
+@dataclass(frozen=True)
+class Rows:
+    """At most one row for each reading given, in their order."""
+
+    readings: Sequence[Reading]
+    matrix: Floats
+    refused: Sequence[tuple[Reading, str]]
+
+
+class RecentReadings(Struct, array_like=True, gc=False):
+    """What one source's next rows depend on."""
+
+    clock: SourceClock = field(default_factory=SourceClock)
+    joined: LastValues = field(default_factory=LastValues)
+    window: OpenWindow = field(default_factory=OpenWindow)
+
+
+class FeatureReader:
+    """Takes each reading's fields, joins them, and makes windows of them.
+
+    >>> reader = FeatureReader(ModelSettings(window={"size": 2, "summaries": ["max"]}))
+    >>> readings = [Reading("", "pumps", "pump-1", at, {"flow": at % 3}) for at in range(4)]
+    >>> reader.read(readings).matrix.tolist(), reader.schema.names
+    ([[1.0], [2.0]], ('flow:max',))
+    """
+
+    def __init__(self, settings: ModelSettings, schema: Schema | None = None) -> None:
+        self._settings = settings
+        # The model's own once that is known; until then, that of the first reading seen here.
+        self.schema = schema
+        self._steps: _Steps | None = None
+        self._recent: dict[str, RecentReadings] = defaultdict(RecentReadings)  # for `read` alone
+
+    @property
+    def notices(self) -> Notices | None:
+        return self._steps.notices if self._steps else None
+
+    def read(self, readings: Sequence[Reading], patience: float = PATIENCE) -> Rows:
+        """All steps, for a file or a range. A worker keeps its sources itself."""
+        parsed = self.parse(readings)
+        if not (parsed.readings and self._steps and self._steps.is_stateful):
+            return parsed
+        sources = [self._recent[reading.source] for reading in parsed.readings]
+        timings = [
+            source.clock.admit(reading.time, row.tobytes(), LAST, patience=patience)
+            for reading, row, source in zip(parsed.readings, parsed.matrix, sources, strict=True)
+        ]
+        made, matrix = self.assemble(parsed, sources, timings)
+        return Rows([parsed.readings[index] for index in made], matrix, parsed.refused)
+
+    def parse(self, readings: Sequence[Reading]) -> Rows:
+        """Each usable reading's fields. No source's state is needed, or changed."""
+        refused: list[tuple[Reading, str]] = []
+        while self.schema is None and len(refused) < len(readings):
+            first = readings[len(refused)]
+            try:
+                self.schema = Schema.for_readings(first.features, self._settings)
+            except InputError as error:
+                refused.append((first, str(error)))
+        if self.schema is None or not readings:
+            return Rows([], np.empty((0, len(self.schema.names) if self.schema else 0)), refused)
+        # Each new version of a model brings a copy of its schema.
+        if self._steps is None or not self._steps.follow(self.schema):
+            self._steps = _Steps(readings[0].model, self.schema, self._settings)
+        return self._steps.parse(readings[len(refused) :], refused)
+
+    def assemble(
+        self, parsed: Rows, sources: Sequence[RecentReadings], timings: Sequence[Timing]
+    ) -> tuple[Sequence[int], Floats]:
+        """The index of each parsed reading that makes a row, and those rows."""
+        assert self._steps is not None
+        return self._steps.assemble(parsed, sources, timings)
+
+
+class _Steps:
+    """For one schema."""
+
+    def __init__(self, model: str, schema: Schema, settings: ModelSettings) -> None:
+        self._settings = settings
+        self._take(schema)
+        self.notices = Notices(model, schema, settings)
+        self._windows = schema.window and Windows(schema.window, len(self._fields.names))
+        if schema.window:
+            summaries = summary_names(schema.window)
+            made = (f"{field}:{summary}" for field in self._fields.names for summary in summaries)
+            places = {name: place for place, name in enumerate(made)}
+            self._columns = [places[name] for name in schema.names]
+
+    @property
+    def is_stateful(self) -> bool:
+        return bool(self._join or self._windows)
+
+    def follow(self, schema: Schema) -> bool:
+        """Take another schema, if it has the same features."""
+        if schema is not self._schema:
+            if (schema.names, schema.window) != (self._schema.names, self._schema.window):
+                return False
+            self._take(schema)
+        return True
+
+    def _take(self, schema: Schema) -> None:
+        settings = schema.applied_to(self._settings)
+        self._schema, self._join = schema, settings.join
+        self._fields = replace(schema.fields, missing=tuple(settings.missing))
+
+    def parse(self, readings: Sequence[Reading], refused: list[tuple[Reading, str]]) -> Rows:
+        matrix, causes = self._fields.matrix([reading.features for reading in readings])
+        if causes:
+            # With a join, a topic's messages about other fields are no fault.
+            refused += [
+                (readings[index], cause)
+                for index, cause in causes.items()
+                if not (self._join and cause.startswith(ABSENT))
+            ]
+            readings = [reading for index, reading in enumerate(readings) if index not in causes]
+        self.notices.look(readings, matrix)
+        return Rows(readings, matrix, refused)
+
+    def assemble(
+        self, parsed: Rows, sources: Sequence[RecentReadings], timings: Sequence[Timing]
+    ) -> tuple[Sequence[int], Floats]:
+        readings, matrix = parsed.readings, parsed.matrix
+        made: Sequence[int] = range(len(readings))
+        if self._join:
+            last = [source.joined for source in sources]
+            made, matrix = join(self._join, readings, matrix, last, timings)
+            readings, timings = [readings[at] for at in made], [timings[at] for at in made]
+        if self._windows:
+            held = [sources[index].window for index in made]
+            closing, matrix = self._windows.push(readings, matrix, held, timings)
+            made = [made[at] for at in closing]
+            matrix = np.ascontiguousarray(matrix[:, self._columns])
+        return made, matrix
+
+
+def rows_of(
+    settings: ModelSettings,
+    names: Sequence[str],
+    features: Floats,
+    sources: Sequence[str] | None = None,
+    times: Floats | None = None,
+) -> tuple[list[int], list[str], Floats]:
+    """What a model makes of a table: the index of each row's last reading, names and rows."""
+    joins = settings.join and np.isnan(features).any()
+    if times is None and (joins or (settings.window and settings.window.seconds)):
+        raise InputError(
+            "joins and windows in seconds need each reading's time: give --time-column"
+        )
+    if times is not None and settings.is_stateful and np.isnan(times).any():
+        raise InputError(f"reading {np.isnan(times).argmax() + 1} has no time")
+    reader, kept, parts = FeatureReader(settings), [], []
+    readings = (
+        Reading(
+            str(index),
+            DEFAULT_MODEL,
+            sources[index] if sources else "",
+            float(index) * 1e-6 if times is None else float(times[index]),
+            dict(zip(names, row.tolist(), strict=True)),
+        )
+        for index, row in enumerate(features)
+    )
+    while batch := list(islice(readings, _ROWS_AT_ONCE)):
+        # A file may hold several recordings, each timed from its own start.
+        rows = reader.read(batch, patience=0)
+        for reading, cause in rows.refused:
+            raise InputError(f"reading {int(reading.id) + 1}: {cause}")
+        kept += [int(reading.id) for reading in rows.readings]
+        parts.append(rows.matrix)
+    if reader.schema is None or not kept:
+        raise InputError("no source has enough readings to make a row")
+    return kept, list(reader.schema.names), np.concatenate(parts)

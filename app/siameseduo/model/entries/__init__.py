@@ -1,0 +1,1 @@
+"""What a model takes from its journal; a file for each kind."""

@@ -1,0 +1,210 @@
+"""From what people say to what the method learns."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from siameseduo.errors import InputError
+from siameseduo.features.baselines import Baseline
+from siameseduo.features.schema import Schema
+from siameseduo.learning.method import Example
+from siameseduo.messages.labels import Claim, Instruction, Label, NewBaseline, RangeLabel
+from siameseduo.messages.outputs import Event, KeptExample
+from siameseduo.messages.readings import Features
+from siameseduo.model.model import Model
+from siameseduo.model.queries.log import Entry
+
+CLAIM_SECONDS = 120
+_TICK = 1e-5  # times are rounded to microseconds in messages
+
+
+@dataclass
+class Learned:
+    """Each by its index among the instructions given."""
+
+    kept: list[tuple[int, KeptExample]] = field(default_factory=list)
+    refused: dict[int, str] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+
+
+def learn(
+    model: Model, given: Sequence[Instruction], now: float, archived: Mapping[str, KeptExample] = {}
+) -> Learned:
+    """Train on a backlog in one go. `archived` has earlier labels that the book has let go."""
+    lesson, learned = _LabelBatch(model, now, archived), Learned()
+    for index, one in enumerate(given):
+        try:
+            if isinstance(one, Claim):
+                _claim(model, one, now)
+            elif isinstance(one, NewBaseline):
+                learned.events += _rebase(model, one)
+            else:
+                kept = lesson.take_range(one) if isinstance(one, RangeLabel) else [lesson.take(one)]
+                learned.kept += [(index, example) for example in kept]
+                model.tally.labels += 1
+        except InputError as error:
+            learned.refused[index] = str(error)
+    lesson.train()
+    return learned
+
+
+def _claim(model: Model, claim: Claim, now: float) -> None:
+    """The first claim holds until it lapses. One that comes too late is no fault."""
+    if (entry := model.book.open.get(claim.id)) is None:
+        return
+    holder = entry.rank.get("opened_by") if entry.rank.get("held_until", 0) > now else None
+    if holder in (None, claim.by):
+        until = now + CLAIM_SECONDS if claim.held else 0
+        entry.rank = entry.rank | {"opened_by": claim.by, "held_until": until}
+        model.shortlist.use(entry, now)
+        model.book.touch(entry)
+
+
+def _rebase(model: Model, new: NewBaseline) -> list[Event]:
+    """A reset follows an overhaul, so it also closes the source's events."""
+    if new.features is not None:
+        schema, stored = _schema_for(model, new.features), {"baseline": new.features}
+        baseline = Baseline.read(stored | {"spread": new.spread}, schema)
+        model.baselines.set(new.source, new.since, baseline.message(model.fix_schema(schema)))
+        return []
+    if new.source not in model.baselines.shelf.items and not model.events.record(new.source):
+        raise InputError(f"source {new.source!r} has no baseline and no events to reset")
+    model.baselines.reset(new.source, new.since)
+    return model.events.overhaul(new.source, new.since)
+
+
+def _schema_for(model: Model, features: Features) -> Schema:
+    return model.schema or Schema.infer(features, model.settings)
+
+
+class _LabelBatch:
+    """Joins labels to their readings, and collects what the method has to learn or forget."""
+
+    def __init__(self, model: Model, now: float, archived: Mapping[str, KeptExample]) -> None:
+        self._model, self._now, self._archived = model, now, archived
+        self._examples: dict[str, Example | None] = {}
+
+    def take(self, label: Label) -> KeptExample:
+        model, archived = self._model, self._archived.get(label.id)
+        earlier = model.book.get(label.id) or (self._entry_of(archived) if archived else None)
+        if earlier and earlier.status == "labelled" and label.given_at < earlier.labelled_at:
+            raise InputError(f"a later label for id {label.id!r} stands")
+        if label.features is not None:
+            schema = _schema_for(model, label.features)
+            features = schema.vector(label.features)
+        elif earlier and model.schema:
+            schema, features = model.schema, earlier.features
+        else:
+            raise InputError(f"no query has id {label.id!r}, and the label has no features")
+        index = None if label.label is None else model.classes.admit(label.label)
+        name = None if index is None else model.classes.names[index]
+        model.fix_schema(schema)
+        if earlier and earlier.status == "open":
+            model.shortlist.use(earlier, self._now)
+
+        time = label.given_at if label.time is None else label.time
+        entry = replace(
+            earlier or Entry(label.id, label.source, time, model.tally.readings, features, "open"),
+            features=features,
+            status="labelled",
+            question=None,
+            rank={},
+            label=name,
+            labelled_at=label.given_at,
+            pinned=self._pinned(label, name, earlier),
+        )
+        if label.features is not None and label.time is not None:
+            entry.source, entry.time = label.source or entry.source, label.time
+        model.book.put(entry)
+        if _teaches_anew(entry, earlier):
+            self._examples.pop(entry.id, None)
+            model.normal_examples.remove(entry.id)
+            if model.settings.tolerance and name and not model.settings.is_fault(name):
+                model.normal_examples.add(entry.id, entry.source, entry.time, features)
+            about = entry.source, entry.position, entry.note, entry.pinned
+            self._examples[entry.id] = (
+                None if index is None else Example(entry.id, features, index, *about)
+            )
+        # The label's own features may have fields that this schema lacks and a later one takes.
+        given = label.features if label.features is not None else archived and archived.features
+        kept = given if isinstance(given, dict) else schema.features(features)
+        asked = entry.note is not None or bool(archived and archived.asked)
+        place = entry.source, entry.time, label.labelled_at or label.given_at
+        return KeptExample(entry.id, model.name, name, kept, *place, label.by, entry.pinned, asked)
+
+    def take_range(self, given: RangeLabel) -> list[KeptExample]:
+        model = self._model
+        readings, most = given.readings or (), 10 * model.settings.range_examples
+        if len(readings) > most:
+            raise InputError(f"a range may bring at most {most} readings")
+        if not all(given.start - _TICK <= time <= given.end + _TICK for time, _ in readings):
+            raise InputError("a range's 'readings' must lie within it")
+        seen = [(time, self._as_seen(given.source, time, row)) for time, row in readings]
+        labels = model.ranges.apply(replace(given, readings=seen), model.classes.admit)
+        kept = []
+        for label in labels:
+            with suppress(InputError):  # someone has since corrected this one example
+                kept.append(self.take(label))
+        return kept
+
+    def train(self) -> None:
+        model = self._model
+        if self._examples and model.trainer:
+            if withdrawn := {id for id, example in self._examples.items() if example is None}:
+                model.trainer.forget(withdrawn)
+            if examples := [example for example in self._examples.values() if example]:
+                model.trainer.learn(examples)
+            model.version += 1
+            model.tally.trained_at = self._now
+            model.note_alarms(self._now)
+
+    def _as_seen(self, source: str, time: float, features: Features) -> Features:
+        schema = _schema_for(self._model, features)
+        row = schema.vector(features)
+        if (settings := self._model.settings).baseline:
+            if (stored := self._model.baselines.at(source, time)) is None:
+                raise InputError(f"source {source!r} had no baseline yet")
+            row = Baseline.read(stored, schema).relative(row, settings.baseline_as == "share")
+        return schema.features(row)
+
+    def _pinned(self, label: Label, name: str | None, earlier: Entry | None) -> bool:
+        """A fault's first examples are pinned unless the label says otherwise."""
+        model = self._model
+        for ids in model.pinned.values():
+            with suppress(ValueError):
+                ids.remove(label.id)
+        if name is None:
+            return False
+        first = model.pinned.setdefault(name, []) if model.settings.is_fault(name) else None
+        has_room = first is not None and len(first) < model.settings.pin_first
+        pinned = label.pinned
+        if pinned is None:
+            pinned = earlier.pinned if earlier and earlier.label == name else has_room
+        if pinned and first is not None and has_room:
+            first.append(label.id)
+        return pinned
+
+    def _entry_of(self, kept: KeptExample) -> Entry | None:
+        model = self._model
+        if model.schema is None:
+            return None
+        place = kept.id, kept.source, kept.timestamp, model.tally.readings
+        return Entry(
+            *place,
+            model.schema.vector(kept.features),
+            "labelled",
+            label=kept.label and model.classes.spelling(kept.label),
+            labelled_at=kept.labelled_at,
+            pinned=kept.pinned,
+        )
+
+
+def _teaches_anew(entry: Entry, earlier: Entry | None) -> bool:
+    if earlier is None:
+        return True
+    if earlier.label is None:
+        return entry.label is not None
+    same_reading = np.array_equal(entry.features, earlier.features, equal_nan=True)
+    return not same_reading or (entry.label, entry.pinned) != (earlier.label, earlier.pinned)

@@ -1,0 +1,1 @@
+"""Classes, ranges, and which labels have been taken."""

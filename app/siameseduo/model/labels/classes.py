@@ -1,0 +1,56 @@
+"""A model's classes, in the order that it met them."""
+
+from collections.abc import Mapping, Sequence
+from difflib import get_close_matches
+
+from siameseduo.errors import InputError
+from siameseduo.learning.method import State
+from siameseduo.limits import CLASSES
+from siameseduo.names import class_name
+
+
+class Classes:
+    """Names that differ only in case are one class, spelt as it was first."""
+
+    def __init__(self, declared: Sequence[str | int]) -> None:
+        self._declared = {name.casefold(): name for name in map(class_name, declared)}
+        self.names = list(self._declared.values())
+        self.taught: set[int] = set()
+        self._renamed: dict[str, str] = {}
+
+    def spelling(self, name: str) -> str:
+        """The name under which a label counts."""
+        name = self._renamed.get(name.casefold(), name)
+        return next((known for known in self.names if known.casefold() == name.casefold()), name)
+
+    def admit(self, name: str) -> int:
+        name = self.spelling(name)
+        if name not in self.names:
+            if self._declared and name.casefold() not in self._declared:
+                nearest = get_close_matches(name.casefold(), self._declared, n=1, cutoff=0)[0]
+                raise InputError(
+                    f"class {name!r} is not declared: the nearest is {self._declared[nearest]!r}"
+                )
+            if len(self.names) >= CLASSES:
+                raise InputError(f"class {name!r} is past the limit of {CLASSES} classes")
+            self.names.append(name)
+        self.taught.add(index := self.names.index(name))
+        return index
+
+    def taught_names(self) -> list[str]:
+        return [self.names[index] for index in sorted(self.taught)]
+
+    def rename(self, renames: Mapping[str, str]) -> None:
+        """From now on, labels with an old name count under its new one."""
+        for old, new in renames.items():
+            older = [was for was, now in self._renamed.items() if now.casefold() == old.casefold()]
+            self._renamed.pop(new.casefold(), None)
+            self._renamed |= dict.fromkeys([*older, old.casefold()], new)
+            self.names = [name for name in self.names if name.casefold() != old.casefold()]
+
+    def state(self) -> State:
+        return {"names": list(self.names), "taught": sorted(self.taught), "renamed": self._renamed}
+
+    def restore(self, state: State) -> None:
+        self.names, self.taught = list(state["names"]), set(state["taught"])
+        self._renamed = dict(state["renamed"])

@@ -1,0 +1,1 @@
+"""Open queries, the budget and the day's questions."""

@@ -1,0 +1,91 @@
+"""The learning half's record of each source, from which events open and close exactly once."""
+
+import hashlib
+from dataclasses import replace
+
+import msgspec
+
+from siameseduo.messages.outputs import Event
+from siameseduo.monitoring.updates import Finding, SourceRecord, SourceUpdate
+from siameseduo.storage.parts import KeyedParts
+
+SOURCE = "source/"
+
+
+class OpenEvents:
+    """An update that is old, or says what is already so, changes nothing.
+
+    >>> events, hot = OpenEvents("pumps"), {"condition": Finding("fault", "hot", since=0)}
+    >>> [event.kind for event in events.apply(SourceUpdate("pump-1", 60, (0, 60, 0), 0, hot))]
+    ['opened']
+    >>> events.apply(SourceUpdate("pump-1", 63, (0, 63, 0), 0, hot))
+    []
+    >>> [(event.kind, event.reason) for event in events.overhaul("pump-1", 90)]
+    [('closed', 'overhaul')]
+    """
+
+    def __init__(self, model: str) -> None:
+        self._model = model
+        self.shelf = KeyedParts(SOURCE)
+
+    def record(self, source: str) -> SourceRecord | None:
+        stored = self.shelf.items.get(source)
+        return msgspec.convert(stored, SourceRecord) if stored else None
+
+    def store(self, source: str, record: SourceRecord) -> None:
+        self.shelf.put(source, msgspec.to_builtins(record))
+
+    def apply(self, update: SourceUpdate, now: float = 0.0) -> list[Event]:
+        record = self.record(update.source) or SourceRecord(update.time)
+        is_old = record.position is not None and update.position <= record.position
+        if is_old or update.overhauls < record.overhauls:
+            return []
+        if update.forgotten:
+            self.shelf.remove(update.source)
+            return self.close(record, list(record.events), update.time, update.reason)
+        events = self.change(record, update)
+        kept = record.events, update.position, update.overhauls, now
+        self.store(update.source, SourceRecord(update.position[1], *kept))
+        return events
+
+    def change(self, record: SourceRecord, update: SourceUpdate) -> list[Event]:
+        events = []
+        for slot, finding in update.changes.items():
+            if finding is None:
+                events += self.close(record, [slot], update.time, update.reason)
+            elif record.events.get(slot, {}).get("label") != finding.label:
+                events += self.close(record, [slot], update.time, "changed")
+                events.append(event := self._opened(update, finding))
+                record.events[slot] = {k: v for k, v in vars(event).items() if v is not None}
+        return events
+
+    def overhaul(self, source: str, time: float) -> list[Event]:
+        """Updates made before the scoring half has heard of it no longer count."""
+        if (record := self.record(source)) is None:
+            return []
+        closed = self.close(record, list(record.events), time, "overhaul")
+        record.overhauls, record.spell = record.overhauls + 1, None
+        self.store(source, record)
+        return closed
+
+    def close_all(self, time: float, reason: str) -> list[Event]:
+        records = filter(None, map(self.record, self.shelf.items))
+        return [
+            e for record in records for e in self.close(record, list(record.events), time, reason)
+        ]
+
+    @staticmethod
+    def close(record: SourceRecord, slots: list[str], time: float, reason: str) -> list[Event]:
+        """No event closes before it opened, even if the source's clock has been set back."""
+        opened = (Event(**record.events.pop(slot)) for slot in slots if slot in record.events)
+        return [
+            replace(event, kind="closed", timestamp=max(time, event.timestamp), reason=reason)
+            for event in opened
+        ]
+
+    def _opened(self, update: SourceUpdate, finding: Finding) -> Event:
+        about = self._model, update.source, finding.type, finding.label, finding.since, update.time
+        # A clock that was set back may pass the same times again.
+        unique = (*about, update.position[0]) if update.position[0] else about
+        id = hashlib.sha256(repr(unique).encode()).hexdigest()[:20]
+        return Event(id, self._model, update.source, "opened", *about[2:], list(finding.features))

@@ -1,0 +1,288 @@
+"""Keeps one model's sources: admits their readings, follows their conditions, forgets them."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from itertools import count
+from math import inf
+
+import msgspec
+import numpy as np
+
+from siameseduo.features.baselines import BASELINE, Baseline, SourceBaseline
+from siameseduo.features.clock import LATE, LEAP, ON_TIME, READ_AGAIN, SLACK, Timing
+from siameseduo.features.reader import RecentReadings, Rows
+from siameseduo.features.schema import Schema
+from siameseduo.learning.method import Floats, Mask, State
+from siameseduo.messages.readings import Reading
+from siameseduo.monitoring import trends
+from siameseduo.monitoring.conditions import NO_ROW, Condition, ConditionRules
+from siameseduo.monitoring.events import SOURCE
+from siameseduo.monitoring.sources import Source, SourceState, SourceTable
+from siameseduo.monitoring.updates import BaselineOffer, SourceRecord, Updates
+from siameseduo.settings.model import ModelSettings
+from siameseduo.storage.packing import unpack
+
+# A stored part of the learning half, packed or not: the same object until it changes.
+StoredPart = Callable[[str], bytes | State | None]
+_ANSWER_WITHIN = 60.0  # seconds; after that an update is taken to be lost
+
+
+class Monitor:
+    def __init__(self, settings: ModelSettings, stored: StoredPart, offline: bool = False) -> None:
+        """Offline, the sources' own steps move the clock by which they fall silent."""
+        self._stored, self._offline = stored, offline
+        self.settings, self.rules = settings, ConditionRules(settings)
+        self.sources = SourceTable()
+        self.find_elsewhere: Callable[[str], Source | None] = lambda name: None
+        self.counts: Counter[str] = Counter()  # of what was left out or forgotten
+        self.fleet_time, self._latest = 0.0, -inf
+        self.caused_by: dict[int, Reading] = {}  # offline: by the update's index
+        self._offers: list[BaselineOffer] = []
+
+    def configure(self, settings: ModelSettings) -> None:
+        self.settings = self.rules.settings = settings
+
+    def take_updates(self) -> Updates:
+        updates = Updates(self.rules.updates, self._offers)
+        self.rules.updates, self._offers = [], []
+        return updates
+
+    def sources_of(self, readings: Sequence[Reading], schema: Schema, now: float) -> list[Source]:
+        """Each reading's, up to date with what the learning half has stored."""
+        table, settings = self.sources, self.settings
+        is_ordered, is_watched, found = settings.is_ordered, settings.is_watched, {}
+        for name, reading in _firsts(readings).items():
+            if (source := table.get(name)) is None:
+                source = self.find_elsewhere(name) or Source(name, SourceState(0))
+                source.partition, source.state.heard = "", self._clock(now)
+                table.add(source)
+            if not source.partition and (record := reading.record):
+                source.partition, source.page = f"{record.topic}:{record.partition}", None
+            if is_ordered and source.state.recent is None:
+                source.state.recent = RecentReadings()
+            if is_watched:
+                self._start_clock(source, self._follow_record(source, now), reading)
+            else:
+                table.hear(source, now)
+            if settings.baseline:
+                self._follow_baselines(source, schema)
+            found[name] = source
+        return [found[reading.source] for reading in readings]
+
+    def admit(self, parsed: Rows, sources: Sequence[Source], now: float) -> list[Timing]:
+        packed, width, timings = parsed.matrix.tobytes(), parsed.matrix[0].nbytes, []
+        for reading, source, start in zip(parsed.readings, sources, count(0, width), strict=False):
+            arrival, record, recent = now, reading.record, source.state.recent
+            assert recent is not None
+            if record:
+                if (arrival := record.timestamp / 1000) > now:
+                    arrival = now
+                if source.read_until:
+                    place = f"{record.topic}:{record.partition}"
+                    offset, written = source.read_until.get(place, (0, 0))
+                    # An old offset with a new time is of a topic that was made anew.
+                    if record.offset < offset and arrival <= written + SLACK:
+                        timings.append(READ_AGAIN)
+                        continue
+            values = packed[start : start + width]
+            timing = recent.clock.admit(reading.time, values, arrival, record is not None)
+            timings.append(timing)
+            if timing > LEAP:
+                # A join takes a value that is only a little late.
+                behind = recent.clock.time - reading.time
+                if timing is not LATE or behind > (self.settings.join or 0):
+                    self.counts[timing.name.lower()] += 1
+        return timings
+
+    def baselines(
+        self, rows: Rows, sources: Sequence[Source], taken: Mask, schema: Schema
+    ) -> tuple[Baseline, Mask]:
+        """Each row's, and which of them were settled."""
+        packed, settled, length = [], [], self.settings.baseline or 1
+        for index, source in enumerate(sources):
+            own = source.state.baseline
+            assert own is not None
+            settled.append(own.settled)
+            if not own.complete and taken[index] and own.learn(rows.matrix[index], length):
+                about = source.name, rows.readings[index].time, own.reset
+                self._offers.append(BaselineOffer(*about, own.baseline().message(schema)))
+            packed.append(own.packed or Baseline.of(rows.matrix[index : index + 1]).packed())
+        return Baseline.unpacked(packed), np.array(settled)
+
+    def follow(
+        self,
+        readings: Sequence[Reading],
+        sources: Sequence[Source],
+        timings: Sequence[Timing],
+        said: dict[int, tuple[str | None, int]],
+        rows: Floats,
+        names: Sequence[str],
+        now: float,
+    ) -> dict[int, float]:
+        """`said` has, by reading, its row's condition and index.
+
+        Gives, by row, when its source's abnormal period began, if it is in one.
+        """
+        rules, table, abnormal = self.rules, self.sources, {}
+        wait, looks_for_frozen = self.settings.silent_after or inf, self.settings.frozen_after
+        told, no_row = len(rules.updates), (NO_ROW, -1)
+        for index, (reading, source, timing) in enumerate(
+            zip(readings, sources, timings, strict=True)
+        ):
+            if timing >= LATE:
+                continue
+            own, time, (condition, row) = (
+                source.state.condition,
+                reading.time,
+                said.get(index, no_row),
+            )
+            assert own is not None
+            if self._offline:
+                self._move_fleet_time(source, time, timing)
+            table.hear(source, self.fleet_time if self._offline else now)
+            is_calm = own.announced and not (own.period or own.open or own.leap or timing)
+            if is_calm and condition is None and time - own.spoke < wait:
+                own.spoke = own.judged = time
+            else:
+                rules.follow(source.name, own, time, timing, condition)
+                if own.period:
+                    abnormal[row] = own.period.since
+            if looks_for_frozen and row >= 0:
+                rules.look_for_frozen(source.name, own, rows[row], names)
+            while self._offline and told < len(rules.updates):
+                self.caused_by[told], told = reading, told + 1
+        return abnormal
+
+    def trends(self, rows: Rows, sources: Sequence[Source], taken: Mask) -> list[bytes]:
+        """Each row's source's trend, as it was at that row."""
+        step, due, readings = self.settings.trend / trends.POINTS, [], rows.readings
+        for row in np.flatnonzero(taken).tolist() if step else ():
+            state, time = sources[row].state, readings[row].time
+            if not -step < time - state.trend_time < step:
+                state.trend_time = time
+                due.append(row)
+        new = trends.points([readings[row].time for row in due], rows.matrix[due])
+        held: list[bytes] = []
+        for row, point in zip(due, new, strict=True):
+            held += [source.state.trend for source in sources[len(held) : row]]
+            sources[row].state.trend = trends.extended(sources[row].state.trend, point)
+        return held + [source.state.trend for source in sources[len(held) :]]
+
+    def finish(self, sources: Iterable[Source], now: float) -> None:
+        """After a batch."""
+        for source in dict.fromkeys(sources):
+            self.sources.weigh(source)
+        self.forget(self.fleet_time if self._offline and self.settings.is_watched else -inf, now)
+
+    def look_for_silence(self, now: float, listening_since: float) -> None:
+        """Only while no reading waits to be read: a worker's own delay is no source's silence."""
+        wait = self.settings.silent_after
+        if wait and now - listening_since >= wait:
+            for source in self.sources.take_silent(now - wait):
+                self._silence(source, now)
+        self.forget(now, now)
+
+    def forget(self, clock: float, now: float) -> None:
+        after = self.settings.forget_after
+        for source, for_room in self.sources.take_surplus(clock - after):
+            self.counts["forgotten_at_limit" if for_room else "forgotten"] += 1
+            if source.state.condition:
+                own = self._follow_record(source, now)
+                self.rules.forget(source.name, own, 0 if for_room else after, "forgotten")
+
+    def take_over(self, sources: Iterable[Source], now: float) -> None:
+        """From checkpoints, or with only a name, from the learning half's record."""
+        for source in sorted(sources, key=lambda source: source.state.heard):
+            self.sources.add(source)
+            if source.state.condition or self._stored(SOURCE + source.name):
+                own = self._follow_record(source, now)
+                if not self.settings.has_events and (own.open or not self.settings.is_watched):
+                    self.rules.forget(source.name, own, 0, "turned off")
+                    source.state.condition = source.record = None
+                    continue
+            source.changed = source.page is None
+
+    def time_of(self, reading: Reading, earlier: float | None) -> float:
+        """The stream's time after this reading. A stray or a leap does not move it."""
+        source = self.sources.get(reading.source)
+        if earlier is None or not (source and source.state.recent):
+            return reading.time
+        clock = source.state.recent.clock
+        return earlier if clock.lone or clock.time != reading.time else reading.time
+
+    def drop_features(self) -> None:
+        for source in self.sources:
+            source.state.drop_features()
+            source.baselines = None
+            self.sources.weigh(source)
+
+    def _clock(self, now: float) -> float:
+        return self.fleet_time if self._offline and self.settings.is_watched else now
+
+    def _move_fleet_time(self, source: Source, time: float, timing: Timing) -> None:
+        """By steps and not by times, so that no source's wrong clock can silence the others."""
+        own, wait = source.state.condition, self.settings.silent_after
+        if timing is not ON_TIME or not (own and own.announced):
+            return
+        step = time - (own.leap[0] if own.leap else own.spoke)
+        self.fleet_time = max(self.fleet_time, source.state.heard + step)
+        self._latest = max(self._latest, time)
+        self.sources.hear(source, self.fleet_time)
+        for other in list(self.sources.take_silent(self.fleet_time - wait)) if wait else ():
+            assert wait is not None and other.state.condition is not None
+            if self._latest - other.state.condition.spoke >= wait:
+                self._silence(other, self.fleet_time)
+            else:  # sources are played one after another, and this one has not reached its end
+                self.sources.hear(other, self.fleet_time)
+
+    def _silence(self, source: Source, now: float) -> None:
+        own = self._follow_record(source, now)
+        if (own.set_backs, own.spoke) < own.sent[:2]:
+            self.sources.remove(source)  # it has moved to a partition of another worker
+        elif own.spoke > -inf:
+            self.rules.silence(source.name, own)
+            source.changed = True
+
+    def _follow_record(self, source: Source, now: float) -> Condition:
+        state, stored = source.state, self._stored(SOURCE + source.name)
+        own = state.condition = state.condition or Condition()
+        if stored is not None and stored is not source.record:
+            record = msgspec.convert(_opened(stored), SourceRecord)
+            self.rules.adopt(own, record)
+            source.record, source.answered = stored, record.reached
+            source.answered_at = record.made_at or -inf
+        if stored is not None and source.answered >= own.sent:
+            source.waiting_since = inf
+        elif now - source.waiting_since > _ANSWER_WITHIN:
+            own.announced, source.waiting_since = False, now
+        else:
+            source.waiting_since = min(source.waiting_since, now)
+        return own
+
+    def _start_clock(self, source: Source, own: Condition, first: Reading) -> None:
+        """With no checkpoint, from the record; unless its readings are now being read again."""
+        assert source.state.recent is not None
+        clock = source.state.recent.clock
+        is_new = first.record is None or first.record.timestamp / 1000 > source.answered_at
+        if clock.time == -inf < own.spoke and is_new:
+            clock.time, clock.lone = own.spoke, self._offline
+
+    def _follow_baselines(self, source: Source, schema: Schema) -> None:
+        stored, own = self._stored(BASELINE + source.name), source.state.baseline
+        if own is None or stored is not source.baselines:
+            own = SourceBaseline() if own is None or stored is None else own
+            source.baselines = stored
+            source.state.baseline = own.follow(_opened(stored), schema) if stored else own
+
+
+def _firsts(readings: Sequence[Reading]) -> dict[str, Reading]:
+    """Each source's first, in their order."""
+    firsts: dict[str, Reading] = {}
+    for reading in readings:
+        if reading.source not in firsts:
+            firsts[reading.source] = reading
+    return firsts
+
+
+def _opened(part: bytes | State) -> State:
+    return unpack(part) if isinstance(part, bytes) else part

@@ -1,0 +1,77 @@
+"""Limits for each feature, from how far it strays from its baseline in examples labelled normal.
+
+A reading past a limit is novel. So a fault that nobody has yet labelled can open an event, even
+if it moves only one feature, and by less than other features wander.
+"""
+
+import warnings
+
+import numpy as np
+
+from siameseduo.features.baselines import Baseline, StoredBaselines
+from siameseduo.features.schema import Schema
+from siameseduo.learning.method import Floats, Mask, State
+
+_FEWEST_EXAMPLES, _MOST_EXAMPLES, _MOST_VALUES = 10, 1000, 100_000
+_TAIL = 0.05
+# The wander is judged by the third of the examples nearest their baselines, since many of the rest
+# may show another state. A third of a normal distribution lies within this many deviations.
+_THIRD = 0.4307
+_ROUNDING = 1e-9
+
+
+class NormalExamples:
+    """The learning half's: the latest examples of the normal classes."""
+
+    def __init__(self) -> None:
+        self._held: dict[str, tuple[str, float, Floats]] = {}
+
+    def add(self, id: str, source: str, time: float, features: Floats) -> None:
+        self._held[id] = source, time, features
+        room = max(_FEWEST_EXAMPLES, _MOST_VALUES // len(features))
+        if len(self._held) > min(room, _MOST_EXAMPLES):
+            del self._held[next(iter(self._held))]
+
+    def remove(self, id: str) -> None:
+        self._held.pop(id, None)
+
+    def wander(self, baselines: StoredBaselines, schema: Schema, as_share: bool) -> State | None:
+        """As shares of a baseline: each feature's usual change, and its range without the tails."""
+        sizes: dict[int, Floats] = {}
+        shares = []
+        for source, time, features in self._held.values():
+            if stored := baselines.at(source, time):
+                if id(stored) not in sizes:
+                    sizes[id(stored)] = Baseline.read(stored, schema).size
+                shares.append(features if as_share else features / sizes[id(stored)])
+        if not shares:
+            return None
+        with warnings.catch_warnings(action="ignore"):  # of a feature that was always missing
+            low, high = np.nanquantile(shares, [_TAIL, 1 - _TAIL], axis=0)
+            usual = np.nanquantile(np.abs(shares), 1 / 3, axis=0) / _THIRD
+        if len(shares) < _FEWEST_EXAMPLES:
+            # Readings that never change give one example. Of other features it is too soon to say.
+            usual[(np.array(shares) != 0).any(axis=0)] = np.inf
+        return {"usual": usual, "low": low, "high": high}
+
+    def state(self) -> State:
+        places = [(id, source, time) for id, (source, time, _) in self._held.items()]
+        return {"places": places, "features": np.array([held[2] for held in self._held.values()])}
+
+    def restore(self, state: State) -> None:
+        held = zip(state["places"], state["features"], strict=True)
+        self._held = {id: (source, time, features) for (id, source, time), features in held}
+
+
+def past_limits(wander: State, baselines: Baseline, rows: Floats, tolerance: float) -> Mask:
+    """The band is `tolerance` times the fleet's wander and the source's own noise together.
+
+    It widens to take in any state that many normal examples show, such as standing idle.
+    """
+    with np.errstate(all="ignore"):
+        shares = baselines.relative(rows, as_share=True)
+        noise = baselines.spread / baselines.size
+        band = tolerance * np.hypot(wander["usual"], noise) + _ROUNDING
+        low = np.minimum(-band, wander["low"] - band / 3)
+        high = np.maximum(band, wander["high"] + band / 3)
+        return np.asarray(((shares < low) | (shares > high)).any(axis=1))

@@ -1,0 +1,48 @@
+"""A model's settings for sources, events and queries. Durations are in seconds."""
+
+from collections.abc import Iterable
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from siameseduo.names import class_name
+
+
+class MonitoringSettings(BaseModel):
+    normal: list[str | int] = []  # the classes that open no event; none means no fault events
+    hold: float = Field(60.0, ge=0)
+    clear: float = Field(60.0, ge=0)
+    novelty_events: bool = True
+    silent_after: float | None = Field(None, gt=0)
+    frozen_after: float | None = Field(None, gt=0)
+    frozen_features: list[str] = []
+    forget_after: float = Field(30 * 86_400.0, gt=0)
+    predictions: Literal["all", "changes", "none"] = "all"
+    baseline: int | None = Field(None, ge=1)  # how many of a source's first readings set it
+    baseline_as: Literal["difference", "share"] = "difference"
+    tolerance: float | None = Field(None, gt=0)  # in deviations; past it, a reading is novel
+    questions_per_day: int | None = Field(None, ge=0)
+    questions_per_source: int = Field(3, ge=1)
+    trend: float = Field(300.0, ge=0)
+    range_examples: int = Field(24, ge=1, le=1000)
+    range_margin: float = Field(0.15, ge=0, lt=0.5)  # the share at each end that is not sampled
+    range_slack: float = Field(300.0, ge=0)
+    pin_first: int = Field(24, ge=0)
+
+    @model_validator(mode="after")
+    def _tolerance_has_its_measure(self) -> Self:
+        if self.tolerance and not self.baseline:
+            raise ValueError("tolerance is measured from a baseline, so it needs `baseline`")
+        return self
+
+    def is_fault(self, label: str) -> bool:
+        normal = [class_name(name).casefold() for name in self.normal]
+        return bool(normal) and label.casefold() not in normal
+
+    def knows_normal(self, taught: Iterable[str]) -> bool:
+        """Until it has been shown a normal class, a model would call every reading a fault."""
+        return bool(self.normal) and not all(map(self.is_fault, taught))
+
+    @property
+    def has_events(self) -> bool:
+        return bool(self.normal or self.silent_after or self.frozen_after)

@@ -1,0 +1,1 @@
+"""State as bytes, and the parts that a model is stored in."""

@@ -1,0 +1,109 @@
+"""How records, or a table, would be read: what `inspect` shows."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from siameseduo.features.reader import FeatureReader, rows_of
+from siameseduo.features.schema import Schema
+from siameseduo.learning.method import Floats
+from siameseduo.messages.readings import Reading, ReadingDecoder
+from siameseduo.messages.records import Record, origin
+from siameseduo.settings.model import ModelSettings
+from siameseduo.times import format_time
+
+if TYPE_CHECKING:
+    from siameseduo.tables import Table
+
+_MOST_SOURCES = 20
+_PARTICULARS = re.compile(r"(?<=not a number): .*|^(\S+) '.*?'|\d+")
+
+
+def by_cause(refusals: Iterable[tuple[Record, str]]) -> list[dict[str, Any]]:
+    """Causes that differ only in a value or a position count as one, shown by the first."""
+    groups: dict[str, dict[str, Any]] = {}
+    for record, cause in refusals:
+        first = {"cause": cause, "count": 0, "first": origin(record)}
+        groups.setdefault(_PARTICULARS.sub(r"\1", cause), first)["count"] += 1
+    return sorted(groups.values(), key=lambda group: -group["count"])
+
+
+def inspect_records(
+    records: Sequence[Record],
+    decoder: ReadingDecoder,
+    settings_for: Callable[[str], ModelSettings],
+    schemas: Mapping[str, Schema],
+) -> dict[str, Any]:
+    readings, refusals = decoder.decode(records)
+    by_model: dict[str, list[Reading]] = defaultdict(list)
+    for reading in readings:
+        by_model[reading.model].append(reading)
+    models = {}
+    for name, own in by_model.items():
+        reader = FeatureReader(settings_for(name), schemas.get(name))
+        rows = reader.read(own)
+        refusals += [(reading.record, cause) for reading, cause in rows.refused if reading.record]
+        if reader.schema and reader.notices:
+            reader.notices.find_new_fields(own)
+            models[name] = {
+                "readings": len(own),
+                "rows": len(rows.readings),
+                **_features(reader.schema.names, rows.matrix),
+                "left_out": reader.schema.left_out | reader.notices.new_fields,
+                **_sources_and_rate([r.source for r in own], np.array([r.time for r in own])),
+                "notes": [f"{field!r} only counts up" for field in reader.notices.rising],
+            }
+    read = {id(reading.record): reading.record for reading in readings if reading.record}
+    return {
+        "messages": len(records),
+        "formats": dict(Counter(map(decoder.format_of, read.values()))),
+        "readings": len(readings),
+        "tombstones": sum(record.value is None for record in records),
+        "models": models,
+        "refusals": by_cause(refusals),
+    }
+
+
+def inspect_table(table: "Table", settings: ModelSettings) -> dict[str, Any]:
+    _, names, matrix = rows_of(settings, table.names, table.features, table.sources, table.times)
+    first = dict(zip(table.names, table.features[0].tolist(), strict=True))
+    labels = Counter(label for label in table.labels or () if label is not None)
+    return {
+        "readings": len(table.features),
+        "rows": len(matrix),
+        **_features(names, matrix),
+        "left_out": table.left_out | Schema.for_readings(first, settings).left_out,
+        **_sources_and_rate(table.sources or [""] * len(table.features), table.times),
+        "classes": len(labels),
+        "labels": dict(sorted(labels.items())),
+        "notes": table.notes,
+    }
+
+
+def _features(names: Sequence[str], matrix: Floats) -> dict[str, Any]:
+    low, high = (
+        [
+            None if np.isnan(value) else value
+            for value in way.reduce(matrix, initial=np.nan).tolist()
+        ]
+        for way in (np.fmin, np.fmax)
+    )
+    columns = zip(names, np.isnan(matrix).sum(0).tolist(), low, high, strict=True)
+    ranges = {
+        name: {"missing": gaps, "min": least, "max": most} for name, gaps, least, most in columns
+    }
+    return {"features": len(names), "ranges": ranges}
+
+
+def _sources_and_rate(sources: Sequence[str], times: Floats | None) -> dict[str, Any]:
+    counts = Counter(sources)
+    found = {"sources": len(counts), "busiest_sources": dict(counts.most_common(_MOST_SOURCES))}
+    if times is None:
+        return found | {"from": None, "to": None, "rate": None}
+    known = times[~np.isnan(times)]
+    start, end = float(known.min()), float(known.max())
+    rate = (len(known) - 1) / (end - start) if end > start else None
+    return found | {"from": format_time(start), "to": format_time(end), "rate": rate}

@@ -1,0 +1,143 @@
+"""From work orders, and a history if there is one, to the messages that teach them to a model."""
+
+import logging
+import reprlib
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import orjson
+
+from siameseduo.errors import InputError
+from siameseduo.features.baselines import Baseline, StoredBaselines
+from siameseduo.features.reader import FeatureReader
+from siameseduo.features.sampling import Sample, sample_of
+from siameseduo.features.schema import Schema
+from siameseduo.learning.method import State
+from siameseduo.limits import MESSAGE_BYTES
+from siameseduo.messages.labels import range_id
+from siameseduo.model.labels.classes import Classes
+from siameseduo.model.labels.ranges import NO_READINGS, RANGE
+from siameseduo.model.model import WEIGHTS
+from siameseduo.settings.model import ModelSettings
+from siameseduo.teaching.history import History
+from siameseduo.teaching.work_orders import WorkOrder
+from siameseduo.times import format_time
+
+log = logging.getLogger(__name__)
+
+# Finds an order's sample elsewhere than in the history, or raises InputError with the cause.
+Search = Callable[[WorkOrder], Sample]
+
+
+@dataclass
+class TeachingPlan:
+    """What is to be sent, baselines first, and the cause for each order that is not."""
+
+    baselines: list[dict[str, Any]] = field(default_factory=list)
+    ranges: list[dict[str, Any]] = field(default_factory=list)
+    skipped: dict[WorkOrder, str] = field(default_factory=dict)
+
+
+class Teacher:
+    def __init__(self, model: str, settings: ModelSettings, stored: Mapping[str, State]) -> None:
+        """`stored` has the model's weights, baselines and ranges, if it exists yet."""
+        self._model, self._settings, self._stored = model, settings, stored
+        state = stored.get(WEIGHTS, {}).get("schema")
+        self.schema = Schema.restore(state) if state else None
+        if self.schema:
+            self._settings = self.schema.applied_to(settings)
+        self._baselines = StoredBaselines()
+        self._baselines.shelf.restore(stored)
+
+    def teach(
+        self, orders: Sequence[WorkOrder], history: History | None, search: Search
+    ) -> TeachingPlan:
+        """With a history, `orders` are its own."""
+        course, classes = TeachingPlan(), Classes(self._settings.classes)
+        for order in orders:
+            try:
+                classes.admit(order.label)
+            except InputError as error:
+                raise InputError(f"{order.place}: {error}") from error
+        if history:
+            self._fit(history)
+            course.baselines = self._baselines_from(history) if self._settings.baseline else []
+        for index, order in enumerate(orders):
+            try:
+                if history and len(history.within(order)):
+                    readings = history.readings(history.held_by(index))
+                    span = order.start, order.end
+                    sample = sample_of(readings, self._settings, self.schema, *span)
+                else:
+                    sample = [] if self._is_stored(order) else search(order)
+                course.ranges.append(self._message(order, sample))
+            except InputError as error:
+                course.skipped[order] = str(error)
+        return course
+
+    def fill(self, history: History, label: str) -> None:
+        """Label the time between orders, but not what the model has been told otherwise of."""
+        listed = {RANGE + order.id for order in history.orders}
+        spared = [
+            WorkOrder(part, item["source"], item["from"], item["to"], item["label"])
+            for part, item in self._stored.items()
+            if part.startswith(RANGE) and part not in listed and item["label"] not in (None, label)
+        ]
+        history.fill(label, spared)
+
+    def withdraw(self, orders: Sequence[WorkOrder]) -> TeachingPlan:
+        course = TeachingPlan()
+        for order in orders:
+            if RANGE + order.id in self._stored:
+                course.ranges.append(order.message(self._model) | {"label": None})
+            else:
+                course.skipped[order] = "the model has no such range"
+        return course
+
+    def _fit(self, history: History) -> None:
+        first = history.features_of(0)
+        if self.schema is None:
+            self.schema = Schema.for_readings(first, self._settings)
+        self.schema.fields.vector(first)
+        if absent := [name for name in self.schema.fields.names if name not in history.names]:
+            log.warning("the history lacks %s, which will count as missing", reprlib.repr(absent))
+
+    def _baselines_from(self, history: History) -> list[dict[str, Any]]:
+        """A source that had one by then keeps it: later readings may already show wear."""
+        messages, length = [], self._settings.baseline or 0
+        faulty = history.faulty(self._settings.is_fault)
+        for source, rows in history.rows.items():
+            reader = FeatureReader(self._settings, self.schema)
+            since = float(history.times[rows[0]])
+            first = history.first_rows(rows[~faulty[rows]], reader, length)
+            if len(first) < length or first[-1][0] >= self._baselines.first_since(source):
+                continue
+            assert self.schema is not None
+            baseline = Baseline.of(np.array([row for _, row in first])).message(self.schema)
+            self._baselines.set(source, since, baseline)
+            about = {"model": self._model, "source": source, "from": format_time(since)}
+            messages.append(about | baseline)
+        return messages
+
+    def _is_stored(self, order: WorkOrder) -> bool:
+        """Then it is a correction, and keeps the sample that it has."""
+        stored = self._stored.get(RANGE + order.id)
+        return stored is not None and (
+            range_id(stored["source"], stored["from"], stored["to"])
+            == range_id(order.source, order.start, order.end)
+        )
+
+    def _message(self, order: WorkOrder, sample: Sample) -> dict[str, Any]:
+        if not sample and not self._is_stored(order):
+            raise InputError(NO_READINGS)
+        if self._settings.baseline and not self._baselines.at(order.source, order.start):
+            raise InputError(
+                f"source {order.source!r} has no baseline: that takes {self._settings.baseline}"
+                " rows outside its faults"
+            )
+        message = order.message(self._model, sample)
+        while len(orjson.dumps(message)) > MESSAGE_BYTES and len(sample) > 1:
+            message = order.message(self._model, sample := sample[::2])
+        return message

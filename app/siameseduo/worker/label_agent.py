@@ -1,0 +1,64 @@
+"""The label agent's work: check each label, and pass it to its model's owner."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+
+from confluent_kafka.admin import AdminClient
+
+from siameseduo.errors import BrokerError, InputError, UnavailableError
+from siameseduo.features.schema import Schema
+from siameseduo.kafka import journal
+from siameseduo.kafka.follower import StateFollower
+from siameseduo.kafka.history import range_sample
+from siameseduo.learning.method import State
+from siameseduo.messages.labels import RangeLabel, decode_label, timed_messages
+from siameseduo.messages.records import Record
+from siameseduo.model.model import WEIGHTS
+from siameseduo.settings import Settings
+from siameseduo.worker.outbox import TOO_LARGE, Outbox
+
+log = logging.getLogger(__name__)
+
+
+class LabelAgent:
+    """Labels go through the journal, so it does not matter how anyone's producer partitions."""
+
+    def __init__(
+        self, settings: Settings, admin: AdminClient, follower: StateFollower, outbox: Outbox
+    ) -> None:
+        self._settings, self._admin = settings, admin
+        self._follower, self._outbox = follower, outbox
+
+    async def forward(self, records: Sequence[Record]) -> None:
+        """In order: labels behind a range wait while its readings are found."""
+        for record in records:
+            try:
+                given, sample = decode_label(record), None
+                if isinstance(given, RangeLabel) and given.label and given.readings is None:
+                    sample = await self._sample(given)
+                while not self._outbox.journal(
+                    given.model, record.value, journal.headers(journal.LABEL, record, sample)
+                ):
+                    if sample is None or len(sample["readings"]) < 2:
+                        raise InputError(TOO_LARGE)
+                    sample["readings"] = sample["readings"][::2]
+            except InputError as error:
+                self._outbox.dead_letter(record, str(error), "label")
+
+    async def _sample(self, given: RangeLabel) -> State:
+        weights = self._follower.part(given.model, WEIGHTS)
+        schema = Schema.restore(weights["schema"]) if weights and weights["schema"] else None
+        wanted = given.model, given.source, given.start, given.end, schema
+        while True:
+            try:
+                sample = await asyncio.to_thread(range_sample, self._admin, self._settings, *wanted)
+                return {"readings": timed_messages(sample), "shortfall": None}
+            except InputError as error:  # a correction needs none, and only the owner can tell
+                return {"readings": [], "shortfall": str(error)}
+            except (BrokerError, UnavailableError) as error:
+                log.warning("range %r is delayed: %s", given.id, error)
+                await asyncio.sleep(1)
+            except Exception as error:
+                log.exception("range %r could not be sampled", given.id)
+                raise InputError(f"its readings could not be sampled: {error!r}") from error
