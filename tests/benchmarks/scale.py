@@ -40,7 +40,7 @@ def many_models(broker, deployment, given):
         nonlocal peak
         assert worker.process.poll() is None, worker.log
         peak = max(peak, resident(worker))
-        return all(getattr(follower.tally(name), what) >= count for name in names)
+        return all(getattr(follower.totals(name), what) >= count for name in names)
 
     with ledgers(deployment) as follower:
         for name in names:
@@ -76,7 +76,7 @@ def many_readings(broker, deployment, given):
                 writer.produce(deployment.topics.readings, value, key)
             writer.flush()
             due = sent if sent == given.readings else sent - len(values)
-            eventually(lambda due=due: follower.tally("default").readings >= due, _HOURS)
+            eventually(lambda due=due: follower.totals("default").readings >= due, _HOURS)
             sizes.append(resident(worker))
             if sent % (given.readings // 10) == 0:
                 fresh = [q for q in deployment.messages("queries") if q["id"] not in answered][:50]

@@ -8,7 +8,7 @@ import httpx
 
 from siameseduo.kafka.follower import StateFollower
 from siameseduo.kafka.models import Models
-from siameseduo.model.model import ENTRY
+from siameseduo.model.queries.log import LOGGED
 from tests.brokers.deployment import Deployment, eventually
 from tests.console.pumps import CHANGES, Pumps
 
@@ -33,7 +33,7 @@ class Site:
         pumps, start = Pumps(name), time.time() - 86_400
         starters = starters or pumps.starters(start)
         self.deployment.send("labels", [s | {"model": name} for s in starters], key=name)
-        eventually(lambda: self.tally(name).labels == len(starters))
+        eventually(lambda: self.totals(name).labels == len(starters))
         for batch in count():
             assert batch < 30, "the model asks too few questions"
             readings = [
@@ -42,7 +42,7 @@ class Site:
             ]
             self.deployment.send("readings", readings, key=source)
             sent = 20 * batch + 20
-            eventually(lambda sent=sent: self.tally(name).readings == sent)
+            eventually(lambda sent=sent: self.totals(name).readings == sent)
             trends = {id: e["question"]["trend"] for id, e in self.open(name).items()}
             short = [
                 id for id, trend in trends.items() if len((trend or {}).get("timestamps", ())) < 20
@@ -52,17 +52,17 @@ class Site:
         self.deployment.send("labels", [{"id": id, "model": name, "label": None} for id in short])
         eventually(lambda: not self.open(name).keys() & short)
         for url in self.urls:  # each worker follows the state at its own pace
-            eventually(lambda url=url: self._shown(url, name) == self.tally(name).labels)
+            eventually(lambda url=url: self._shown(url, name) == self.totals(name).labels)
         return self.open(name)
 
-    def tally(self, name):
-        return self._follower.tally(name)
+    def totals(self, name):
+        return self._follower.totals(name)
 
     def open(self, name):
         """Once the entries agree with the ledger, which arrives first."""
 
         def settled():
-            parts = [part for part in self._follower.parts(name) if part.startswith(ENTRY)]
+            parts = [part for part in self._follower.parts(name) if part.startswith(LOGGED)]
             entries = [self._follower.part(name, part) for part in parts]
             found = {e["id"]: e for e in entries if e["status"] == "open"}
             return len(found) == self._follower.part(name, "ledger")["open_queries"] and [found]

@@ -53,7 +53,7 @@ def test_it_answers_every_query_of_the_dashboard(kafka, tmp_path):
 
     with running_site(kafka, tmp_path) as site, prometheus(site.urls[0], tmp_path) as query:
         site.model("pumps")
-        pumps, sent = Pumps(seed=1), [site.tally("pumps").readings]
+        pumps, sent = Pumps(seed=1), [site.totals("pumps").readings]
 
         def all_answered():
             """The plant runs meanwhile: rates need change, and the accuracy needs audits."""
@@ -63,7 +63,7 @@ def test_it_answers_every_query_of_the_dashboard(kafka, tmp_path):
             ]
             sent[0] += len(new)
             site.deployment.send("readings", new, key="pump-7")
-            eventually(lambda: site.tally("pumps").readings == sent[0])
+            eventually(lambda: site.totals("pumps").readings == sent[0])
             answers = [
                 {"id": id, "model": "pumps", "label": "cavitation"} for id in site.open("pumps")
             ]

@@ -11,7 +11,7 @@ from siameseduo.kafka import clients
 from siameseduo.kafka.dead_letters import PREFIX
 from siameseduo.kafka.state import POSITION, Assembler
 from siameseduo.messages.records import origin
-from siameseduo.model.model import LEDGER
+from siameseduo.model.parts import LEDGER
 from siameseduo.storage.packing import unpack
 
 

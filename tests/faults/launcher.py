@@ -24,7 +24,7 @@ from siameseduo.worker import run  # noqa: F401
 from siameseduo.worker.agents import Agents
 from siameseduo.worker.faust_internals import GroupApp
 from siameseduo.worker.journal_applier import JournalApplier
-from siameseduo.worker.learn_agent import JournalOwner
+from siameseduo.worker.learn_agent import LearnAgent
 from tests.integration.plant import readings, starters
 
 
@@ -62,7 +62,7 @@ def add_crash_points(orders):
         threading.current_thread().has_much_at_stake = bool(at_stake)
         return applied
 
-    @around(JournalOwner, "passing")
+    @around(LearnAgent, "passing")
     def _(passing, owner, step):
         passing(owner, step)
         if owner.has_much_at_stake:

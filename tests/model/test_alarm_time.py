@@ -9,6 +9,6 @@ def test_a_drift_alarm_that_a_label_raises_has_that_labels_time(monkeypatch):
     model, times = Model("m", ModelSettings()), []
     for now in (1, 2, 3):
         learn(model, [Label(str(now), "m", "ok", now, [now])], now)
-        times.append(model.tally.alarm_at)
-        monkeypatch.setattr(model.trainer, "insight", lambda: Insight(drift_alarms=1))
+        times.append(model.totals.alarm_at)
+        monkeypatch.setattr(model.live.trainer, "insight", lambda: Insight(drift_alarms=1))
     assert times == [None, 2, 2]

@@ -16,7 +16,7 @@ def asking(**settings):
 
 
 def held(learner):
-    examples = learner._model.trainer.memory()[0]
+    examples = learner._model.live.trainer.memory()[0]
     return {example.id: learner.classes[example.label] for example in examples}
 
 

@@ -37,8 +37,8 @@ class Plant:
         return [(e.kind, e.label, e.since, e.timestamp) for e in self.events]
 
     def lose_the_checkpoint(self):
-        parts, self.pump, self.records = self.records.shelf.parts(), Condition(), OpenEvents("m")
-        self.records.shelf.restore({name: unpack(pack(part)) for name, part in parts.items()})
+        parts, self.pump, self.records = self.records.parts(), Condition(), OpenEvents("m")
+        self.records.restore({name: unpack(pack(part)) for name, part in parts.items()})
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def test_at_the_limit_the_quietest_source_makes_room(monkeypatch, limit, value):
     assert opened == [f"pod-{number}" for number in range(10)]
     assert closed == [(name, "forgotten") for name in opened[:7]]
     assert learner.counts["forgotten_at_limit"] == 7
-    assert list(learner._model.events.shelf.items) == opened[7:]
+    assert list(learner._model.events.items) == opened[7:]
 
 
 def test_a_source_that_has_gone_is_forgotten_and_its_silence_closes():
@@ -73,7 +73,7 @@ def test_turning_events_off_closes_those_that_are_open(tmp_path):
     learner = restarted(learner, tmp_path, normal=[])
     (closed,) = observe(learner, readings(".", source="other"))
     assert (closed.source, closed.kind, closed.reason) == ("pump", "closed", "turned off")
-    assert not learner._model.events.shelf.items
+    assert not learner._model.events.items
 
 
 def test_a_bad_row_loses_no_query_or_event_made_before_it():

@@ -75,10 +75,10 @@ def test_a_faulty_work_order_is_refused_by_name(orders, rows, options, cause):
 
 
 @pytest.fixture
-def course(orders, tmp_path):
+def plan(orders, tmp_path):
     """Pump p reads 100 in minutes 0 to 9 and 20 to 24, and otherwise 10."""
 
-    def course(rows, otherwise=None, stored=None, **given):
+    def plan(rows, otherwise=None, stored=None, **given):
         lines = [
             f"2025-01-01 10:{minute:02}Z,p,{100.5 if minute < 10 or 20 <= minute < 25 else 10.5}"
             for minute in reversed(range(60))
@@ -94,7 +94,7 @@ def course(orders, tmp_path):
             teacher.fill(history, otherwise)
         return teacher.teach(history.orders, history, expired)
 
-    return course
+    return plan
 
 
 def expired(order):
@@ -105,28 +105,28 @@ def values(message):
     return {reading["features"]["x"] for reading in message["readings"]}
 
 
-def test_in_one_file_the_shorter_range_holds_an_overlap(course):
-    sent = course(["p 10:20 10:24 leak", "p 10:10 10:59 ok"]).ranges
+def test_in_one_file_the_shorter_range_holds_an_overlap(plan):
+    sent = plan(["p 10:20 10:24 leak", "p 10:10 10:59 ok"]).ranges
     assert [(each["label"], values(each)) for each in sent] == [("ok", {10.5}), ("leak", {100.5})]
 
 
-def test_the_time_between_work_orders_can_be_given_a_class_and_spares_an_earlier_fault(course):
+def test_the_time_between_work_orders_can_be_given_a_class_and_spares_an_earlier_fault(plan):
     earlier = {"source": "p", "from": utc(2025, 1, 1, 10, 20), "to": utc(2025, 1, 1, 10, 24)}
     stored = {"range/WO-1": earlier | {"label": "leak"}}
-    sent = course(["p 10:00 10:09 leak"], otherwise="ok", stored=stored).ranges
+    sent = plan(["p 10:00 10:09 leak"], otherwise="ok", stored=stored).ranges
     assert [values(each) for each in sent if each["label"] == "ok"] == [{10.5}, {10.5}]
 
 
-def test_a_baseline_comes_from_healthy_readings_and_does_not_replace_an_earlier_one(course):
-    [sent] = course(["p 10:00 10:09 leak"], baseline=5).baselines
+def test_a_baseline_comes_from_healthy_readings_and_does_not_replace_an_earlier_one(plan):
+    [sent] = plan(["p 10:00 10:09 leak"], baseline=5).baselines
     assert (sent["baseline"], sent["spread"]) == ({"x": 10.5}, {"x": 0})
     stored = {"baseline/p": {"epochs": [[utc(2024, 1, 1), sent]]}}
-    assert course(["p 10:00 10:09 leak"], stored=stored, baseline=5).baselines == []
+    assert plan(["p 10:00 10:09 leak"], stored=stored, baseline=5).baselines == []
 
 
-def test_each_range_that_cannot_be_taught_has_its_cause(course):
+def test_each_range_that_cannot_be_taught_has_its_cause(plan):
     rows = ["p 10:00 10:01 leak", "q 10:00 10:09 leak", "p 10:30 10:59 ok"]
-    skipped = course(rows, window={"size": 5}, baseline=50).skipped
+    skipped = plan(rows, window={"size": 5}, baseline=50).skipped
     causes = {order.line: cause for order, cause in skipped.items()}
     assert "too few" in causes[2]
     assert causes[3] == "expired"

@@ -71,5 +71,5 @@ class Desk:
                 parts[part] = data
         return applied
 
-    def tally(self, model="default"):
+    def totals(self, model="default"):
         return unpack(self.stored[model]["ledger"])["tally"]

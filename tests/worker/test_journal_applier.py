@@ -36,7 +36,7 @@ def test_a_label_forwarded_twice_is_learned_once_even_by_the_next_owner(desk):
     labels = entries(starters(6))
     assert len(desk.apply(labels[:4] + labels[:2]).changes.examples) == 4
     assert len(desk.restart().apply(labels).changes.examples) == 2
-    assert desk.tally()["labels"] == 6
+    assert desk.totals()["labels"] == 6
 
 
 def test_labels_that_the_journal_lost_are_learned_when_all_are_sent_again(desk):
@@ -44,7 +44,7 @@ def test_labels_that_the_journal_lost_are_learned_when_all_are_sent_again(desk):
     desk.apply(labels[:3] + labels[6:])
     again = desk.restart().apply(labels)
     assert [json.loads(kept.value)["id"] for kept in again.changes.examples] == ["s3", "s4", "s5"]
-    assert (causes(again), desk.tally()["labels"]) == ([], 9)
+    assert (causes(again), desk.totals()["labels"]) == ([], 9)
 
 
 def test_a_label_older_than_the_fingerprints_is_known_or_a_dead_letter(desk, monkeypatch):
@@ -78,7 +78,7 @@ def test_readings_sent_again_earn_no_more_queries(desk):
     asked = desk.apply([report]).queries
     assert asked
     assert desk.restart().apply([report]).queries == []
-    assert (desk.tally()["readings"], desk.tally()["queries"]) == (200, len(asked))
+    assert (desk.totals()["readings"], desk.totals()["queries"]) == (200, len(asked))
 
 
 def test_the_next_owner_has_the_open_queries_and_takes_their_answers(desk):
@@ -110,7 +110,7 @@ def test_a_label_that_breaks_training_is_the_only_one_lost(desk, monkeypatch, ha
     applied = desk.apply(labels)
     assert [json.loads(letter.value)["id"] for letter in applied.changes.dead_letters] == ["s3"]
     assert "training failed" in causes(applied)[0]
-    assert (desk.tally()["labels"], desk.tally("other")["labels"]) == (5, 2)
+    assert (desk.totals()["labels"], desk.totals("other")["labels"]) == (5, 2)
 
     monkeypatch.undo()
     again = desk.restart().apply(labels)

@@ -13,7 +13,7 @@ from siameseduo.learning.papers.method import PaperTrainer
 from siameseduo.settings import load_settings
 from siameseduo.worker import learn_agent as module
 from siameseduo.worker.health import Health
-from siameseduo.worker.learn_agent import JournalOwner
+from siameseduo.worker.learn_agent import LearnAgent
 from tests.brokers.deployment import eventually
 from tests.integration.plant import starters
 from tests.worker.journal import label_entry
@@ -53,7 +53,7 @@ class Partition:
 def partition(monkeypatch):
     partition = Partition()
     monkeypatch.setattr(module, "Lease", partition.lease)
-    monkeypatch.setattr(JournalOwner, "_resume_at", lambda owner, position: position)
+    monkeypatch.setattr(LearnAgent, "_resume_at", lambda owner, position: position)
     return partition
 
 
@@ -67,7 +67,7 @@ def own(partition, is_member=lambda: True, **settings):
         settled=settled,
         admin=None,
     )
-    owner = JournalOwner(0, shared, is_member)
+    owner = LearnAgent(0, shared, is_member)
     owner._stopping = SimpleNamespace(
         is_set=owner._stopping.is_set, set=owner._stopping.set, wait=lambda _: None
     )
@@ -115,7 +115,7 @@ def test_crashes_after_training_count_against_no_label(partition, monkeypatch):
         raise Killed
 
     with monkeypatch.context() as crashing:
-        crashing.setattr(JournalOwner, "passing", killed)
+        crashing.setattr(LearnAgent, "passing", killed)
         assert all(own(partition).failure for _ in range(12))
     own(partition)
     assert (len(partition.examples), partition.dead_letters) == (8, [])
@@ -149,7 +149,7 @@ def test_commits_that_keep_failing_end_the_worker_with_the_cause(partition, refu
 def test_the_journal_is_trimmed_up_to_the_committed_position(deployment):
     deployment.create_topics().send("journal", [b"0", b"1", b"2"], partition=1)
     shared = MagicMock(settings=deployment.settings, admin=connect(deployment.settings))
-    owner = JournalOwner(1, shared, lambda: True)
+    owner = LearnAgent(1, shared, lambda: True)
     owner._trim(2)
     eventually(lambda: [record.value for record in deployment.records("journal")] == [b"2"])
     assert [owner._resume_at(position) for position in (0, 2, 3, 99)] == [2, 2, 3, 2]

@@ -77,9 +77,9 @@ def teach(
     if ranges:
         options = options_for_orders(table_options, ranges_time_format, beside_history=bool(file))
         history = (file, table_options) if file else None
-        course = _course(settings, model, (ranges, options), history, otherwise, withdraw)
-        _send(settings, model, [*course.baselines, *(signed | each for each in course.ranges)])
-        result, text = _outcome(model, course, withdraw)
+        plan = _plan(settings, model, (ranges, options), history, otherwise, withdraw)
+        _send(settings, model, [*plan.baselines, *(signed | each for each in plan.ranges)])
+        result, text = _outcome(model, plan, withdraw)
     elif file:
         labels = _labels(settings, model, file, table_options)
         _send(settings, model, [signed | label for label in labels])
@@ -102,14 +102,14 @@ def _labels(
     return labels_from_file(file, options, model, settings.for_model(model), schema)
 
 
-def _course(
+def _plan(
     settings: "Settings",
     model: str,
     ranges: tuple[Path, "TableOptions"],
     file: tuple[Path, "TableOptions"] | None,
     otherwise: str | None,
     withdraw: bool,
-) -> "Course":
+) -> "TeachingPlan":
     from siameseduo.kafka.clients import connect
     from siameseduo.kafka.history import range_sample
     from siameseduo.kafka.stored import stored_ranges
@@ -121,43 +121,43 @@ def _course(
     orders, own, admin = read_orders(*ranges), settings.for_model(model), connect(settings)
     teacher = Teacher(model, own, stored_ranges(admin, settings, model))
     if withdraw:
-        course = teacher.withdraw(orders)
+        plan = teacher.withdraw(orders)
     else:
         history = file and read_history(*file, orders, own, teacher.schema)
         if history and otherwise:
             teacher.fill(history, class_name(otherwise))
         orders = history.orders if history else orders
-        course = teacher.teach(
+        plan = teacher.teach(
             orders,
             history,
             lambda o: range_sample(
                 admin, settings, model, o.source, o.start, o.end, teacher.schema
             ),
         )
-    causes = [f"{ranges[0]}: {order.place}: {cause}" for order, cause in course.skipped.items()]
-    fatal = None if course.ranges else causes.pop(0)
+    causes = [f"{ranges[0]}: {order.place}: {cause}" for order, cause in plan.skipped.items()]
+    fatal = None if plan.ranges else causes.pop(0)
     for cause in causes:
         log.warning("%s", cause)
     if fatal:
         raise InputError(fatal)
     if file and own.normal and all(own.is_fault(o.label) for o in orders):
         log.warning("no range is normal, and events need one that is: see --otherwise")
-    return course
+    return plan
 
 
-def _outcome(model: str, course: "Course", withdraw: bool) -> tuple[dict[str, Any], str]:
-    count, examples = len(course.ranges), sum(len(r.get("readings", ())) for r in course.ranges)
+def _outcome(model: str, plan: "TeachingPlan", withdraw: bool) -> tuple[dict[str, Any], str]:
+    count, examples = len(plan.ranges), sum(len(r.get("readings", ())) for r in plan.ranges)
     result = {
         "model": model,
         "ranges": count,
         "examples": examples,
-        "baselines": len(course.baselines),
-        "labels": Counter(each["label"] for each in course.ranges if each["label"]),
-        "skipped": [{"line": order.line, "cause": why} for order, why in course.skipped.items()],
+        "baselines": len(plan.baselines),
+        "labels": Counter(each["label"] for each in plan.ranges if each["label"]),
+        "skipped": [{"line": order.line, "cause": why} for order, why in plan.skipped.items()],
     }
     text = f"sent {count} ranges, with {examples} examples, to model {model!r}"
     text = f"withdrew {count} ranges from model {model!r}" if withdraw else text
-    return result, f"{text}; {len(course.skipped)} left out" if course.skipped else text
+    return result, f"{text}; {len(plan.skipped)} left out" if plan.skipped else text
 
 
 def _send(settings: "Settings", model: str, messages: list[dict[str, Any]]) -> None:

@@ -41,7 +41,7 @@ def operations(
         return Cached(3)
 
     def memory(ask: asks.AboutModel) -> replies.Memory:
-        version = view.heading(ask.model)["version"]
+        version = view.heading(ask.model).version
         return last_map(ask.model).get(lambda: memory_map(settings, view, ask.model), version)
 
     return [

@@ -74,10 +74,10 @@ class Archives:
     def __init__(self, settings: Settings, view: View) -> None:
         @lru_cache(_MODELS_HELD)
         def archive(model: str, born: int, has_schema: bool) -> Archive:
-            return Archive(settings, view, model, view.schema(model))
+            return Archive(settings, view, model, view.heading(model).schema)
 
         self._view, self._archive = view, archive
 
     def of(self, model: str) -> Archive:
         heading = self._view.heading(model)
-        return self._archive(model, heading["born"], bool(heading["schema"]))
+        return self._archive(model, heading.born, bool(heading.schema))

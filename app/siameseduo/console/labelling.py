@@ -10,7 +10,7 @@ from siameseduo.console.writer import Writer
 from siameseduo.messages.labels import Label, RangeLabel, decode_label
 from siameseduo.messages.records import Record
 from siameseduo.model.labels.classes import Classes
-from siameseduo.model.model import ENTRY
+from siameseduo.model.queries.log import LOGGED
 from siameseduo.settings import Settings
 
 
@@ -19,13 +19,13 @@ class Labelling:
         self._settings, self._view, self._writer, self._archives = settings, view, writer, archives
 
     def label(self, ask: asks.NewLabel) -> replies.Saved:
-        recent = self._view.follower.packed(ask.model, ENTRY + ask.id)
+        recent = self._view.follower.packed(ask.model, LOGGED + ask.id)
         if not recent and ask.id not in self._archives.of(ask.model).examples():
             raise RefusalError(404, f"model {ask.model!r} has no query or example {ask.id!r}")
         return self.send(ask)
 
     def send(self, ask: asks.NewLabel | asks.NewRange) -> replies.Saved:
-        known = self._view.heading(ask.model)["classes"]
+        known = self._view.heading(ask.model).classes
         message = ask.model_dump(by_alias=True, exclude_none=True) | {"label": ask.label}
         given = decode_label(Record("", 0, 0, 0, None, orjson.dumps(message), ()))
         assert isinstance(given, Label | RangeLabel)

@@ -8,7 +8,7 @@ from siameseduo.console.view import View
 from siameseduo.kafka.state import read_state
 from siameseduo.kafka.stored import restore_model
 from siameseduo.learning.method import Floats
-from siameseduo.model.model import LEDGER, TRAINER, WATCH, WEIGHTS
+from siameseduo.model.parts import LEDGER, TRAINER, WATCH, WEIGHTS
 from siameseduo.settings import Settings
 
 _NEEDED = {WEIGHTS, TRAINER, WATCH, LEDGER}
@@ -22,15 +22,15 @@ def memory_map(settings: Settings, view: View, name: str) -> replies.Memory:
     if parts.keys() != _NEEDED:
         raise RefusalError(503, "the state topic lacks the memory, until the next label stores it")
     model = restore_model(name, settings, parts)
-    if model.trainer is None or not model.classes.taught:
-        return replies.Memory(version=model.version, points=[])
-    examples, encodings = model.trainer.memory()
-    names, places = model.classes.names, flattened(encodings).tolist() if examples else []
+    if model.live.trainer is None or not model.live.classes.taught:
+        return replies.Memory(version=model.live.number, points=[])
+    examples, encodings = model.live.trainer.memory()
+    names, places = model.live.classes.names, flattened(encodings).tolist() if examples else []
     points = [
         replies.Point(id=e.id, label=names[e.label], source=e.source, pinned=e.pinned, x=x, y=y)
         for e, (x, y) in zip(examples, places, strict=True)
     ]
-    return replies.Memory(version=model.version, points=points)
+    return replies.Memory(version=model.live.number, points=points)
 
 
 def flattened(points: Floats) -> Floats:

@@ -11,19 +11,19 @@ from siameseduo.console import asks, replies
 from siameseduo.console.archive import Archive
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.view import View
-from siameseduo.model.model import ENTRY
+from siameseduo.model.queries.log import LOGGED
 
 _TELLING = 6
 _LARGEST = 1e100  # so that squares stay finite
 
 
 def nearest(view: View, archive: Archive, ask: asks.AboutQuery) -> replies.Nearest:
-    if (entry := view.follower.part(ask.model, ENTRY + ask.id)) is None:
+    if (entry := view.follower.part(ask.model, LOGGED, ask.id)) is None:
         raise RefusalError(404, f"model {ask.model!r} has no query {ask.id!r}")
     held = [e for id, e in archive.examples().items() if e.example.label and id != ask.id]
     if not held or archive.schema is None:
         return replies.Nearest(examples=[], telling=[])
-    rows = np.array([entry["features"], *(each.vector for each in held)]).clip(-_LARGEST, _LARGEST)
+    rows = np.array([entry.features, *(each.vector for each in held)]).clip(-_LARGEST, _LARGEST)
     with warnings.catch_warnings(action="ignore"):  # of a feature that is constant or missing
         standard = np.nan_to_num((rows - np.nanmean(rows, axis=0)) / np.nanstd(rows, axis=0))
     squares = np.square(standard[1:] - standard[0])

@@ -24,29 +24,25 @@ def deployment(view: View, settings: Settings, unready: list[str]) -> replies.De
 def _listed(view: View, name: str) -> replies.Listed:
     """One model that cannot be read must not hide the rest. Choosing it gives the cause."""
     try:
-        return replies.Listed(name=name, open_queries=view.ledger(name)["open_queries"])
+        return replies.Listed(name=name, open_queries=view.ledger(name).open_queries)
     except (RefusalError, InputError):
         return replies.Listed(name=name, open_queries=0)
 
 
 def model(view: View, settings: Settings, name: str) -> replies.Model:
     heading, ledger, own = view.heading(name), view.ledger(name), settings.for_model(name)
-    events = sorted(view.open_events(name), key=lambda event: -event["since"])
+    events = sorted(view.open_events(name), key=lambda event: -event.since)
     return replies.Model.model_validate(
         summary(name, heading, ledger, view.blindness(settings, [name])[name])
         | {
             "classes_declared": bool(own.classes),
-            "normal": [
-                each for each in heading["classes"] if own.normal and not own.is_fault(each)
-            ],
+            "normal": [each for each in heading.classes if own.normal and not own.is_fault(each)],
             "budget": own.budget,
             "open_events": len(events),
-            "events": [
-                event | {"since": format_time(event["since"])} for event in events[:_EVENTS]
-            ],
+            "events": [event.message() for event in events[:_EVENTS]],
             "mix": [
                 {"start": format_time(start), "predicted": counts}
-                for start, counts in ledger["tally"]["mix"]
+                for start, counts in ledger.totals.mix
             ],
         }
     )
@@ -54,17 +50,17 @@ def model(view: View, settings: Settings, name: str) -> replies.Model:
 
 def ranges(view: View, ask: asks.Search) -> replies.Ranges:
     view.heading(ask.model)
-    newest_first = sorted(view.ranges(ask.model).items(), key=lambda pair: -pair[1]["given_at"])
+    newest_first = sorted(view.ranges(ask.model).items(), key=lambda pair: -pair[1].given_at)
     found = [
         replies.Range(
             id=id,
-            source=item["source"],
-            start=format_time(item["from"]),
-            end=format_time(item["to"]),
-            label=item["label"],
-            labelled_by=item["by"],
+            source=item.source,
+            start=format_time(item.start),
+            end=format_time(item.end),
+            label=item.label,
+            labelled_by=item.by,
         )
         for id, item in newest_first
-        if ask.finds(id, item["source"], item["label"], item["by"])
+        if item.label and ask.finds(id, item.source, item.label, item.by)
     ]
     return replies.Ranges(matching=len(found), ranges=found[ask.offset : ask.offset + ask.limit])

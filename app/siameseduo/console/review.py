@@ -6,7 +6,7 @@ from siameseduo.console import asks, replies
 from siameseduo.console.archive import Archive, Held
 from siameseduo.console.view import View
 from siameseduo.model.methods import method_for, with_identity
-from siameseduo.model.model import WEIGHTS
+from siameseduo.model.parts import WEIGHTS
 from siameseduo.settings import Settings
 from siameseduo.times import format_times
 
@@ -17,7 +17,7 @@ def search(
     held = list(archive.examples().values())[::-1]
     opinions = archive.opinions.get(
         lambda: _opinions(settings, view, ask.model, held),
-        key=(view.heading(ask.model)["version"], len(held)),
+        key=(view.heading(ask.model).version, len(held)),
     )
 
     def doubt(each: Held) -> float | None:
@@ -48,14 +48,14 @@ def _opinions(
 ) -> dict[str, dict[str, float]]:
     """The present weights' probabilities for each example."""
     published = view.follower.part(model, WEIGHTS)
-    if not held or not published or not published["schema"]:
+    if not held or not published or not published.schema:
         return {}
-    scorer = method_for(with_identity(settings.for_model(model), published["identity"])).scorer()
-    scorer.adopt(published["weights"])
+    scorer = method_for(with_identity(settings.for_model(model), published.identity)).scorer()
+    scorer.adopt(published.weights)
     # A source of its own for each, or one reading's prediction would lean on the last one's.
     strangers = [f"\0{number}" for number in range(len(held))]
     chances = scorer.score(np.array([each.vector for each in held]), strangers).probabilities
     return {
-        each.example.id: dict(zip(published["classes"], row, strict=False))
+        each.example.id: dict(zip(published.classes, row, strict=False))
         for each, row in zip(held, chances.tolist(), strict=True)
     }

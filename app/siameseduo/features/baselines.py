@@ -8,20 +8,35 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, inf, nextafter
-from typing import Any, Self
+from typing import Any, Self, TypedDict
 
 import numpy as np
 from msgspec import Struct
 
 from siameseduo.features.schema import Schema
-from siameseduo.learning.method import Floats, State
-from siameseduo.storage.parts import KeyedParts
+from siameseduo.learning.method import Floats
+from siameseduo.storage.parts import KeyedParts, Part
 
-BASELINE = "baseline/"
 _ROWS_KEPT = 64
 _EPOCHS_KEPT = 16
 _NEAR_ZERO = 10  # spreads; a share of a level nearer to zero than this would be mostly noise
 _LARGEST = np.finfo(np.float64).max
+
+
+class Levels(TypedDict):
+    """A baseline as a message has it."""
+
+    baseline: Any
+    spread: Any
+
+
+class Epochs(Struct):
+    """A source's times between overhauls: when each began, and its baseline once that is set."""
+
+    epochs: list[tuple[float, Levels | None]]
+
+
+BASELINE = Part("baseline/", Epochs)
 
 
 @dataclass(frozen=True)
@@ -37,7 +52,7 @@ class Baseline:
             return cls(np.nanmedian(rows, axis=0), np.nan_to_num(np.nanstd(rows, axis=0)))
 
     @classmethod
-    def read(cls, stored: State, schema: Schema) -> Self:
+    def read(cls, stored: Levels, schema: Schema) -> Self:
         level = schema.vector(stored["baseline"])
         spread = schema.vector(stored["spread"]) if stored["spread"] else np.zeros(len(level))
         return cls(level, np.nan_to_num(np.abs(spread)))
@@ -57,7 +72,7 @@ class Baseline:
         level = np.where(lacking, other.level, self.level)
         return type(self)(level, np.where(lacking, other.spread, self.spread))
 
-    def message(self, schema: Schema) -> State:
+    def message(self, schema: Schema) -> Levels:
         return {"baseline": schema.features(self.level), "spread": schema.features(self.spread)}
 
     @property
@@ -72,17 +87,17 @@ class Baseline:
         return np.asarray(change.clip(-_LARGEST, _LARGEST))
 
 
-class StoredBaselines:
-    """The learning half's: for each source, (since, baseline) for each epoch between overhauls."""
+class StoredBaselines(KeyedParts[Epochs]):
+    """The learning half's, by source."""
 
     def __init__(self) -> None:
-        self.shelf = KeyedParts(BASELINE)
+        super().__init__(BASELINE)
 
-    def set(self, source: str, since: float, baseline: State | None) -> None:
+    def set(self, source: str, since: float, baseline: Levels | None) -> None:
         """With no baseline, the source's next readings will set it."""
         others = [epoch for epoch in self._epochs(source) if epoch[0] != since]
-        epochs = sorted([*others, [since, baseline]], key=lambda epoch: epoch[0])
-        self.shelf.put(source, {"epochs": epochs[-_EPOCHS_KEPT:]})
+        epochs = sorted([*others, (since, baseline)], key=lambda epoch: epoch[0])
+        self.put(source, Epochs(epochs[-_EPOCHS_KEPT:]))
 
     def reset(self, source: str, since: float) -> None:
         """It always follows the last, whatever the source's clock says."""
@@ -90,7 +105,7 @@ class StoredBaselines:
         self.set(source, max(since, nextafter(last, inf)), None)
 
     def offer(
-        self, source: str, time: float, reset: float | None, offered: State, schema: Schema
+        self, source: str, time: float, reset: float | None, offered: Levels, schema: Schema
     ) -> None:
         """The first one offered for an epoch stays. A later one only fills its gaps."""
         epochs = self._epochs(source)
@@ -102,7 +117,7 @@ class StoredBaselines:
                 offered = filled.message(schema)
             self.set(source, reset, offered)
 
-    def at(self, source: str, time: float) -> State | None:
+    def at(self, source: str, time: float) -> Levels | None:
         """The one in force then. The first also stands for all earlier times."""
         epochs = self._epochs(source)
         begun = [epoch for epoch in epochs if epoch[0] <= time] or epochs[:1]
@@ -111,8 +126,8 @@ class StoredBaselines:
     def first_since(self, source: str) -> float:
         return min((epoch[0] for epoch in self._epochs(source)), default=inf)
 
-    def _epochs(self, source: str) -> list[list[Any]]:
-        return list(self.shelf.items.get(source, {}).get("epochs", []))
+    def _epochs(self, source: str) -> list[tuple[float, Levels | None]]:
+        return self.items[source].epochs if source in self.items else []
 
 
 class SourceBaseline(Struct, array_like=True, gc=False):
@@ -125,9 +140,9 @@ class SourceBaseline(Struct, array_like=True, gc=False):
     count: int = 0
     rows: bytes = b""
 
-    def follow(self, stored: State, schema: Schema) -> "SourceBaseline":
+    def follow(self, stored: Epochs, schema: Schema) -> "SourceBaseline":
         """What takes its place, now that the source's stored baselines are these."""
-        since, message = stored["epochs"][-1]
+        since, message = stored.epochs[-1]
         if message is None:
             return self if self.reset == since else SourceBaseline(since)
         baseline = Baseline.read(message, schema)

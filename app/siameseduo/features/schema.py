@@ -14,7 +14,7 @@ import numpy as np
 from siameseduo.errors import InputError
 from siameseduo.features.fields import fields_of, listed, why_left_out
 from siameseduo.features.summaries import split_name, summary_names
-from siameseduo.learning.method import Floats, State
+from siameseduo.learning.method import Floats
 from siameseduo.limits import FEATURES
 from siameseduo.messages.readings import Features
 from siameseduo.messages.values import FALSE, TRUE, number
@@ -219,31 +219,6 @@ class Schema:
         """As a message would have them."""
         values = [None if isnan(value) else value for value in vector.tolist()]
         return dict(zip(self.names, values, strict=True)) if self.named else values
-
-    def state(self) -> State:
-        return {
-            "names": self.names,
-            "named": self.named,
-            "left_out": self.left_out,
-            "order": self.order,
-            "untyped": self.untyped,
-            "missing": self.missing,
-            "window": self.window and self.window.model_dump(),
-            "form": self.form and vars(self.form),
-        }
-
-    @classmethod
-    def restore(cls, state: State) -> Self:
-        return cls(
-            tuple(state["names"]),
-            state["named"],
-            dict(state["left_out"]),
-            tuple(state["order"]),
-            tuple(state["untyped"]),
-            tuple(state["missing"]),
-            state["window"] and WindowSettings(**state["window"]),
-            InputForm(**state["form"]) if state.get("form") else None,
-        )
 
 
 def sentinels(missing: Sequence[float | str]) -> list[float]:

@@ -18,11 +18,10 @@ from siameseduo.kafka.clients import (
     stored_spans,
 )
 from siameseduo.kafka.state import Assembler, Parts
-from siameseduo.learning.method import State
-from siameseduo.model.model import LEDGER, TRAINER, WATCH
+from siameseduo.model.parts import LEDGER, TRAINER, WATCH
 from siameseduo.model.totals import Totals
 from siameseduo.settings import Settings
-from siameseduo.storage.packing import unpack
+from siameseduo.storage.parts import Part, T
 
 
 class StateFollower:
@@ -85,13 +84,12 @@ class StateFollower:
         """The same object until the part changes."""
         return self._assembler.models.get(model, {}).get(part)
 
-    def part(self, model: str, part: str) -> State | None:
-        data = self.packed(model, part)
-        return unpack(data, f"the state of model {model!r}") if data else None
+    def part(self, model: str, kind: Part[T], name: str = "") -> T | None:
+        data = self.packed(model, kind + name)
+        return kind.read(data, f"the state of model {model!r}") if data else None
 
-    def tally(self, model: str) -> Totals:
-        ledger = self.part(model, LEDGER)
-        return Totals(**ledger["tally"]) if ledger else Totals()
+    def totals(self, model: str) -> Totals:
+        return ledger.totals if (ledger := self.part(model, LEDGER)) else Totals()
 
     def _run(self) -> None:
         try:

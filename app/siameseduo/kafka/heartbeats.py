@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import msgspec
 
-from siameseduo.kafka.state import LOST, WORKER, Parts
+from siameseduo.kafka.state import LOST, Parts
 from siameseduo.learning.method import State
 from siameseduo.model.blindness import DECIDING, Blindness, blindness
-from siameseduo.model.model import LEDGER, WEIGHTS
+from siameseduo.model.parts import LEDGER, WEIGHTS, Published
 from siameseduo.settings import Settings
 from siameseduo.settings.model import ModelSettings
-from siameseduo.storage.packing import unpack
+from siameseduo.storage.parts import Part
 
 EVERY, LASTS = 10.0, 30.0  # seconds
 _TOLD = {*DECIDING, "method", "window", "baseline", "baseline_as"}
@@ -35,19 +35,16 @@ class Heartbeat(msgspec.Struct):
         return ModelSettings(**{name: told[name] for name in told.keys() & _TOLD})
 
 
-def heartbeats(own: Parts) -> dict[str, Heartbeat]:
-    """By part, from the state's own parts."""
-    parts = {part: data for part, data in dict(own).items() if part.startswith(WORKER)}
-    return {part: msgspec.convert(unpack(data), Heartbeat) for part, data in parts.items()}
+WORKER = Part("worker/", Heartbeat)
 
 
 def running_workers(own: Parts, now: float) -> list[Heartbeat]:
-    return [beat for beat in heartbeats(own).values() if now - beat.at < LASTS]
+    return [beat for beat in WORKER.all_in(dict(own)).values() if now - beat.at < LASTS]
 
 
 def why_blind(
     model: str,
-    published: State | None,
+    published: Published | None,
     lost: bool,
     workers: Sequence[Heartbeat],
     settings: Settings,

@@ -11,8 +11,7 @@ from siameseduo.messages.labels import Instruction, RangeLabel, decode_label, ti
 from siameseduo.messages.records import Record
 from siameseduo.storage.packing import TOPIC_FORMAT, check_format
 
-LABEL, REPORT, UPDATES = "label", "report", "updates"
-TICKS = "ticks"  # format 1 has these in place of updates
+LABEL = "label"
 
 
 def home(model: str, partitions: int) -> int:
@@ -22,7 +21,7 @@ def home(model: str, partitions: int) -> int:
 
 def headers(kind: str, original: Record | None = None, sample: State | None = None) -> Headers:
     """A label's value is its original bytes. Its origin goes here, with a range's sample."""
-    about: Headers = [("format", str(TOPIC_FORMAT)), ("kind", kind)]
+    about: Headers = [("format", str(TOPIC_FORMAT)), ("kind", str(kind))]
     if original:
         origin = [original.topic, original.partition, original.offset, original.timestamp]
         about += [("origin", orjson.dumps(origin)), ("key", original.key)]
@@ -32,7 +31,7 @@ def headers(kind: str, original: Record | None = None, sample: State | None = No
 
 
 @dataclass(frozen=True)
-class JournalEntry:
+class JournalRecord:
     model: str
     kind: str
     record: Record  # for a label, as it was on the labels topic
@@ -52,11 +51,11 @@ def is_label(record: Record) -> bool:
     return ("kind", LABEL.encode()) in record.headers
 
 
-def read_entry(record: Record) -> JournalEntry:
+def read_entry(record: Record) -> JournalRecord:
     about = {name: value or b"" for name, value in record.headers}
     check_format(int(about["format"]), "the journal")
     model, kind = (record.key or b"").decode(), about["kind"].decode()
     if "origin" in about:
         topic, partition, offset, timestamp = orjson.loads(about["origin"])
         record = Record(topic, partition, offset, timestamp, about["key"] or None, record.value)
-    return JournalEntry(model, kind, record, about.get("sample"))
+    return JournalRecord(model, kind, record, about.get("sample"))

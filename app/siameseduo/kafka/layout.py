@@ -9,10 +9,10 @@ from confluent_kafka.admin import AdminClient
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.clients import partition_numbers, read_topic
 from siameseduo.kafka.sending import Outgoing, send_all
-from siameseduo.kafka.state import LAYOUT, LOST, Parts, chunks
+from siameseduo.kafka.state import LAYOUT, LOST, Partitioning, Parts, chunks
 from siameseduo.kafka.topics import INTERNAL
 from siameseduo.settings import Settings
-from siameseduo.storage.packing import pack, unpack
+from siameseduo.storage.packing import pack
 
 log = logging.getLogger(__name__)
 
@@ -25,11 +25,11 @@ def settle_layout(admin: AdminClient, settings: Settings, own: Parts) -> int:
     names = [getattr(settings.topics, role) for role in INTERNAL]
     sizes = {name: len(partition_numbers(admin, name)) for name in names}
     if LAYOUT not in own:
-        own[LAYOUT] = pack({"partitions": min(sizes.values())})
+        own[LAYOUT] = pack(Partitioning(min(sizes.values())))
         topic, pieces = settings.topics.state, chunks(None, LAYOUT, own[LAYOUT])
         send_all(settings, _lost_models(settings))
         send_all(settings, (Outgoing(topic, **vars(chunk), partition=0) for chunk in pieces))
-    count: int = unpack(own[LAYOUT], f"the topic {settings.topics.state}")["partitions"]
+    count = LAYOUT.read(own[LAYOUT], f"the topic {settings.topics.state}").partitions
     for name, size in sizes.items():
         if size < count:
             raise BrokerError(f"topic {name} has {size} partitions, but the models need {count}")

@@ -8,10 +8,10 @@ from confluent_kafka import Producer
 
 from siameseduo.kafka.clients import TIMEOUT, VALUE_BYTES, producer
 from siameseduo.kafka.dead_letters import DeadLetter
-from siameseduo.kafka.state import POSITION, Chunk, Parts, chunks, read_state
+from siameseduo.kafka.state import POSITION, Chunk, JournalPosition, Parts, chunks, read_state
 from siameseduo.messages.outputs import Event
 from siameseduo.settings import Settings
-from siameseduo.storage.packing import pack, unpack
+from siameseduo.storage.packing import pack
 
 
 @dataclass
@@ -37,9 +37,8 @@ class Lease:
         self._producer = self._fence(settings)
         stored = read_state(settings, [partition], progress=progress)
         self.models: dict[str, Parts] = stored.models
-        place = unpack(stored.own[POSITION]) if POSITION in stored.own else {}
-        self.position: int = place.get("offset", 0)
-        self.tries: int = place.get("tries", 0)  # by owners that got no further than the position
+        place = POSITION.one_in(stored.own) or JournalPosition()
+        self.position, self.tries = place.offset, place.tries
 
     def commit(
         self,
@@ -62,7 +61,7 @@ class Lease:
         for event in changes.events:
             self._producer.produce(self._topics.events, _event_value(event), event.source)
         if position is not None:
-            for chunk in chunks(None, POSITION, pack({"offset": position, "tries": tries})):
+            for chunk in chunks(None, POSITION, pack(JournalPosition(position, tries))):
                 self._write(self._topics.state, chunk, self.partition)
         passing("position written")
         self._producer.commit_transaction(TIMEOUT)

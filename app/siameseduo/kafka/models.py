@@ -13,10 +13,11 @@ from pathlib import Path
 
 import orjson
 from confluent_kafka import KafkaException
+from msgspec import structs
 
 from siameseduo.errors import BrokerError, InputError
 from siameseduo.features.baselines import BASELINE
-from siameseduo.features.schema import Schema
+from siameseduo.features.schema import InputForm
 from siameseduo.kafka.clients import cause_of, connect
 from siameseduo.kafka.heartbeats import Heartbeat, is_summarised, running_workers, why_blind
 from siameseduo.kafka.journal import home
@@ -27,19 +28,22 @@ from siameseduo.kafka.state import LAYOUT, LOST, Chunk, Parts, read_examples, re
 from siameseduo.kafka.stored import check_room, example_record, restore_model
 from siameseduo.learning.method import State
 from siameseduo.messages.outputs import KeptExample
+from siameseduo.messages.records import Record
 from siameseduo.model.files import read_model, write_model
 from siameseduo.model.labels.applied import APPLIED
 from siameseduo.model.labels.classes import Classes
 from siameseduo.model.methods import check_import, with_identity
-from siameseduo.model.model import ENTRY, LEDGER, TRAINER, WEIGHTS, Model
-from siameseduo.model.queries.log import Entry
+from siameseduo.model.model import Model
+from siameseduo.model.parts import LEDGER, TRAINER, WEIGHTS
+from siameseduo.model.queries.log import LOGGED
 from siameseduo.model.rebuild import carry_queries, relearn
 from siameseduo.model.summary import summary
 from siameseduo.model.totals import Totals
-from siameseduo.monitoring.events import SOURCE, OpenEvents
+from siameseduo.monitoring.events import OpenEvents
+from siameseduo.monitoring.updates import SOURCE
 from siameseduo.names import name_text
 from siameseduo.settings import Settings
-from siameseduo.storage.packing import pack, unpack
+from siameseduo.storage.packing import pack
 
 _ATTEMPTS = 6
 
@@ -62,19 +66,20 @@ class Models:
 
     def examples(self, name: str) -> list[KeptExample]:
         """Every label kept, "cannot tell" too."""
-        values = read_examples(self._settings, name, home(name, self._homes)).values()
-        return [KeptExample.decode(value) for value in values]
+        return [KeptExample.decode(record.value or b"") for record in self._kept(name).values()]
 
     def export(self, name: str, path: Path) -> None:
         model = restore_model(name, self._settings, self._parts(name))
-        write_model(path, model, examples=[vars(example) for example in self.examples(name)])
+        write_model(path, model, examples=self.examples(name))
 
     def import_(self, path: Path, name: str | None, replacing: bool) -> str:
         file = read_model(path)
         name = name_text(name or file.name, "model")
         if name not in (names := {one["name"] for one in self.summaries()}):
             check_room(name, len(names), self._settings.max_models)
-        unanswered = {p for p in file.parts if file.parts[p].get("status") in ("open", "expired")}
+        unanswered = {
+            LOGGED + id for id, one in LOGGED.all_in(file.parts).items() if one.status != "labelled"
+        }
         parts = {part: state for part, state in file.parts.items() if part not in unanswered}
 
         def changes(stored: Parts) -> Changes:
@@ -83,13 +88,13 @@ class Models:
             model = Model.restore(name, self._settings.for_model(name), parts)
             self._check_workers_can_open(model)
             model.leave_deployment()
-            kept = [KeptExample(**example) for example in file.examples] or model.held_examples()
-            learned = (model.baselines.shelf, model.ranges.shelf)
-            own, readings = [dict(shelf.items) for shelf in learned], model.tally.readings
+            kept = file.examples or model.held_examples()
+            baselines, ranges = model.baselines.items, model.ranges.items
+            readings = model.totals.readings
             _succeed(model, stored)
-            for shelf, items in zip(learned, own, strict=True):
-                shelf.items |= items
-            model.tally.readings = max(model.tally.readings, readings)  # the method's clock
+            model.baselines.items |= baselines
+            model.ranges.items |= ranges
+            model.totals.readings = max(model.totals.readings, readings)  # the method's clock
             return _replacing(stored, model, [replace(example, model=name) for example in kept])
 
         self._write(name, changes)
@@ -104,7 +109,9 @@ class Models:
         before = self.examples(name)
         if not any(example.label for example in before):
             raise InputError(f"model {name!r} has no examples to rebuild from")
-        skipped = relearn(model, [example for example in before if example.label], time.time())
+        skipped = self._of_another_input(model)
+        usable = [example for example in before if example.label and example.id not in skipped]
+        skipped |= relearn(model, usable, time.time())
         known = {example.id: example for example in before}
 
         def changes(stored: Parts) -> Changes:
@@ -116,7 +123,8 @@ class Models:
                 replace(example, label=spelt)
                 for example in known.values()
                 if example.label
-                and (spelt := model.classes.spelling(example.label)) != example.label
+                and example.id not in skipped
+                and (spelt := model.live.classes.spelling(example.label)) != example.label
             ]
             return _replacing(stored, _succeed(model, stored), renamed)
 
@@ -149,17 +157,29 @@ class Models:
         self._parts(name)
 
         def changes(stored: Parts) -> Changes:
-            keys = read_examples(self._settings, name, home(name, self._homes))
             pages = read_state(self._settings, [home(name, self._homes)], lambda _: True).pages
             parts = [*(p for p in stored if not p.startswith(APPLIED)), *pages.get(name, ())]
             gone = dict.fromkeys((name, part) for part in parts)
-            gone[name, LEDGER] = pack(unpack(stored[LEDGER]) | {"tally": vars(Totals())})
+            gone[name, LEDGER] = pack(structs.replace(LEDGER.read(stored[LEDGER]), totals=Totals()))
             events = OpenEvents(name)
-            events.shelf.restore({p: unpack(stored[p]) for p in stored if p.startswith(SOURCE)})
+            events.restore(stored)
             closed = events.close_all(time.time(), "deleted")
-            return Changes(gone, [Chunk(key, None, []) for key in keys], events=closed)
+            return Changes(gone, [Chunk(key, None, []) for key in self._kept(name)], events=closed)
 
         self._write(name, changes)
+
+    def _kept(self, name: str) -> dict[bytes, Record]:
+        return read_examples(self._settings, name, home(name, self._homes))
+
+    def _of_another_input(self, model: Model) -> dict[str, str]:
+        """The examples kept from before a reset that turned baselines on or off, with the cause."""
+        form = model.schema.form if model.schema else None
+        wanted, found = (form or InputForm.of(model.settings)).values, {}
+        for record in self._kept(model.name).values():
+            values = (dict(record.headers).get("values") or wanted.encode()).decode()
+            if values != wanted and (example := KeptExample.decode(record.value or b"")).label:
+                found[example.id] = f"its features are {values}, and the model's are {wanted}"
+        return found
 
     def _parts(self, name: str, even_if_lost: bool = False) -> Parts:
         parts = read_state(self._settings, [home(name, self._homes)]).models.get(name, {})
@@ -176,11 +196,9 @@ class Models:
 
     def _summary(self, name: str, parts: Parts, workers: Sequence[Heartbeat]) -> State:
         what = f"the state of model {name!r}"
-        weights = unpack(parts[WEIGHTS], what)
+        weights, ledger = WEIGHTS.read(parts[WEIGHTS], what), LEDGER.read(parts[LEDGER], what)
         blind = why_blind(name, weights, LOST in parts, workers, self._settings)
-        return summary(name, weights, unpack(parts[LEDGER], what), blind) | {
-            "workers": len(workers)
-        }
+        return summary(name, weights, ledger, blind) | {"workers": len(workers)}
 
     def _check_workers_can_open(self, model: Model) -> None:
         method = model.settings.method
@@ -198,25 +216,24 @@ class Models:
         parts, settings = self._parts(name, even_if_lost=True), self._settings.for_model(name)
         if WEIGHTS not in parts:
             parts = {part: pack(state) for part, state in Model(name, settings).parts().items()}
-        weights = unpack(parts[WEIGHTS])
+        weights = WEIGHTS.read(parts[WEIGHTS])
         if method and method != settings.method:
             check_import(method, settings.method, "method")  # or no worker could open it
             settings = settings.model_copy(update={"method": method, "options": {}})
         elif not method and "method" not in settings.model_fields_set:
-            settings = with_identity(settings, weights["identity"])
+            settings = with_identity(settings, weights.identity)
         model, earlier = Model(name, settings), Classes([])
-        earlier.restore(unpack(parts[TRAINER])["classes"])
+        earlier.restore(TRAINER.read(parts[TRAINER]).classes)
         for old in renames:
             if earlier.spelling(old) not in earlier.names:
                 raise InputError(f"model {name!r} has no class {old!r}")
-        model.classes.rename(earlier.state()["renamed"])
-        model.classes.rename(renames)
-        if weights["schema"]:
-            schema = Schema.restore(weights["schema"])
+        model.live.classes.rename(earlier.state().renamed)
+        model.live.classes.rename(renames)
+        if schema := weights.schema:
             if added and not schema.named:
                 raise InputError("features can be added only where they have names")
             model.fix_schema(schema.with_fields(added) if added else schema)
-        model.tally.readings = unpack(parts[LEDGER])["tally"]["readings"]
+        model.totals.readings = LEDGER.read(parts[LEDGER]).totals.readings
         return model
 
     def _write(self, name: str, changes: Callable[[Parts], Changes]) -> None:
@@ -234,14 +251,13 @@ class Models:
 
 def _succeed(model: Model, stored: Parts) -> Model:
     """Give `model` what outlives the one that is stored."""
-    earlier = {part: unpack(data) for part, data in stored.items()}
-    if LEDGER in earlier:
-        model.succeed(earlier)
-    if WEIGHTS in earlier and (schema := earlier[WEIGHTS]["schema"]):
-        entries = [Entry(**state) for part, state in earlier.items() if part.startswith(ENTRY)]
-        carry_queries(sorted(entries, key=lambda e: e.order), Schema.restore(schema), model)
+    if LEDGER in stored:
+        model.succeed(stored)
+    if (earlier := WEIGHTS.one_in(stored)) and earlier.schema:
+        log = sorted(LOGGED.all_in(stored).values(), key=lambda logged: logged.order)
+        carry_queries(log, earlier.schema, model)
     if model.schema is None:  # they were in terms of the old features
-        model.baselines.shelf.items.clear()
+        model.baselines.items.clear()
     return model
 
 
@@ -249,5 +265,5 @@ def _replacing(stored: Parts, model: Model, examples: Iterable[KeptExample]) -> 
     parts = dict.fromkeys(stored) | {part: pack(state) for part, state in model.parts().items()}
     return Changes(
         {(model.name, part): data for part, data in parts.items()},
-        [example_record(example) for example in examples],
+        [example_record(example, schema=model.schema) for example in examples],
     )

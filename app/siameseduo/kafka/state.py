@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import orjson
+from msgspec import Struct
 
 from siameseduo.kafka.clients import read_topic
 from siameseduo.kafka.dead_letters import Headers
@@ -12,13 +13,24 @@ from siameseduo.messages.records import Record
 from siameseduo.monitoring.pages import PAGE
 from siameseduo.settings import Settings
 from siameseduo.storage.packing import check_format
+from siameseduo.storage.parts import Part
 
 CHUNK_BYTES = 900_000
-# Parts that belong to the deployment and to no model.
-LAYOUT, POSITION, WORKER = "layout", "position", "worker/"
 LOST = "lost"  # a model has this part if its examples were found without its state
-
 Parts = dict[str, bytes]
+
+
+class Partitioning(Struct):
+    partitions: int  # that the models are spread over
+
+
+class JournalPosition(Struct):
+    offset: int = 0
+    tries: int = 0  # by owners that got no further
+
+
+# Parts that belong to the deployment and to no model.
+LAYOUT, POSITION = Part("layout", Partitioning), Part("position", JournalPosition)
 
 
 @dataclass(frozen=True)
@@ -110,13 +122,13 @@ def example_prefix(model: str) -> bytes:
     return example_key(model, "").removesuffix(b'"]')
 
 
-def read_examples(settings: Settings, model: str, partition: int) -> dict[bytes, bytes]:
+def read_examples(settings: Settings, model: str, partition: int) -> dict[bytes, Record]:
     """A model's kept examples by key, in the order last written."""
-    prefix, examples = example_prefix(model), dict[bytes, bytes]()
+    prefix, examples = example_prefix(model), dict[bytes, Record]()
     for record in read_topic(settings, settings.topics.examples, [partition]):
         if record.key and record.key.startswith(prefix):
             examples.pop(record.key, None)
             if record.value:
                 check_format(int(dict(record.headers).get("format") or 0), "a kept example")
-                examples[record.key] = record.value
+                examples[record.key] = record
     return examples

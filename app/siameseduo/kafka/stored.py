@@ -12,14 +12,14 @@ from siameseduo.features.schema import Schema
 from siameseduo.kafka.clients import TIMEOUT, VALUE_BYTES
 from siameseduo.kafka.dead_letters import Headers
 from siameseduo.kafka.state import Chunk, Parts, example_key, read_state
-from siameseduo.learning.method import State
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.messages.records import Record, origin
 from siameseduo.model.labels.ranges import RANGE
 from siameseduo.model.methods import identity
-from siameseduo.model.model import LEDGER, WEIGHTS, Model
+from siameseduo.model.model import Model
+from siameseduo.model.parts import LEDGER, WEIGHTS
 from siameseduo.settings import Settings
-from siameseduo.storage.packing import TOPIC_FORMAT, pack, unpack
+from siameseduo.storage.packing import TOPIC_FORMAT, pack
 
 log = logging.getLogger(__name__)
 
@@ -27,8 +27,7 @@ log = logging.getLogger(__name__)
 def restore_model(name: str, settings: Settings, packed: Mapping[str, bytes | None]) -> Model:
     """A new model if nothing is stored. Of a deleted one, only the ledger is left."""
     own = settings.for_model(name)
-    what = f"the state of model {name!r}"
-    parts = {part: unpack(data, what) for part, data in packed.items() if data}
+    parts = {part: data for part, data in packed.items() if data}
     if WEIGHTS not in parts:
         model = Model(name, own)
         if LEDGER in parts:
@@ -46,16 +45,17 @@ def restore_model(name: str, settings: Settings, packed: Mapping[str, bytes | No
 
 def stored_schemas(admin: AdminClient, settings: Settings) -> dict[str, Schema]:
     models = _stored_models(admin, settings, lambda part: part == WEIGHTS)
-    states = {name: unpack(parts[WEIGHTS])["schema"] for name, parts in models.items()}
-    return {name: Schema.restore(state) for name, state in states.items() if state}
+    return {
+        name: own for name, parts in models.items() if (own := WEIGHTS.read(parts[WEIGHTS]).schema)
+    }
 
 
-def stored_ranges(admin: AdminClient, settings: Settings, model: str) -> dict[str, State]:
+def stored_ranges(admin: AdminClient, settings: Settings, model: str) -> Parts:
     """A model's weights, baselines and ranges; nothing if it does not exist yet."""
     models = _stored_models(
         admin, settings, lambda part: part == WEIGHTS or part.startswith((BASELINE, RANGE))
     )
-    return {part: unpack(data) for part, data in models.get(model, {}).items()}
+    return models.get(model, {})
 
 
 def _stored_models(
@@ -81,11 +81,15 @@ def packed_changes(model: Model, stored: Mapping[str, bytes | None]) -> dict[str
     return {part: data for part, data in packed.items() if data != stored.get(part)}
 
 
-def example_record(example: KeptExample, label: Record | None = None) -> Chunk:
+def example_record(
+    example: KeptExample, label: Record | None = None, schema: Schema | None = None
+) -> Chunk:
     value = orjson.dumps(example.message())
     if len(value) > VALUE_BYTES:
         raise InputError("with its features, the label is too large to keep")
     headers: Headers = [("format", str(TOPIC_FORMAT))]
+    if schema and schema.form:
+        headers.append(("values", schema.form.values))
     if label:
         headers.append(("origin", origin(label)))
     return Chunk(example_key(example.model, example.id), value, headers)

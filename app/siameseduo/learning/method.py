@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
 Mask = NDArray[np.bool_]
+Bytes = NDArray[np.uint8]
 # Nested dicts (text keys) and lists of numeric arrays and JSON scalars.
 State = dict[str, Any]
 

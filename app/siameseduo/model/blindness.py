@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from siameseduo.features.schema import InputForm, Schema
-from siameseduo.learning.method import State
+from siameseduo.model.parts import Published
 from siameseduo.settings.model import ModelSettings
 
 CAUSES = (
@@ -29,23 +29,22 @@ class Blindness:
     text: str
 
 
-def blindness(published: State, workers: Sequence[ModelSettings]) -> Iterator[Blindness]:
+def blindness(published: Published, workers: Sequence[ModelSettings]) -> Iterator[Blindness]:
     """From the model's published part, and the settings that each worker has for it.
 
-    >>> published = {"classes": ["ok", "hot"], "schema": None, "identity": {"method": "adaptive"}}
+    >>> published = Published({"method": "adaptive"}, 1, 0, None, ["ok", "hot"], {}, None)
     >>> [found.cause for found in blindness(published, [ModelSettings(normal=["normal"])])]
     ['no_normal_class']
     """
     if differing := [name for name in sorted(DECIDING) if _differ(workers, name)]:
         yield Blindness("workers_differ", f"the workers differ in {', '.join(differing)}")
-    method = published["identity"]["method"]
+    method = published.identity["method"]
     if ":" in method and any(settings.method != method for settings in workers):
         yield Blindness("cannot_open", f"it uses {method!r}, which a worker's settings do not name")
     if not (watching := [settings for settings in workers if settings.has_events]):
         yield Blindness("off", "events are off: set normal, silent_after or frozen_after")
         return
-    settings = watching[0]
-    taught = published.get("taught", published["classes"]) or []
+    settings, taught = watching[0], published.with_examples
     if settings.normal and not settings.knows_normal(taught):
         known = f"its classes are {', '.join(map(repr, taught))}" if taught else "it has no class"
         wanted = ", ".join(map(repr, settings.normal))
@@ -54,7 +53,7 @@ def blindness(published: State, workers: Sequence[ModelSettings]) -> Iterator[Bl
         )
     elif settings.normal and not (settings.novelty_events or any(map(settings.is_fault, taught))):
         yield Blindness("no_fault_class", "it has no example of a fault, and novelty_events is off")
-    if published["schema"] and (unused := _unused(Schema.restore(published["schema"]), settings)):
+    if published.schema and (unused := _unused(published.schema, settings)):
         text = f"it keeps the input that it was taught with, and does not use {', '.join(unused)}"
         yield Blindness("settings_unused", f"{text}: reset it and teach it again")
 

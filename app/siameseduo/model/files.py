@@ -1,48 +1,43 @@
 """Model files."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
-from siameseduo.errors import InputError
+from msgspec import Struct
+
 from siameseduo.features.baselines import BASELINE
-from siameseduo.features.schema import Schema
 from siameseduo.learning.method import State
-from siameseduo.model.model import WEIGHTS, Model
+from siameseduo.messages.outputs import KeptExample
+from siameseduo.model.model import Model
+from siameseduo.model.parts import WEIGHTS
 from siameseduo.settings.model import ModelSettings
 from siameseduo.storage.packing import read_file, write_file
+from siameseduo.storage.parts import Part
 
 
-@dataclass(frozen=True)
-class ModelFile:
+class ModelFile(Struct):
     name: str
     settings: State
-    parts: dict[str, State]
+    parts: dict[str, Any]
     local: State | None  # the scoring half, if the file was saved by an ActiveLearner
-    examples: list[State]  # every label kept, if the file was exported from Kafka
+    examples: list[KeptExample]  # every label kept, if the file was exported from Kafka
 
 
 def write_model(
-    path: Path, model: Model, local: State | None = None, examples: Sequence[State] = ()
+    path: Path, model: Model, local: State | None = None, examples: Sequence[KeptExample] = ()
 ) -> None:
     settings = model.settings.model_dump(mode="json")
-    write_file(path, vars(ModelFile(model.name, settings, model.parts(), local, list(examples))))
+    write_file(path, ModelFile(model.name, settings, model.parts(), local, list(examples)))
 
 
 def read_model(path: Path) -> ModelFile:
-    state = read_file(path)
-    try:
-        file = ModelFile(**state)
-    except TypeError as error:
-        raise InputError(f"{path} is not a model file") from error
-    if (schema := file.parts[WEIGHTS]["schema"]) and "form" not in schema:
+    file = Part("model file", ModelFile).read(read_file(path), str(path))
+    published = file.parts[WEIGHTS] = WEIGHTS.read(file.parts.get(WEIGHTS), str(path))
+    if published.schema and published.schema.form is None:
         # Format 1 has the form only among the settings of whoever wrote the file. If that was a
         # command without the workers' settings, they lack the baseline that its sources have.
-        settings = ModelSettings(**file.settings)
-        if settings.baseline or not any(_is_baseline(*part) for part in file.parts.items()):
-            file.parts[WEIGHTS]["schema"] = Schema.restore(schema).recording(settings).state()
+        settings, baselines = ModelSettings(**file.settings), BASELINE.all_in(file.parts).values()
+        if settings.baseline or not any(level for own in baselines for _, level in own.epochs):
+            published.schema = published.schema.recording(settings)
     return file
-
-
-def _is_baseline(part: str, state: State) -> bool:
-    return part.startswith(BASELINE) and any(level for _, level in state["epochs"])

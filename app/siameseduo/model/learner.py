@@ -17,17 +17,16 @@ from siameseduo.features.sampling import sample_of
 from siameseduo.messages.labels import Instruction, Label, NewBaseline, RangeLabel, range_id
 from siameseduo.messages.outputs import Event, Prediction, Query
 from siameseduo.messages.readings import Features, Reading
-from siameseduo.model.entries.asking import hear
-from siameseduo.model.entries.labels import learn
+from siameseduo.model.entries.labels import Labels
+from siameseduo.model.entries.updates import Updates
 from siameseduo.model.files import read_model, write_model
 from siameseduo.model.methods import check_import
 from siameseduo.model.model import Model
 from siameseduo.model.scoring import Scoring
 from siameseduo.model.summary import counts_shown
 from siameseduo.monitoring.format1 import saved_sources
-from siameseduo.monitoring.pages import page_of, sources_in
+from siameseduo.monitoring.pages import PAGE, Page
 from siameseduo.monitoring.sources import Source, SourceState
-from siameseduo.monitoring.updates import Updates
 from siameseduo.names import DEFAULT_MODEL, class_name, name_text
 from siameseduo.settings.model import ModelSettings
 
@@ -69,12 +68,12 @@ class ActiveLearner:
 
     @property
     def classes(self) -> list[str]:
-        return list(self._model.classes.names)
+        return list(self._model.live.classes.names)
 
     @property
     def accuracy(self) -> tuple[float, float, float] | None:
         """An estimate of live accuracy, then its 95% interval, if the method makes one."""
-        return self._model.trainer.insight().accuracy if self._model.trainer else None
+        return self._model.live.trainer.insight().accuracy if self._model.live.trainer else None
 
     @property
     def counts(self) -> dict[str, int]:
@@ -94,7 +93,7 @@ class ActiveLearner:
     def answer(self, id: str, label: object) -> None:
         """Answer a query or correct an answer, at any time. None means "cannot tell"."""
         id, name = name_text(id, "id"), None if label is None else class_name(label)
-        earlier = self._model.book.get(id)
+        earlier = self._model.log.items.get(id)
         now = max(time.time(), earlier.labelled_at if earlier else 0)  # clocks can step back
         self._learn([Label(id, self._model.name, name, now)])
 
@@ -118,7 +117,7 @@ class ActiveLearner:
         name = None if label is None else class_name(label)
         id, span = range_id(source, start, end), (source, start, end)
         # Clocks can step back, and the range given last must stand.
-        now = max([time.time(), *(item["given_at"] for item in model.ranges.shelf.items.values())])
+        now = max([time.time(), *(item.given_at for item in model.ranges.items.values())])
         self._learn([RangeLabel(id, model.name, name, now, *span, None, pinned, sample)])
 
     def reset_source(self, source: str) -> list[Event]:
@@ -167,7 +166,7 @@ class ActiveLearner:
         monitor = self._scoring.monitor
         local = {
             "scoring": self._scoring.state(),
-            "sources": page_of(monitor.sources, {}),
+            "sources": Page.of(monitor.sources, {}),
             "fleet_time": monitor.fleet_time,
             "counts": monitor.counts,
             "numbered": self._numbered,
@@ -189,10 +188,10 @@ class ActiveLearner:
             learner._numbered, monitor.fleet_time = local["numbered"], local.get("fleet_time", 0)
             monitor.counts.update(local.get("counts"))
             if "sources" in local:
-                sources = sources_in(local["sources"])
+                sources = PAGE.read(local["sources"]).sources()
             else:
                 sources = saved_sources(local["scoring"], model.events, model.settings)
-        recorded = model.events.shelf.items.keys() - {source.name for source in sources}
+        recorded = model.events.items.keys() - {source.name for source in sources}
         sources += [Source(name, SourceState(monitor.fleet_time)) for name in sorted(recorded)]
         monitor.take_over(sources, time.time())
         return learner
@@ -201,7 +200,7 @@ class ActiveLearner:
         self._model = model
         self._scoring = Scoring(model.settings, model.keyed_part, offline=True)
         self._scoring.adopt(model.published())
-        self._numbered = model.tally.readings + model.tally.labels
+        self._numbered = model.totals.readings + model.totals.labels
         self._latest, self._wall_time = None, 0.0
         self._undelivered = []
 
@@ -218,7 +217,7 @@ class ActiveLearner:
             if id(reading) in caused:
                 outcomes[index] = replace(outcomes[index], events=caused[id(reading)])
         if len(scored.labels) == horizon and (report := scoring.take_report()):
-            queries = hear(self._model, report, self._now())
+            queries = self._model.apply([report], self._now()).queries
             self._publish()
             outcomes[-1] = replace(outcomes[-1], queries=queries or ())
         for reading, cause in scored.rows.refused:
@@ -229,12 +228,12 @@ class ActiveLearner:
         """By the identity of the reading at which each became known."""
         model, monitor = self._model, self._scoring.monitor
         caused: dict[int, list[Event]] = defaultdict(list)
-        updates = monitor.take_updates()
-        if updates.baselines and (schema := self._scoring.reader.schema):
+        updates, baselines = monitor.take_updates()
+        if baselines and (schema := self._scoring.reader.schema):
             model.fix_schema(schema)
-            model.apply_updates(Updates(baselines=updates.baselines), now)
-        for number, update in enumerate(updates.sources):
-            if events := model.apply_updates(Updates([update]), now):
+            model.apply([Updates(baselines=baselines)], now)
+        for number, update in enumerate(updates):
+            if events := model.apply([Updates([update])], now).events:
                 caused[id(monitor.caused_by.get(number, last))] += events
         monitor.caused_by.clear()
         return caused
@@ -276,16 +275,16 @@ class ActiveLearner:
         return time.time() if self._latest is None else self._latest
 
     def _learn(self, labels: Sequence[Instruction]) -> list[Event]:
-        learned = learn(self._model, labels, self._now())
+        effects = self._model.apply([Labels(labels)], self._now())
         self._publish()
-        for index, cause in learned.refused.items():
-            raise InputError(cause if len(labels) == 1 else f"example {index + 1}: {cause}")
-        return learned.events
+        for label, cause in effects.refused:
+            raise InputError(f"example {labels.index(label) + 1}: {cause}" if labels[1:] else cause)
+        return effects.events
 
     def _publish(self) -> None:
-        for changing in (self._model.book, *self._model.shelves):
+        for changing in (self._model.log, *self._model.keyed):
             changing.take_changes()
-        if self._model.version != self._scoring.version:
+        if self._model.live.number != self._scoring.version:
             self._scoring.adopt(self._model.published())
 
 

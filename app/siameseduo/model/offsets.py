@@ -1,26 +1,22 @@
 """How far a model has got in each partition, so that what comes again counts once."""
 
-from siameseduo.learning.method import State
+# By topic:number, the highest offset and the latest record timestamp.
+Offsets = dict[str, tuple[int, int]]
 
 
-class AppliedOffsets:
-    def __init__(self, state: State | None = None) -> None:
-        self._marks: State = dict(state or {})
-
+class AppliedOffsets(Offsets):
     def advance(self, partition: str, offset: int, timestamp: int) -> int:
-        """Move the mark up to `offset`, and give where it was (-1 if nowhere)."""
-        mark, newest = self._marks.get(partition, (-1, timestamp))
-        if offset <= mark and timestamp > newest:
-            mark = -1  # an old offset with a new time: the topic was made anew
-        self._marks[partition] = (max(mark, offset), max(newest, timestamp))
-        return int(mark)
+        """Move up to `offset`, and give where it was (-1 if nowhere)."""
+        highest, newest = self.get(partition, (-1, timestamp))
+        if offset <= highest and timestamp > newest:
+            highest = -1  # an old offset with a new time: the topic was made anew
+        self[partition] = (max(highest, offset), max(newest, timestamp))
+        return highest
 
     def covers(self, partition: str, offset: int, timestamp: int) -> bool:
-        mark, newest = self._marks.get(partition, (-1, timestamp))
-        return bool(offset <= mark and timestamp <= newest)
+        highest, newest = self.get(partition, (-1, timestamp))
+        return offset <= highest and timestamp <= newest
 
     def forget(self, topic: str) -> None:
-        self._marks = {p: m for p, m in self._marks.items() if p.rpartition(":")[0] != topic}
-
-    def state(self) -> State:
-        return dict(self._marks)
+        for partition in [each for each in self if each.rpartition(":")[0] == topic]:
+            del self[partition]

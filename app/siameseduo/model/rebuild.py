@@ -7,9 +7,9 @@ from siameseduo.errors import InputError
 from siameseduo.features.schema import Schema
 from siameseduo.messages.labels import Label
 from siameseduo.messages.outputs import KeptExample
-from siameseduo.model.entries.labels import learn
+from siameseduo.model.entries.labels import Labels
 from siameseduo.model.model import Model
-from siameseduo.model.queries.log import Entry
+from siameseduo.model.queries.log import LoggedReading
 
 # However many examples there are, they are learned in at most this many steps.
 _STEPS = 300
@@ -33,22 +33,23 @@ def relearn(model: Model, examples: Sequence[KeptExample], now: float) -> dict[s
     skipped: dict[str, str] = {}
     size = -(-len(labels) // _STEPS) or 1
     for start in range(0, len(labels), size):
-        if model.trainer:  # past their starters, the papers' methods train
-            model.tally.readings = max(1, model.tally.readings)
-            model.trainer.observe(model.tally.readings, [])
-            model.trainer.choose(0, [])
+        if model.live.trainer:  # past their starters, the papers' methods train
+            model.totals.readings = max(1, model.totals.readings)
+            model.live.trainer.observe(model.totals.readings, [])
+            model.live.trainer.choose(0, [])
         step = labels[start : start + size]
-        skipped |= {step[i].id: cause for i, cause in learn(model, step, now).refused.items()}
+        refused = model.apply([Labels(step)], now).refused
+        skipped |= {label.id: cause for label, cause in refused if isinstance(label, Label)}
     return skipped
 
 
-def carry_queries(entries: Sequence[Entry], schema: Schema, model: Model) -> None:
+def carry_queries(log: Sequence[LoggedReading], schema: Schema, model: Model) -> None:
     """Unanswered queries, which had `schema`, stay answerable under `model`."""
-    for entry in entries:
-        if entry.status != "labelled" and model.schema and not model.book.get(entry.id):
+    for logged in log:
+        if logged.status != "labelled" and model.schema and not model.log.items.get(logged.id):
             try:
-                features = model.schema.vector(schema.features(entry.features))
+                features = model.schema.vector(schema.features(logged.features))
             except InputError:
                 continue
             # Its note was for the method that asked.
-            model.book.put(replace(entry, features=features, note=None))
+            model.log.add(replace(logged, features=features, note=None))

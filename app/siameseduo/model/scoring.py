@@ -4,8 +4,7 @@ import logging
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import compress, groupby
-from operator import attrgetter
+from itertools import compress
 
 import numpy as np
 
@@ -15,14 +14,17 @@ from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Candidate, Floats, Mask, Scores, State
 from siameseduo.messages.outputs import Prediction
 from siameseduo.messages.readings import Reading
-from siameseduo.model.entries.report import QueryRequest, Report, Span, thin
+from siameseduo.model.entries.report import Report
 from siameseduo.model.methods import identity, method_for, with_identity
+from siameseduo.model.parts import Published
+from siameseduo.model.queries.requests import QueryRequest, thin
 from siameseduo.monitoring.conditions import conditions_of
 from siameseduo.monitoring.monitor import Monitor, StoredPart
 from siameseduo.monitoring.sources import Source
-from siameseduo.monitoring.tolerance import past_limits
+from siameseduo.monitoring.tolerance import Wander, past_limits
 from siameseduo.monitoring.trends import Trend
 from siameseduo.settings.model import ModelSettings
+from siameseduo.storage.parts import Part
 
 log = logging.getLogger(__name__)
 
@@ -69,22 +71,22 @@ class Scoring:
         self.version = 0
         self._classes: Sequence[str] = ()
         self._knows_normal = False
-        self._wander: State | None = None
+        self._wander: Wander | None = None
         self._report: Report | None = None
         self._rng = np.random.default_rng(settings.seed)  # only for thinning
 
-    def adopt(self, published: State) -> None:
+    def adopt(self, published: Published) -> None:
         """Use `Model.published()` from now on."""
-        lineage = (published["identity"], published["born"])
+        lineage = (published.identity, published.born)
         if lineage != self._lineage:  # rebuilt or reset: nothing held here applies any more
-            settings = with_identity(self._settings, published["identity"])
+            settings = with_identity(self._settings, published.identity)
             self._lineage, self._scorer = lineage, method_for(settings).scorer()
-        if published["schema"]:
-            self._scorer.adopt(published["weights"])
-        self.take_schema(published["schema"] and Schema.restore(published["schema"]))
-        self._wander = published["wander"]
-        self.version, self._classes = published["version"], published["classes"]
-        taught = published.get("taught", self._classes) or ()
+        if published.schema:
+            self._scorer.adopt(published.weights)
+        self.take_schema(published.schema)
+        self._wander = published.wander
+        self.version, self._classes = published.version, published.classes
+        taught = published.with_examples
         self._knows_normal = self._settings.knows_normal(taught)
 
     def take_schema(self, schema: Schema | None) -> None:
@@ -100,7 +102,7 @@ class Scoring:
         return self._scorer.horizon()
 
     def score(
-        self, readings: Sequence[Reading], now: float, most_leads: int = sys.maxsize
+        self, readings: Sequence[Reading], now: float, most_requests: int = sys.maxsize
     ) -> Scored:
         """One batch. How readings are split into batches changes nothing.
 
@@ -154,7 +156,7 @@ class Scoring:
         masks = scores.novel & asked, scores.requested & asked, scores.sampled & asked
         rows = Rows(raw.readings, matrix, parsed.refused)
         report = self._note(
-            schema, rows, Scores(scores.probabilities, *masks), trends, abnormal, most_leads
+            schema, rows, Scores(scores.probabilities, *masks), trends, abnormal, most_requests
         )
         scored = Scored(
             rows,
@@ -184,15 +186,15 @@ class Scoring:
         """All but the sources."""
         return {
             "scorer": self._scorer.state(),
-            "schema": self.reader.schema and self.reader.schema.state(),
-            "report": self._report and self._report.state(),
+            "schema": self.reader.schema,
+            "report": self._report and self._report.stored(),
         }
 
     def restore(self, state: State) -> None:
         self._scorer.restore(state["scorer"])
         if self.reader.schema is None and (schema := state.get("reader", state)["schema"]):
-            self.take_schema(Schema.restore(schema))
-        self._report = state["report"] and Report.restore(state["report"])
+            self.take_schema(Part("schema", Schema).read(schema))
+        self._report = state["report"] and Report.read(state["report"])
 
     def _relative(
         self, raw: Rows, sources: Sequence[Source], taken: Mask, schema: Schema
@@ -239,19 +241,19 @@ class Scoring:
         scores: Scores,
         trends: Sequence[bytes],
         abnormal: dict[int, float],
-        most_leads: int,
+        most_requests: int,
     ) -> Report:
         report = self._report = self._report or Report(schema)
         if not report.schema.matches(schema):  # the model's schema has come, and is another
-            report.schema, report.leads = schema, []
-        span_of_row = _extend_spans(report.spans, rows.readings)
-        leads, sampled = np.flatnonzero(scores.requested | scores.sampled), scores.sampled.copy()
-        if len(leads) > most_leads:
-            drawn, rescued = thin(scores.novel[leads], most_leads, self._rng)
-            sampled[leads[rescued]] = False
-            leads = leads[drawn | rescued]
+            report.schema, report.requests = schema, []
+        span_of_row = report.extend_spans(rows.readings)
+        chosen, sampled = np.flatnonzero(scores.requested | scores.sampled), scores.sampled.copy()
+        if len(chosen) > most_requests:
+            drawn, rescued = thin(scores.novel[chosen], most_requests, self._rng)
+            sampled[chosen[rescued]] = False
+            chosen = chosen[drawn | rescued]
         columns = range(len(schema.names))
-        for row in leads.tolist():
+        for row in chosen.tolist():
             reading = rows.readings[row]
             candidate = Candidate(
                 reading.id,
@@ -267,7 +269,7 @@ class Scoring:
             record = reading.record
             span, offset = (span_of_row[row], record.offset) if record else (None, 0)
             trend = Trend(trends[row], columns) if trends[row] else None
-            report.leads.append(QueryRequest(candidate, span, offset, trend, abnormal.get(row)))
+            report.requests.append(QueryRequest(candidate, span, offset, trend, abnormal.get(row)))
         report.readings += len(rows.readings)
         return report
 
@@ -286,27 +288,3 @@ def _without(scored: Scored, usable: Mask, failures: dict[int, str]) -> Scored:
         list(compress(scored.sources, usable)),
         list(compress(scored.taken, usable)),
     )
-
-
-def _extend_spans(spans: list[Span], readings: Sequence[Reading]) -> list[int]:
-    """Count `readings` into `spans`, and give the index of each one's span."""
-    span_of_row: list[int] = []
-    records = [reading.record for reading in readings if reading.record]
-    for (topic, number), group in groupby(records, attrgetter("topic", "partition")):
-        run, partition = list(group), f"{topic}:{number}"
-        offsets = [record.offset for record in run]
-        newest, most = max([record.timestamp for record in run]), 1
-        if len(set(offsets)) < len(offsets):
-            most = max(len(list(same)) for _, same in groupby(offsets))
-        index = max((i for i, span in enumerate(spans) if span.partition == partition), default=-1)
-        if index < 0 or offsets[0] <= spans[index].last:  # read again: a span of its own
-            index = len(spans)
-            spans.append(Span(partition, offsets[0], offsets[0], newest, 0, most))
-        span = spans[index]
-        span.last, span.readings = offsets[-1], span.readings + len(run)
-        span.newest, span.most_per_record = (
-            max(span.newest, newest),
-            max(span.most_per_record, most),
-        )
-        span_of_row += [index] * len(run)
-    return span_of_row

@@ -115,8 +115,8 @@ class ConditionRules:
             return
         if source.spoke == -inf:  # its state is lost, or was kept by format 1
             source.set_backs, source.spoke = record.reached[:2]
-            source.period, source.movement.constant = record.spell, record.constant
-            source.judged = record.time if record.spell else -inf
+            source.period, source.movement.constant = record.period, record.constant
+            source.judged = record.time if record.period else -inf
         found, source.sent = record.findings(), record.reached
         if (fault := found.get(CONDITION)) and CONDITION not in source.open:
             name = NOVEL if fault.type == "novel" else fault.label

@@ -3,16 +3,14 @@
 import hashlib
 from dataclasses import replace
 
-import msgspec
+from msgspec import structs
 
 from siameseduo.messages.outputs import Event
-from siameseduo.monitoring.updates import Finding, SourceRecord, SourceUpdate
+from siameseduo.monitoring.updates import SOURCE, Finding, SourceRecord, SourceUpdate
 from siameseduo.storage.parts import KeyedParts
 
-SOURCE = "source/"
 
-
-class OpenEvents:
+class OpenEvents(KeyedParts[SourceRecord]):
     """An update that is old, or says what is already so, changes nothing.
 
     >>> events, hot = OpenEvents("pumps"), {"condition": Finding("fault", "hot", since=0)}
@@ -25,15 +23,13 @@ class OpenEvents:
     """
 
     def __init__(self, model: str) -> None:
+        super().__init__(SOURCE)
         self._model = model
-        self.shelf = KeyedParts(SOURCE)
 
     def record(self, source: str) -> SourceRecord | None:
-        stored = self.shelf.items.get(source)
-        return msgspec.convert(stored, SourceRecord) if stored else None
-
-    def store(self, source: str, record: SourceRecord) -> None:
-        self.shelf.put(source, msgspec.to_builtins(record))
+        """A copy, since the scoring half tells a change by the stored record being another."""
+        stored = self.items.get(source)
+        return structs.replace(stored, events=dict(stored.events)) if stored else None
 
     def apply(self, update: SourceUpdate, now: float = 0.0) -> list[Event]:
         record = self.record(update.source) or SourceRecord(update.time)
@@ -41,11 +37,11 @@ class OpenEvents:
         if is_old or update.overhauls < record.overhauls:
             return []
         if update.forgotten:
-            self.shelf.remove(update.source)
+            self.remove(update.source)
             return self.close(record, list(record.events), update.time, update.reason)
         events = self.change(record, update)
         kept = record.events, update.position, update.overhauls, now
-        self.store(update.source, SourceRecord(update.position[1], *kept))
+        self.put(update.source, SourceRecord(update.position[1], *kept))
         return events
 
     def change(self, record: SourceRecord, update: SourceUpdate) -> list[Event]:
@@ -53,10 +49,10 @@ class OpenEvents:
         for slot, finding in update.changes.items():
             if finding is None:
                 events += self.close(record, [slot], update.time, update.reason)
-            elif record.events.get(slot, {}).get("label") != finding.label:
+            elif slot not in record.events or record.events[slot].label != finding.label:
                 events += self.close(record, [slot], update.time, "changed")
                 events.append(event := self._opened(update, finding))
-                record.events[slot] = {k: v for k, v in vars(event).items() if v is not None}
+                record.events[slot] = event
         return events
 
     def overhaul(self, source: str, time: float) -> list[Event]:
@@ -64,12 +60,12 @@ class OpenEvents:
         if (record := self.record(source)) is None:
             return []
         closed = self.close(record, list(record.events), time, "overhaul")
-        record.overhauls, record.spell = record.overhauls + 1, None
-        self.store(source, record)
+        record.overhauls, record.period = record.overhauls + 1, None
+        self.put(source, record)
         return closed
 
     def close_all(self, time: float, reason: str) -> list[Event]:
-        records = filter(None, map(self.record, self.shelf.items))
+        records = filter(None, map(self.record, self.items))
         return [
             e for record in records for e in self.close(record, list(record.events), time, reason)
         ]
@@ -77,7 +73,7 @@ class OpenEvents:
     @staticmethod
     def close(record: SourceRecord, slots: list[str], time: float, reason: str) -> list[Event]:
         """No event closes before it opened, even if the source's clock has been set back."""
-        opened = (Event(**record.events.pop(slot)) for slot in slots if slot in record.events)
+        opened = (record.events.pop(slot) for slot in slots if slot in record.events)
         return [
             replace(event, kind="closed", timestamp=max(time, event.timestamp), reason=reason)
             for event in opened

@@ -1,8 +1,8 @@
-"""Takes over what format 1 kept of sources: ticks in the journal, and a learner's saved state."""
+"""The sources in a learner's file of format 1, where windows, joins and baselines lay apart."""
 
 from collections.abc import Iterator
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,51 +11,13 @@ from siameseduo.features.joins import LastValues
 from siameseduo.features.reader import RecentReadings
 from siameseduo.features.windows import OpenWindow
 from siameseduo.learning.method import State
-from siameseduo.messages.outputs import Event
 from siameseduo.monitoring.conditions import Condition, ConditionRules
 from siameseduo.monitoring.events import OpenEvents
 from siameseduo.monitoring.sources import Source, SourceState
-from siameseduo.monitoring.updates import SILENT, SourceRecord
 from siameseduo.settings.monitoring import MonitoringSettings
 
 
-class Tick(NamedTuple):
-    """A prediction, sent at each change and now and then, for the learning half to judge."""
-
-    id: str
-    source: str
-    time: float
-    origin: tuple[str, int, int] | None  # partition, offset and record timestamp
-    before: float | None  # the time of the source's previous row
-    label: str | None
-    novel: bool
-    still: list[str] | None  # features that have not moved for `frozen_after`
-    baseline: tuple[float | None, State] | None
-
-
-def apply_tick(
-    events: OpenEvents, settings: MonitoringSettings, tick: Tick, said: str | None
-) -> list[Event]:
-    record = events.record(tick.source) or SourceRecord(tick.time)
-    if record.position or tick.time < record.time:
-        return []
-    rules, source = ConditionRules(settings), Condition()
-    rules.adopt(source, record)
-    source.spoke = record.time = tick.time
-    rules.judge(tick.source, source, said, tick.before)
-    if tick.still is not None:
-        constant = tick.still if record.constant is None else record.constant
-        record.constant = [name for name in constant if name in tick.still]
-        rules.freeze(tick.source, source, [name for name in tick.still if name not in constant])
-    made = events.close(record, [SILENT], tick.time, "recovered")
-    made += [event for update in rules.updates for event in events.change(record, update)]
-    record.spell = source.period
-    events.store(tick.source, record)
-    return made
-
-
 def saved_sources(state: State, records: OpenEvents, settings: MonitoringSettings) -> list[Source]:
-    """From a learner's file, where windows, joins, baselines and ticks each had their own."""
     states: dict[str, SourceState] = {}
 
     def own(name: str, time: float = -inf) -> tuple[SourceState, RecentReadings]:

@@ -5,25 +5,22 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import count
 from math import inf
 
-import msgspec
 import numpy as np
 
 from siameseduo.features.baselines import BASELINE, Baseline, SourceBaseline
 from siameseduo.features.clock import LATE, LEAP, ON_TIME, READ_AGAIN, SLACK, Timing
 from siameseduo.features.reader import RecentReadings, Rows
 from siameseduo.features.schema import Schema
-from siameseduo.learning.method import Floats, Mask, State
+from siameseduo.learning.method import Floats, Mask
 from siameseduo.messages.readings import Reading
 from siameseduo.monitoring import trends
 from siameseduo.monitoring.conditions import NO_ROW, Condition, ConditionRules
-from siameseduo.monitoring.events import SOURCE
 from siameseduo.monitoring.sources import Source, SourceState, SourceTable
-from siameseduo.monitoring.updates import BaselineOffer, SourceRecord, Updates
+from siameseduo.monitoring.updates import SOURCE, BaselineOffer, SourceUpdate
 from siameseduo.settings.model import ModelSettings
-from siameseduo.storage.packing import unpack
 
 # A stored part of the learning half, packed or not: the same object until it changes.
-StoredPart = Callable[[str], bytes | State | None]
+StoredPart = Callable[[str], object]
 _ANSWER_WITHIN = 60.0  # seconds; after that an update is taken to be lost
 
 
@@ -42,8 +39,8 @@ class Monitor:
     def configure(self, settings: ModelSettings) -> None:
         self.settings = self.rules.settings = settings
 
-    def take_updates(self) -> Updates:
-        updates = Updates(self.rules.updates, self._offers)
+    def take_updates(self) -> tuple[list[SourceUpdate], list[BaselineOffer]]:
+        updates = self.rules.updates, self._offers
         self.rules.updates, self._offers = [], []
         return updates
 
@@ -247,7 +244,7 @@ class Monitor:
         state, stored = source.state, self._stored(SOURCE + source.name)
         own = state.condition = state.condition or Condition()
         if stored is not None and stored is not source.record:
-            record = msgspec.convert(_opened(stored), SourceRecord)
+            record = SOURCE.read(stored)
             self.rules.adopt(own, record)
             source.record, source.answered = stored, record.reached
             source.answered_at = record.made_at or -inf
@@ -272,7 +269,7 @@ class Monitor:
         if own is None or stored is not source.baselines:
             own = SourceBaseline() if own is None or stored is None else own
             source.baselines = stored
-            source.state.baseline = own.follow(_opened(stored), schema) if stored else own
+            source.state.baseline = own.follow(BASELINE.read(stored), schema) if stored else own
 
 
 def _firsts(readings: Sequence[Reading]) -> dict[str, Reading]:
@@ -282,7 +279,3 @@ def _firsts(readings: Sequence[Reading]) -> dict[str, Reading]:
         if reading.source not in firsts:
             firsts[reading.source] = reading
     return firsts
-
-
-def _opened(part: bytes | State) -> State:
-    return unpack(part) if isinstance(part, bytes) else part

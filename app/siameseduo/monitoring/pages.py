@@ -1,37 +1,49 @@
 """Sources' states as stored: some dozens to a page, so that a change rewrites only its page."""
 
 from collections.abc import Iterable, Mapping
+from typing import Self
 
 import msgspec
 import numpy as np
 
-from siameseduo.learning.method import State
+from siameseduo.features.schema import Schema
+from siameseduo.learning.method import Bytes
 from siameseduo.monitoring.sources import Source, SourceState
+from siameseduo.storage.parts import Part
 
-PAGE = "sources/"
-ReadUntil = Mapping[str, tuple[int, float]]
-_decoder = msgspec.msgpack.Decoder(list[tuple[SourceState, dict[str, tuple[int, float]]]])
-
-
-def page_of(sources: Iterable[Source], read_until: ReadUntil) -> State:
-    """`read_until` is how far this worker has got. A source that it restored may be further."""
-    names, states = [], []
-    for source in sources:
-        further = {
-            place: (offset, when)
-            for place, (offset, when) in (source.read_until or {}).items()
-            if offset > read_until.get(place, (0, 0))[0]
-        }
-        source.read_until = further or None
-        names.append(source.name)
-        states.append((source.state, further))
-    packed = np.frombuffer(msgspec.msgpack.encode(states), np.uint8)
-    return {"names": names, "states": packed, "read_until": dict(read_until)}
+# By partition, the offset before which a state reflects every record, and when that was.
+ReadUntil = dict[str, tuple[int, float]]
+_decoder = msgspec.msgpack.Decoder(list[tuple[SourceState, ReadUntil]])
 
 
-def sources_in(page: State) -> list[Source]:
-    shared, states = page["read_until"], _decoder.decode(page["states"].tobytes())
-    return [
-        Source(name, state, read_until=(shared | further if further else shared) or None)
-        for name, (state, further) in zip(page["names"], states, strict=True)
-    ]
+class Page(msgspec.Struct):
+    names: list[str]
+    states: Bytes
+    read_until: ReadUntil
+    schema: Schema | None = None
+    topic_ids: Mapping[str, str] = {}
+
+    @classmethod
+    def of(cls, sources: Iterable[Source], read_until: ReadUntil) -> Self:
+        """`read_until` is how far this worker has got. A source that it restored may be further."""
+        names, states = [], []
+        for source in sources:
+            further = {
+                place: (offset, when)
+                for place, (offset, when) in (source.read_until or {}).items()
+                if offset > read_until.get(place, (0, 0))[0]
+            }
+            source.read_until, source.changed = further or None, False
+            names.append(source.name)
+            states.append((source.state, further))
+        return cls(names, np.frombuffer(msgspec.msgpack.encode(states), np.uint8), read_until)
+
+    def sources(self) -> list[Source]:
+        shared, states = self.read_until, _decoder.decode(self.states.data)
+        return [
+            Source(name, state, read_until=(shared | further if further else shared) or None)
+            for name, (state, further) in zip(self.names, states, strict=True)
+        ]
+
+
+PAGE = Part("sources/", Page)

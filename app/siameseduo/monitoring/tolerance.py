@@ -7,10 +7,11 @@ if it moves only one feature, and by less than other features wander.
 import warnings
 
 import numpy as np
+from msgspec import Struct
 
 from siameseduo.features.baselines import Baseline, StoredBaselines
 from siameseduo.features.schema import Schema
-from siameseduo.learning.method import Floats, Mask, State
+from siameseduo.learning.method import Floats, Mask
 
 _FEWEST_EXAMPLES, _MOST_EXAMPLES, _MOST_VALUES = 10, 1000, 100_000
 _TAIL = 0.05
@@ -18,6 +19,19 @@ _TAIL = 0.05
 # may show another state. A third of a normal distribution lies within this many deviations.
 _THIRD = 0.4307
 _ROUNDING = 1e-9
+
+
+class Wander(Struct):
+    """As shares of a baseline: each feature's usual change, and its range without the tails."""
+
+    usual: Floats
+    low: Floats
+    high: Floats
+
+
+class StoredNormal(Struct):
+    places: list[tuple[str, str, float]]  # id, source and time
+    features: Floats
 
 
 class NormalExamples:
@@ -35,8 +49,8 @@ class NormalExamples:
     def remove(self, id: str) -> None:
         self._held.pop(id, None)
 
-    def wander(self, baselines: StoredBaselines, schema: Schema, as_share: bool) -> State | None:
-        """As shares of a baseline: each feature's usual change, and its range without the tails."""
+    def wander(self, baselines: StoredBaselines, schema: Schema) -> Wander | None:
+        as_share = schema.form and schema.form.baseline_as == "share"
         sizes: dict[int, Floats] = {}
         shares = []
         for source, time, features in self._held.values():
@@ -52,18 +66,18 @@ class NormalExamples:
         if len(shares) < _FEWEST_EXAMPLES:
             # Readings that never change give one example. Of other features it is too soon to say.
             usual[(np.array(shares) != 0).any(axis=0)] = np.inf
-        return {"usual": usual, "low": low, "high": high}
+        return Wander(usual, low, high)
 
-    def state(self) -> State:
+    def state(self) -> StoredNormal:
         places = [(id, source, time) for id, (source, time, _) in self._held.items()]
-        return {"places": places, "features": np.array([held[2] for held in self._held.values()])}
+        return StoredNormal(places, np.array([held[2] for held in self._held.values()]))
 
-    def restore(self, state: State) -> None:
-        held = zip(state["places"], state["features"], strict=True)
+    def restore(self, state: StoredNormal) -> None:
+        held = zip(state.places, state.features, strict=True)
         self._held = {id: (source, time, features) for (id, source, time), features in held}
 
 
-def past_limits(wander: State, baselines: Baseline, rows: Floats, tolerance: float) -> Mask:
+def past_limits(wander: Wander, baselines: Baseline, rows: Floats, tolerance: float) -> Mask:
     """The band is `tolerance` times the fleet's wander and the source's own noise together.
 
     It widens to take in any state that many normal examples show, such as standing idle.
@@ -71,7 +85,7 @@ def past_limits(wander: State, baselines: Baseline, rows: Floats, tolerance: flo
     with np.errstate(all="ignore"):
         shares = baselines.relative(rows, as_share=True)
         noise = baselines.spread / baselines.size
-        band = tolerance * np.hypot(wander["usual"], noise) + _ROUNDING
-        low = np.minimum(-band, wander["low"] - band / 3)
-        high = np.maximum(band, wander["high"] + band / 3)
+        band = tolerance * np.hypot(wander.usual, noise) + _ROUNDING
+        low = np.minimum(-band, wander.low - band / 3)
+        high = np.maximum(band, wander.high + band / 3)
         return np.asarray(((shares < low) | (shares > high)).any(axis=1))

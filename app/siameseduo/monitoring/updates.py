@@ -1,11 +1,11 @@
 """What the scoring half says of a source, and what the learning half keeps of that."""
 
-from typing import Any
+from msgspec import Struct, field
 
-from msgspec import Struct
-
-from siameseduo.learning.method import State
+from siameseduo.features.baselines import Levels
+from siameseduo.messages.outputs import Event
 from siameseduo.monitoring.periods import AbnormalPeriod
+from siameseduo.storage.parts import Part
 
 # A source has at most one open event in each slot.
 CONDITION, FROZEN, SILENT = "condition", "frozen", "silent"
@@ -40,34 +40,19 @@ class BaselineOffer(Struct):
     source: str
     time: float
     reset: float | None  # the overhaul that it answers
-    baseline: dict[str, Any]
-
-
-class Updates(Struct):
-    """One entry of the journal."""
-
-    sources: list[SourceUpdate] = []
-    baselines: list[BaselineOffer] = []
-
-    def halves(self) -> list["Updates"]:
-        if self.sources and self.baselines:
-            return [Updates(baselines=self.baselines), Updates(self.sources)]
-        half = (len(self.sources) + len(self.baselines)) // 2
-        return [
-            Updates(self.sources[p], self.baselines[p]) for p in (slice(half), slice(half, None))
-        ]
+    baseline: Levels
 
 
 class SourceRecord(Struct):
     """A source's stored part."""
 
     time: float
-    events: dict[str, State] = {}  # by slot, each as it opened
+    events: dict[str, Event] = {}  # by slot, each as it opened
     position: Position | None = None  # None until a worker of format 2 watches the source
     overhauls: int = 0
     made_at: float | None = None  # by the learning half's clock
     # Format 1 decided events from these. They start the source's state, and are then dropped.
-    spell: AbnormalPeriod | None = None
+    period: AbnormalPeriod | None = field(default=None, name="spell")
     constant: list[str] | None = None
 
     @property
@@ -76,6 +61,9 @@ class SourceRecord(Struct):
 
     def findings(self) -> dict[str, Finding]:
         return {
-            slot: Finding(event["type"], event["label"], event["since"], tuple(event["features"]))
+            slot: Finding(event.type, event.label, event.since, tuple(event.features))
             for slot, event in self.events.items()
         }
+
+
+SOURCE = Part("source/", SourceRecord)

@@ -7,8 +7,10 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import safetensors.numpy
+from pydantic import BaseModel
 from safetensors import SafetensorError
 
 from siameseduo.errors import InputError
@@ -29,19 +31,21 @@ def check_format(found: int, what: str) -> None:
         )
 
 
-def pack(state: State, format: int = TOPIC_FORMAT) -> bytes:
+def pack(state: object, format: int = TOPIC_FORMAT) -> bytes:
     tensors: dict[str, Any] = {}
 
     def set_aside(value: object) -> object:
         if isinstance(value, np.generic):
             return value.item()
+        if isinstance(value, BaseModel):
+            return value.model_dump()
         if not isinstance(value, np.ndarray):
             raise TypeError(f"{type(value).__name__} cannot be stored")
         name = str(len(tensors))
         tensors[name] = np.require(value, requirements="C")
         return {_ARRAY: name}
 
-    tree = json.dumps(state, default=set_aside, separators=(",", ":"))
+    tree = json.dumps(msgspec.to_builtins(state, enc_hook=set_aside), separators=(",", ":"))
     tensors["tree"] = np.frombuffer(tree.encode(), np.uint8)
     tensors["header"] = np.array([format, _checksum(tensors)], np.int64)
     return safetensors.numpy.save(tensors)
@@ -63,7 +67,7 @@ def unpack(data: bytes, what: str = "the state") -> State:
     return state
 
 
-def write_file(path: Path, state: State) -> None:
+def write_file(path: Path, state: object) -> None:
     """Whole or not at all: a failure leaves any earlier file as it was."""
     data, draft = pack(state, FORMAT), path.parent / f".siameseduo-{uuid.uuid4().hex}"
     try:

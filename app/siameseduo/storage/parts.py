@@ -1,17 +1,64 @@
-"""Small things stored one to a part, so that a change rewrites only that one."""
+"""Kinds of stored part. Each has a declared type, against which it is checked when it is read."""
 
 from collections.abc import Mapping
+from typing import Any, Generic, Self, TypeVar
 
-from siameseduo.learning.method import State
+import msgspec
+import numpy as np
+from pydantic import BaseModel, ValidationError
+
+from siameseduo.errors import InputError
+from siameseduo.storage.packing import unpack
+
+T = TypeVar("T")
 
 
-class KeyedParts:
-    def __init__(self, prefix: str) -> None:
+class Part(str, Generic[T]):
+    """A part's name or, if it ends in a slash, the prefix of many.
+
+    A field that a later format adds has a default, and so an earlier format's part still opens.
+
+    >>> from siameseduo.storage.packing import pack
+    >>> class Position(msgspec.Struct):
+    ...     offset: int
+    ...     tries: int = 0
+    >>> Part("position", Position).read(pack({"offset": 7}))
+    Position(offset=7, tries=0)
+    """
+
+    _type: type[T]
+
+    def __new__(cls, name: str, type: type[T]) -> Self:
+        part = super().__new__(cls, name)
+        part._type = type
+        return part
+
+    def read(self, stored: object, what: str = "the state") -> T:
+        """From its bytes, or from its branch of a model file."""
+        tree = unpack(stored, what) if isinstance(stored, bytes) else stored
+        try:
+            return msgspec.convert(tree, self._type, dec_hook=_built)
+        except (msgspec.ValidationError, ValidationError) as error:
+            raise InputError(f"{what} is damaged in {str(self)!r}: {error}") from error
+
+    def one_in(self, parts: Mapping[str, object], what: str = "the state") -> T | None:
+        return self.read(stored, what) if (stored := parts.get(self)) else None
+
+    def all_in(self, parts: Mapping[str, object]) -> dict[str, T]:
+        """By the name after the prefix."""
+        own = (name for name, stored in parts.items() if name.startswith(self) and stored)
+        return {name.removeprefix(self): self.read(parts[name]) for name in own}
+
+
+class KeyedParts(Generic[T]):
+    """Small things stored one to a part, so that a change rewrites only that one."""
+
+    def __init__(self, prefix: Part[T]) -> None:
         self.prefix = prefix
-        self.items: dict[str, State] = {}
+        self.items: dict[str, T] = {}
         self._changed: set[str] = set()
 
-    def put(self, name: str, item: State) -> None:
+    def put(self, name: str, item: T) -> None:
         self.items[name] = item
         self._changed.add(name)
 
@@ -19,13 +66,18 @@ class KeyedParts:
         self.items.pop(name, None)
         self._changed.add(name)
 
-    def parts(self) -> dict[str, State]:
+    def parts(self) -> dict[str, object]:
         return {self.prefix + name: item for name, item in self.items.items()}
 
-    def take_changes(self) -> dict[str, State | None]:
+    def take_changes(self) -> dict[str, object]:
+        """None for those that are gone."""
         changed, self._changed = self._changed, set()
         return {self.prefix + name: self.items.get(name) for name in changed}
 
-    def restore(self, parts: Mapping[str, State]) -> None:
-        own = (part for part in parts if part.startswith(self.prefix))
-        self.items = {part.removeprefix(self.prefix): parts[part] for part in own}
+    def restore(self, parts: Mapping[str, object]) -> None:
+        self.items = self.prefix.all_in(parts)
+
+
+def _built(type: Any, value: object) -> object:
+    is_settings = not isinstance(value, np.ndarray | BaseModel) and hasattr(type, "model_validate")
+    return type.model_validate(value) if is_settings else value

@@ -14,12 +14,11 @@ from siameseduo.features.baselines import Baseline, StoredBaselines
 from siameseduo.features.reader import FeatureReader
 from siameseduo.features.sampling import Sample, sample_of
 from siameseduo.features.schema import Schema
-from siameseduo.learning.method import State
 from siameseduo.limits import MESSAGE_BYTES
 from siameseduo.messages.labels import range_id
 from siameseduo.model.labels.classes import Classes
 from siameseduo.model.labels.ranges import NO_READINGS, RANGE
-from siameseduo.model.model import WEIGHTS
+from siameseduo.model.parts import WEIGHTS
 from siameseduo.settings.model import ModelSettings
 from siameseduo.teaching.history import History
 from siameseduo.teaching.work_orders import WorkOrder
@@ -41,21 +40,20 @@ class TeachingPlan:
 
 
 class Teacher:
-    def __init__(self, model: str, settings: ModelSettings, stored: Mapping[str, State]) -> None:
+    def __init__(self, model: str, settings: ModelSettings, stored: Mapping[str, object]) -> None:
         """`stored` has the model's weights, baselines and ranges, if it exists yet."""
-        self._model, self._settings, self._stored = model, settings, stored
-        state = stored.get(WEIGHTS, {}).get("schema")
-        self.schema = Schema.restore(state) if state else None
+        self._model, self._settings, self._ranges = model, settings, RANGE.all_in(stored)
+        self.schema = published.schema if (published := WEIGHTS.one_in(stored)) else None
         if self.schema:
             self._settings = self.schema.applied_to(settings)
         self._baselines = StoredBaselines()
-        self._baselines.shelf.restore(stored)
+        self._baselines.restore(stored)
 
     def teach(
         self, orders: Sequence[WorkOrder], history: History | None, search: Search
     ) -> TeachingPlan:
         """With a history, `orders` are its own."""
-        course, classes = TeachingPlan(), Classes(self._settings.classes)
+        plan, classes = TeachingPlan(), Classes(self._settings.classes)
         for order in orders:
             try:
                 classes.admit(order.label)
@@ -63,7 +61,7 @@ class Teacher:
                 raise InputError(f"{order.place}: {error}") from error
         if history:
             self._fit(history)
-            course.baselines = self._baselines_from(history) if self._settings.baseline else []
+            plan.baselines = self._baselines_from(history) if self._settings.baseline else []
         for index, order in enumerate(orders):
             try:
                 if history and len(history.within(order)):
@@ -72,29 +70,29 @@ class Teacher:
                     sample = sample_of(readings, self._settings, self.schema, *span)
                 else:
                     sample = [] if self._is_stored(order) else search(order)
-                course.ranges.append(self._message(order, sample))
+                plan.ranges.append(self._message(order, sample))
             except InputError as error:
-                course.skipped[order] = str(error)
-        return course
+                plan.skipped[order] = str(error)
+        return plan
 
     def fill(self, history: History, label: str) -> None:
         """Label the time between orders, but not what the model has been told otherwise of."""
-        listed = {RANGE + order.id for order in history.orders}
+        listed = {order.id for order in history.orders}
         spared = [
-            WorkOrder(part, item["source"], item["from"], item["to"], item["label"])
-            for part, item in self._stored.items()
-            if part.startswith(RANGE) and part not in listed and item["label"] not in (None, label)
+            WorkOrder(id, item.source, item.start, item.end, item.label)
+            for id, item in self._ranges.items()
+            if id not in listed and item.label and item.label != label
         ]
         history.fill(label, spared)
 
     def withdraw(self, orders: Sequence[WorkOrder]) -> TeachingPlan:
-        course = TeachingPlan()
+        plan = TeachingPlan()
         for order in orders:
-            if RANGE + order.id in self._stored:
-                course.ranges.append(order.message(self._model) | {"label": None})
+            if order.id in self._ranges:
+                plan.ranges.append(order.message(self._model) | {"label": None})
             else:
-                course.skipped[order] = "the model has no such range"
-        return course
+                plan.skipped[order] = "the model has no such range"
+        return plan
 
     def _fit(self, history: History) -> None:
         first = history.features_of(0)
@@ -118,14 +116,14 @@ class Teacher:
             baseline = Baseline.of(np.array([row for _, row in first])).message(self.schema)
             self._baselines.set(source, since, baseline)
             about = {"model": self._model, "source": source, "from": format_time(since)}
-            messages.append(about | baseline)
+            messages.append({**about, **baseline})
         return messages
 
     def _is_stored(self, order: WorkOrder) -> bool:
         """Then it is a correction, and keeps the sample that it has."""
-        stored = self._stored.get(RANGE + order.id)
+        stored = self._ranges.get(order.id)
         return stored is not None and (
-            range_id(stored["source"], stored["from"], stored["to"])
+            range_id(stored.source, stored.start, stored.end)
             == range_id(order.source, order.start, order.end)
         )
 

@@ -2,16 +2,15 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from itertools import count
 from math import inf
 
 from siameseduo.errors import InputError
 from siameseduo.features.schema import Schema
-from siameseduo.learning.method import State
-from siameseduo.monitoring.pages import PAGE, ReadUntil, page_of, sources_in
+from siameseduo.monitoring.pages import PAGE, Page, ReadUntil
 from siameseduo.monitoring.sources import Source, SourceTable
-from siameseduo.storage.packing import pack, unpack
+from siameseduo.storage.packing import pack
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +31,7 @@ class Checkpoint:
     def any_schema(self) -> Schema | None:
         """For a model whose owner has not stored one yet."""
         pages = (self._opened(name, data) for name, data in self._stored().items())
-        return next((Schema.restore(p["schema"]) for p in pages if p and p["schema"]), None)
+        return next((page.schema for page in pages if page and page.schema), None)
 
     def restore(self, is_mine: Callable[[str], bool], schema: Schema | None) -> list[Source]:
         """Of a source that has been on two partitions, the later state."""
@@ -51,7 +50,7 @@ class Checkpoint:
                 if self._page_of.get(name) == page:
                     del self._page_of[name]
         for page in stored.keys() - self._own.keys() - self._others.keys():
-            names = (self._opened(page, stored[page]) or {}).get("names", [])
+            names = opened.names if (opened := self._opened(page, stored[page])) else []
             self._others[page] = stored[page], names
             self._page_of |= dict.fromkeys(names, page)
 
@@ -93,10 +92,11 @@ class Checkpoint:
         for source in sources:
             if source.page is None:
                 changed.add(self._place(source, room[source.partition]))
-        about = {"schema": schema and schema.state(), "topic_ids": dict(self._topic_ids)}
         pages: dict[str, bytes | None] = {}
         for page in sorted(changed, key=lambda page: not self._own[page]):  # removals last
-            pages[page] = _packed(self._own[page], read_until, about)
+            stored = Page.of(self._own[page], read_until)
+            stored.schema, stored.topic_ids = schema, self._topic_ids
+            pages[page] = pack(stored) if stored.names else None
         return pages
 
     def _place(self, source: Source, room: dict[str, int]) -> str:
@@ -111,9 +111,9 @@ class Checkpoint:
     def _sources(self, page: str, data: bytes, schema: Schema | None) -> list[Source]:
         if (stored := self._opened(page, data)) is None:
             return []
-        sources, then = sources_in(stored), stored["schema"] and Schema.restore(stored["schema"])
+        sources, then = stored.sources(), stored.schema
         same = then and schema and (then.names, then.window) == (schema.names, schema.window)
-        remade = {t for t, id in stored["topic_ids"].items() if self._topic_ids.get(t, id) != id}
+        remade = {t for t, id in stored.topic_ids.items() if self._topic_ids.get(t, id) != id}
         for source in sources:
             source.page, source.partition = page, _partition(page)
             if not same:
@@ -122,18 +122,12 @@ class Checkpoint:
                 source.start_topics_anew(remade)
         return sources
 
-    def _opened(self, page: str, data: bytes) -> State | None:
+    def _opened(self, page: str, data: bytes) -> Page | None:
         try:
-            return unpack(data, f"the checkpoint {page}")
+            return PAGE.read(data, f"the checkpoint {page}")
         except InputError as error:
             log.error("some sources start afresh: %s", error)
             return None
-
-
-def _packed(sources: Iterable[Source], read_until: ReadUntil, about: State) -> bytes | None:
-    for source in sources:
-        source.changed = False
-    return pack(page_of(sources, read_until) | about) if sources else None
 
 
 def _partition(page: str) -> str:

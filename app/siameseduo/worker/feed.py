@@ -17,10 +17,10 @@ from siameseduo.kafka.follower import StateFollower
 from siameseduo.kafka.topic_ids import topic_ids
 from siameseduo.kafka.topics import INTERNAL, readings_topics
 from siameseduo.messages.records import Record
+from siameseduo.worker.context import WorkerContext
 from siameseduo.worker.faust_internals import Fetched, GroupApp, Partition
 from siameseduo.worker.interleave import Interleaver
-from siameseduo.worker.learn_agent import WorkerContext
-from siameseduo.worker.score_agent import Keeps, ScoreAgent
+from siameseduo.worker.served_models import Keeps, ServedModels
 
 log = logging.getLogger(__name__)
 
@@ -35,13 +35,13 @@ class ReadingsFeed:
     def __init__(
         self,
         app: GroupApp,
-        shared: WorkerContext,
-        scorer: ScoreAgent,
+        context: WorkerContext,
+        models: ServedModels,
         follower: StateFollower,
         homes: int,
     ) -> None:
-        self._app, self._shared, self._scorer = app, shared, scorer
-        self._follower, self._homes, self._topics = follower, homes, shared.settings.topics
+        self._app, self._context, self._models = app, context, models
+        self._follower, self._homes, self._topics = follower, homes, context.settings.topics
         self._queue = Interleaver()
         self._fetched_to: dict[Partition, int] = {}
         self._caught_up_at: dict[Partition, float] = {}
@@ -51,7 +51,7 @@ class ReadingsFeed:
         self._rebalances, self._next_look = 0, 0.0
         self.is_restored = False
         self.handled: dict[Partition, int] = {}  # each partition's next offset
-        shared.health.waiting(_RESTORING)
+        context.health.waiting(_RESTORING)
 
     def wants(self, partition: Partition) -> bool:
         return (
@@ -63,7 +63,7 @@ class ReadingsFeed:
         self._rebalances, self.is_restored = self._rebalances + 1, False
         self.handled, self._fetched_to, self._caught_up_at = {}, {}, {}
         self._queue.clear()
-        self._shared.health.waiting(_RESTORING)
+        self._context.health.waiting(_RESTORING)
 
     async def take(self, fetch: Fetched) -> list[Record]:
         """The records to score now. Any other is held, or will be fetched again."""
@@ -75,7 +75,7 @@ class ReadingsFeed:
         remade = await self._read_anew()
         records = {p: batch for p, batch in fetch.items() if p[0] not in remade}
         self._fetched_to |= {p: at for p, at in fetch.positions.items() if p[0] not in remade}
-        if not (self._scorer.needs_order or self._queue.first_offsets()):
+        if not (self._models.needs_order or self._queue.first_offsets()):
             return [record for batch in records.values() for record in batch]
         self._queue.add(records)
         limits = self._barriers[0] if self._barriers else {}
@@ -93,7 +93,7 @@ class ReadingsFeed:
         if (now := time.time()) >= self._next_look:
             self._next_look = now + _LOOK_EVERY
             times = (self._caught_up_at.get(partition, -inf) for partition in partitions)
-            self._scorer.look_for_silence(min(times, default=now))
+            self._models.look_for_silence(min(times, default=now))
 
     async def watch(self) -> None:
         """Until cancelled: for topics made anew, and for the other workers to reach a barrier."""
@@ -102,7 +102,7 @@ class ReadingsFeed:
                 await asyncio.sleep(_LOOK_EVERY)
                 if standing := self._barriers:
                     with suppress(BrokerError, KafkaException):
-                        settings = self._shared.settings
+                        settings = self._context.settings
                         left = await asyncio.to_thread(repartition.not_reached, settings, standing)
                         self._barriers = left if self._barriers is standing else self._barriers
             await self._look_at_ids()
@@ -110,7 +110,7 @@ class ReadingsFeed:
     async def _restore(self) -> None:
         """From the checkpoints, once this worker has read all that the last holders wrote."""
         rebalances, follower = self._rebalances, self._follower
-        if not self._shared.settled.is_set():
+        if not self._context.settled.is_set():
             return
         try:
             ends = await asyncio.to_thread(follower.present_ends)
@@ -124,16 +124,16 @@ class ReadingsFeed:
             return
         await self._app.read_again(self._assigned())
         if rebalances == self._rebalances:
-            self._scorer.take_over(keeps, self._ids_read(), time.time())
+            self._models.take_over(keeps, self._ids_read(), time.time())
             self._barriers, self.is_restored = barriers, True
             if barriers:
                 log.info("partitions were added in the backlog: the workers pass there together")
-            self._shared.health.ready(_RESTORING)
+            self._context.health.ready(_RESTORING)
 
     def _survey(self, assigned: set[Partition]) -> tuple[Keeps, list[repartition.Barrier]]:
-        settings, admin = self._shared.settings, self._shared.admin
+        settings, admin = self._context.settings, self._context.admin
         own = {partition for partition in assigned if self._is_readings(partition)}
-        read = None if admin is None else _partitions_read(admin, self._shared)
+        read = None if admin is None else _partitions_read(admin, self._context)
         own_names, names = _names(own), read and _names(read)
 
         def keeps(model: str, partition: str) -> bool:
@@ -143,12 +143,12 @@ class ReadingsFeed:
             return partition in own_names or (not is_read and home in assigned)
 
         shared = {topic for topic, _ in (read or own) - own} & {topic for topic, _ in own}
-        if not (shared and self._scorer.needs_order):
+        if not (shared and self._models.needs_order):
             return keeps, []
         return keeps, repartition.barriers(settings, shared)
 
     async def _look_at_ids(self) -> None:
-        if (admin := self._shared.admin) is None:
+        if (admin := self._context.admin) is None:
             return
         internal = [getattr(self._topics, role) for role in INTERNAL]
         names = {*internal, *(topic for topic, _ in self._app.assigned())}
@@ -166,7 +166,7 @@ class ReadingsFeed:
     async def _read_anew(self) -> Collection[str]:
         remade, self._remade = self._remade, set()
         if remade:
-            self._scorer.start_topics_anew(remade, self._ids_read())
+            self._models.start_topics_anew(remade, self._ids_read())
         for partition in (p for p in self._app.assigned() if p[0] in remade) if remade else ():
             self._queue.drop(partition)
             self._fetched_to.pop(partition, None)
@@ -187,9 +187,9 @@ class ReadingsFeed:
         return partition[0] not in (self._topics.labels, self._topics.journal)
 
 
-def _partitions_read(admin: AdminClient, shared: WorkerContext) -> set[Partition]:
+def _partitions_read(admin: AdminClient, context: WorkerContext) -> set[Partition]:
     topics = admin.list_topics(timeout=TIMEOUT).topics
-    read = topics.keys() & readings_topics(admin, shared.settings)
+    read = topics.keys() & readings_topics(admin, context.settings)
     return {(topic, number) for topic in read for number in topics[topic].partitions}
 
 

@@ -13,6 +13,7 @@ from prometheus_client.registry import Collector
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.view import View
 from siameseduo.errors import InputError
+from siameseduo.learning.method import Insight
 from siameseduo.model.blindness import CAUSES
 from siameseduo.model.summary import counts_shown
 from siameseduo.settings import Settings
@@ -39,13 +40,9 @@ class Gauges(Collector):
         """Models past the named ones are summed, so that none is blind unseen."""
         meaning = "Whether a model cannot raise events, for this cause."
         gauge = GaugeMetricFamily("siameseduo_blind", meaning, labels=("model", "cause"))
-        models, blind = (
-            list(dict.fromkeys([*names, *self._view.lost()])),
-            Counter[tuple[str, str]](),
-        )
-        for number, (name, found) in enumerate(
-            self._view.blindness(self._settings, models).items()
-        ):
+        found_in = self._view.blindness(self._settings, dict.fromkeys([*names, *self._view.lost()]))
+        blind = Counter[tuple[str, str]]()
+        for number, (name, found) in enumerate(found_in.items()):
             causes = {each.cause for each in found}
             series = name if number < NAMED_MODELS else OTHER_MODELS
             blind.update({(series, cause): int(cause in causes) for cause in CAUSES})
@@ -69,19 +66,19 @@ class Gauges(Collector):
         for name in names:
             with suppress(RefusalError, InputError):  # deleted just now, or unreadable
                 ledger = self._view.ledger(name)
-                insight = ledger["insight"] or {}
-                version.add_metric([name], ledger["version"])
-                if when := ledger["tally"]["trained_at"]:
+                insight = ledger.insight or Insight()
+                version.add_metric([name], ledger.version)
+                if when := ledger.totals.trained_at:
                     trained.add_metric([name], when)
-                estimates = insight.get("accuracy") or ()
+                estimates = insight.accuracy or ()
                 for which, value in zip(("estimate", "low", "high"), estimates, strict=False):
                     accuracy.add_metric([name, which], value)
-                waiting.add_metric([name], ledger["open_queries"])
-                tokens.add_metric([name], ledger["bucket"]["tokens"])
-                alarms.add_metric([name], insight.get("drift_alarms", 0))
-                for what, count in counts_shown(ledger.get("counts", {})).items():
+                waiting.add_metric([name], ledger.open_queries)
+                tokens.add_metric([name], ledger.budget.tokens)
+                alarms.add_metric([name], insight.drift_alarms)
+                for what, count in counts_shown(ledger.counts).items():
                     counts.add_metric([name, what], count)
-                types = Counter(event["type"] for event in self._view.open_events(name))
+                types = Counter(event.type for event in self._view.open_events(name))
                 for type in _EVENT_TYPES:
                     events.add_metric([name, type], types[type])
         return [version, trained, accuracy, waiting, tokens, events, alarms, counts]

@@ -5,11 +5,8 @@ import time
 import uuid
 from collections.abc import Mapping
 
-import msgspec
-
 from siameseduo.kafka.follower import StateFollower
-from siameseduo.kafka.heartbeats import EVERY, Heartbeat, heartbeats
-from siameseduo.kafka.state import WORKER
+from siameseduo.kafka.heartbeats import EVERY, WORKER, Heartbeat
 from siameseduo.settings import Settings
 from siameseduo.storage.packing import pack
 from siameseduo.worker.outbox import Outbox
@@ -27,10 +24,10 @@ async def send_heartbeats(
             now = time.time()
             if now - beat.at >= EVERY or beat.troubles != troubles:
                 beat.at, beat.troubles = now, dict(troubles)
-                outbox.state(None, own, pack(msgspec.to_builtins(beat)))
-                for part, other in heartbeats(follower.own).items():
+                outbox.state(None, own, pack(beat))
+                for id, other in WORKER.all_in(stored := dict(follower.own)).items():
                     if now - other.at > _FORGET_AFTER:
-                        outbox.state(None, part, None, len(follower.own.get(part, b"")))
+                        outbox.state(None, WORKER + id, None, len(stored[WORKER + id]))
             await asyncio.sleep(1)
     finally:
         outbox.state(None, own, None, len(follower.own.get(own, b"1")))

@@ -8,26 +8,21 @@ from itertools import groupby
 from operator import attrgetter
 from typing import Protocol
 
-import msgspec
-
 from siameseduo.errors import BrokerError, InputError
 from siameseduo.kafka import journal
 from siameseduo.kafka.dead_letters import dead_letter
-from siameseduo.kafka.journal import JournalEntry
+from siameseduo.kafka.journal import JournalRecord
 from siameseduo.kafka.lease import Changes
-from siameseduo.kafka.state import Chunk, Parts
+from siameseduo.kafka.state import Parts
 from siameseduo.kafka.stored import example_record, packed_changes, restore_model
 from siameseduo.messages.labels import Claim, Instruction, Label, RangeLabel
-from siameseduo.messages.outputs import Event, KeptExample, Query
+from siameseduo.messages.outputs import KeptExample, Query
 from siameseduo.messages.records import Record, Refusal
-from siameseduo.model.entries.asking import hear, open_queries
-from siameseduo.model.entries.labels import learn
-from siameseduo.model.entries.report import Report
-from siameseduo.model.model import WEIGHTS, Model
-from siameseduo.monitoring.format1 import Tick
-from siameseduo.monitoring.updates import Updates
+from siameseduo.model.entries import READERS
+from siameseduo.model.entries.labels import Labels
+from siameseduo.model.model import Entry, Model
+from siameseduo.model.parts import WEIGHTS
 from siameseduo.settings import Settings
-from siameseduo.storage.packing import unpack
 
 log = logging.getLogger(__name__)
 
@@ -65,37 +60,41 @@ class JournalApplier:
         """Open each stored model, and give its open queries. `apply` stores what that changed."""
         for name in [name for name, parts in self._stored.items() if WEIGHTS in parts]:
             try:
-                queries = open_queries(model := self._model(name))
-                self._stage(model)
+                self._stage(model := self._model(name))
             except Exception as error:
                 log.error("model %r cannot be opened: %s", name, error)
             else:
-                yield queries
+                if schema := model.schema:
+                    yield [logged.query(name, schema) for logged in model.log.open.values()]
 
     def apply(self, records: Sequence[Record], now: float) -> Applied:
         """Commit the result before the next call."""
         applied = Applied()
-        by_model: dict[str, list[JournalEntry]] = defaultdict(list)
-        for entry in self._entries(records, applied):
+        by_model: dict[str, list[JournalRecord]] = defaultdict(list)
+        for entry in self._read(records, applied):
             by_model[entry.model].append(entry)
         for name, entries in by_model.items():
             # A failure is undone. Then the entries go singly, so that only the culprit is lost.
-            if self._attempt(name, entries, now, applied) is not None:
+            try:
+                self._try(name, entries, now, applied)
+            except InputError:
                 for entry in entries:
-                    if cause := self._attempt(name, [entry], now, applied):
-                        self._give_up(entry, cause, applied)
+                    try:
+                        self._try(name, [entry], now, applied)
+                    except InputError as error:
+                        self._give_up(entry, str(error), applied)
             self._let_go_if_empty(name)
         return self._with_staged(applied)
 
     def abandon(self, record: Record, cause: str) -> Applied:
         """Pass over a record without trying it."""
         applied = Applied()
-        for entry in self._entries([record], applied):
+        for entry in self._read([record], applied):
             self._give_up(entry, cause, applied)
             self._let_go_if_empty(entry.model)
         return self._with_staged(applied)
 
-    def _entries(self, records: Sequence[Record], applied: Applied) -> Iterator[JournalEntry]:
+    def _read(self, records: Sequence[Record], applied: Applied) -> Iterator[JournalRecord]:
         for record in records:
             try:
                 yield journal.read_entry(record)
@@ -104,71 +103,61 @@ class JournalApplier:
             except (KeyError, ValueError, TypeError):
                 self._refuse([(record, "this is not a journal entry")], applied)
 
-    def _attempt(
-        self, name: str, entries: Sequence[JournalEntry], now: float, applied: Applied
-    ) -> str | None:
-        """Gives the cause of failure, if it fails."""
+    def _try(
+        self, name: str, records: Sequence[JournalRecord], now: float, applied: Applied
+    ) -> None:
+        """All or, if it raises, nothing."""
         try:
-            model = self._model(name)
-            examples: list[Chunk] = []
-            refusals: list[Refusal] = []
-            events: list[Event] = []
-            queries: list[Query] = []
-            # Strictly in order. Only labels that follow each other are learned in one go.
-            for kind, run in groupby(entries, attrgetter("kind")):
-                if kind == journal.LABEL:
-                    kept, refused, closed = self._learn(model, list(run), now)
-                    examples, refusals, events = (
-                        examples + kept,
-                        refusals + refused,
-                        events + closed,
-                    )
-                    continue
-                for state in (unpack(entry.record.value or b"") for entry in run):
-                    if kind == journal.REPORT:
-                        queries += hear(model, Report.restore(state), now)
-                    elif kind == journal.UPDATES:
-                        events += model.apply_updates(msgspec.convert(state, Updates), now)
-                    elif kind == journal.TICKS:
-                        events += model.apply_ticks([Tick(*tick) for tick in state["ticks"]], now)
+            model, origins, refusals = self._model(name), dict[int, Record](), list[Refusal]()
+            effects = model.apply(self._entries(model, records, origins, refusals), now)
+            examples = [
+                example_record(kept, origins[id(given)], model.schema)
+                for given, kept in effects.kept
+            ]
             self._stage(model)
         except BrokerError:
             raise
         except Exception as error:
             self._models.pop(name, None)
             if isinstance(error, InputError):
-                return str(error)
+                raise
             log.exception("model %r could not learn", name)
-            return f"training failed: {error!r}"
+            raise InputError(f"training failed: {error!r}") from error
         applied.changes.examples += examples
-        applied.changes.events += events
-        applied.queries += queries
+        applied.changes.events += effects.events
+        applied.queries += effects.queries
         if examples:
             applied.learned[name] += len(examples)
+        refusals += [(origins[id(given)], cause) for given, cause in effects.refused]
         self._refuse(refusals, applied)
-        return None
 
-    def _learn(
-        self, model: Model, entries: Sequence[JournalEntry], now: float
-    ) -> tuple[list[Chunk], list[Refusal], list[Event]]:
-        fresh, refusals = [], []
-        for entry in entries:
-            if not _first_time(model, entry.record):
+    def _entries(
+        self,
+        model: Model,
+        records: Sequence[JournalRecord],
+        origins: dict[int, Record],
+        refusals: list[Refusal],
+    ) -> Iterator[Entry]:
+        """Each is made once the last is applied. `origins` gets each label's record, by id()."""
+        for kind, run in groupby(records, attrgetter("kind")):
+            if kind != journal.LABEL:
+                yield from (READERS[kind](each.record.value or b"") for each in run)
                 continue
-            if not model.applied.may_have(entry.record):
-                fresh.append(entry)
-            elif not _stands(model, entry.instruction()):
-                refusals.append((entry.record, _TOO_OLD))
-        given = [entry.instruction() for entry in fresh]
-        answers = (one for one in given if isinstance(one, Label) and one.features is None)
-        unknown = {answer.id for answer in answers if not model.book.get(answer.id)}
-        archived = self._archive(model.name, unknown) if unknown and model.schema else {}
-        learned = learn(model, given, now, archived)
-        examples = [example_record(kept, fresh[index].record) for index, kept in learned.kept]
-        refusals += [(fresh[index].record, cause) for index, cause in learned.refused.items()]
-        return examples, refusals, learned.events
+            labels = []
+            for each in (each for each in run if _first_time(model, each.record)):
+                given = each.instruction()
+                if not model.applied.may_have(each.record):
+                    labels.append(given)
+                    origins[id(given)] = each.record
+                elif not _stands(model, given):
+                    refusals.append((each.record, _TOO_OLD))
+            answers = {one.id for one in labels if isinstance(one, Label) and one.features is None}
+            unknown = {id for id in answers if id not in model.log.items}
+            yield Labels(
+                labels, self._archive(model.name, unknown) if unknown and model.schema else {}
+            )
 
-    def _give_up(self, entry: JournalEntry, cause: str, applied: Applied) -> None:
+    def _give_up(self, entry: JournalRecord, cause: str, applied: Applied) -> None:
         if entry.kind != journal.LABEL:
             log.warning("a report on model %r was dropped: %s", entry.model, cause)
             return
@@ -226,7 +215,9 @@ def _first_time(model: Model, record: Record) -> bool:
 def _stands(model: Model, given: Instruction) -> bool:
     """Whether the model shows that it has had this, or a later word on the same thing."""
     if isinstance(given, Label):
-        return bool((entry := model.book.get(given.id)) and entry.labelled_at >= given.given_at)
+        return bool(
+            (entry := model.log.items.get(given.id)) and entry.labelled_at >= given.given_at
+        )
     if isinstance(given, RangeLabel):
-        return bool(model.ranges.shelf.items.get(given.id, {}).get("given_at", 0) >= given.given_at)
+        return bool((item := model.ranges.items.get(given.id)) and item.given_at >= given.given_at)
     return isinstance(given, Claim)

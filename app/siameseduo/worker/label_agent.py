@@ -1,4 +1,4 @@
-"""The label agent's work: check each label, and pass it to its model's owner."""
+"""The label agent: check each label, and pass it to its model's owner."""
 
 import asyncio
 import logging
@@ -7,31 +7,50 @@ from collections.abc import Sequence
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError, InputError, UnavailableError
-from siameseduo.features.schema import Schema
 from siameseduo.kafka import journal
 from siameseduo.kafka.follower import StateFollower
 from siameseduo.kafka.history import range_sample
 from siameseduo.learning.method import State
 from siameseduo.messages.labels import RangeLabel, decode_label, timed_messages
 from siameseduo.messages.records import Record
-from siameseduo.model.model import WEIGHTS
+from siameseduo.model.parts import WEIGHTS
 from siameseduo.settings import Settings
+from siameseduo.worker.faust_internals import Fetched, Partition
+from siameseduo.worker.isolation import isolating_failures
 from siameseduo.worker.outbox import TOO_LARGE, Outbox
 
 log = logging.getLogger(__name__)
 
 
 class LabelAgent:
-    """Labels go through the journal, so it does not matter how anyone's producer partitions."""
+    """Labels go through the journal, so it does not matter how anyone's producer partitions.
+
+    1. Decode the label. 2. If it is a range, find a sample of its readings. 3. Journal it.
+    """
 
     def __init__(
         self, settings: Settings, admin: AdminClient, follower: StateFollower, outbox: Outbox
     ) -> None:
         self._settings, self._admin = settings, admin
         self._follower, self._outbox = follower, outbox
+        self.handled: dict[Partition, int] = {}  # each partition's next offset
 
-    async def forward(self, records: Sequence[Record]) -> None:
-        """In order: labels behind a range wait while its readings are found."""
+    def interrupt(self) -> None:
+        """At a rebalance. The rest is fetched again, by whoever has the partition."""
+        self.handled = {}
+
+    async def handle(self, fetch: Fetched) -> None:
+        """In order. A range can take seconds, so each label counts as handled by itself."""
+        handled = self.handled
+        for partition, records in fetch.items():
+            for record in records:
+                if handled is not self.handled:
+                    return
+                await isolating_failures(self._forward, [record], "label", self._outbox)
+                handled[partition] = record.offset + 1
+        handled |= fetch.positions
+
+    async def _forward(self, records: Sequence[Record]) -> None:
         for record in records:
             try:
                 given, sample = decode_label(record), None
@@ -48,7 +67,7 @@ class LabelAgent:
 
     async def _sample(self, given: RangeLabel) -> State:
         weights = self._follower.part(given.model, WEIGHTS)
-        schema = Schema.restore(weights["schema"]) if weights and weights["schema"] else None
+        schema = weights.schema if weights else None
         wanted = given.model, given.source, given.start, given.end, schema
         while True:
             try:

@@ -1,4 +1,4 @@
-"""The learn agent's work: one thread for each journal partition that the worker owns."""
+"""The learn agent: a thread for each journal partition that the worker owns."""
 
 import logging
 import threading
@@ -6,12 +6,10 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import closing, nullcontext
-from dataclasses import dataclass
 from itertools import groupby
 from queue import Empty, SimpleQueue
 
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
-from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.clients import cause_of, consumer, offset_range
@@ -19,12 +17,8 @@ from siameseduo.kafka.examples import ExampleIndex
 from siameseduo.kafka.journal import is_label
 from siameseduo.kafka.lease import Changes, Lease
 from siameseduo.messages.records import Record
-from siameseduo.settings import Settings
-from siameseduo.worker.health import Health
+from siameseduo.worker.context import WorkerContext
 from siameseduo.worker.journal_applier import Applied, JournalApplier
-from siameseduo.worker.metrics import Metrics
-from siameseduo.worker.model_limit import ModelLimit
-from siameseduo.worker.outbox import Outbox
 
 log = logging.getLogger(__name__)
 
@@ -38,35 +32,25 @@ _NOT_ALLOWED = (
     KafkaError.CLUSTER_AUTHORIZATION_FAILED,
 )
 # After this many owners got no further, records go singly; after this many, one is passed over.
-_SUSPECT, _GUILTY = 2, 5
+_GO_SINGLY, _PASS_OVER = 2, 5
 _FATAL = "training on it ended or hung the worker, again and again"
-_on_trial = threading.Lock()  # one at a time, so that a crash counts against the right record
+_first_try = threading.Lock()  # one at a time, so that a crash counts against the right record
 # Reports are many small steps, on which threads would only waste time in passing the GIL.
-_hearing = threading.Lock()
+_reporting = threading.Lock()
 
 
-@dataclass(frozen=True)
-class WorkerContext:
-    """What all of a worker's owners use."""
+class LearnAgent(threading.Thread):
+    """Trains off the event loop. The compiled kernels release the GIL, so scoring goes on.
 
-    settings: Settings
-    model_limit: ModelLimit
-    outbox: Outbox
-    metrics: Metrics
-    health: Health
-    admin: AdminClient | None  # None where the journal cannot be trimmed
-    settled: threading.Event  # clear during a rebalance
-
-
-class JournalOwner(threading.Thread):
-    """Trains off the event loop. The compiled kernels release the GIL, so scoring goes on."""
+    `run` takes the partition's lease, `_serve` its records in order; `_commit` applies them.
+    """
 
     def __init__(
-        self, partition: int, shared: WorkerContext, is_member: Callable[[], bool]
+        self, partition: int, context: WorkerContext, is_member: Callable[[], bool]
     ) -> None:
         """`is_member` asks the consumer group whether this worker's assignment still stands."""
         super().__init__(name=f"learning on journal partition {partition}", daemon=True)
-        self._partition, self._shared, self._is_member = partition, shared, is_member
+        self._partition, self._context, self._is_member = partition, context, is_member
         self._inbox: SimpleQueue[Sequence[Record]] = SimpleQueue()
         self._stopping = threading.Event()
         self._holding = self._has_tried = False
@@ -93,13 +77,13 @@ class JournalOwner(threading.Thread):
         self._stopping.set()
 
     def run(self) -> None:
-        health, settings = self._shared.health, self._shared.settings
+        health, settings = self._context.health, self._context.settings
         self._progress()
         try:
             while not self._stopping.is_set():
                 health.waiting(self.name)
                 # A worker back from a long pause must not fence the one that took its place.
-                if not (self._shared.settled.is_set() and self._is_member()):
+                if not (self._context.settled.is_set() and self._is_member()):
                     self._stopping.wait(0.1)
                     continue
                 try:
@@ -119,7 +103,7 @@ class JournalOwner(threading.Thread):
         self._progress()
 
     def _progress(self) -> None:
-        self._shared.health.progress(self.name)
+        self._context.health.progress(self.name)
 
     def _back_off(self, error: KafkaException | BrokerError) -> None:
         """Raises if trying again is of no use."""
@@ -128,26 +112,26 @@ class JournalOwner(threading.Thread):
         count, seconds = len(self._failures), self._failures[-1] - self._failures[0]
         if isinstance(error, KafkaException) and error.args[0].code() in _NOT_ALLOWED:
             raise BrokerError(f"{self.name} is not allowed: {cause}") from error
-        if count >= _FAILURES_IN_A_ROW and seconds > self._shared.settings.stall_timeout:
+        if count >= _FAILURES_IN_A_ROW and seconds > self._context.settings.stall_timeout:
             raise BrokerError(f"no progress in {self.name} for {seconds:.0f} s: {cause}") from error
         log.warning("%s starts again from the stored state: %s", self.name, cause)
         # Whoever fenced us, such as a `model` command, gets ever more time to finish.
         self._stopping.wait(min(2 ** (count - 1), 30))
 
     def _serve(self, lease: Lease) -> None:
-        shared = self._shared
-        examples = ExampleIndex(shared.settings, self._partition)
-        applier = JournalApplier(shared.settings, lease.models, shared.model_limit, examples.find)
+        context = self._context
+        examples = ExampleIndex(context.settings, self._partition)
+        applier = JournalApplier(context.settings, lease.models, context.model_limit, examples.find)
         for queries in applier.open_models():
             self._progress()
             for query in queries:  # the last owner may have died before it sent them
-                shared.outbox.query(query)
+                context.outbox.query(query)
         if (opening := applier.apply([], time.time()).changes).parts:
             lease.commit(opening)
         self.position = expected = self._resume_at(lease.position)
         self.rewinds.put(expected)
         self._holding = True
-        shared.health.ready(self.name)
+        context.health.ready(self.name)
         gaps = 0
         while not self._stopping.is_set():
             self._progress()
@@ -173,17 +157,17 @@ class JournalOwner(threading.Thread):
     ) -> None:
         """Count the try beforehand, so that a record which kills its owners is found out."""
         self._has_tried = True
-        self._shared.health.progress(self.name, _TRAINING_PATIENCE)
-        with _on_trial:
-            if lease.tries >= _GUILTY:
+        self._context.health.progress(self.name, _TRAINING_PATIENCE)
+        with _first_try:
+            if lease.tries >= _PASS_OVER:
                 lease.commit(applier.abandon(records[0], _FATAL).changes, records[0].offset + 1)
                 self.position, records = lease.position, records[1:]
             else:
                 lease.commit(Changes(), records[0].offset, tries=lease.tries + 1)
-            steps = _in_steps(records, lease.tries) if lease.tries > _SUSPECT else [records]
+            steps = _in_steps(records, lease.tries) if lease.tries > _GO_SINGLY else [records]
             for step in filter(None, steps):
                 if not self._stopping.is_set():
-                    self._commit(lease, applier, step, 0 if step is steps[-1] else _SUSPECT + 1)
+                    self._commit(lease, applier, step, 0 if step is steps[-1] else _GO_SINGLY + 1)
 
     def _commit(
         self, lease: Lease, applier: JournalApplier, records: Sequence[Record], tries: int = 0
@@ -197,13 +181,13 @@ class JournalOwner(threading.Thread):
         5. Publish the new queries.
         """
         # 1
-        self._shared.health.progress(self.name, _TRAINING_PATIENCE)
-        with nullcontext() if any(map(is_label, records)) else _hearing:
+        self._context.health.progress(self.name, _TRAINING_PATIENCE)
+        with nullcontext() if any(map(is_label, records)) else _reporting:
             started = time.perf_counter()
             applied = applier.apply(records, time.time())
             seconds = time.perf_counter() - started
-        if lease.tries > _SUSPECT + 1:  # whatever ended the last owner, it was not this
-            lease.commit(Changes(), records[0].offset, tries=_SUSPECT + 1)
+        if lease.tries > _GO_SINGLY + 1:  # whatever ended the last owner, it was not this
+            lease.commit(Changes(), records[0].offset, tries=_GO_SINGLY + 1)
         self.passing("trained")
         # 2, 3 and 4
         lease.commit(applied.changes, records[-1].offset + 1, self.passing, tries)
@@ -212,7 +196,7 @@ class JournalOwner(threading.Thread):
         self.passing("committed")
         # 5
         for query in applied.queries:
-            self._shared.outbox.query(query)
+            self._context.outbox.query(query)
         self.passing("queries sent")
         self._count(applied, seconds)
 
@@ -227,8 +211,8 @@ class JournalOwner(threading.Thread):
         return records
 
     def _resume_at(self, position: int) -> int:
-        topic = self._shared.settings.topics.journal
-        with closing(consumer(self._shared.settings)) as reader:
+        topic = self._context.settings.topics.journal
+        with closing(consumer(self._context.settings)) as reader:
             low, high = offset_range(reader, topic, self._partition)
         if low <= position <= high:
             return position
@@ -241,15 +225,15 @@ class JournalOwner(threading.Thread):
 
     def _trim(self, position: int) -> None:
         """Delete the journal up to a committed position. If that fails, it is only longer."""
-        admin, (offset, when) = self._shared.admin, self._trimmed
+        admin, (offset, when) = self._context.admin, self._trimmed
         if admin is not None and position > offset and time.monotonic() - when > _TRIM_EVERY:
             self._trimmed = (position, time.monotonic())
-            place = TopicPartition(self._shared.settings.topics.journal, self._partition, position)
+            place = TopicPartition(self._context.settings.topics.journal, self._partition, position)
             for future in admin.delete_records([place]).values():
                 future.add_done_callback(_warn_if_not_trimmed)
 
     def _count(self, applied: Applied, seconds: float) -> None:
-        metrics = self._shared.metrics
+        metrics = self._context.metrics
         if applied.changes.examples:
             metrics.training.observe(seconds)
         for model, count in applied.learned.items():
@@ -263,7 +247,7 @@ class JournalOwner(threading.Thread):
 
 def _in_steps(records: Sequence[Record], tries: int) -> list[Sequence[Record]]:
     """Each label alone. Reports are many, so they go alone only once a run of them has failed."""
-    if tries > _SUSPECT + 1 and not is_label(records[0]):
+    if tries > _GO_SINGLY + 1 and not is_label(records[0]):
         return [[record] for record in records]
     runs = groupby(records, lambda record: record.offset if is_label(record) else None)
     return [list(run) for _, run in runs]

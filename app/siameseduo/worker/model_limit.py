@@ -5,7 +5,7 @@ import time
 
 from siameseduo.kafka.follower import StateFollower
 from siameseduo.kafka.stored import check_room
-from siameseduo.model.model import WEIGHTS
+from siameseduo.model.parts import WEIGHTS
 
 _SECONDS_TO_ARRIVE = 60
 

@@ -13,9 +13,8 @@ from siameseduo.kafka.clients import cause_of, connect, is_embedded, producer
 from siameseduo.kafka.heartbeats import is_summarised, running_workers, why_blind
 from siameseduo.kafka.state import LOST, read_state
 from siameseduo.kafka.topics import plan_topics, readings_topics, topic_names, topic_problems
-from siameseduo.model.model import WEIGHTS
+from siameseduo.model.parts import WEIGHTS
 from siameseduo.settings import Settings
-from siameseduo.storage.packing import unpack
 from siameseduo.worker.startup import check_methods
 
 _TIMEOUT = 10
@@ -24,27 +23,29 @@ _RIGHTS = {"labels": _READ} | dict.fromkeys(("journal", "state", "examples"), _R
 
 
 @dataclass(frozen=True)
-class Finding:
+class CheckResult:
     level: Literal["ok", "warning", "failed"]
     text: str
 
 
-def findings(settings: Settings) -> list[Finding]:
+def findings(settings: Settings) -> list[CheckResult]:
     check_methods(settings)
     try:
         admin = connect(settings)
     except BrokerError as error:
-        return [Finding("failed", str(error))]
-    found = [Finding("ok", f"connected to {settings.broker} ({settings.security.protocol})")]
+        return [CheckResult("failed", str(error))]
+    found = [CheckResult("ok", f"connected to {settings.broker} ({settings.security.protocol})")]
     existing = admin.list_topics(timeout=_TIMEOUT).topics
     to_create = set(topic_names(settings).values()) - existing.keys()
     problems = topic_problems(admin, settings)
     if settings.create_topics:
         refusals = [] if is_embedded(admin) else plan_topics(admin, settings)[1]
         made = sorted(to_create - {problem.topic for problem in refusals if problem.fatal})
-        found += [Finding("warning", f"topic {n} is missing; a worker creates it") for n in made]
+        found += [
+            CheckResult("warning", f"topic {n} is missing; a worker creates it") for n in made
+        ]
         problems = [problem for problem in problems if problem.topic not in to_create] + refusals
-    found += [Finding("failed" if each.fatal else "warning", each.text) for each in problems]
+    found += [CheckResult("failed" if each.fatal else "warning", each.text) for each in problems]
     if not is_embedded(admin):
         found += [*_topic_rights(admin, settings, set(existing)), *_other_rights(admin, settings)]
     if settings.topics.state in existing and all(each.level != "failed" for each in found):
@@ -52,21 +53,23 @@ def findings(settings: Settings) -> list[Finding]:
     return found
 
 
-def _blind_models(settings: Settings) -> Iterator[Finding]:
+def _blind_models(settings: Settings) -> Iterator[CheckResult]:
     """By the running workers' settings; if none runs, by these."""
     stored = read_state(settings, wanted=is_summarised)
     workers = running_workers(stored.own, time.time())
     for model, parts in sorted(stored.models.items()):
         try:
-            weights = unpack(parts[WEIGHTS]) if WEIGHTS in parts else None
+            weights = WEIGHTS.one_in(parts)
         except InputError as error:
-            yield Finding("warning", f"model {model!r} cannot be opened: {error}")
+            yield CheckResult("warning", f"model {model!r} cannot be opened: {error}")
             continue
         for blind in why_blind(model, weights, LOST in parts, workers, settings):
-            yield Finding("warning", f"model {model!r}: {blind.text}")
+            yield CheckResult("warning", f"model {model!r}: {blind.text}")
 
 
-def _topic_rights(admin: AdminClient, settings: Settings, existing: set[str]) -> Iterator[Finding]:
+def _topic_rights(
+    admin: AdminClient, settings: Settings, existing: set[str]
+) -> Iterator[CheckResult]:
     needed = {name: _RIGHTS.get(role, _WRITE) for role, name in topic_names(settings).items()}
     needed |= dict.fromkeys(readings_topics(admin, settings), _READ)
     names = [name for name in needed if name in existing]
@@ -77,18 +80,20 @@ def _topic_rights(admin: AdminClient, settings: Settings, existing: set[str]) ->
         topic = described[name].result(_TIMEOUT)
         granted = {operation.name for operation in topic.authorized_operations}
         if lacking := needed[name] - granted:
-            yield Finding("failed", f"no right to {' or '.join(sorted(lacking))} topic {name}")
+            yield CheckResult("failed", f"no right to {' or '.join(sorted(lacking))} topic {name}")
         elif name == settings.topics.journal and "DELETE" not in granted:
-            yield Finding("warning", f"no right to DELETE on {name}, so it will grow for ever")
+            yield CheckResult("warning", f"no right to DELETE on {name}, so it will grow for ever")
         elif name == settings.topics.labels and "WRITE" not in granted:
-            yield Finding("warning", f"no right to WRITE {name}, so the console cannot save labels")
+            yield CheckResult(
+                "warning", f"no right to WRITE {name}, so the console cannot save labels"
+            )
         else:
             copies = min(len(partition.replicas) for partition in topic.partitions)
             shape = f"{len(topic.partitions)} partitions, replication {copies}"
-            yield Finding("ok", f"topic {name}: {shape}")
+            yield CheckResult("ok", f"topic {name}: {shape}")
 
 
-def _other_rights(admin: AdminClient, settings: Settings) -> Iterator[Finding]:
+def _other_rights(admin: AdminClient, settings: Settings) -> Iterator[CheckResult]:
     group = f"consumer group {settings.name}"
     try:
         described = admin.describe_consumer_groups(
@@ -97,13 +102,17 @@ def _other_rights(admin: AdminClient, settings: Settings) -> Iterator[Finding]:
         granted = described[settings.name].result().authorized_operations
         # A group that does not exist yet has no list of rights.
         denied = bool(granted) and "READ" not in {operation.name for operation in granted}
-        yield Finding("failed", f"no right to READ {group}") if denied else Finding("ok", group)
+        yield (
+            CheckResult("failed", f"no right to READ {group}")
+            if denied
+            else CheckResult("ok", group)
+        )
     except KafkaException as error:
-        yield Finding("failed", f"{group}: {cause_of(error)}")
+        yield CheckResult("failed", f"{group}: {cause_of(error)}")
     ids = f"transactional ids {settings.name}.*"
     try:
         # An id that no owner uses, so that nobody is fenced.
         producer(settings, {"transactional.id": f"{settings.name}.check"}).init_transactions(30)
-        yield Finding("ok", ids)
+        yield CheckResult("ok", ids)
     except KafkaException as error:
-        yield Finding("failed", f"{ids}: {cause_of(error)}")
+        yield CheckResult("failed", f"{ids}: {cause_of(error)}")

@@ -18,17 +18,18 @@ from siameseduo.kafka.layout import settle_layout
 from siameseduo.settings import Settings
 from siameseduo.worker import startup, web
 from siameseduo.worker.agents import Agents
+from siameseduo.worker.context import WorkerContext
 from siameseduo.worker.faust_internals import GroupApp
 from siameseduo.worker.feed import ReadingsFeed
 from siameseduo.worker.health import Health
 from siameseduo.worker.heartbeat import send_heartbeats
 from siameseduo.worker.label_agent import LabelAgent
 from siameseduo.worker.lag import Lag
-from siameseduo.worker.learn_agent import WorkerContext
 from siameseduo.worker.metrics import Metrics
 from siameseduo.worker.model_limit import ModelLimit
 from siameseduo.worker.outbox import Outbox
 from siameseduo.worker.score_agent import ScoreAgent
+from siameseduo.worker.served_models import ServedModels
 
 log = logging.getLogger(__name__)
 
@@ -95,19 +96,23 @@ async def _serve(
         ModelLimit(follower, settings.max_models),
     )
     trimmer = None if embedded else admin
-    shared = WorkerContext(
+    context = WorkerContext(
         settings, model_limit, outbox, metrics, health, trimmer, threading.Event()
     )
     lag = Lag(settings.topics, metrics)
     app = GroupApp(settings, wait_ms, lag.note_reset)
-    scorer = ScoreAgent(settings, follower, model_limit, outbox, metrics)
-    feed = ReadingsFeed(app, shared, scorer, follower, homes)
-    agents = Agents(app, shared, feed, scorer, LabelAgent(settings, admin, follower, outbox), homes)
+    models = ServedModels(context, follower)
+    feed = ReadingsFeed(app, context, models, follower, homes)
+    scorer, labeller = (
+        ScoreAgent(context, feed, models),
+        LabelAgent(settings, admin, follower, outbox),
+    )
+    agents = Agents(app, context, scorer, labeller, homes)
     health.done(_READING_STATE)
     stack.push_async_callback(app.stop)
     stack.push_async_callback(agents.stop)
     jobs = [app.start(), agents.run(), feed.watch(), lag.measure(app, agents.positions)]
-    jobs += [send_heartbeats(settings, follower, outbox, scorer.troubles), _mind(follower, health)]
+    jobs += [send_heartbeats(settings, follower, outbox, models.troubles), _mind(follower, health)]
     tasks = [asyncio.create_task(job) for job in jobs]
     try:
         await asyncio.gather(*tasks)

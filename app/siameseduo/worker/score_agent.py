@@ -1,259 +1,96 @@
-"""The score agent's work: from a fetch of readings to predictions, reports and checkpoints."""
+"""The score agent: from a fetch of readings to predictions and reports."""
 
+import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property, partial
+from collections.abc import Sequence
 from itertools import compress
 from typing import Any
 
-import msgspec
-import numpy as np
-
-from siameseduo.errors import InputError
-from siameseduo.kafka import journal
-from siameseduo.kafka.follower import StateFollower
-from siameseduo.messages.readings import Reading
-from siameseduo.model.entries.report import Report
-from siameseduo.model.model import WEIGHTS
-from siameseduo.model.scoring import Scored, Scoring
-from siameseduo.monitoring.events import SOURCE
-from siameseduo.monitoring.pages import ReadUntil
-from siameseduo.monitoring.sources import Source, SourceState
-from siameseduo.monitoring.updates import Updates
-from siameseduo.settings import Settings
-from siameseduo.storage.packing import pack, unpack
-from siameseduo.worker.checkpoint import Checkpoint
-from siameseduo.worker.metrics import Metrics
-from siameseduo.worker.model_limit import ModelLimit
-from siameseduo.worker.outbox import Outbox
+from siameseduo.errors import InputError, UnavailableError
+from siameseduo.messages.readings import Reading, ReadingDecoder
+from siameseduo.messages.records import Record, Refusal
+from siameseduo.model.scoring import Scored
+from siameseduo.worker.context import WorkerContext
+from siameseduo.worker.faust_internals import Fetched
+from siameseduo.worker.feed import ReadingsFeed
+from siameseduo.worker.isolation import isolating_failures
 from siameseduo.worker.predictions import encode_predictions
+from siameseduo.worker.served_models import FETCHED_REQUESTS, ServedModels, share
 
 log = logging.getLogger(__name__)
 
-# In a report, or from one fetch. With many models each has fewer, so that their sum is bounded.
-_LEADS, _REPORTED_LEADS, _FETCHED_LEADS = 256, 4096, 1024
-# Reports follow each other closely on a quiet stream, and further apart under load.
-_REPORT_GAP, _GAP_PER_READING, _LONGEST_GAP = 0.02, 0.0005, 0.25
-_GAP_PER_MODEL = 0.04
-_UPDATES_IN_AN_ENTRY = 2000
-
-# Whether this worker keeps a model's sources of a partition, written as topic:number.
-Keeps = Callable[[str, str], bool]
-
-
-@dataclass
-class _Served:
-    scoring: Scoring
-    checkpoint: Checkpoint
-    weights: bytes | None = None
-    next_report: float = 0.0
-
-
-def _share(leads: int, models: int, least: int) -> int:
-    return min(max(leads // max(models, 1), least), _LEADS)
+_REGISTRY = "waiting for the schema registry"
 
 
 class ScoreAgent:
-    def __init__(
-        self,
-        settings: Settings,
-        follower: StateFollower,
-        model_limit: ModelLimit,
-        outbox: Outbox,
-        metrics: Metrics,
-    ) -> None:
-        self._settings, self._follower, self._catalogue = settings, follower, model_limit
-        self._outbox, self._metrics = outbox, metrics
-        self._served: dict[str, _Served] = {}
-        self._unreported: set[str] = set()
-        self._rng = np.random.default_rng(settings.seed)
-        self._keeps: Keeps = lambda model, partition: True
-        self._topic_ids: dict[str, str] = {}
-        self._listening_since = 0.0
-        self.troubles: dict[str, str] = {}  # for each model that cannot be opened, the cause
+    """1. Take the records that may be scored now.
+    2. Decode them.
+    3. Score each model's readings in one call.
+    4. Publish the predictions.
+    5. Report to the models' owners.
+    """
 
-    @property
-    def needs_order(self) -> bool:
-        """Whether any model cares in which order a source's readings come."""
-        served = (each.scoring.monitor.settings for each in self._served.values())
-        return self._is_set_for_order or any(settings.is_ordered for settings in served)
+    def __init__(self, context: WorkerContext, feed: ReadingsFeed, models: ServedModels) -> None:
+        self._context, self._outbox, self._metrics = context, context.outbox, context.metrics
+        self._decoder, self.feed, self.models = ReadingDecoder(context.settings.input), feed, models
+        self.sending = asyncio.Lock()  # a commit must see the outbox run empty
 
-    @cached_property
-    def _is_set_for_order(self) -> bool:
-        return any(self._settings.for_model(n).is_ordered for n in ("", *self._settings.models))
+    async def handle(self, fetch: Fetched) -> None:
+        if records := await self.feed.take(fetch):  # 1
+            await isolating_failures(self._handle_records, records, "score", self._outbox)
+            self._metrics.tombstones.inc(sum(record.value is None for record in records))
+            oldest = min(batch[0].timestamp for batch in (records, *fetch.values()))
+            self._metrics.latency.observe(max(0, time.time() - oldest / 1000))
+        async with self.sending:
+            self.feed.scored()
 
-    def take_over(self, keeps: Keeps, topic_ids: dict[str, str], now: float) -> None:
-        """After a rebalance, all starts again from the checkpoints, as the consumer does."""
-        self._keeps, self._topic_ids, self._listening_since = keeps, topic_ids, now
-        self._served.clear()
-        follower = self._follower
-        for model in {*follower.models_with_pages(), *follower.models()}:
-            has_records = any(part.startswith(SOURCE) for part in follower.parts(model))
-            if has_records or follower.pages(model):
-                with suppress(InputError):  # it is among the troubles
-                    self._serve(model, now)
-                    self._unreported.add(model)
-
-    def start_topics_anew(self, remade: set[str], topic_ids: dict[str, str]) -> None:
-        self.report(everything=True)
-        self._topic_ids.update(topic_ids)
-        for served in self._served.values():
-            for source in served.scoring.monitor.sources:
-                source.start_topics_anew(remade)
-
-    def score(self, readings: Sequence[Reading], now: float) -> None:
-        """Each model's readings in one call. A model that fails does not stop the others."""
+    async def _handle_records(self, records: Sequence[Record]) -> None:
+        readings, refusals = await self._decode(records)  # 2
         by_model: dict[str, list[Reading]] = defaultdict(list)
         for reading in readings:
             by_model[reading.model].append(reading)
-        most_leads = _share(_FETCHED_LEADS, len(by_model), least=12)
-        for model, own in by_model.items():
+        async with self.sending:
+            for record, cause in refusals:
+                self._outbox.dead_letter(record, cause, "score")
+            for model, own in by_model.items():  # 3 and 4
+                self._score(model, own, share(FETCHED_REQUESTS, len(by_model), least=12))
+            self.models.report()  # 5
+
+    async def _decode(self, records: Sequence[Record]) -> tuple[list[Reading], list[Refusal]]:
+        if not self._decoder.blocks:
+            return self._decoder.decode(records)
+        while True:
             try:
-                served = self._serve(model, now)
-            except InputError as error:
-                refused: Any = [(reading, str(error)) for reading in own]
+                decoded = await asyncio.to_thread(self._decoder.decode, records)
+            except UnavailableError as error:
+                log.warning("readings are delayed: %s", error)
+                self._context.health.waiting(_REGISTRY)
+                await asyncio.sleep(1)
             else:
-                if served.scoring.monitor.settings.is_ordered:
-                    served.checkpoint.look_at_others()
-                scored = served.scoring.score(own, now, most_leads)
-                refused = scored.rows.refused
-                self._publish(model, scored)
-            # One record may hold many readings.
-            for reading, cause in {id(pair[0].record): pair for pair in refused}.values():
-                self._outbox.dead_letter(reading.record, cause, "score")
-            if len(refused) == len(own) and not self._has_schema(model):
-                self._served.pop(model, None)
-                self._catalogue.release(model)
+                self._context.health.ready(_REGISTRY)
+                return decoded
 
-    def look_for_silence(self, now: float) -> None:
-        """`now` is when this worker last had read all that its partitions held."""
-        for model in list(self._served):
-            with suppress(InputError):
-                self._serve(model, now).scoring.monitor.look_for_silence(now, self._listening_since)
-                self._unreported.add(model)
-
-    def report(self, everything: bool = False) -> None:
-        """Journal the reports that are due, each with the changes of its sources."""
-        now = time.monotonic()
-        for model in list(self._unreported):
-            served = self._served.get(model)
-            if served and not everything and now < served.next_report:
-                continue
-            self._unreported.discard(model)
-            if served is None:
-                continue
-            scoring = served.scoring
-            updates, report = scoring.monitor.take_updates(), scoring.take_report()
-            if (updates.sources or updates.baselines) and (schema := scoring.reader.schema):
-                if not served.weights:  # updates mean nothing to a model with no schema
-                    self._send_report(model, Report(schema))
-                self._send_updates(model, updates)
-            if report:
-                gap = min(_LONGEST_GAP, _GAP_PER_READING * report.readings) + _REPORT_GAP
-                served.next_report = now + gap + _GAP_PER_MODEL * (len(self._served) - 1)
-                report.topic_ids = dict(self._topic_ids)
-                most_leads = _share(_REPORTED_LEADS, len(self._served), least=64)
-                self._send_report(model, report.thinned(most_leads, self._rng))
-
-    def checkpoint(self, read_until: ReadUntil, everything: bool) -> int:
-        """Write the sources that changed, and give the bytes. Mere trends wait for a hand-over."""
-        size = 0
-        for model, served in self._served.items():
-            monitor = served.scoring.monitor
-            if served.weights and not self._follower.packed(model, WEIGHTS):
-                continue  # deleted
-            if everything or monitor.settings.is_ordered:
-                schema, stored = served.scoring.reader.schema, self._follower.pages(model)
-                for page, data in served.checkpoint.take_changes(
-                    monitor.sources, read_until, schema
-                ).items():
-                    self._outbox.state(model, page, data, len(stored.get(page, b"1")))
-                    size += len(data or b"")
-        return size
-
-    def _send_report(self, model: str, report: Report) -> None:
-        if not self._outbox.journal(model, pack(report.state()), journal.headers(journal.REPORT)):
-            if report.leads:
-                self._send_report(model, report.thinned(len(report.leads) // 2, self._rng))
-            else:
-                log.error("a report on model %r does not fit a Kafka record", model)
-
-    def _send_updates(self, model: str, updates: Updates) -> None:
-        if (count := len(updates.baselines) + len(updates.sources)) <= _UPDATES_IN_AN_ENTRY:
-            value = pack(msgspec.to_builtins(updates))
-            if self._outbox.journal(model, value, journal.headers(journal.UPDATES)):
-                return
-        if count == 1:
-            log.error("an update of model %r does not fit a Kafka record", model)
-            return
-        for half in updates.halves():
-            self._send_updates(model, half)
-
-    def _has_schema(self, model: str) -> bool:
-        return model in self._served and self._served[model].scoring.reader.schema is not None
-
-    def _serve(self, model: str, now: float) -> _Served:
-        """The model's scoring half, with the newest weights and its sources."""
-        weights, served = self._follower.packed(model, WEIGHTS), self._served.get(model)
-        if served and weights is served.weights:
-            return served
-        if served is None or not weights:
-            self._catalogue.admit(model)
+    def _score(self, model: str, readings: Sequence[Reading], most_requests: int) -> None:
+        """A model that cannot be opened does not stop the others."""
         try:
-            if served and weights:
-                served.scoring.adopt(unpack(weights, f"the state of model {model!r}"))
-                served.weights = weights
-            else:
-                served = self._served[model] = self._start(model, weights, now)
-        except Exception as error:
-            cause = str(error) if isinstance(error, InputError) else f"scoring failed: {error!r}"
-            if self.troubles.get(model) != cause:
-                log.exception("model %r cannot be opened", model)
-            self.troubles[model] = cause
-            raise InputError(cause) from error
-        self.troubles.pop(model, None)
-        return served
-
-    def _start(self, model: str, weights: bytes | None, now: float) -> _Served:
-        follower = self._follower
-        scoring = Scoring(self._settings.for_model(model), partial(follower.packed, model))
-        checkpoint = Checkpoint(partial(follower.pages, model), self._topic_ids)
-        if weights:
-            scoring.adopt(unpack(weights, f"the state of model {model!r}"))
+            scoring = self.models.scoring(model, now := time.time())
+        except InputError as error:
+            refused: Any = [(reading, str(error)) for reading in readings]
         else:
-            scoring.take_schema(checkpoint.any_schema())
-        sources = checkpoint.restore(partial(self._keeps, model), scoring.reader.schema)
-        if self._keeps(model, ""):
-            checkpoint.look_at_others()
-            restored = {source.name for source in sources}
-            sources += [
-                Source(name, SourceState(now))
-                for name in self._kept_by_format_1(model, restored)
-                if not checkpoint.is_elsewhere(name)
-            ]
-        scoring.monitor.take_over(sources, now)
-        scoring.monitor.find_elsewhere = lambda name: checkpoint.find_elsewhere(
-            name, scoring.reader.schema
-        )
-        return _Served(scoring, checkpoint, weights)
+            scored = scoring.score(readings, now, most_requests)
+            refused = scored.rows.refused
+            if scored.labels:
+                self._publish(model, scored, scoring.monitor.settings.predictions)
+        # One record may hold many readings.
+        for reading, cause in {id(pair[0].record): pair for pair in refused}.values():
+            self._outbox.dead_letter(reading.record, cause, "score")
+        if len(refused) == len(readings):
+            self.models.drop_if_empty(model)
 
-    def _kept_by_format_1(self, model: str, restored: set[str]) -> Iterator[str]:
-        """They have no checkpoint, and may never speak again."""
-        for part, data in self._follower.parts(model).items():
-            name = part.removeprefix(SOURCE)
-            if name != part and name not in restored and not unpack(data).get("position"):
-                yield name
-
-    def _publish(self, model: str, scored: Scored) -> None:
-        self._unreported.add(model)
-        if not scored.labels:
-            return
+    def _publish(self, model: str, scored: Scored, wanted: str) -> None:
         records: Any = [reading.record for reading in scored.rows.readings]
-        wanted = self._served[model].scoring.monitor.settings.predictions
         if wanted == "all":
             self._outbox.predictions(encode_predictions(model, scored), records)
         elif wanted == "changes" and any(changed := scored.changes()):

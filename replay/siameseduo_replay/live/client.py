@@ -14,7 +14,7 @@ from siameseduo.kafka import clients
 from siameseduo.kafka.dead_letters import PREFIX
 from siameseduo.kafka.follower import StateFollower
 from siameseduo.kafka.topics import create_topics
-from siameseduo.model.model import LEDGER, WEIGHTS
+from siameseduo.model.parts import LEDGER, WEIGHTS
 from siameseduo.model.totals import Totals
 from siameseduo.settings import Settings
 
@@ -56,18 +56,18 @@ class ModelClient(ExitStack):
         if not self._follower.wait_for(lambda: self._follower.caught_up, 4 * clients.TIMEOUT):
             raise BrokerError(f"cannot read {topics.state} to its end")
 
-    def tally(self) -> Totals:
+    def totals(self) -> Totals:
         """The model's counts, as last committed."""
         if self._follower.failure:
             raise self._follower.failure
         if (packed := self._follower.packed(self.model, LEDGER)) is not self._ledger[0]:
-            self._ledger = packed, self._follower.tally(self.model)
+            self._ledger = packed, self._follower.totals(self.model)
         return self._ledger[1]
 
     def method(self) -> str | None:
         """None until the model exists."""
         weights = self._follower.part(self.model, WEIGHTS)
-        return weights["identity"]["method"] if weights else None
+        return weights.identity["method"] if weights else None
 
     def send_reading(self, source: str, row: int, message: Json) -> None:
         self._send(self.settings.topics.readings, source, row, message)

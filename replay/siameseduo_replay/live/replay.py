@@ -46,7 +46,7 @@ class Replay:
         self._sent = self._predicted = self._labels_sent = 0
         self._queries: set[str] = set()
         self._user_answers = False
-        self._base = client.tally()
+        self._base = client.totals()
         size = len(orjson.dumps(self._reading(0))) + 40 * len(stream.classes) + 250
         self._most_ahead = max(1, _EMBEDDED_BYTES // size) if client.embedded else len(stream)
 
@@ -86,7 +86,7 @@ class Replay:
         self._user_answers = True
         while user.is_present and self._sent < len(self._stream):
             self._keep_up(pace)
-            theirs = self._client.tally().labels - self._base.labels - self._labels_sent
+            theirs = self._client.totals().labels - self._base.labels - self._labels_sent
             self.trace.labelled_at += [self._sent] * theirs
             self._labels_sent += theirs
             time.sleep(0.05)
@@ -105,11 +105,11 @@ class Replay:
         self._await_predictions(self._sent)
         client, base, deadline = self._client, self._base, time.monotonic() + _COUNT_SECONDS
         while time.monotonic() < deadline and (
-            (tally := client.tally()).readings - base.readings < self._predicted
+            (tally := client.totals()).readings - base.readings < self._predicted
             or tally.queries - base.queries > len(self._queries)
         ):
             self._poll()
-        tally = client.tally()
+        tally = client.totals()
         self._base = Totals(
             tally.readings - self._predicted, tally.queries - len(self._queries), base.labels
         )
@@ -148,7 +148,7 @@ class Replay:
     def _await_labels(self) -> None:
         client, wanted = self._client, self._base.labels + self._labels_sent
         what = f"messages on {client.settings.topics.labels}"
-        client.wait(lambda: wanted - client.tally().labels, what, self._poll)
+        client.wait(lambda: wanted - client.totals().labels, what, self._poll)
 
     def _poll(self) -> None:
         self._client.poll(self._on_prediction, self._on_query)

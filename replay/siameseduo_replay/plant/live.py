@@ -35,7 +35,7 @@ class LivePlant:
             table = history.names, history.features, history.sources, history.times
             scored = np.isin(np.arange(len(history)), rows_of(settings, *table)[0])
         self._rows = np.concatenate([[0], np.cumsum(scored)])  # that so many readings make
-        self._base, self._labels_sent = link.tally(), 0
+        self._base, self._labels_sent = link.totals(), 0
         self._earlier = {(record.partition, record.offset) for record in self._event_records()}
         self._heard: dict[tuple[str, bool], None] = {}
         self._told = 0
@@ -49,9 +49,9 @@ class LivePlant:
             source, when = history.sources[row], format_time(history.times[row])
             reading = {"source": source, "timestamp": when, "features": history.features_of(row)}
             link.send_reading(source, row, reading)
-        self._await(lambda: base.readings + self._rows[end] - link.tally().readings, "readings")
+        self._await(lambda: base.readings + self._rows[end] - link.totals().readings, "readings")
         # They are published just after they are counted.
-        self._await(lambda: link.tally().queries - base.queries - self._asked(), "queries")
+        self._await(lambda: link.totals().queries - base.queries - self._asked(), "queries")
         while self._rate and time.monotonic() - started < (end - start) / self._rate:
             self._poll()
         news, self._told = list(self._heard)[self._told :], len(self._heard)
@@ -90,7 +90,7 @@ class LivePlant:
         link = self._link
         link.send_label(name, message)
         self._labels_sent += 1
-        self._await(lambda: self._base.labels + self._labels_sent - link.tally().labels, "labels")
+        self._await(lambda: self._base.labels + self._labels_sent - link.totals().labels, "labels")
 
     def _await(self, missing: Callable[[], int], what: str) -> None:
         self._link.wait(missing, what, self._poll)

@@ -102,7 +102,7 @@ def _run(setup: Setup, seed: int, data: StreamLoader) -> tuple[Setup, int, Resul
 
 def _memory(learner: ActiveLearner, seed: int) -> tuple[list[list[float]], list[int], int]:
     """The encoded memory, then its augmentations, on their first two principal components."""
-    trainer = learner._model.trainer
+    trainer = learner._model.live.trainer
     assert trainer is not None
     examples, encodings = trainer.memory()
     labels = np.array([example.label for example in examples])

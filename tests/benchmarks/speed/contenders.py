@@ -15,7 +15,7 @@ import psutil
 
 from siameseduo.kafka import clients
 from siameseduo.kafka.follower import StateFollower
-from siameseduo.model.model import LEDGER
+from siameseduo.model.parts import LEDGER
 from tests.benchmarks.speed.workloads import TAUGHT, model_name
 from tests.brokers.deployment import Deployment, eventually
 
@@ -86,7 +86,7 @@ def _wait_until_taught(deployment, models):
     with closing(StateFollower(deployment.settings, lambda part: part == LEDGER)) as follower:
         follower.start()
         for model in models:
-            assert follower.wait_for(lambda m=model: follower.tally(m).labels >= TAUGHT, 600)
+            assert follower.wait_for(lambda m=model: follower.totals(m).labels >= TAUGHT, 600)
 
 
 @contextmanager

@@ -18,7 +18,7 @@ from siameseduo.times import format_time
 T = 1_700_000_000
 
 
-class JournalOwner:
+class LearnAgent:
     def __init__(self, **settings):
         self.model = Model("default", ModelSettings(normal=["ok"], **settings))
         self.kept, self.clock = {}, T + 1000
@@ -37,8 +37,8 @@ class JournalOwner:
 
     def memory(self, pinned=False):
         """Each example's second and class, as the method holds them."""
-        held = (e for e in self.model.trainer.memory()[0] if e.pinned or not pinned)
-        return sorted((int(e.features[0]), self.model.classes.names[e.label]) for e in held)
+        held = (e for e in self.model.live.trainer.memory()[0] if e.pinned or not pinned)
+        return sorted((int(e.features[0]), self.model.live.classes.names[e.label]) for e in held)
 
     def restart(self):
         parts = {name: unpack(pack(part)) for name, part in self.model.parts().items()}
@@ -50,7 +50,7 @@ def labelled(label, *seconds):
 
 
 def test_a_range_is_corrected_moved_and_withdrawn_with_its_examples():
-    owner = JournalOwner(max_closed_queries=1)
+    owner = LearnAgent(max_closed_queries=1)
     owner.range(0, 2, "ok", id="WO-1")
     owner.restart()
     owner.range(0, 2, "leak", id="WO-1", readings=[])
@@ -63,7 +63,7 @@ def test_a_range_is_corrected_moved_and_withdrawn_with_its_examples():
 
 
 def test_a_range_keeps_the_sample_that_covers_more_of_it():
-    owner, part = JournalOwner(), timed_messages([(T + 2, {"x": 2})])
+    owner, part = LearnAgent(), timed_messages([(T + 2, {"x": 2})])
     owner.range(0, 2, "ok", readings=part)
     owner.range(0, 2, "ok")
     owner.range(0, 2, "leak", readings=part)
@@ -71,7 +71,7 @@ def test_a_range_keeps_the_sample_that_covers_more_of_it():
 
 
 def test_the_last_range_holds_an_overlap_until_it_is_withdrawn():
-    owner = JournalOwner()
+    owner = LearnAgent()
     owner.range(0, 4, "ok")
     owner.range(2, 3, "leak")
     owner.range(2, 3, "ok", source="other")
@@ -82,7 +82,7 @@ def test_the_last_range_holds_an_overlap_until_it_is_withdrawn():
 
 
 def test_who_gave_a_range_and_when_is_kept_and_decides_nothing():
-    owner = JournalOwner()
+    owner = LearnAgent()
     owner.range(0, 0, "ok")
     assert owner.range(0, 0, "leak", labelled_by="day shift", labelled_at=format_time(T)) is None
     [kept] = owner.kept.values()
@@ -101,19 +101,19 @@ def test_who_gave_a_range_and_when_is_kept_and_decides_nothing():
     ],
 )
 def test_a_refused_range_changes_nothing(range_, cause):
-    owner = JournalOwner(classes=["ok", "leak"])
+    owner = LearnAgent(classes=["ok", "leak"])
     owner.range(0, 1, "ok")
     assert cause in owner.range(**range_)
-    assert (owner.memory(), len(owner.model.ranges.shelf.items)) == (labelled("ok", 0, 1), 1)
+    assert (owner.memory(), len(owner.model.ranges.items)) == (labelled("ok", 0, 1), 1)
 
 
 def test_a_time_without_a_zone_is_refused():
     with pytest.raises(InputError, match="no time zone"):
-        JournalOwner().range(0, 1, "ok", to="2024-01-01T10:00:00")
+        LearnAgent().range(0, 1, "ok", to="2024-01-01T10:00:00")
 
 
 def test_a_faults_first_examples_are_pinned_and_a_mistake_does_not_use_the_pins_up():
-    owner = JournalOwner(pin_first=2)
+    owner = LearnAgent(pin_first=2)
     owner.range(0, 2, "leak")
     owner.range(0, 2, "ok")
     owner.restart()
@@ -124,10 +124,10 @@ def test_a_faults_first_examples_are_pinned_and_a_mistake_does_not_use_the_pins_
 
 
 def test_a_fault_seen_once_outlasts_a_flood_of_its_own_class():
-    owner = JournalOwner(pin_first=2, options={"memory": 32})
+    owner = LearnAgent(pin_first=2, options={"memory": 32})
     owner.range(0, 1, "leak")
     for first in range(100, 400, 100):
-        owner.model.tally.readings += 100
+        owner.model.totals.readings += 100
         owner.range(first, first + 40, "leak")
     assert owner.memory()[:2] == labelled("leak", 0, 1)
     assert len(owner.memory()) <= 34

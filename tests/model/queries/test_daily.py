@@ -18,8 +18,8 @@ class Desk:
 
     def ask(self, id, value, episode=None, now=0):
         """The id's first letter is its source. Gives the ids that are then open."""
-        book, rank = self.model.book, {"value": value, "episode": episode or id}
-        placed, displaced = self.model.shortlist.place(id[0], rank, book.open.values(), now)
+        book, rank = self.model.log, {"value": value, "episode": episode or id}
+        placed, displaced = self.model.daily.place(id[0], rank, book.open.values(), now)
         if displaced:
             book.expire(displaced)
         if placed:
@@ -28,7 +28,7 @@ class Desk:
 
     def claim(self, id, by="day shift", held=True, now=0):
         learn(self.model, [Claim(id, "m", by, held)], now)
-        return self.model.book.open[id].rank
+        return self.model.log.open[id].rank
 
 
 def test_a_better_question_displaces_the_weakest_that_nobody_has_opened():
@@ -97,7 +97,7 @@ def test_someone_who_answers_at_once_gets_the_days_number_of_questions():
             if not query.withdrawn:
                 learner.answer(query.id, query.features[0] > 0.5)
                 times.append(number * 900)
-    assert len(times) == learner._model.tally.queries >= 7
+    assert len(times) == learner._model.totals.queries >= 7
     assert min(later - first for first, later in zip(times, times[3:], strict=False)) >= DAY
 
 

@@ -13,63 +13,59 @@ from siameseduo.learning.method import Example
 from siameseduo.messages.labels import Claim, Instruction, Label, NewBaseline, RangeLabel
 from siameseduo.messages.outputs import Event, KeptExample
 from siameseduo.messages.readings import Features
-from siameseduo.model.model import Model
-from siameseduo.model.queries.log import Entry
+from siameseduo.model.model import Effects, Model
+from siameseduo.model.queries.log import LoggedReading
 
 CLAIM_SECONDS = 120
-_TICK = 1e-5  # times are rounded to microseconds in messages
+_ROUNDING = 1e-5  # times are rounded to microseconds in messages
 
 
 @dataclass
-class Learned:
-    """Each by its index among the instructions given."""
+class Labels:
+    """Those that follow each other in the journal. The method trains once for them all."""
 
-    kept: list[tuple[int, KeptExample]] = field(default_factory=list)
-    refused: dict[int, str] = field(default_factory=dict)
-    events: list[Event] = field(default_factory=list)
+    given: Sequence[Instruction]
+    archived: Mapping[str, KeptExample] = field(default_factory=dict)  # those that the log let go
 
-
-def learn(
-    model: Model, given: Sequence[Instruction], now: float, archived: Mapping[str, KeptExample] = {}
-) -> Learned:
-    """Train on a backlog in one go. `archived` has earlier labels that the book has let go."""
-    lesson, learned = _LabelBatch(model, now, archived), Learned()
-    for index, one in enumerate(given):
-        try:
-            if isinstance(one, Claim):
-                _claim(model, one, now)
-            elif isinstance(one, NewBaseline):
-                learned.events += _rebase(model, one)
-            else:
-                kept = lesson.take_range(one) if isinstance(one, RangeLabel) else [lesson.take(one)]
-                learned.kept += [(index, example) for example in kept]
-                model.tally.labels += 1
-        except InputError as error:
-            learned.refused[index] = str(error)
-    lesson.train()
-    return learned
+    def apply_to(self, model: Model, now: float, effects: Effects) -> None:
+        batch = _LabelBatch(model, now, self.archived)
+        for one in self.given:
+            try:
+                if isinstance(one, Claim):
+                    _claim(model, one, now)
+                elif isinstance(one, NewBaseline):
+                    effects.events += _rebase(model, one)
+                else:
+                    kept = (
+                        batch.take_range(one) if isinstance(one, RangeLabel) else [batch.take(one)]
+                    )
+                    effects.kept += [(one, example) for example in kept]
+                    model.totals.labels += 1
+            except InputError as error:
+                effects.refused.append((one, str(error)))
+        batch.train()
 
 
 def _claim(model: Model, claim: Claim, now: float) -> None:
     """The first claim holds until it lapses. One that comes too late is no fault."""
-    if (entry := model.book.open.get(claim.id)) is None:
+    if (logged := model.log.open.get(claim.id)) is None:
         return
-    holder = entry.rank.get("opened_by") if entry.rank.get("held_until", 0) > now else None
+    holder = logged.rank.get("opened_by") if logged.rank.get("held_until", 0) > now else None
     if holder in (None, claim.by):
         until = now + CLAIM_SECONDS if claim.held else 0
-        entry.rank = entry.rank | {"opened_by": claim.by, "held_until": until}
-        model.shortlist.use(entry, now)
-        model.book.touch(entry)
+        logged.rank["opened_by"], logged.rank["held_until"] = claim.by, until
+        model.daily.use(logged, now)
+        model.log.put(logged.id, logged)
 
 
 def _rebase(model: Model, new: NewBaseline) -> list[Event]:
     """A reset follows an overhaul, so it also closes the source's events."""
     if new.features is not None:
-        schema, stored = _schema_for(model, new.features), {"baseline": new.features}
-        baseline = Baseline.read(stored | {"spread": new.spread}, schema)
+        schema = _schema_for(model, new.features)
+        baseline = Baseline.read({"baseline": new.features, "spread": new.spread}, schema)
         model.baselines.set(new.source, new.since, baseline.message(model.fix_schema(schema)))
         return []
-    if new.source not in model.baselines.shelf.items and not model.events.record(new.source):
+    if new.source not in model.baselines.items and not model.events.record(new.source):
         raise InputError(f"source {new.source!r} has no baseline and no events to reset")
     model.baselines.reset(new.source, new.since)
     return model.events.overhaul(new.source, new.since)
@@ -88,7 +84,7 @@ class _LabelBatch:
 
     def take(self, label: Label) -> KeptExample:
         model, archived = self._model, self._archived.get(label.id)
-        earlier = model.book.get(label.id) or (self._entry_of(archived) if archived else None)
+        earlier = model.log.items.get(label.id) or (self._logged_of(archived) if archived else None)
         if earlier and earlier.status == "labelled" and label.given_at < earlier.labelled_at:
             raise InputError(f"a later label for id {label.id!r} stands")
         if label.features is not None:
@@ -98,15 +94,16 @@ class _LabelBatch:
             schema, features = model.schema, earlier.features
         else:
             raise InputError(f"no query has id {label.id!r}, and the label has no features")
-        index = None if label.label is None else model.classes.admit(label.label)
-        name = None if index is None else model.classes.names[index]
+        index = None if label.label is None else model.live.classes.admit(label.label)
+        name = None if index is None else model.live.classes.names[index]
         model.fix_schema(schema)
         if earlier and earlier.status == "open":
-            model.shortlist.use(earlier, self._now)
+            model.daily.use(earlier, self._now)
 
         time = label.given_at if label.time is None else label.time
-        entry = replace(
-            earlier or Entry(label.id, label.source, time, model.tally.readings, features, "open"),
+        logged = replace(
+            earlier
+            or LoggedReading(label.id, label.source, time, model.totals.readings, features, "open"),
             features=features,
             status="labelled",
             question=None,
@@ -116,33 +113,37 @@ class _LabelBatch:
             pinned=self._pinned(label, name, earlier),
         )
         if label.features is not None and label.time is not None:
-            entry.source, entry.time = label.source or entry.source, label.time
-        model.book.put(entry)
-        if _teaches_anew(entry, earlier):
-            self._examples.pop(entry.id, None)
-            model.normal_examples.remove(entry.id)
+            logged.source, logged.time = label.source or logged.source, label.time
+        model.log.add(logged)
+        if _teaches_anew(logged, earlier):
+            self._examples.pop(logged.id, None)
+            model.live.normal_examples.remove(logged.id)
             if model.settings.tolerance and name and not model.settings.is_fault(name):
-                model.normal_examples.add(entry.id, entry.source, entry.time, features)
-            about = entry.source, entry.position, entry.note, entry.pinned
-            self._examples[entry.id] = (
-                None if index is None else Example(entry.id, features, index, *about)
+                model.live.normal_examples.add(logged.id, logged.source, logged.time, features)
+            about = logged.source, logged.position, logged.note, logged.pinned
+            self._examples[logged.id] = (
+                None if index is None else Example(logged.id, features, index, *about)
             )
         # The label's own features may have fields that this schema lacks and a later one takes.
         given = label.features if label.features is not None else archived and archived.features
         kept = given if isinstance(given, dict) else schema.features(features)
-        asked = entry.note is not None or bool(archived and archived.asked)
-        place = entry.source, entry.time, label.labelled_at or label.given_at
-        return KeptExample(entry.id, model.name, name, kept, *place, label.by, entry.pinned, asked)
+        asked = logged.note is not None or bool(archived and archived.asked)
+        place = logged.source, logged.time, label.labelled_at or label.given_at
+        return KeptExample(
+            logged.id, model.name, name, kept, *place, label.by, logged.pinned, asked
+        )
 
     def take_range(self, given: RangeLabel) -> list[KeptExample]:
         model = self._model
         readings, most = given.readings or (), 10 * model.settings.range_examples
         if len(readings) > most:
             raise InputError(f"a range may bring at most {most} readings")
-        if not all(given.start - _TICK <= time <= given.end + _TICK for time, _ in readings):
+        if not all(
+            given.start - _ROUNDING <= time <= given.end + _ROUNDING for time, _ in readings
+        ):
             raise InputError("a range's 'readings' must lie within it")
         seen = [(time, self._as_seen(given.source, time, row)) for time, row in readings]
-        labels = model.ranges.apply(replace(given, readings=seen), model.classes.admit)
+        labels = model.ranges.apply(replace(given, readings=seen), model.live.classes.admit)
         kept = []
         for label in labels:
             with suppress(InputError):  # someone has since corrected this one example
@@ -151,14 +152,13 @@ class _LabelBatch:
 
     def train(self) -> None:
         model = self._model
-        if self._examples and model.trainer:
+        if self._examples and model.live.trainer:
             if withdrawn := {id for id, example in self._examples.items() if example is None}:
-                model.trainer.forget(withdrawn)
+                model.live.trainer.forget(withdrawn)
             if examples := [example for example in self._examples.values() if example]:
-                model.trainer.learn(examples)
-            model.version += 1
-            model.tally.trained_at = self._now
-            model.note_alarms(self._now)
+                model.live.trainer.learn(examples)
+            model.live.number += 1
+            model.totals.trained_at = self._now
 
     def _as_seen(self, source: str, time: float, features: Features) -> Features:
         schema = _schema_for(self._model, features)
@@ -169,15 +169,15 @@ class _LabelBatch:
             row = Baseline.read(stored, schema).relative(row, settings.baseline_as == "share")
         return schema.features(row)
 
-    def _pinned(self, label: Label, name: str | None, earlier: Entry | None) -> bool:
+    def _pinned(self, label: Label, name: str | None, earlier: LoggedReading | None) -> bool:
         """A fault's first examples are pinned unless the label says otherwise."""
         model = self._model
-        for ids in model.pinned.values():
+        for ids in model.live.pinned.values():
             with suppress(ValueError):
                 ids.remove(label.id)
         if name is None:
             return False
-        first = model.pinned.setdefault(name, []) if model.settings.is_fault(name) else None
+        first = model.live.pinned.setdefault(name, []) if model.settings.is_fault(name) else None
         has_room = first is not None and len(first) < model.settings.pin_first
         pinned = label.pinned
         if pinned is None:
@@ -186,25 +186,25 @@ class _LabelBatch:
             first.append(label.id)
         return pinned
 
-    def _entry_of(self, kept: KeptExample) -> Entry | None:
+    def _logged_of(self, kept: KeptExample) -> LoggedReading | None:
         model = self._model
         if model.schema is None:
             return None
-        place = kept.id, kept.source, kept.timestamp, model.tally.readings
-        return Entry(
+        place = kept.id, kept.source, kept.timestamp, model.totals.readings
+        return LoggedReading(
             *place,
             model.schema.vector(kept.features),
             "labelled",
-            label=kept.label and model.classes.spelling(kept.label),
+            label=kept.label and model.live.classes.spelling(kept.label),
             labelled_at=kept.labelled_at,
             pinned=kept.pinned,
         )
 
 
-def _teaches_anew(entry: Entry, earlier: Entry | None) -> bool:
+def _teaches_anew(logged: LoggedReading, earlier: LoggedReading | None) -> bool:
     if earlier is None:
         return True
     if earlier.label is None:
-        return entry.label is not None
-    same_reading = np.array_equal(entry.features, earlier.features, equal_nan=True)
-    return not same_reading or (entry.label, entry.pinned) != (earlier.label, earlier.pinned)
+        return logged.label is not None
+    same_reading = np.array_equal(logged.features, earlier.features, equal_nan=True)
+    return not same_reading or (logged.label, logged.pinned) != (earlier.label, earlier.pinned)

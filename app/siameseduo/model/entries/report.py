@@ -1,20 +1,26 @@
 """What the scoring half tells the learning half: counts, query requests and a sample."""
 
-from collections import Counter, OrderedDict
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, pairwise
+from itertools import accumulate, groupby, pairwise
+from operator import attrgetter
 from typing import Self
 
 import numpy as np
+from msgspec import Struct
 
 from siameseduo.features.schema import Schema
-from siameseduo.learning.method import Candidate, Mask, State
+from siameseduo.learning.method import Bytes, Candidate, Floats
+from siameseduo.messages.readings import Reading
+from siameseduo.model.entries.asking import ask
+from siameseduo.model.model import Effects, Model
+from siameseduo.model.queries.requests import QueryRequest, thin
 from siameseduo.monitoring.trends import Trend
+from siameseduo.storage.parts import Part
 
 
-@dataclass
-class Span:
+class Span(Struct, array_like=True):
     """A model's readings between two offsets of one partition."""
 
     partition: str  # topic:number
@@ -25,38 +31,29 @@ class Span:
     most_per_record: int
 
 
-@dataclass(frozen=True, slots=True)
-class QueryRequest:
-    """A candidate, whose position counts from the start of its report, and where it came from."""
+class StoredReport(Struct):
+    """Its requests lie in columns."""
 
-    candidate: Candidate
-    span: int | None = None
-    offset: int = 0
-    trend: Trend | None = None
-    abnormal_since: float | None = None  # if its source was in an abnormal period
+    schema: Schema
+    readings: int
+    spans: list[Span]
+    predicted: dict[str, int]
+    heads: list[tuple[str, str, float, int]]  # id, source, time and position
+    flags: list[tuple[bool, bool, bool]]  # novel, requested and sampled
+    origins: list[tuple[int | None, int]]
+    features: Floats
+    classes: list[int]
+    probabilities: Floats
+    evidence: list[tuple[int | None, float | None]] = []  # a trend's index, and `abnormal_since`
+    trends: list[tuple[int, list[int]]] = []  # each one's bytes among `points`, and its columns
+    points: Bytes = np.empty(0, np.uint8)
+    counts: dict[str, int] = {}
+    topic_ids: dict[str, str] = {}
+    glimpsed: list[object] = []  # a worker of format 1 needs these two
+    glimpses: object = ()
 
 
-class RecentRequests:
-    """A method may choose a candidate of an earlier report, and its query needs the trend."""
-
-    _KEPT = 512  # of each kind, so that a flood of requests does not push out the sample
-
-    def __init__(self) -> None:
-        self._sampled: OrderedDict[str, QueryRequest] = OrderedDict()
-        self._requested: OrderedDict[str, QueryRequest] = OrderedDict()
-
-    def add(self, leads: Sequence[QueryRequest]) -> None:
-        for lead in leads:
-            if lead.candidate.sampled:
-                self._sampled[lead.candidate.id] = lead
-            if lead.candidate.requested:
-                self._requested[lead.candidate.id] = lead
-        for kind in (self._sampled, self._requested):
-            while len(kind) > max(self._KEPT, len(leads)):
-                kind.popitem(last=False)
-
-    def get(self, id: str) -> QueryRequest | None:
-        return self._sampled.get(id) or self._requested.get(id)
+REPORT = Part("report", StoredReport)
 
 
 @dataclass
@@ -64,90 +61,121 @@ class Report:
     schema: Schema
     readings: int = 0
     spans: list[Span] = field(default_factory=list)  # none offline
-    leads: list[QueryRequest] = field(default_factory=list)
+    requests: list[QueryRequest] = field(default_factory=list)
     predicted: Counter[str] = field(default_factory=Counter)
     counts: Counter[str] = field(default_factory=Counter)  # of what was left out or forgotten
     topic_ids: dict[str, str] = field(default_factory=dict)  # a topic made anew has another
 
+    def apply_to(self, model: Model, now: float, effects: Effects) -> None:
+        """Count the readings, and turn the best candidates into queries."""
+        schema, totals = model.fix_schema(self.schema), model.totals
+        fresh, candidates = self._fresh(model)
+        if not schema.matches(self.schema):
+            candidates = []  # scored before that worker knew the schema
+        elif fresh:
+            model.requests.add(self.requests)
+        model.counts.update(self.counts)
+        totals.readings += fresh
+        totals.count_predictions(self.predicted if fresh else {}, now)
+        model.budget.fill(fresh)
+        effects.queries += ask(model, schema, candidates, now)
+
+    def extend_spans(self, readings: Sequence[Reading]) -> list[int]:
+        """Count `readings` in, and give the index of each one's span."""
+        spans, span_of_row = self.spans, []
+        records = [reading.record for reading in readings if reading.record]
+        for (topic, number), group in groupby(records, attrgetter("topic", "partition")):
+            run, partition = list(group), f"{topic}:{number}"
+            offsets = [record.offset for record in run]
+            newest, most = max([record.timestamp for record in run]), 1
+            if len(set(offsets)) < len(offsets):
+                most = max(len(list(same)) for _, same in groupby(offsets))
+            index = max(
+                (i for i, own in enumerate(spans) if own.partition == partition), default=-1
+            )
+            if index < 0 or offsets[0] <= spans[index].last:  # read again: a span of its own
+                index = len(spans)
+                spans.append(Span(partition, offsets[0], offsets[0], newest, 0, most))
+            span = spans[index]
+            span.last, span.readings = offsets[-1], span.readings + len(run)
+            span.newest = max(span.newest, newest)
+            span.most_per_record = max(span.most_per_record, most)
+            span_of_row += [index] * len(run)
+        return span_of_row
+
     def thinned(self, limit: int, rng: np.random.Generator) -> Self:
-        """With about `limit` leads, in their order."""
-        novel = np.array([lead.candidate.novel for lead in self.leads], bool)
-        drawn, rescued = thin(novel, limit, rng)
-        leads = [
-            lead if drawn[row] else replace(lead, candidate=replace(lead.candidate, sampled=False))
-            for row, lead in enumerate(self.leads)
+        """With about `limit` requests, in their order."""
+        drawn, rescued = thin(
+            np.array([r.candidate.novel for r in self.requests], bool), limit, rng
+        )
+        requests = [
+            each if drawn[row] else replace(each, candidate=replace(each.candidate, sampled=False))
+            for row, each in enumerate(self.requests)
             if drawn[row] or rescued[row]
         ]
-        return replace(self, leads=leads)
+        return replace(self, requests=requests)
 
-    def state(self) -> State:
-        candidates = [lead.candidate for lead in self.leads]
+    def stored(self) -> StoredReport:
+        requests, candidates = self.requests, [request.candidate for request in self.requests]
         # Requests that are close in time share a trend.
-        whole = {id(lead.trend.points): lead.trend for lead in self.leads if lead.trend}
+        whole = {id(request.trend.points): request.trend for request in requests if request.trend}
         places = {key: at for at, key in enumerate(whole)}
-        trends_shown = [trend.narrowed() for trend in whole.values()]
-        return {
-            "schema": self.schema.state(),
-            "readings": self.readings,
-            "spans": [list(vars(span).values()) for span in self.spans],
-            "predicted": self.predicted,
-            "counts": self.counts,
-            "topic_ids": self.topic_ids,
-            "glimpsed": [],  # format 1 needs these two
-            "glimpses": [],
-            "trends": [(len(trend.points), list(trend.columns)) for trend in trends_shown],
-            "points": np.frombuffer(b"".join(trend.points for trend in trends_shown), np.uint8),
-            "evidence": [
-                (lead.trend and places[id(lead.trend.points)], lead.abnormal_since)
-                for lead in self.leads
+        trends = [trend.narrowed() for trend in whole.values()]
+        return StoredReport(
+            *(self.schema, self.readings, self.spans, self.predicted),
+            heads=[(c.id, c.source, c.time, c.position) for c in candidates],
+            flags=[(c.novel, c.requested, c.sampled) for c in candidates],
+            origins=[(request.span, request.offset) for request in requests],
+            features=np.array([c.features for c in candidates]),
+            classes=[len(c.probabilities) for c in candidates],
+            probabilities=np.concatenate([[], *(c.probabilities for c in candidates)]),
+            evidence=[
+                (places[id(r.trend.points)] if r.trend else None, r.abnormal_since)
+                for r in requests
             ],
-            "origins": [(lead.span, lead.offset) for lead in self.leads],
-            "heads": [(c.id, c.source, c.time, c.position) for c in candidates],
-            "flags": [(c.novel, c.requested, c.sampled) for c in candidates],
-            "features": np.array([c.features for c in candidates]),
-            "classes": [len(c.probabilities) for c in candidates],
-            "probabilities": np.concatenate([[], *(c.probabilities for c in candidates)]),
-        }
+            trends=[(len(trend.points), list(trend.columns)) for trend in trends],
+            points=np.frombuffer(b"".join(trend.points for trend in trends), np.uint8),
+            counts=self.counts,
+            topic_ids=self.topic_ids,
+        )
 
     @classmethod
-    def restore(cls, state: State) -> Self:
-        bounds = pairwise(accumulate(state["classes"], initial=0))
-        probabilities = (state["probabilities"][start:end].copy() for start, end in bounds)
-        rows = (row.copy() for row in state["features"])
-        trends, points, start = [], state.get("points", np.empty(0)).tobytes(), 0
-        for size, shown in state.get("trends", ()):
-            trends.append(Trend(points[start : (start := start + size)], shown))
-        evidence = state.get("evidence") or [(None, None)] * len(state["heads"])
-        columns = state["heads"], rows, probabilities, state["flags"], state["origins"], evidence
-        leads = [
-            QueryRequest(
-                Candidate(id, source, time, position, features, chances, *flags),
-                span,
-                offset,
-                None if trend is None else trends[trend],
-                since,
-            )
-            for (id, source, time, position), features, chances, flags, (span, offset), (
-                trend,
-                since,
-            ) in zip(*columns, strict=False)
+    def read(cls, data: object) -> Self:
+        stored, trends, start = REPORT.read(data), [], 0
+        for size, columns in stored.trends:
+            trends.append(Trend(stored.points[start : (start := start + size)].tobytes(), columns))
+        requests = []
+        for row, (start, end) in enumerate(pairwise(accumulate(stored.classes, initial=0))):
+            arrays = stored.features[row].copy(), stored.probabilities[start:end].copy()
+            candidate = Candidate(*stored.heads[row], *arrays, *stored.flags[row])
+            index, since = stored.evidence[row] if stored.evidence else (None, None)
+            trend = None if index is None else trends[index]
+            requests.append(QueryRequest(candidate, *stored.origins[row], trend, since))
+        predicted, counts = Counter(stored.predicted), Counter(stored.counts)
+        about = stored.schema, stored.readings, stored.spans
+        return cls(*about, requests, predicted, counts, stored.topic_ids)
+
+    def _fresh(self, model: Model) -> tuple[int, list[Candidate]]:
+        """The number of readings not counted before, never too high, and their candidates."""
+        for topic, id in self.topic_ids.items():
+            if model.topic_ids.setdefault(topic, id) != id:
+                model.counted.forget(topic)
+                model.topic_ids[topic] = id
+        fresh, reached = self.readings, []
+        for span in self.spans:
+            reached.append(offset := model.counted.advance(span.partition, span.last, span.newest))
+            fresh -= min(span.readings, max(0, offset + 1 - span.first) * span.most_per_record)
+        start = model.totals.readings
+        return fresh, [
+            _at(start + request.candidate.position * fresh // self.readings, request.candidate)
+            for request in self.requests
+            if request.span is None or request.offset > reached[request.span]
         ]
-        spans, schema = [Span(*span) for span in state["spans"]], Schema.restore(state["schema"])
-        predicted, counts = Counter[str](state["predicted"]), Counter[str](state.get("counts", {}))
-        topic_ids = state.get("topic_ids", {})
-        return cls(schema, state["readings"], spans, leads, predicted, counts, topic_ids)
 
 
-def thin(novel: Mask, limit: int, rng: np.random.Generator) -> tuple[Mask, Mask]:
-    """Of some leads, a uniform draw of at most `limit`, and a quarter as many novel ones besides.
-
-    Those others must not count as sampled, or the sample would not be uniform.
-    """
-    drawn = _some(np.ones(len(novel), bool), limit, rng)
-    return drawn, _some(novel & ~drawn, limit // 4, rng)
-
-
-def _some(among: Mask, limit: int, rng: np.random.Generator) -> Mask:
-    if len(rows := np.flatnonzero(among)) > limit:
-        among[rng.permutation(rows)[limit:]] = False
-    return among
+def _at(position: int, one: Candidate) -> Candidate:
+    """`replace` takes four times as long."""
+    flags = one.novel, one.requested, one.sampled
+    return Candidate(
+        one.id, one.source, one.time, position, one.features, one.probabilities, *flags
+    )

@@ -3,10 +3,17 @@
 from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 
+from msgspec import Struct
+
 from siameseduo.errors import InputError
-from siameseduo.learning.method import State
 from siameseduo.limits import CLASSES
 from siameseduo.names import class_name
+
+
+class StoredClasses(Struct):
+    names: list[str]
+    taught: list[int]
+    renamed: dict[str, str]
 
 
 class Classes:
@@ -48,9 +55,9 @@ class Classes:
             self._renamed |= dict.fromkeys([*older, old.casefold()], new)
             self.names = [name for name in self.names if name.casefold() != old.casefold()]
 
-    def state(self) -> State:
-        return {"names": list(self.names), "taught": sorted(self.taught), "renamed": self._renamed}
+    def state(self) -> StoredClasses:
+        return StoredClasses(list(self.names), sorted(self.taught), self._renamed)
 
-    def restore(self, state: State) -> None:
-        self.names, self.taught = list(state["names"]), set(state["taught"])
-        self._renamed = dict(state["renamed"])
+    def restore(self, state: StoredClasses) -> None:
+        self.names, self.taught = list(state.names), set(state.taught)
+        self._renamed = dict(state.renamed)

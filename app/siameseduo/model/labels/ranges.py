@@ -6,34 +6,56 @@ examples there are withdrawn, and come back if the later range is.
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
+
+from msgspec import Struct, field
 
 from siameseduo.errors import InputError
-from siameseduo.learning.method import State
 from siameseduo.messages.labels import Label, RangeLabel
 from siameseduo.messages.readings import Features
-from siameseduo.storage.parts import KeyedParts
+from siameseduo.storage.parts import KeyedParts, Part
 
-RANGE = "range/"
 KEPT = 10_000
 NO_READINGS = "the range has too few usable readings to give an example"
 
 
-class Ranges:
+class StoredRange(Struct):
+    source: str
+    start: float = field(name="from")
+    end: float = field(name="to")
+    label: str | None  # None if it was withdrawn
+    by: str | None
+    pinned: bool | None
+    given_at: float
+    labelled_at: float
+    order: int
+    sample: list[tuple[float, Any]]
+
+    def overlaps(self, other: "StoredRange") -> bool:
+        return self.source == other.source and self.start <= other.end and other.start <= self.end
+
+    def is_later(self, other: "StoredRange") -> bool:
+        return (self.given_at, self.order) > (other.given_at, other.order)
+
+
+RANGE = Part("range/", StoredRange)
+
+
+class Ranges(KeyedParts[StoredRange]):
     def __init__(self) -> None:
-        self.shelf = KeyedParts(RANGE)
+        super().__init__(RANGE)
 
     def apply(self, given: RangeLabel, admit: Callable[[str], object]) -> list[Label]:
         """The labels and withdrawals that follow. `admit` raises for a class that cannot be had."""
-        ranges = self.shelf.items
-        earlier = ranges.get(given.id)
-        if earlier and given.given_at < earlier["given_at"]:
+        ranges, earlier = self.items, self.items.get(given.id)
+        if earlier and given.given_at < earlier.given_at:
             raise InputError(f"a later label for range {given.id!r} stands")
         if given.label is None and earlier is None:
             raise InputError(f"there is no range {given.id!r} to withdraw")
-        span: State = {"source": given.source, "from": given.start, "to": given.end}
-        same = earlier and span.items() <= earlier.items()
+        span = given.source, given.start, given.end
+        same = earlier and span == (earlier.source, earlier.start, earlier.end)
         if earlier and (given.label is None or (same and not _is_wider(given.readings, earlier))):
-            span, sample = {key: earlier[key] for key in span}, earlier["sample"]
+            span, sample = (earlier.source, earlier.start, earlier.end), earlier.sample
         elif given.readings:
             sample = list(given.readings)
         else:
@@ -41,62 +63,38 @@ class Ranges:
         if given.label is not None:
             admit(given.label)
 
-        changed = [span, earlier or span]
+        times = given.given_at, given.labelled_at or given.given_at
+        order = 1 + max((item.order for item in ranges.values()), default=0)
+        new = StoredRange(*span, given.label, given.by, given.pinned, *times, order, sample)
+        changed = [new, earlier or new]
         before = self._standing(changed, given)
-        self.shelf.put(
-            given.id,
-            span
-            | {
-                "label": given.label,
-                "by": given.by,
-                "pinned": given.pinned,
-                "given_at": given.given_at,
-                "labelled_at": given.labelled_at or given.given_at,
-                "order": 1 + max((item["order"] for item in ranges.values()), default=0),
-                "sample": sample,
-            },
-        )
+        self.put(given.id, new)
         after = self._standing(changed, given)
         if len(ranges) > KEPT:  # its examples stay, but can only be corrected singly
-            self.shelf.remove(min(ranges, key=lambda id: ranges[id]["order"]))
+            self.remove(min(ranges, key=lambda id: ranges[id].order))
         return [
             after.get(id) or replace(before[id], label=None, by=given.by, labelled_at=None)
             for id in before | after
             if before.get(id) != after.get(id)
         ]
 
-    def _standing(self, spans: Sequence[State], given: RangeLabel) -> dict[str, Label]:
+    def _standing(self, spans: Sequence[StoredRange], given: RangeLabel) -> dict[str, Label]:
         """The examples of each range that touches `spans`, less those that a later one covers."""
-        sources = {span["source"] for span in spans}
-        ranges = {
-            id: item
-            for id, item in self.shelf.items.items()
-            if item["source"] in sources and item["label"] is not None
-        }
-        labels = {}
+        sources, labels = {span.source for span in spans}, {}
+        ranges = {id: r for id, r in self.items.items() if r.source in sources and r.label}
         for id, item in ranges.items():
-            if not any(_overlap(item, span) for span in spans):
+            if not any(map(item.overlaps, spans)):
                 continue
-            over = [r for r in ranges.values() if _overlap(item, r) and _turn(r) > _turn(item)]
-            notes = item["by"], item["pinned"], item["labelled_at"]
-            for number, (time, features) in enumerate(item["sample"]):
-                if not any(later["from"] <= time <= later["to"] for later in over):
-                    about = item["label"], given.given_at, features, item["source"], time
-                    label = Label(f"{id}#{number}", given.model, *about, *notes)
+            over = [r for r in ranges.values() if r.overlaps(item) and r.is_later(item)]
+            for number, (time, features) in enumerate(item.sample):
+                if not any(later.start <= time <= later.end for later in over):
+                    about = given.model, item.label, given.given_at, features, item.source, time
+                    label = Label(f"{id}#{number}", *about, item.by, item.pinned, item.labelled_at)
                     labels[label.id] = label
         return labels
 
 
-def _is_wider(readings: Sequence[tuple[float, Features]] | None, earlier: State) -> bool:
+def _is_wider(readings: Sequence[tuple[float, Features]] | None, earlier: StoredRange) -> bool:
     """A correction keeps the earlier sample, unless that lacked part of the range."""
-    new, old = ([time for time, _ in sample] for sample in (readings or (), earlier["sample"]))
+    new, old = ([time for time, _ in sample] for sample in (readings or (), earlier.sample))
     return bool(new) and max(new) - min(new) > max(old) - min(old)
-
-
-def _overlap(one: State, other: State) -> bool:
-    apart = one["to"] < other["from"] or other["to"] < one["from"]
-    return one["source"] == other["source"] and not apart
-
-
-def _turn(item: State) -> tuple[float, int]:
-    return item["given_at"], item["order"]

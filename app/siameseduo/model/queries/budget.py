@@ -3,11 +3,19 @@
 import math
 from collections import deque
 
-from siameseduo.learning.method import Allowance, State
+from msgspec import Struct
+
+from siameseduo.learning.method import Allowance
 
 LOAN = 20
 _REPAID = 0.5  # of what is earned, once the model may borrow no more
 _HOUR = 3600
+
+
+class Tokens(Struct):
+    tokens: float
+    spent_at: list[float]
+    credit: float = 0.0
 
 
 class TokenBucket:
@@ -38,9 +46,9 @@ class TokenBucket:
         self.tokens -= 1
         self._spent_at.append(now)
 
-    def state(self) -> State:
-        return {"tokens": self.tokens, "credit": self._credit, "spent_at": list(self._spent_at)}
+    def state(self) -> Tokens:
+        return Tokens(self.tokens, list(self._spent_at), self._credit)
 
-    def restore(self, state: State) -> None:
-        self.tokens, self._credit = state["tokens"], state.get("credit", 0.0)
-        self._spent_at.extend(state["spent_at"])
+    def restore(self, state: Tokens) -> None:
+        self.tokens, self._credit = state.tokens, state.credit
+        self._spent_at.extend(state.spent_at)

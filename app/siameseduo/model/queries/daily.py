@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from siameseduo.learning.method import State
-from siameseduo.model.queries.log import Entry
+from siameseduo.model.queries.log import LoggedReading, Rank
 from siameseduo.settings.monitoring import MonitoringSettings
 
 DAY = 86_400
@@ -16,40 +15,34 @@ class DailyQuestions:
 
     def __init__(self, settings: MonitoringSettings) -> None:
         self._settings = settings
-        self._used: list[tuple[float, str, str]] = []  # when, source and episode
+        self.used: list[tuple[float, str, str]] = []  # when, source and episode
 
     def place(
-        self, source: str, rank: State, open: Iterable[Entry], now: float
-    ) -> tuple[bool, Entry | None]:
+        self, source: str, rank: Rank, open: Iterable[LoggedReading], now: float
+    ) -> tuple[bool, LoggedReading | None]:
         """Whether a new query gets a place, and the one that it displaces."""
         if (per_day := self._settings.questions_per_day) is None:
             return True, None
-        self._used = [used for used in self._used if used[0] > now - DAY]
-        if any(used[1:] == (source, rank["episode"]) for used in self._used):
+        self.used = [used for used in self.used if used[0] > now - DAY]
+        if any(used[1:] == (source, rank["episode"]) for used in self.used):
             return False, None
-        waiting = [entry for entry in open if not entry.rank.get("used")]
-        own = [entry for entry in waiting if entry.source == source]
-        from_source = len(own) + sum(used[1] == source for used in self._used)
-        if not (rivals := [entry for entry in own if entry.rank["episode"] == rank["episode"]]):
+        waiting = [query for query in open if not query.rank.get("used")]
+        own = [query for query in waiting if query.source == source]
+        from_source = len(own) + sum(used[1] == source for used in self.used)
+        if not (rivals := [query for query in own if query.rank["episode"] == rank["episode"]]):
             if from_source >= self._settings.questions_per_source:
                 rivals = own
-            elif len(waiting) + len(self._used) >= per_day:
+            elif len(waiting) + len(self.used) >= per_day:
                 rivals = waiting
             else:
                 return True, None
-        weakest = min(rivals, key=lambda entry: entry.rank["value"], default=None)
+        weakest = min(rivals, key=lambda query: query.rank["value"], default=None)
         if weakest is None or rank["value"] <= _MARGIN * weakest.rank["value"]:
             return False, None
         return True, weakest
 
-    def use(self, entry: Entry, now: float) -> None:
+    def use(self, query: LoggedReading, now: float) -> None:
         is_limited = self._settings.questions_per_day is not None
-        if is_limited and entry.rank and not entry.rank.get("used"):
-            entry.rank = entry.rank | {"used": True}
-            self._used.append((now, entry.source, entry.rank["episode"]))
-
-    def state(self) -> list[tuple[float, str, str]]:
-        return self._used
-
-    def restore(self, state: Iterable[tuple[float, str, str]]) -> None:
-        self._used = [(when, source, episode) for when, source, episode in state]
+        if is_limited and query.rank and not query.rank.get("used"):
+            query.rank["used"] = True
+            self.used.append((now, query.source, query.rank["episode"]))

@@ -1,69 +1,86 @@
 """The readings that a model remembers by id: open queries, expired ones and recent labels."""
 
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, TypedDict
 
+from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Floats, State
+from siameseduo.messages.outputs import Query
+from siameseduo.storage.parts import KeyedParts, Part
 
 Status = Literal["open", "expired", "labelled"]
 
 
+class Question(TypedDict):
+    """The rest of a query, while that is open."""
+
+    probabilities: dict[str, float]
+    reason: str
+    expires_at: float
+    nearest: list[State]
+    trend: State | None
+
+
+class Rank(TypedDict, total=False):
+    value: float
+    episode: str
+    used: bool  # whether it has taken one of the day's places
+    opened_by: str
+    held_until: float
+
+
 @dataclass
-class Entry:
+class LoggedReading:
     id: str
     source: str
     time: float
     position: int
     features: Floats
     status: Status
-    note: State | None = None  # None if nobody asked for it
-    question: State | None = None  # the rest of the query, while that is open
-    rank: State = field(default_factory=dict)  # its value, its episode and who has opened it
+    note: State | None = None  # the method's; None if nobody asked for it
+    question: Question | None = None
+    rank: Rank = field(default_factory=Rank)
     label: str | None = None
     labelled_at: float = 0.0
     pinned: bool = False
     order: int = 0
 
+    def query(self, model: str, schema: Schema) -> Query:
+        assert self.question is not None
+        chances, features = self.question["probabilities"], schema.features(self.features)
+        predicted = max(chances, key=chances.__getitem__, default=None)
+        return Query(self.id, model, self.source, self.time, features, predicted, **self.question)
 
-class QueryLog:
-    """Each entry is stored by itself, so that a change rewrites only that entry."""
 
+LOGGED = Part("entry/", LoggedReading)
+
+
+class QueryLog(KeyedParts[LoggedReading]):
     def __init__(self, closed_limit: int) -> None:
-        self._closed_limit = closed_limit
-        self.open: dict[str, Entry] = {}
-        self._shelves: dict[Status, dict[str, Entry]] = {
-            "open": self.open,
-            "expired": {},
-            "labelled": {},
-        }
-        self._order = 0
-        self._changed: set[str] = set()
+        super().__init__(LOGGED)
+        self._closed_limit, self._order = closed_limit, 0
+        self.open: dict[str, LoggedReading] = {}
+        self._by_status = {"open": self.open, "expired": {}, "labelled": {}}  # the oldest first
 
-    def get(self, id: str) -> Entry | None:
-        return next((shelf[id] for shelf in self._shelves.values() if id in shelf), None)
+    def add(self, logged: LoggedReading) -> None:
+        self.remove(logged.id)
+        self._order = logged.order = self._order + 1
+        self.put(logged.id, logged)
+        alike = self._by_status[logged.status]
+        alike[logged.id] = logged
+        while logged.status != "open" and len(alike) > self._closed_limit:
+            self.remove(next(iter(alike)))
 
-    def put(self, entry: Entry) -> None:
-        self.remove(entry.id)
-        self._order = entry.order = self._order + 1
-        shelf = self._shelves[entry.status]
-        shelf[entry.id] = entry
-        while entry.status != "open" and len(shelf) > self._closed_limit:
-            self.remove(next(iter(shelf)))
+    def remove(self, name: str) -> None:
+        super().remove(name)
+        for alike in self._by_status.values():
+            alike.pop(name, None)
 
-    def touch(self, entry: Entry) -> None:
-        """It changed, and keeps its place."""
-        self._changed.add(entry.id)
-
-    def remove(self, id: str) -> None:
-        self._changed.add(id)
-        for shelf in self._shelves.values():
-            shelf.pop(id, None)
-
-    def expire(self, entry: Entry) -> None:
+    def expire(self, logged: LoggedReading) -> None:
         """It keeps its features, so that a late answer still counts."""
-        entry.status, entry.question = "expired", None
-        self.put(entry)
+        logged.status, logged.question = "expired", None
+        self.add(logged)
 
     def expire_due(self, now: float) -> None:
         while (oldest := next(iter(self.open.values()), None)) and oldest.question:
@@ -71,14 +88,7 @@ class QueryLog:
                 return
             self.expire(oldest)
 
-    def entries(self) -> list[Entry]:
-        return [entry for shelf in self._shelves.values() for entry in shelf.values()]
-
-    def take_changes(self) -> dict[str, Entry | None]:
-        changed, self._changed = self._changed, set()
-        return {id: self.get(id) for id in changed}
-
-    def restore(self, states: Iterable[State]) -> None:
-        for state in sorted(states, key=lambda state: state["order"]):
-            entry = Entry(**state)
-            self._shelves[entry.status][entry.id], self._order = entry, entry.order
+    def restore(self, parts: Mapping[str, object]) -> None:
+        for logged in sorted(LOGGED.all_in(parts).values(), key=lambda logged: logged.order):
+            self.items[logged.id] = self._by_status[logged.status][logged.id] = logged
+            self._order = logged.order
