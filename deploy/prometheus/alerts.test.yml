@@ -83,6 +83,47 @@ tests:
             exp_annotations: {summary: "Records on the labels topic expired unread."}
       - {eval_time: 80m, alertname: SiameseduoRecordsExpired}
 
+  - name: a model is blind for a while, beside one that only classifies
+    interval: 1m
+    input_series:
+      - {series: 'siameseduo_blind{job="siameseduo", instance="a", model="pumps", cause="no_normal_class"}', values: 1x9 0x9}
+      - {series: 'siameseduo_blind{job="siameseduo", instance="a", model="pumps", cause="off"}', values: 0x19}
+      - {series: 'siameseduo_blind{job="siameseduo", instance="a", model="fans", cause="off"}', values: 1x19}
+    alert_rule_test:
+      - {eval_time: 3m, alertname: SiameseduoBlind}
+      - eval_time: 8m
+        alertname: SiameseduoBlind
+        exp_alerts:
+          - exp_labels: {job: siameseduo, severity: critical, model: pumps, cause: no_normal_class}
+            exp_annotations: {summary: "Model pumps cannot see faults: no_normal_class."}
+      - {eval_time: 15m, alertname: SiameseduoBlind}
+      - eval_time: 15m
+        alertname: SiameseduoEventsOff
+        exp_alerts:
+          - exp_labels: {job: siameseduo, severity: info, model: fans}
+            exp_annotations: {summary: "Model fans is set to raise no events."}
+
+  - name: a few late readings are let pass, and so are sources that have gone
+    interval: 1m
+    input_series:
+      - {series: 'siameseduo_readings_total{job="siameseduo", instance="a", model="pumps"}', values: 0+100x80}
+      - {series: 'siameseduo_irregular_total{job="siameseduo", instance="a", model="pumps", what="late"}', values: 0+2x39 80+50x40}
+      - {series: 'siameseduo_irregular_total{job="siameseduo", instance="a", model="pumps", what="forgotten"}', values: 0+5x80}
+      - {series: 'siameseduo_irregular_total{job="siameseduo", instance="a", model="pumps", what="forgotten_at_limit"}', values: 0x49 3x30}
+    alert_rule_test:
+      - {eval_time: 39m, alertname: SiameseduoReadingsLeftOut}
+      - {eval_time: 39m, alertname: SiameseduoTooManySources}
+      - eval_time: 70m
+        alertname: SiameseduoReadingsLeftOut
+        exp_alerts:
+          - exp_labels: {job: siameseduo, severity: warning, model: pumps}
+            exp_annotations: {summary: "Many readings of model pumps are late or ahead."}
+      - eval_time: 70m
+        alertname: SiameseduoTooManySources
+        exp_alerts:
+          - exp_labels: {job: siameseduo, severity: warning, model: pumps}
+            exp_annotations: {summary: "Model pumps forgets sources for want of room."}
+
   - name: readings that move to another worker have not stopped
     interval: 1m
     input_series:

@@ -39,6 +39,36 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "Records on the {{ $labels.topic }} topic expired unread."}
 
+      - alert: SiameseduoBlind
+        expr: max by (job, model, cause) (siameseduo_blind{cause!="off"}) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "Model {{ $labels.model }} cannot see faults: {{ $labels.cause }}."}
+
+      # Apart, since a model may be meant only to classify.
+      - alert: SiameseduoEventsOff
+        expr: max by (job, model) (siameseduo_blind{cause="off"}) > 0
+        for: 5m
+        labels: {severity: info}
+        annotations: {summary: "Model {{ $labels.model }} is set to raise no events."}
+
+      - alert: SiameseduoReadingsLeftOut
+        expr: |
+          sum by (job, model) (
+            max by (job, model, what) (rate(siameseduo_irregular_total{what=~"late|ahead"}[15m]))
+          ) > 0.1 * sum by (job, model) (rate(siameseduo_readings_total[15m]))
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Many readings of model {{ $labels.model }} are late or ahead."}
+
+      - alert: SiameseduoTooManySources
+        expr: |
+          max by (job, model) (
+            increase(siameseduo_irregular_total{what="forgotten_at_limit"}[1h])
+          ) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Model {{ $labels.model }} forgets sources for want of room."}
+
       - alert: SiameseduoNoReadings
         expr: sum by (job, model) (rate(siameseduo_readings_total[15m])) == 0
         for: 15m

@@ -1,4 +1,4 @@
-"""Scale, on real Kafka: `python -m tests.benchmarks.scale [models] [readings] [takeover]`."""
+"""Scale, on real Kafka: `python -m tests.benchmarks.scale [PART ...]`."""
 
 import argparse
 import itertools
@@ -91,6 +91,35 @@ def many_readings(broker, deployment, given):
     print(f"a spread of {max(warm) / min(warm) - 1:.1%}")
 
 
+def many_sources(broker, deployment, given):
+    """Sources come and go, 1,000 at a time, with five readings each. The last one is hot."""
+    deployment.configure('normal = ["cold"]\nhold = 2\nnovelty_events = false')
+    worker = deployment.start_worker().ready()
+    deployment.send("labels", starters())
+    deployment.model(labels=20)
+    options = {"compression.type": "lz4", "linger.ms": 50, "queue.buffering.max.messages": 0}
+    writer, sizes, started = clients.producer(deployment.settings, options), {}, time.monotonic()
+    print("   sources  seconds  worker MB")
+    with ledgers(deployment) as follower:
+        for gone in range(1000, given.sources + 1, 1000):
+            for step, number in itertools.product(range(5), range(gone - 1000, gone)):
+                temp = 0.9 if number == given.sources - 1 else 0.1
+                reading = {"timestamp": 1.7e9 + gone / 200 + step, "temp": temp, "rpm": 0.5}
+                writer.produce(deployment.topics.readings, json.dumps(reading), f"pod-{number}")
+            writer.flush()
+            due = 5 * (gone if gone % 100_000 == 0 else gone - 2000)
+            eventually(lambda due=due: follower.totals("default").readings >= due, _HOURS)
+            if gone % 100_000 == 0:
+                time.sleep(60)  # the longest that a checkpoint waits
+                sizes[gone] = resident(worker)
+                seconds = time.monotonic() - started
+                print(f"{gone:10}{seconds:9.0f}{sizes[gone] / MB:11.0f}", flush=True)
+    print(f"the last over the first: {sizes[given.sources] / sizes[100_000]:.3f}")
+    print(
+        "events:", [(event["source"], event["kind"]) for event in deployment.messages("events", 1)]
+    )
+
+
 def kept(deployment, topic):
     """Records that the topic still has, and its offsets so far."""
     with closing(clients.consumer(deployment.settings)) as reader:
@@ -123,7 +152,12 @@ def takeover(broker, deployment, given):
     print("predictions resumed after", ", ".join(f"{wait:.1f}" for wait in waits), "s")
 
 
-PARTS = {"takeover": takeover, "models": many_models, "readings": many_readings}
+PARTS = {
+    "takeover": takeover,
+    "models": many_models,
+    "readings": many_readings,
+    "sources": many_sources,
+}
 
 
 def main():
@@ -131,6 +165,7 @@ def main():
     parser.add_argument("parts", nargs="*", default=list(PARTS))
     parser.add_argument("--models", type=int, default=1000)
     parser.add_argument("--readings", type=int, default=10_000_000, help="whole millions")
+    parser.add_argument("--sources", type=int, default=1_000_000, help="whole hundred thousands")
     parser.add_argument("--kills", type=int, default=5)
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, JarBroker(Path(folder), detached=True) as broker:

@@ -8,6 +8,7 @@ import httpx
 
 from siameseduo.kafka.follower import StateFollower
 from siameseduo.kafka.models import Models
+from siameseduo.model.parts import LEDGER
 from siameseduo.model.queries.log import LOGGED
 from tests.brokers.deployment import Deployment, eventually
 from tests.console.pumps import CHANGES, Pumps
@@ -43,7 +44,7 @@ class Site:
             self.deployment.send("readings", readings, key=source)
             sent = 20 * batch + 20
             eventually(lambda sent=sent: self.totals(name).readings == sent)
-            trends = {id: e["question"]["trend"] for id, e in self.open(name).items()}
+            trends = {id: e.question["trend"] for id, e in self.open(name).items()}
             short = [
                 id for id, trend in trends.items() if len((trend or {}).get("timestamps", ())) < 20
             ]
@@ -62,10 +63,9 @@ class Site:
         """Once the entries agree with the ledger, which arrives first."""
 
         def settled():
-            parts = [part for part in self._follower.parts(name) if part.startswith(LOGGED)]
-            entries = [self._follower.part(name, part) for part in parts]
-            found = {e["id"]: e for e in entries if e["status"] == "open"}
-            return len(found) == self._follower.part(name, "ledger")["open_queries"] and [found]
+            logged = LOGGED.all_in(self._follower.parts(name))
+            found = {id: each for id, each in logged.items() if each.status == "open"}
+            return len(found) == self._follower.part(name, LEDGER).open_queries and [found]
 
         return eventually(settled)[0]
 

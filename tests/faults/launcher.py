@@ -21,10 +21,10 @@ from siameseduo.kafka import lease
 from siameseduo.learning.adaptive.trainer import AdaptiveTrainer
 from siameseduo.learning.papers.method import PaperTrainer
 from siameseduo.worker import run  # noqa: F401
-from siameseduo.worker.agents import Agents
 from siameseduo.worker.faust_internals import GroupApp
 from siameseduo.worker.journal_applier import JournalApplier
 from siameseduo.worker.learn_agent import LearnAgent
+from siameseduo.worker.score_agent import ScoreAgent
 from tests.integration.plant import readings, starters
 
 
@@ -69,7 +69,7 @@ def add_crash_points(orders):
             # What was written gets time to reach the broker, where it can do harm.
             reach(step, 0.1 if step.endswith("written") else 0)
 
-    @around(Agents, "_score_records")
+    @around(ScoreAgent, "_handle_records")
     async def _(score, *arguments):
         reach("fetched")
         await score(*arguments)

@@ -8,6 +8,7 @@ import time
 
 from siameseduo.kafka import clients
 from siameseduo.times import format_time
+from tests.faults import windows
 from tests.integration.plant import truth
 
 HOLD = 1.5
@@ -27,7 +28,7 @@ method = "adaptive"
 method = "siameseduo"
 [models.first]
 method = "actiq"
-"""
+{windows.SETTINGS}"""
 MODELS = ("pumps", "fans", "paper", "first")
 PUMPS = 4
 BAD = b"bad"  # the key of every message that should become a dead letter
@@ -81,8 +82,10 @@ class Load:
     def send_starters(self):
         for model, number in itertools.product(MODELS, range(20)):
             self.example(model, hot=number % 2)
+        for starter in windows.STARTERS:
+            self._send("labels", starter, b"starters")
         self.flush()
-        return 20 * len(MODELS)
+        return 20 * len(MODELS) + len(windows.STARTERS)
 
     def example(self, model, poison=None, hot=True):
         features = self._features(hot)
@@ -140,11 +143,13 @@ class Load:
             for model in MODELS[1:]:
                 self._reading(model, self._random.random() < 0.5)  # its id is its offset
                 self._reading(model, self._random.random() < 0.5, id=f"r{next(self._numbers)}")
+            for partition, message in windows.sent_at(step, began, self._random):
+                self._send("readings", message, message["source"].encode(), partition=partition)
             if step % 8 == 0:
                 self.example(self._random.choice(MODELS), hot=self._random.random() < 0.5)
             self.answer(share=0.7)
             healthy_steps = healthy_steps + 1 if self._ending.is_set() and not began else 0
-            if healthy_steps * _STEP > 2 * HOLD + 1:
+            if healthy_steps * _STEP > 2 * HOLD + 2:
                 return
 
     def _work_order(self, source, start, end):

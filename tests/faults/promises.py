@@ -7,13 +7,16 @@ from siameseduo.messages.records import origin
 from siameseduo.model.methods import method_for
 from siameseduo.model.queries.budget import LOAN
 from siameseduo.times import parse_time
+from tests.faults import windows
 from tests.faults.history import sent
 from tests.faults.load import BAD, HOLD
 from tests.integration.plant import truth
 
 
 def readings_are_predicted(history, settings):
-    expected = {message.get("id", where) for where, message in sent(history.readings, BAD)}
+    usable = sent(history.readings, BAD)
+    expected = {m.get("id", where) for where, m in usable if m["model"] != windows.MODEL}
+    expected |= {o.prediction.id for o in windows.undisturbed(usable, settings) if o.scored}
     predictions, dead = list(history.predictions), dict(history.dead_letters)
     predicted = {prediction["id"] for prediction in predictions}
     yield from (f"reading {id} has no prediction" for id in expected - predicted)
@@ -119,7 +122,7 @@ def hot_spells(history):
     records = [record for record in list(history.readings) if record.key != BAD]
     by_source = defaultdict(list)
     for record, (_, message) in zip(records, sent(records, BAD), strict=True):
-        if "source" in message:
+        if message["model"] == "pumps":
             hot = truth(message["features"]) == "hot"
             by_source[message["source"]].append((hot, record.timestamp / 1000))
     for source, steps in by_source.items():
@@ -127,6 +130,18 @@ def hot_spells(history):
             times = [time for _, time in spell]
             if hot and len(times) > 10 and times[-1] - times[0] > 3 * HOLD:
                 yield source, times[0], times[-1]
+
+
+def events_are_those_of_an_undisturbed_run(history, settings):
+    outcomes = windows.undisturbed(sent(history.readings, BAD), settings)
+    due = Counter(_facts(event.message()) for outcome in outcomes for event in outcome.events)
+    seen = Counter(_facts(e) for e in list(history.events) if e["model"] == windows.MODEL)
+    yield from (f"event {facts} is missing" for facts in due - seen)
+    yield from (f"event {facts} should not be" for facts in seen - due)
+
+
+def _facts(event):
+    return tuple(event[key] for key in ("source", "kind", "label", "since", "timestamp"))
 
 
 def a_new_worker_recovers(history, versions, followed, compacted):
@@ -151,4 +166,5 @@ CHECKS = {
     "4 budget": the_budget_holds,
     "5 versions": nothing_goes_back,
     "ranges and events": ranges_and_events_are_kept,
+    "same events": events_are_those_of_an_undisturbed_run,
 }

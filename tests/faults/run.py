@@ -132,6 +132,7 @@ def _figures(history):
         "queries": len({query["id"] for query in history.queries}),
         "hot spells": len(list(promises.hot_spells(history))),
         "events": len({event["id"] for event in history.events}),
+        "of which with windows": len({e["id"] for e in history.events if e["model"] == "windows"}),
         "dead letters": len(dict(history.dead_letters)),
         "commits": len(history.positions),
     }

@@ -1,13 +1,15 @@
 """Each check passes a sound history, and fails one that breaks its promise."""
 
 import json
+import random
 
 import pytest
 
 from siameseduo.messages.records import Record
 from siameseduo.settings import load_settings
 from siameseduo.times import format_time
-from tests.faults.history import History
+from tests.faults import windows
+from tests.faults.history import History, sent
 from tests.faults.load import BAD
 from tests.faults.promises import CHECKS, a_new_worker_recovers
 
@@ -17,23 +19,23 @@ def record(topic, offset, message, key=None):
 
 
 def sound_history():
-    hot = {"model": "m", "source": "pump", "features": {"temp": 0.9}}
+    hot = {"model": "pumps", "source": "pump", "features": {"temp": 0.9}}
     span = {"source": "pump", "from": format_time(0), "to": format_time(11), "label": "hot"}
-    example = {"model": "m", "source": "pump", "timestamp": format_time(3), "label": "hot"}
-    event = {"id": "e", "source": "pump", "timestamp": format_time(2)}
+    example = {"model": "pumps", "source": "pump", "timestamp": format_time(3), "label": "hot"}
+    event = {"id": "e", "model": "pumps", "source": "pump", "timestamp": format_time(2)}
     counts = {"readings": 12, "queries": 1}
     return History(
         readings=[*(record("r", n, hot) for n in range(12)), record("r", 12, "?", BAD)],
         labels=[record("l", 0, {"id": "r:0:3"}), record("l", 1, span), record("l", 2, "?", BAD)],
         predictions=[{"id": f"r:0:{n}", "probabilities": {"hot": 1}} for n in (*range(12), 5)],
-        queries=[{"model": "m", "id": "r:0:3"}] * 2,
+        queries=[{"model": "pumps", "id": "r:0:3"}] * 2,
         events=[event | {"kind": "opened"}, event | {"kind": "closed"}],
         examples=[
             ("l:0:0", example | {"id": "r:0:3", "asked": True}),
             ("l:0:1", example | {"id": "range#0", "asked": False}),
         ],
         dead_letters=[("r:0:12", "why"), ("l:0:2", "why")],
-        ledgers=[("m", counts | {"labels": n, "version": n}) for n in (1, 2)],
+        ledgers=[("pumps", counts | {"labels": n, "version": n}) for n in (1, 2)],
         positions=[(0, 4), (1, 2), (0, 4)],
     )
 
@@ -60,7 +62,7 @@ def test_repeats_of_predictions_and_queries_break_nothing():
         ("3 queries", lambda h: h.examples.pop(0)),
         ("3 queries", lambda h: h.queries.clear()),
         ("4 budget", lambda h: h.ledgers[-1][1].update(readings=24)),
-        ("4 budget", lambda h: h.queries.extend({"model": "m", "id": n} for n in range(30))),
+        ("4 budget", lambda h: h.queries.extend({"model": "pumps", "id": n} for n in range(30))),
         ("5 versions", lambda h: h.ledgers.append(h.ledgers[0])),
         ("5 versions", lambda h: h.positions.append((0, 3))),
         ("ranges and events", lambda h: h.examples.pop()),
@@ -72,6 +74,18 @@ def test_repeats_of_predictions_and_queries_break_nothing():
 def test_a_breach_is_found(promise, harm):
     harm(history := sound_history())
     assert promise in broken(history)
+
+
+def test_an_event_that_differs_from_the_undisturbed_runs_is_found(tmp_path):
+    (config := tmp_path / "settings.toml").write_text(windows.SETTINGS)
+    settings, dice = load_settings(config), random.Random(0)
+    steps = (windows.sent_at(step, {0} if 20 < step < 50 else (), dice) for step in range(80))
+    history = History([record("r", 0, message) for step in steps for _, message in step])
+    outcomes = windows.undisturbed(sent(history.readings, BAD), settings)
+    history.events = [e.message() | {"model": "windows"} for o in outcomes for e in o.events]
+    assert (len(history.events), list(CHECKS["same events"](history, settings))) == (2, [])
+    history.events[1]["timestamp"] = format_time(0)
+    assert len(list(CHECKS["same events"](history, settings))) == 2
 
 
 def test_a_new_worker_must_have_the_whole_and_latest_model():

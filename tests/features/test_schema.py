@@ -10,7 +10,8 @@ from siameseduo.features.reader import FeatureReader
 from siameseduo.features.schema import Schema
 from siameseduo.messages.readings import Reading
 from siameseduo.settings.model import ModelSettings
-from siameseduo.storage.packing import pack, unpack
+from siameseduo.storage.packing import pack
+from siameseduo.storage.parts import Part
 
 FIRST = {
     "temp": "71.5",
@@ -43,7 +44,7 @@ def test_times_ids_counters_and_text_are_left_out_with_a_reason():
         "unit": "an id",
         "site": "text",
     }
-    assert Schema.restore(unpack(pack(schema.state()))) == schema
+    assert Part("schema", Schema).read(pack(schema)) == schema
 
 
 def test_include_and_exclude():
@@ -106,7 +107,7 @@ def test_the_schema_and_a_new_field_are_each_logged_once(caplog):
     reader = FeatureReader(ModelSettings())
     before = reader.read(readings([{"temp": 1, "seq": 1}])).matrix
     for _ in range(3):
-        reader.schema = Schema.restore(reader.schema.state())
+        reader.schema = Part("schema", Schema).read(pack(reader.schema))
         after = reader.read(readings([{"temp": 1, "seq": 1}, {"temp": 1, "seq": 2, "flow": 9}]))
     assert after.matrix.tolist() == before.tolist() * 2
     schema, new = caplog.messages

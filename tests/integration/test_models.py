@@ -8,7 +8,7 @@ import pytest
 from siameseduo import ActiveLearner
 from siameseduo.errors import InputError
 from siameseduo.kafka.state import read_state
-from siameseduo.model import storage
+from siameseduo.storage import packing
 from tests.brokers.deployment import eventually
 from tests.cli.commands import json_of, output_of
 from tests.integration.plant import accuracy, answers, readings, starters
@@ -111,7 +111,7 @@ def test_what_cannot_be_done_is_refused_with_its_cause(deployment, tmp_path, mon
     (tmp_path / "cut").write_bytes(file.read_bytes()[:-9])
     assert "damaged" in refusal("import", tmp_path / "cut")
     with monkeypatch.context() as later:
-        later.setattr(storage, "FORMAT", storage.FORMAT + 1)
+        later.setattr(packing, "FORMAT", packing.FORMAT + 1)
         learner.save(file)
     assert "later version" in refusal("import", file)
     assert read_state(deployment.settings).models == before

@@ -43,7 +43,7 @@ def run(learner, start, stop, batch=1):
 
 
 def trained_state(learner):
-    return pack(learner._model.trainer.state())
+    return pack(learner._model.live.trainer.state())
 
 
 def test_it_learns(case):
@@ -57,8 +57,8 @@ def test_it_learns(case):
 
 def test_predicting_changes_no_weights(case):
     run(learner := started(case), 0, 100)
-    before, weights = trained_state(learner), learner._model.published()["weights"]
-    packed, scorer = pack(weights), learner._model._method.scorer()
+    before, weights = trained_state(learner), learner._model.published().weights
+    packed, scorer = pack(weights), learner._model.live.method.scorer()
     scorer.adopt(weights)
     scorer.score(ROWS[:500], [""] * 500)
     assert pack(weights) == packed
@@ -97,11 +97,11 @@ def test_memory_is_bounded(case):
 
 def test_a_repeated_label_changes_nothing(case):
     _, asked = run(learner := started(case), 0, 100)
-    before = trained_state(learner), learner._model.version
+    before = trained_state(learner), learner._model.live.number
     for _, id in asked:
         learner.answer(id, float(TRUTH[int(id)]))
     assert asked
-    assert (trained_state(learner), learner._model.version) == before
+    assert (trained_state(learner), learner._model.live.number) == before
 
 
 def test_extreme_and_missing_values_leave_it_usable(case):

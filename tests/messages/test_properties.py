@@ -47,7 +47,7 @@ def samples(registry):
 
 def check_is_read_or_refused(decoder, good, value, key):
     readings, refusals = decoder.decode([record(value, key)])
-    assert bool(readings) != bool(refusals)
+    assert bool(readings) + bool(refusals) == (value is not None)  # a tombstone is neither
     causes = [cause for _, cause in refusals]
     for reading in readings:
         orjson.dumps([reading.id, reading.model, reading.source, format_time(reading.time)])

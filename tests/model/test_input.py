@@ -42,7 +42,7 @@ def test_a_join_and_sentinels_travel_with_the_model(tmp_path):
 def test_a_model_with_nothing_taught_takes_new_settings(tmp_path):
     observe(learner := ActiveLearner(METHOD, budget=0.5), readings("a" * 50))
     learner = restarted(learner, tmp_path, baseline=5)
-    assert not learner._model.log.entries()
+    assert not learner._model.log.items
     outcomes = learner.observe_many([{"heat": 10}] * 300)
     assert {query.features["heat"] for outcome in outcomes for query in outcome.queries} == {0}
 

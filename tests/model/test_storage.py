@@ -34,4 +34,4 @@ def test_other_state_is_not_taken_for_a_model(tmp_path):
 def test_a_mark_passes_what_comes_again_but_not_a_topic_made_anew():
     marks = AppliedOffsets()
     assert [marks.advance("labels:0", offset, 1000) for offset in (7, 3, 8)] == [-1, 7, 7]
-    assert AppliedOffsets(marks.state()).advance("labels:0", 0, timestamp=2000) == -1
+    assert AppliedOffsets(marks).advance("labels:0", 0, timestamp=2000) == -1

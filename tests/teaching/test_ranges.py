@@ -3,6 +3,7 @@ from datetime import UTC, datetime
 import pytest
 
 from siameseduo.errors import InputError
+from siameseduo.model.labels.ranges import StoredRange
 from siameseduo.settings.model import ModelSettings
 from siameseduo.tables import TableOptions
 from siameseduo.teaching.history import read_history
@@ -111,8 +112,8 @@ def test_in_one_file_the_shorter_range_holds_an_overlap(plan):
 
 
 def test_the_time_between_work_orders_can_be_given_a_class_and_spares_an_earlier_fault(plan):
-    earlier = {"source": "p", "from": utc(2025, 1, 1, 10, 20), "to": utc(2025, 1, 1, 10, 24)}
-    stored = {"range/WO-1": earlier | {"label": "leak"}}
+    span = "p", utc(2025, 1, 1, 10, 20), utc(2025, 1, 1, 10, 24)
+    stored = {"range/WO-1": StoredRange(*span, "leak", None, None, 0, 0, 1, [])}
     sent = plan(["p 10:00 10:09 leak"], otherwise="ok", stored=stored).ranges
     assert [values(each) for each in sent if each["label"] == "ok"] == [{10.5}, {10.5}]
 

@@ -2,13 +2,13 @@
 
 import json
 
-import msgspec
-
 from siameseduo.kafka import journal
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
+from siameseduo.model.entries.report import REPORT
+from siameseduo.model.entries.updates import UPDATES, Updates
+from siameseduo.model.parts import WEIGHTS
 from siameseduo.model.scoring import Scoring
-from siameseduo.monitoring.updates import Updates
 from siameseduo.storage.packing import pack, unpack
 from siameseduo.worker.journal_applier import JournalApplier
 
@@ -32,16 +32,16 @@ def label_entry(label, offset):
 
 def report_entry(desk, readings):
     scoring = Scoring(desk.settings.for_model("default"), lambda source: None)
-    scoring.adopt(unpack(desk.stored["default"]["weights"]))
+    scoring.adopt(WEIGHTS.read(desk.stored["default"][WEIGHTS]))
     records = [_record("readings", offset, reading) for offset, reading in enumerate(readings)]
     scoring.score(ReadingDecoder(desk.settings.input).decode(records)[0], NOW)
-    report = pack(scoring.take_report().state())
-    return _entry(0, "default", report, journal.headers(journal.REPORT))
+    report = pack(scoring.take_report().stored())
+    return _entry(0, "default", report, journal.headers(REPORT))
 
 
 def updates_entry(*updates):
-    value = pack(msgspec.to_builtins(Updates(list(updates))))
-    return _entry(0, "default", value, journal.headers(journal.UPDATES))
+    value = pack(Updates(list(updates)))
+    return _entry(0, "default", value, journal.headers(UPDATES))
 
 
 class Desk:

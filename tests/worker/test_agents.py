@@ -1,4 +1,4 @@
-"""The agents, with stand-ins for Faust and the outbox."""
+"""The order of a commit, with stand-ins for Faust and the outbox."""
 
 import asyncio
 from unittest.mock import AsyncMock, MagicMock
@@ -9,64 +9,55 @@ from siameseduo.errors import BrokerError
 from siameseduo.messages.records import Record
 from siameseduo.settings import load_settings
 from siameseduo.worker.agents import Agents
+from siameseduo.worker.faust_internals import Fetched
+from siameseduo.worker.isolation import isolating_failures
+from siameseduo.worker.label_agent import LabelAgent
 
-READINGS = ("siameseduo.readings", 0)
-FETCH = {READINGS: [Record(*READINGS, offset, 0, None, b'{"temp": 1}') for offset in range(9)]}
-
-
-@pytest.fixture
-def parts():
-    parts = MagicMock()
-    parts.shared.settings = load_settings()
-    parts.shared.outbox.acknowledged = AsyncMock(return_value=True)
-    parts.app.commit_offsets = AsyncMock(return_value=True)
-    parts.agents = Agents(parts.app, parts.shared, parts.scorer, parts.labeller, homes=4)
-    return parts
+READINGS, LABELS = ("siameseduo.readings", 0), ("siameseduo.labels", 0)
+LABEL = b'{"label": "hot", "features": {"temp": 1}}'
+RECORDS = [Record(*LABELS, offset, 0, None, LABEL) for offset in range(9)]
 
 
-def test_offsets_are_committed_only_once_the_output_is_acknowledged(parts):
-    asyncio.run(parts.agents._score(FETCH))
-    parts.shared.outbox.acknowledged.return_value = False
-    assert not asyncio.run(parts.agents.commit())
-    parts.app.commit_offsets.assert_not_called()
-    parts.shared.outbox.acknowledged.return_value = True
-    assert asyncio.run(parts.agents.commit())
-    parts.app.commit_offsets.assert_called_once_with({READINGS: 9})
+def test_offsets_are_committed_only_once_the_output_and_the_sources_are_acknowledged():
+    app, context, scorer = MagicMock(commit_offsets=AsyncMock()), MagicMock(), MagicMock()
+    context.settings, scorer.feed.handled = load_settings(), {READINGS: 9}
+    scorer.models.needs_order, scorer.models.checkpoint.return_value = False, 0
+    context.outbox.acknowledged = AsyncMock(side_effect=[False, True, False, True, True])
+    agents = Agents(app, context, scorer, MagicMock(handled={}), homes=4)
+    assert [bool(asyncio.run(agents.commit())) for _ in range(3)] == [False, False, True]
+    app.commit_offsets.assert_called_once_with({READINGS: 9})
 
 
-def test_a_record_that_causes_an_unforeseen_error_is_the_only_dead_letter(parts):
-    scored = []
+def test_a_record_that_causes_an_unforeseen_error_is_the_only_dead_letter():
+    handled, outbox = [], MagicMock()
 
-    def score(readings):
-        if 6 in (offsets := [reading.record.offset for reading in readings]):
+    async def handle(records):
+        if RECORDS[6] in records:
             raise RecursionError
-        scored.extend(offsets)
+        handled.extend(record.offset for record in records)
 
-    parts.scorer.score = score
-    asyncio.run(parts.agents._score(FETCH))
-    assert scored == [0, 1, 2, 3, 4, 5, 7, 8]
-    letter = FETCH[READINGS][6], "it caused RecursionError()", "score"
-    parts.shared.outbox.dead_letter.assert_called_once_with(*letter)
+    asyncio.run(isolating_failures(handle, RECORDS, "score", outbox))
+    assert handled == [0, 1, 2, 3, 4, 5, 7, 8]
+    outbox.dead_letter.assert_called_once_with(RECORDS[6], "it caused RecursionError()", "score")
 
 
-def test_labels_count_as_handled_one_by_one_until_a_rebalance(parts):
-    labels, forwarded = ("siameseduo.labels", 0), []
-
-    async def forward(records):
-        forwarded.extend(record.offset for record in records)
-        if len(forwarded) == 3:
-            await parts.agents._revoked(parts.app, {labels})
-
-    parts.labeller.forward = forward
-    asyncio.run(parts.agents._label({labels: FETCH[READINGS]}))
-    assert forwarded == [0, 1, 2]
-    parts.app.commit_offsets.assert_called_once_with({labels: 2})
-
-
-def test_a_refusal_by_the_broker_is_no_records_fault(parts):
-    parts.scorer.score.side_effect = BrokerError("not allowed")
+def test_a_refusal_by_the_broker_is_no_records_fault():
+    outbox, refusing = MagicMock(), AsyncMock(side_effect=BrokerError("not allowed"))
     with pytest.raises(BrokerError):
-        asyncio.run(parts.agents._score(FETCH))
-    asyncio.run(parts.agents.commit())
-    parts.shared.outbox.dead_letter.assert_not_called()
-    parts.app.commit_offsets.assert_called_once_with({})
+        asyncio.run(isolating_failures(refusing, RECORDS, "score", outbox))
+    outbox.dead_letter.assert_not_called()
+
+
+def test_labels_count_as_handled_one_by_one_until_a_rebalance():
+    outbox, handled_by_then = MagicMock(), []
+    agent = LabelAgent(load_settings(), MagicMock(), MagicMock(), outbox)
+
+    def journal(*entry):
+        handled_by_then.append(dict(agent.handled))
+        if len(handled_by_then) == 3:
+            agent.interrupt()
+        return True
+
+    outbox.journal = journal
+    asyncio.run(agent.handle(Fetched({LABELS: RECORDS})))
+    assert (handled_by_then, agent.handled) == ([{}, {LABELS: 1}, {LABELS: 2}], {})

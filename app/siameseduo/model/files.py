@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from siameseduo.errors import InputError
 from siameseduo.features.baselines import BASELINE
 from siameseduo.learning.method import State
 from siameseduo.messages.outputs import KeptExample
@@ -32,7 +33,9 @@ def write_model(
 
 
 def read_model(path: Path) -> ModelFile:
-    file = Part("model file", ModelFile).read(read_file(path), str(path))
+    if not isinstance(stored := read_file(path), dict) or "parts" not in stored:
+        raise InputError(f"{path} is not a model file")
+    file = Part("model file", ModelFile).read(stored, str(path))
     published = file.parts[WEIGHTS] = WEIGHTS.read(file.parts.get(WEIGHTS), str(path))
     if published.schema and published.schema.form is None:
         # Format 1 has the form only among the settings of whoever wrote the file. If that was a

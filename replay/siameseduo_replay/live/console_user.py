@@ -37,7 +37,7 @@ class ConsoleUser:
             with suppress(OSError):  # the demo itself notices a worker that has stopped
                 counts = self._requests()
                 last_seen = last_seen if counts == before else time.monotonic()
-                if not self.is_present and counts.get(_ASKING) != before.get(_ASKING):
+                if not self.is_present and counts.get(_ASKING, 0) > before.get(_ASKING, 0):
                     self.is_present = True
                     notices.print(
                         "You have taken over: the stream slows, and you do the labelling."

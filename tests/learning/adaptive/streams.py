@@ -24,7 +24,7 @@ def taught(classes=4, spread=1.0, without=(), **settings):
 
 
 def trainer_of(learner):
-    return learner._model.trainer
+    return learner._model.live.trainer
 
 
 @dataclass
@@ -47,7 +47,7 @@ def play(learner, rows, truth, answers=None, delay=0, sources=None):
 
     A query about an earlier stream's reading goes unanswered.
     """
-    played, due, tag = Played(np.asarray(truth)), deque(), learner._model.tally.readings
+    played, due, tag = Played(np.asarray(truth)), deque(), learner._model.totals.readings
     answers = truth if answers is None else answers
     while (start := len(played.predictions)) < len(rows):
         span = range(start, min(start + 100, len(rows), due[0][0] if due else len(rows)))

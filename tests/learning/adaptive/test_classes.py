@@ -47,7 +47,7 @@ def test_a_class_may_lose_every_example_and_come_back():
     trainer = trainer_of(learner)
     held = trainer.memory()[0]
     trainer.forget({example.id for example in held if example.label == 0})
-    scorer = learner._model._method.scorer()
+    scorer = learner._model.live.method.scorer()
     scorer.adopt(trainer.weights())
     assert scorer.score(CENTRES[:2], ["", ""]).probabilities.tolist() == [[0, 1], [0, 1]]
     trainer.forget({example.id for example in held})

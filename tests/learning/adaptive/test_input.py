@@ -95,7 +95,7 @@ def test_the_siamese_networks_always_have_a_say():
     rng = np.random.default_rng(0)
     learner = ActiveLearner("adaptive")
     learner.teach([(row, "ab"[int(row[0] > 0)]) for row in rng.normal(size=(20, 2))])
-    trainer = learner._model.trainer
+    trainer = learner._model.live.trainer
     trainer._stack.fit = lambda lasting: np.zeros_like(trainer.weights()["stack"])
     learner.teach([([1.0, 0.0], "b")])
     assert trainer.weights()["stack"][0] > 0

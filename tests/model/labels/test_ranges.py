@@ -9,7 +9,7 @@ from siameseduo.features.sampling import sample_of
 from siameseduo.messages.labels import decode_label, timed_messages
 from siameseduo.messages.readings import Reading
 from siameseduo.messages.records import Record
-from siameseduo.model.entries.labels import learn
+from siameseduo.model.entries.labels import Labels
 from siameseduo.model.model import Model
 from siameseduo.settings.model import ModelSettings
 from siameseduo.storage.packing import pack, unpack
@@ -18,7 +18,7 @@ from siameseduo.times import format_time
 T = 1_700_000_000
 
 
-class LearnAgent:
+class Owner:
     def __init__(self, **settings):
         self.model = Model("default", ModelSettings(normal=["ok"], **settings))
         self.kept, self.clock = {}, T + 1000
@@ -26,9 +26,9 @@ class LearnAgent:
     def send(self, message, at=None):
         self.clock += 1
         record = Record("labels", 0, 0, 1000 * (at or self.clock), None, orjson.dumps(message))
-        learned = learn(self.model, [decode_label(record)], self.clock)
+        learned = self.model.apply([Labels([decode_label(record)])], self.clock)
         self.kept |= {example.id: example for _, example in learned.kept}
-        return learned.refused.get(0)
+        return next((cause for _, cause in learned.refused), None)
 
     def range(self, first, last, label, at=None, **fields):
         readings = timed_messages([(T + s, {"x": s}) for s in range(first, last + 1)])
@@ -50,7 +50,7 @@ def labelled(label, *seconds):
 
 
 def test_a_range_is_corrected_moved_and_withdrawn_with_its_examples():
-    owner = LearnAgent(max_closed_queries=1)
+    owner = Owner(max_closed_queries=1)
     owner.range(0, 2, "ok", id="WO-1")
     owner.restart()
     owner.range(0, 2, "leak", id="WO-1", readings=[])
@@ -63,7 +63,7 @@ def test_a_range_is_corrected_moved_and_withdrawn_with_its_examples():
 
 
 def test_a_range_keeps_the_sample_that_covers_more_of_it():
-    owner, part = LearnAgent(), timed_messages([(T + 2, {"x": 2})])
+    owner, part = Owner(), timed_messages([(T + 2, {"x": 2})])
     owner.range(0, 2, "ok", readings=part)
     owner.range(0, 2, "ok")
     owner.range(0, 2, "leak", readings=part)
@@ -71,7 +71,7 @@ def test_a_range_keeps_the_sample_that_covers_more_of_it():
 
 
 def test_the_last_range_holds_an_overlap_until_it_is_withdrawn():
-    owner = LearnAgent()
+    owner = Owner()
     owner.range(0, 4, "ok")
     owner.range(2, 3, "leak")
     owner.range(2, 3, "ok", source="other")
@@ -82,7 +82,7 @@ def test_the_last_range_holds_an_overlap_until_it_is_withdrawn():
 
 
 def test_who_gave_a_range_and_when_is_kept_and_decides_nothing():
-    owner = LearnAgent()
+    owner = Owner()
     owner.range(0, 0, "ok")
     assert owner.range(0, 0, "leak", labelled_by="day shift", labelled_at=format_time(T)) is None
     [kept] = owner.kept.values()
@@ -101,7 +101,7 @@ def test_who_gave_a_range_and_when_is_kept_and_decides_nothing():
     ],
 )
 def test_a_refused_range_changes_nothing(range_, cause):
-    owner = LearnAgent(classes=["ok", "leak"])
+    owner = Owner(classes=["ok", "leak"])
     owner.range(0, 1, "ok")
     assert cause in owner.range(**range_)
     assert (owner.memory(), len(owner.model.ranges.items)) == (labelled("ok", 0, 1), 1)
@@ -109,11 +109,11 @@ def test_a_refused_range_changes_nothing(range_, cause):
 
 def test_a_time_without_a_zone_is_refused():
     with pytest.raises(InputError, match="no time zone"):
-        LearnAgent().range(0, 1, "ok", to="2024-01-01T10:00:00")
+        Owner().range(0, 1, "ok", to="2024-01-01T10:00:00")
 
 
 def test_a_faults_first_examples_are_pinned_and_a_mistake_does_not_use_the_pins_up():
-    owner = LearnAgent(pin_first=2)
+    owner = Owner(pin_first=2)
     owner.range(0, 2, "leak")
     owner.range(0, 2, "ok")
     owner.restart()
@@ -124,7 +124,7 @@ def test_a_faults_first_examples_are_pinned_and_a_mistake_does_not_use_the_pins_
 
 
 def test_a_fault_seen_once_outlasts_a_flood_of_its_own_class():
-    owner = LearnAgent(pin_first=2, options={"memory": 32})
+    owner = Owner(pin_first=2, options={"memory": 32})
     owner.range(0, 1, "leak")
     for first in range(100, 400, 100):
         owner.model.totals.readings += 100

@@ -3,10 +3,10 @@ import pytest
 
 from siameseduo import ActiveLearner
 from siameseduo.messages.labels import Claim
-from siameseduo.model.entries.labels import learn
+from siameseduo.model.entries.labels import Labels
 from siameseduo.model.model import Model
 from siameseduo.model.queries.daily import DAY
-from siameseduo.model.queries.log import Entry
+from siameseduo.model.queries.log import LoggedReading
 from siameseduo.monitoring.trends import POINTS, Trend, points
 from siameseduo.settings.model import ModelSettings
 from tests.benchmarks import fleet
@@ -18,16 +18,16 @@ class Desk:
 
     def ask(self, id, value, episode=None, now=0):
         """The id's first letter is its source. Gives the ids that are then open."""
-        book, rank = self.model.log, {"value": value, "episode": episode or id}
-        placed, displaced = self.model.daily.place(id[0], rank, book.open.values(), now)
+        log, rank = self.model.log, {"value": value, "episode": episode or id}
+        placed, displaced = self.model.daily.place(id[0], rank, log.open.values(), now)
         if displaced:
-            book.expire(displaced)
+            log.expire(displaced)
         if placed:
-            book.put(Entry(id, id[0], now, 0, np.zeros(1), "open", rank=rank))
-        return sorted(book.open)
+            log.add(LoggedReading(id, id[0], now, 0, np.zeros(1), "open", rank=rank))
+        return sorted(log.open)
 
     def claim(self, id, by="day shift", held=True, now=0):
-        learn(self.model, [Claim(id, "m", by, held)], now)
+        self.model.apply([Labels([Claim(id, "m", by, held)])], now)
         return self.model.log.open[id].rank
 
 
