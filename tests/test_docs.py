@@ -48,3 +48,10 @@ def test_the_references_examples(tmp_path):
     assert decode_label(label).by == "night shift"
     (config := tmp_path / "settings.toml").write_text(blocks("toml")[0])
     assert load_settings(config).for_model("pumps").budget == 0.002
+
+
+def test_the_files_that_contributing_names_exist():
+    named = re.findall(r"`([\w/]+\.py)`", (ROOT / "docs/contributing.md").read_text())
+    places = ROOT, ROOT / "app/siameseduo"
+    assert len(named) > 30
+    assert [name for name in named if not any((place / name).exists() for place in places)] == []

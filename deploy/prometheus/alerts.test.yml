@@ -91,6 +91,7 @@ tests:
       - {series: 'siameseduo_blind{job="siameseduo", instance="a", model="fans", cause="off"}', values: 1x19}
     alert_rule_test:
       - {eval_time: 3m, alertname: SiameseduoBlind}
+      - {eval_time: 3m, alertname: SiameseduoEventsOff}
       - eval_time: 8m
         alertname: SiameseduoBlind
         exp_alerts:

@@ -10,7 +10,7 @@ import orjson
 
 from siameseduo.errors import InputError, UnavailableError
 from siameseduo.limits import MESSAGE_BYTES, NAME_LENGTH, READINGS_IN_MESSAGE
-from siameseduo.messages.formats import open_key, open_value, telegraf
+from siameseduo.messages.formats import DECODERS, Decoder, open_key, telegraf
 from siameseduo.messages.records import Record, Refusal, origin
 from siameseduo.messages.selectors import ABSENT, around, at, is_path, key_text
 from siameseduo.names import DEFAULT_MODEL, name_text
@@ -74,7 +74,7 @@ class ReadingDecoder:
 
     def format_of(self, record: Record) -> str:
         """Of a record that gave readings."""
-        return open_value(record, self._reader(record.topic).layout.format, self._registry).format
+        return self._reader(record.topic).decoder(record, self._registry)[0]
 
     def _reader(self, topic: str) -> "_TopicReader":
         if topic not in self._readers:
@@ -119,10 +119,9 @@ def _plain(record: Record) -> Reading | None:
 class _Message:
     """One record, opened."""
 
-    def __init__(self, record: Record, format: str, registry: "Registry | None") -> None:
-        opened = open_value(record, format, registry)
-        self.record, self.format, self.value = record, opened.format, opened.value
-        self._registry = registry
+    def __init__(self, record: Record, decoder: Decoder, registry: "Registry | None") -> None:
+        self.format, self.value = decoder(record, registry)
+        self.record, self._registry = record, registry
 
     @cached_property
     def key(self) -> Any:
@@ -131,7 +130,7 @@ class _Message:
 
 class _TopicReader:
     def __init__(self, layout: Layout, registry: "Registry | None") -> None:
-        self.layout, self._registry = layout, registry
+        self.layout, self.decoder, self._registry = layout, DECODERS[layout.format], registry
         self.plain = layout == Layout(format="json") or (registry is None and layout == Layout())
         self._zone = time_zone(layout.timezone) if layout.timezone else None
         self._selectors: dict[str, list[str]] = {}
@@ -144,7 +143,7 @@ class _TopicReader:
         self._paths = {*filter(is_path, chosen), *self._usual.values()}
 
     def read(self, record: Record) -> list[Reading]:
-        message = _Message(record, self.layout.format, self._registry)
+        message = _Message(record, self.decoder, self._registry)
         items = message.value
         if self.layout.readings is not None:
             items = at(message.value, self.layout.readings)

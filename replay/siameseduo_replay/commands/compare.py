@@ -37,7 +37,7 @@ def compare(
     table_options: "TableOptions",
 ) -> None:
     """Run several methods on DATA with the same seeds, and test whether they differ."""
-    from siameseduo_replay.commands.settings import settings_from
+    from siameseduo_replay.commands.flag_settings import settings_from
     from siameseduo_replay.commands.stream_evaluation import StreamEvaluation
     from siameseduo_replay.comparison import Comparison
     from siameseduo_replay.offline import learner_for

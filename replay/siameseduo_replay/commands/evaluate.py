@@ -31,7 +31,7 @@ def evaluate(
     table_options: "TableOptions",
 ) -> None:
     """Score a method on DATA, without Kafka. With --ranges, by its events."""
-    from siameseduo_replay.commands.settings import parse_options, settings_from
+    from siameseduo_replay.commands.flag_settings import parse_options, settings_from
     from siameseduo_replay.commands.stream_evaluation import StreamEvaluation
 
     _, settings = settings_from(model_flags, model, method=method, options=parse_options(options))

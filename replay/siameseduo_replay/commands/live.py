@@ -60,7 +60,7 @@ def replay(
 
     The workers' own settings decide the method, budget, engine and strategy.
     """
-    from siameseduo_replay.commands.settings import settings_from
+    from siameseduo_replay.commands.flag_settings import settings_from
     from siameseduo_replay.commands.stream_evaluation import StreamEvaluation
     from siameseduo_replay.live.session import replay_stream
 
@@ -101,7 +101,7 @@ def demo(
     """Start a broker and a worker, and watch a model learn DATA."""
     from siameseduo.model.methods import method_for
     from siameseduo.names import DEFAULT_MODEL
-    from siameseduo_replay.commands.settings import parse_options, settings_from
+    from siameseduo_replay.commands.flag_settings import parse_options, settings_from
     from siameseduo_replay.commands.stream_evaluation import StreamEvaluation
     from siameseduo_replay.live.console_user import ConsoleUser
     from siameseduo_replay.live.demo import WorkerProcess, delete_topics, embedded_broker

@@ -1,6 +1,6 @@
 """Each producer's format, turned into the JSON values that paths are looked up in."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from siameseduo.errors import InputError
@@ -13,29 +13,43 @@ if TYPE_CHECKING:
 VALUE_SCHEMA_HEADER, KEY_SCHEMA_HEADER = "__value_schema_id", "__key_schema_id"
 
 
-@dataclass(slots=True)
-class Opened:
-    format: str
-    value: Any
+# Gives the format's name and the value. One for a topic is chosen by its `format` setting.
+Decoder = Callable[[Record, "Registry | None"], tuple[str, Any]]
 
 
-def open_value(record: Record, format: str, registry: "Registry | None") -> Opened:
-    data = checked(record.value)
-    framed = header(record, VALUE_SCHEMA_HEADER)
-    if format == "registry" or (format == "auto" and (framed or data[0] == 0)):
-        if registry is None:
-            raise InputError(
-                "the message is not JSON; if it has Schema Registry framing, set input.registry.url"
-            )
-        return Opened("registry", registry.decode((framed or b"") + data))
-    if format == "influx" or (format == "auto" and telegraf.is_line_protocol(data)):
-        return Opened("influx", telegraf.from_lines(data))
-    value = parse_json(data)
-    if format == "connect" or (format == "auto" and connect.is_envelope(value)):
-        return Opened("connect", connect.payload_of(value))
-    if format == "telegraf-json" or (format == "auto" and telegraf.is_json(value)):
-        return Opened("telegraf-json", telegraf.from_json(value))
-    return Opened("json", value)
+def _registry(record: Record, registry: "Registry | None") -> tuple[str, Any]:
+    framed = (header(record, VALUE_SCHEMA_HEADER) or b"") + checked(record.value)
+    if registry is None:
+        raise InputError(
+            "the message is not JSON; if it has Schema Registry framing, set input.registry.url"
+        )
+    return "registry", registry.decode(framed)
+
+
+def _auto(record: Record, registry: "Registry | None") -> tuple[str, Any]:
+    if (data := checked(record.value))[0] == 0 or header(record, VALUE_SCHEMA_HEADER):
+        return _registry(record, registry)
+    if telegraf.is_line_protocol(data):
+        return "influx", telegraf.from_lines(data)
+    if connect.is_envelope(value := parse_json(data)):
+        return "connect", connect.payload_of(value)
+    if telegraf.is_json(value):
+        return "telegraf-json", telegraf.from_json(value)
+    return "json", value
+
+
+def _of_bytes(name: str, decode: Callable[[bytes], Any]) -> Decoder:
+    return lambda record, _: (name, decode(checked(record.value)))
+
+
+DECODERS: dict[str, Decoder] = {
+    "auto": _auto,
+    "json": _of_bytes("json", parse_json),
+    "influx": _of_bytes("influx", telegraf.from_lines),
+    "telegraf-json": _of_bytes("telegraf-json", lambda data: telegraf.from_json(parse_json(data))),
+    "connect": _of_bytes("connect", lambda data: connect.payload_of(parse_json(data))),
+    "registry": _registry,
+}
 
 
 def open_key(record: Record, format: str, registry: "Registry | None") -> Any:
