@@ -1,0 +1,45 @@
+"""What the detector reports."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from siameseduo.detection.state import Floats
+
+
+@dataclass(frozen=True, slots=True)
+class Deviation:
+    """One signal of an event, with the band of the view that objected to it most."""
+
+    index: int
+    value: float
+    expected: float
+    low: float
+    high: float
+    strength: float  # 1 or so would have raised the event alone
+    is_rate: bool  # the signal is a counter, and the figures above are its rise a second
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    row: int
+    since: float  # when the readings began to be unusual
+    score: float  # as a multiple of the threshold
+    signals: tuple[Deviation, ...]  # all that are outside a band, strongest first
+
+
+@dataclass(frozen=True, slots=True)
+class Closed:
+    row: int
+    reason: Literal["recovered", "accepted"]
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Every row of a batch, for reports. NaN stands for what is not known, as in the warm-up."""
+
+    changes: list[Opened | Closed]
+    scores: Floats  # an event opens above 1
+    values: Floats  # rows by signals, like the rest; a counter's are its rates
+    expected: Floats
+    low: Floats
+    high: Floats

@@ -1,0 +1,63 @@
+"""A source's own time: its age, its warm-up, and the blocks in which it learns."""
+
+from siameseduo.detection.state import DAY, HOUR, Source
+from siameseduo.learning.jit import kernel
+
+GAP_SECONDS = 1800.0
+GAP_STEPS = 4.0
+WARM_READINGS = 300
+WARM_SECONDS = 300.0
+BLOCK_READINGS = 64
+BLOCK_SECONDS = 5400.0
+LONGEST_BLOCK = 12 * HOUR
+YOUNG_BLOCKS = 16.0  # a young source learns sooner: a block is at most its age over this
+
+
+@kernel
+def is_gap(elapsed: float, step: float) -> bool:
+    """Whether readings have been missed or the clock has moved. The first step is never a gap."""
+    return elapsed < 0 or (step > 0 and elapsed > max(GAP_SECONDS, GAP_STEPS * step))
+
+
+@kernel
+def next_step(step: float, elapsed: float) -> float:
+    """The usual time between readings. It follows a slower pace, but not a single gap."""
+    if not elapsed > 0:
+        return step
+    if step == 0:
+        return min(elapsed, HOUR)
+    return step + (min(elapsed, max(GAP_SECONDS, GAP_STEPS * step)) - step) / 8
+
+
+@kernel
+def advance(source: Source, time: float) -> None:
+    if source.readings:
+        elapsed = time - source.time
+        step = next_step(source.step, elapsed)
+        source.age += step if is_gap(elapsed, source.step or step) else elapsed
+        source.step = step
+    source.time = time
+    source.readings += 1
+    source.block_readings += 1
+    enough = source.readings > WARM_READINGS and source.age >= WARM_SECONDS
+    if enough or source.age >= DAY:
+        source.warm = 1
+
+
+@kernel
+def block_is_over(source: Source) -> bool:
+    length: float = source.age - source.block_age
+    full: bool = source.block_readings >= BLOCK_READINGS and length >= BLOCK_SECONDS
+    return full or length > min(source.age / YOUNG_BLOCKS, LONGEST_BLOCK)
+
+
+def warm_until(source: Source) -> float | None:
+    if source["warm"]:
+        return None
+    if not source["readings"]:
+        return float("inf")
+    left = DAY - source["age"]
+    if source["step"]:
+        readings = WARM_READINGS + 1 - source["readings"]
+        left = min(left, max(readings * source["step"], WARM_SECONDS - source["age"]))
+    return float(source["time"] + left)

@@ -1,0 +1,38 @@
+"""When an event opens, and when it closes."""
+
+import numpy as np
+
+from siameseduo.detection.state import DAY, Source
+from siameseduo.learning.jit import kernel
+
+NOTHING, OPENED, RECOVERED, ACCEPTED = range(4)
+UNUSUAL = 0.6  # of the threshold; a score above it keeps an event open
+CLEAR_SECONDS = 3600.0
+YOUNG_CLEAR = 0.125  # of a young source's age
+ACCEPT_SECONDS = DAY
+
+
+@kernel
+def follow(source: Source, score: float) -> int:
+    """What this reading's score changes."""
+    unusual = score > UNUSUAL * source.threshold
+    if unusual:
+        source.unusual_age = source.age
+    if not source.open:
+        if not unusual:
+            source.since = np.nan
+        elif np.isnan(source.since):
+            source.since = source.time
+        if score <= source.threshold:
+            return NOTHING
+        source.open, source.opened_age = 1, source.age
+        return OPENED
+    # No normal is defended for longer than it was seen.
+    if source.age - source.opened_age >= min(ACCEPT_SECONDS, source.opened_age):
+        change = ACCEPTED
+    elif source.age - source.unusual_age > min(CLEAR_SECONDS, YOUNG_CLEAR * source.age):
+        change = RECOVERED
+    else:
+        return NOTHING
+    source.open, source.since = 0, np.nan
+    return change

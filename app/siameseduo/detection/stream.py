@@ -1,0 +1,112 @@
+"""The compiled loop over a batch of readings."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from siameseduo.detection.bands import evidence_of
+from siameseduo.detection.clock import advance, block_is_over
+from siameseduo.detection.counters import COUNTER
+from siameseduo.detection.events import NOTHING, OPENED, follow
+from siameseduo.detection.explanation import band_of, expected_in, strongest_view, usual_band
+from siameseduo.detection.learning import end_block, turn_hour
+from siameseduo.detection.measures import gather, take_measures
+from siameseduo.detection.state import HOUR, VALUE, VIEWS, Floats, Pasts, Signal, Signals, Source
+from siameseduo.detection.threshold import score_of, set_bars
+from siameseduo.learning.jit import kernel
+
+# Row, what changed, since, score.
+ChangeRow: TypeAlias = tuple[int, int, float, float]
+# Row, then the fields of a Deviation.
+DeviationRow: TypeAlias = tuple[int, int, float, float, float, float, float, bool]
+
+
+@kernel
+def observe_rows(
+    sources: NDArray[np.void],
+    all_signals: Signals,
+    all_pasts: Pasts,
+    slots: NDArray[np.int64],
+    times: Floats,
+    values: Floats,
+    alarms_per_day: float,
+    scores: Floats,
+    bands: Floats,
+) -> tuple[list[ChangeRow], list[DeviationRow]]:
+    """`scores` and `bands` are filled unless they are empty. For each reading:
+
+    1. Move the source's clock, and turn the hour if it has ended.
+    2. Measure each signal, and add up each view's evidence.
+    3. Score the evidence, and open or close an event.
+    4. Learn the block, if it has ended and no event is open.
+    """
+    changes = [(0, 0, 0.0, 0.0) for _ in range(0)]
+    deviations = [(0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, False) for _ in range(0)]
+    evidence, bars = np.zeros(VIEWS), np.zeros(VIEWS)
+    for row in range(len(slots)):
+        present = 0
+        for value in values[row]:
+            present += np.isfinite(value)
+        if not present:
+            continue
+        source: Source = sources[slots[row]]
+        signals, pasts = all_signals[slots[row]], all_pasts[slots[row]]
+
+        # 1
+        advance(source, times[row])
+        hour = np.floor(times[row] / HOUR)
+        if hour != source.hour:
+            turn_hour(source, signals, pasts, hour)
+
+        # 2
+        evidence[:] = 0.0
+        for index in range(len(signals)):
+            signal: Signal = signals[index]
+            take_measures(signal, pasts[index], times[row], values[row, index])
+            gather(signal)
+            for view in range(VIEWS):
+                evidence[view] += evidence_of(signal, view)
+
+        # 3
+        change = NOTHING
+        if source.warm:
+            set_bars(source, present, bars)
+            score = score_of(source, evidence, bars)
+            change = follow(source, score)
+            if change != NOTHING:
+                changes.append((row, change, source.since, score / source.threshold))
+            if change == OPENED:
+                explain(row, signals, bars, deviations)
+            if len(scores):
+                scores[row] = score / source.threshold
+                write_bands(signals, bands[:, row])
+
+        # 4
+        if not source.open and (change != NOTHING or block_is_over(source)):
+            end_block(source, signals, pasts, change, alarms_per_day)
+    return changes, deviations
+
+
+@kernel
+def explain(row: int, signals: Signals, bars: Floats, deviations: list[DeviationRow]) -> None:
+    for index in range(len(signals)):
+        signal: Signal = signals[index]
+        view, strength = strongest_view(signal, bars)
+        if strength > 0:
+            low, high = band_of(signal, view)
+            is_rate = signal.kind == COUNTER
+            value = signal.origin + signal.measures[VALUE] if is_rate else signal.raw
+            expected = expected_in(signal, low, high)
+            deviations.append((row, index, value, expected, low, high, strength, is_rate))
+
+
+@kernel
+def write_bands(signals: Signals, bands: Floats) -> None:
+    for index in range(len(signals)):
+        signal: Signal = signals[index]
+        low, high = usual_band(signal)
+        bands[0, index] = signal.origin + signal.measures[VALUE]
+        bands[1, index] = expected_in(signal, low, high)
+        bands[2, index] = low
+        bands[3, index] = high

@@ -1,0 +1,1 @@
+"""Events raised with no labels, judged against a list of incidents."""
