@@ -3,7 +3,17 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from siameseduo.detection.state import Floats
+from siameseduo.detection.state import HOURLY, LEVEL, MISMATCH, MOTION, RECENT, SHIFT, VALUE, Floats
+
+VIEW_NAMES = {
+    VALUE: "range",
+    LEVEL: "level",
+    SHIFT: "rhythm",
+    MOTION: "motion",
+    MISMATCH: "partner",
+    RECENT: "recent",
+    HOURLY: "jump",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +27,7 @@ class Deviation:
     high: float
     strength: float  # 1 or so would have raised the event alone
     is_rate: bool  # the signal is a counter, and the figures above are its rise a second
+    view: str  # under "motion" alone, the value may lie inside the band
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,9 +8,9 @@ GAP_STEPS = 4.0
 WARM_READINGS = 300
 WARM_SECONDS = 300.0
 BLOCK_READINGS = 64
-BLOCK_SECONDS = 5400.0
+BLOCK_SECONDS = 3600.0
 LONGEST_BLOCK = 12 * HOUR
-YOUNG_BLOCKS = 16.0  # a young source learns sooner: a block is at most its age over this
+YOUNG_BLOCKS = 8.0  # a young source learns sooner: a block is at most its age over this
 
 
 @kernel

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from siameseduo.detection import clock
-from siameseduo.detection.changes import Closed, Deviation, Opened, Trace
+from siameseduo.detection.changes import VIEW_NAMES, Closed, Deviation, Opened, Trace
 from siameseduo.detection.events import OPENED, RECOVERED
 from siameseduo.detection.state import FORMAT, PAST, SIGNAL, SOURCE, Floats, start_source
 from siameseduo.detection.stream import observe_rows
@@ -140,7 +140,7 @@ class Detector:
         )
         named = defaultdict(list)
         for deviation in deviations:
-            named[deviation[0]].append(Deviation(*deviation[1:]))
+            named[deviation[0]].append(Deviation(*deviation[1:-1], VIEW_NAMES[deviation[-1]]))
         return [
             Opened(row, since, score, tuple(sorted(named[row], key=lambda d: -d.strength)))
             if change == OPENED

@@ -6,7 +6,7 @@ from siameseduo.detection.state import DAY, Source
 from siameseduo.learning.jit import kernel
 
 NOTHING, OPENED, RECOVERED, ACCEPTED = range(4)
-UNUSUAL = 0.6  # of the threshold; a score above it keeps an event open
+UNUSUAL = 0.75  # of the threshold; a score above it keeps an event open
 CLEAR_SECONDS = 3600.0
 YOUNG_CLEAR = 0.125  # of a young source's age
 ACCEPT_SECONDS = DAY
@@ -25,7 +25,7 @@ def follow(source: Source, score: float) -> int:
             source.since = source.time
         if score <= source.threshold:
             return NOTHING
-        source.open, source.opened_age = 1, source.age
+        source.open, source.troubled, source.opened_age = 1, 1, source.age
         return OPENED
     # No normal is defended for longer than it was seen.
     if source.age - source.opened_age >= min(ACCEPT_SECONDS, source.opened_age):

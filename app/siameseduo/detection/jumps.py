@@ -3,18 +3,17 @@
 import numpy as np
 
 from siameseduo.detection.bands import set_band
-from siameseduo.detection.state import HOURLY, Past, Signal
+from siameseduo.detection.state import HOURLY, JUMP, Past, Signal
 from siameseduo.learning.jit import kernel
 
 MEMORY_DAYS = 7
-REACH = 3.0  # units beyond the band at which an hour's jumps are cut off before they are learned
 
 
 @kernel
 def expect_jumps(signal: Signal, past: Past, hour: int) -> None:
     """The band spans this hour's and its neighbours'. The unit adds the mean width of all hours."""
     signal.low[HOURLY], signal.high[HOURLY] = -np.inf, np.inf
-    if not past.jump_days[hour % 24]:
+    if not past.jump_days[hour % 24] or np.isinf(signal.low[JUMP]):
         return
     low, high, widths, known = np.inf, -np.inf, 0.0, 0
     for near in range(hour - 1, hour + 2):
@@ -27,21 +26,17 @@ def expect_jumps(signal: Signal, past: Past, hour: int) -> None:
 
 
 @kernel
-def take_jumps(signal: Signal) -> tuple[float, float]:
-    """The extremes of the hour that has ended."""
-    low, high = float(signal.hour_low), float(signal.hour_high)
+def learn_jumps(signal: Signal, past: Past, hour: int) -> None:
+    if signal.hour_low <= signal.hour_high:
+        place = hour % 24
+        days = past.jump_days[place] = min(past.jump_days[place] + 1, MEMORY_DAYS)
+        past.jump_low[place] += (signal.hour_low - past.jump_low[place]) / days
+        past.jump_high[place] += (signal.hour_high - past.jump_high[place]) / days
     signal.hour_low, signal.hour_high = np.inf, -np.inf
-    if low > high or signal.unit[HOURLY] == 0:
-        return low, high
-    room = REACH * signal.unit[HOURLY]
-    lowest, highest = signal.low[HOURLY] - room, signal.high[HOURLY] + room
-    return min(max(low, lowest), highest), min(max(high, lowest), highest)
 
 
 @kernel
-def learn_jumps(past: Past, hour: int, low: float, high: float) -> None:
-    if low <= high:
-        place = hour % 24
-        days = past.jump_days[place] = min(past.jump_days[place] + 1, MEMORY_DAYS)
-        past.jump_low[place] += (low - past.jump_low[place]) / days
-        past.jump_high[place] += (high - past.jump_high[place]) / days
+def forget_jumps(signal: Signal, past: Past) -> None:
+    for hour in range(24):
+        past.jump_days[hour], past.jump_low[hour], past.jump_high[hour] = 0, 0.0, 0.0
+    signal.low[HOURLY], signal.high[HOURLY] = -np.inf, np.inf

@@ -3,15 +3,18 @@
 import numpy as np
 
 from siameseduo.detection.events import ACCEPTED, RECOVERED
-from siameseduo.detection.jumps import expect_jumps, learn_jumps, take_jumps
+from siameseduo.detection.jumps import expect_jumps, forget_jumps, learn_jumps
+from siameseduo.detection.partners import choose_partner
 from siameseduo.detection.recent import BLOCKS_PER_OUTLIER, learn_recent, set_recent_band
 from siameseduo.detection.records import drop_week, forget_records, learn_records
-from siameseduo.detection.rhythm import expect_hour, learn_hour
+from siameseduo.detection.rhythm import expect_hour, learn_hour, note_trouble, trust_last_day
 from siameseduo.detection.state import (
     BLOCKS,
     DAY,
-    HOURLY,
     JUMP,
+    LEVEL,
+    MISMATCH,
+    MOTION,
     RESIDUAL,
     SHIFT,
     Past,
@@ -32,12 +35,12 @@ def turn_hour(source: Source, signals: Signals, pasts: Pasts, hour: float) -> No
     for index in range(len(signals)):
         signal: Signal = signals[index]
         past: Past = pasts[index]
-        low, high = take_jumps(signal)
-        expect_hour(signal, past, int(hour))
+        expect_hour(source, signal, past, int(hour))
         expect_jumps(signal, past, int(hour))
         set_recent_band(signal, past)
         learn_hour(signal, past, ended)
-        learn_jumps(past, ended, low, high)
+        learn_jumps(signal, past, ended)
+    note_trouble(source, ended)
 
 
 @kernel
@@ -60,6 +63,12 @@ def end_block(
         learn_recent(source, signal, past, copies)
         signal.block_low[:] = np.inf
         signal.block_high[:] = -np.inf
+    if change == ACCEPTED:
+        trust_last_day(source)
+    if int(source.age / DAY) != source.day:
+        source.day = int(source.age / DAY)
+        for index in range(len(signals)):
+            choose_partner(signals, pasts, index)
     if source.warm:
         learn_peaks(source, alarms_per_day)
     source.blocks += copies
@@ -69,14 +78,12 @@ def end_block(
 @kernel
 def forget_differences(signal: Signal, past: Past) -> None:
     """Differences from the old normal say nothing of the new one, and would dull their views."""
-    for measure in (JUMP, RESIDUAL, SHIFT):
+    for measure in (LEVEL, JUMP, RESIDUAL, SHIFT, MOTION, MISMATCH):
         room = signal.unit[measure] / 2
         below = signal.block_low[measure] < signal.low[measure] - room
         if below or signal.block_high[measure] > signal.high[measure] + room:
             forget_records(signal, past, measure)
+            signal.run = 0
             if measure == JUMP:
-                past.jump_days[:] = 0
-                past.jump_low[:] = 0.0
-                past.jump_high[:] = 0.0
-                signal.low[HOURLY], signal.high[HOURLY] = -np.inf, np.inf
+                forget_jumps(signal, past)
     signal.shift = 0.0

@@ -1,10 +1,12 @@
-"""The five measures of a signal that the views judge.
+"""The measures that are taken of a signal at each reading.
 
 VALUE     the reading, or a counter's rate
 LEVEL     a moving average of the values
 JUMP      the value less the level before it
+MOTION    a moving average of the distance from one value to the next
 RESIDUAL  how far the value lies outside what is usual for the hour
 SHIFT     a moving average of the residuals, in which a small, lasting change adds up
+MISMATCH  a moving average of the value less what its partner predicts; see partners.py
 """
 
 import numpy as np
@@ -15,6 +17,7 @@ from siameseduo.detection.state import (
     JUMP,
     LEVEL,
     MEASURES,
+    MOTION,
     RESIDUAL,
     SHIFT,
     VALUE,
@@ -24,9 +27,19 @@ from siameseduo.detection.state import (
 from siameseduo.learning.jit import kernel
 
 SMOOTHING = 8  # readings
-SHIFT_SECONDS = 600.0  # at least, however fast the readings come
+MOTION_READINGS = 16
+SHIFT_SECONDS = 1800.0  # at least, however fast the readings come
+SPREAD_READINGS = 5000
+REACH = 3.0  # units
 ORIGIN_VALUES = 3
 LARGEST = 1e36  # leaves room for sums in single precision
+
+
+@kernel
+def within_reach(signal: Signal, measure: int, taken: float) -> float:
+    """Cut off near its records, so that one spike does not linger in an average."""
+    room = REACH * signal.unit[measure]
+    return float(min(max(taken, signal.low[measure] - room), signal.high[measure] + room))
 
 
 @kernel
@@ -49,21 +62,43 @@ def take_measures(signal: Signal, past: Past, time: float, raw: float) -> None:
         if abs(value) < abs(signal.origin):
             signal.origin = value
         return
-
     value = min(max(value - signal.origin, -LARGEST), LARGEST)
-    jump = value - signal.level
-    signal.run = min(signal.run + 1, SMOOTHING)
-    signal.level += jump / signal.run
-    settled = signal.run == SMOOTHING
     signal.measures[VALUE] = value
-    if settled:
-        signal.measures[LEVEL] = signal.level
-        signal.measures[JUMP] = jump
+    signal.count = min(signal.count + 1, SPREAD_READINGS)
+    signal.run = min(signal.run + 1, MOTION_READINGS + 1)
+    take_level(signal, value)
+    take_motion(signal, value)
+    take_shift(signal, value)
+
+
+@kernel
+def take_level(signal: Signal, value: float) -> None:
+    jump, near = value - signal.level, within_reach(signal, VALUE, value)
+    signal.level += (near - signal.level) / min(signal.run, SMOOTHING)
+    if signal.run >= SMOOTHING:
+        signal.measures[LEVEL], signal.measures[JUMP] = signal.level, jump
+    error, count = near - signal.mean, signal.count - ORIGIN_VALUES
+    signal.mean += error / count
+    signal.variance += (error * (near - signal.mean) - signal.variance) / count
+
+
+@kernel
+def take_motion(signal: Signal, value: float) -> None:
+    if signal.run > 1:
+        move = abs(within_reach(signal, JUMP, value - signal.previous))
+        signal.motion += (move - signal.motion) / (signal.run - 1)
+    if signal.run > MOTION_READINGS:
+        signal.measures[MOTION] = signal.motion
+    signal.previous = value
+
+
+@kernel
+def take_shift(signal: Signal, value: float) -> None:
     if np.isfinite(signal.usual):
         residual = value - min(max(value, signal.usual_low), signal.usual_high)
-        signal.shift += (residual - signal.shift) * min(1 / SMOOTHING, signal.step / SHIFT_SECONDS)
-        signal.measures[RESIDUAL] = residual
-        signal.measures[SHIFT] = signal.shift
+        weight = min(1 / SMOOTHING, signal.step / SHIFT_SECONDS)
+        signal.shift += (within_reach(signal, RESIDUAL, residual) - signal.shift) * weight
+        signal.measures[RESIDUAL], signal.measures[SHIFT] = residual, signal.shift
 
 
 @kernel

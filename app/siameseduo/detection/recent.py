@@ -4,12 +4,12 @@ import numpy as np
 
 from siameseduo.detection.bands import set_band
 from siameseduo.detection.ranks import ranked
-from siameseduo.detection.records import has_learned, record_span
+from siameseduo.detection.records import has_learned
 from siameseduo.detection.state import BLOCKS, RECENT, VALUE, Past, Signal, Source
 from siameseduo.learning.jit import kernel
 
 BLOCKS_PER_OUTLIER = 8  # one block in so many may pass each edge
-RECORD_SHARE = 0.1  # of the records' width that joins the unit, for signals that are mostly still
+SPREADS = 2.0  # standard deviations that join the unit, for signals that are still between spikes
 
 
 @kernel
@@ -39,6 +39,4 @@ def set_recent_band(signal: Signal, past: Past) -> None:
         return
     if np.isfinite(signal.usual):
         low, high = min(low, signal.usual_low), max(high, signal.usual_high)
-    record_low, record_high = record_span(past, VALUE)
-    unit = high - low + RECORD_SHARE * max(record_high - record_low, 0.0)
-    set_band(signal, RECENT, low, high, unit)
+    set_band(signal, RECENT, low, high, high - low + SPREADS * np.sqrt(signal.variance))

@@ -3,10 +3,34 @@
 import numpy as np
 
 from siameseduo.detection.bands import set_band
-from siameseduo.detection.state import DAY, MEASURES, WEEKS, Past, Signal, Source
+from siameseduo.detection.state import (
+    DAY,
+    JUMP,
+    LEVEL,
+    MEASURES,
+    MISMATCH,
+    MOTION,
+    RESIDUAL,
+    SHIFT,
+    VALUE,
+    WEEKS,
+    Past,
+    Signal,
+    Source,
+)
 from siameseduo.learning.jit import kernel
 
-WIDENING = 0.5  # the most that one event moves a record, as a share of the band's width
+# The most that one event moves a record, in units. A spike is then known when it comes again,
+# but a fault that lasts must come several times before the averages take it as a habit.
+SPIKE_WIDENING = 10.0
+AVERAGE_WIDENING = 1.0
+
+# An average can keep to a very narrow band. Its unit therefore includes a share of the unit of
+# what it averages, and a change that is tiny beside the readings' own range raises nothing.
+LEVEL_SHARE = 0.1
+SHIFT_SHARE = 0.2
+MOTION_SHARE = 0.05
+MISMATCH_SHARE = 0.5
 
 
 @kernel
@@ -25,16 +49,30 @@ def record_span(past: Past, measure: int) -> tuple[float, float]:
 
 
 @kernel
+def least_unit(signal: Signal, measure: int) -> float:
+    if measure == LEVEL:
+        return float(LEVEL_SHARE * signal.unit[VALUE])
+    if measure == SHIFT:
+        return float(SHIFT_SHARE * signal.unit[RESIDUAL])
+    if measure == MOTION:
+        return float(MOTION_SHARE * signal.unit[JUMP])
+    if measure == MISMATCH:
+        return float(MISMATCH_SHARE * signal.unit[VALUE])
+    return 0.0
+
+
+@kernel
 def learn_records(source: Source, signal: Signal, past: Past, cautious: bool) -> None:
-    """Take in a block. With `cautious`, one fault cannot hide the next, but a habit is learned."""
+    """Take in a block. It is `cautious` of one that held an event."""
     week = source.week % WEEKS
     for measure in range(MEASURES):
         low, high = float(signal.block_low[measure]), float(signal.block_high[measure])
         if low <= high:
             past.first_age[measure] = min(past.first_age[measure], source.age)
-            known_low, known_high = record_span(past, measure)
-            if cautious and known_low < known_high and np.isfinite(signal.low[measure]):
-                room = WIDENING * (known_high - known_low)
+            if cautious and np.isfinite(signal.low[measure]):
+                known_low, known_high = signal.low[measure], signal.high[measure]
+                widening = SPIKE_WIDENING if measure <= VALUE else AVERAGE_WIDENING
+                room = widening * signal.unit[measure]
                 low = min(max(low, known_low - room), known_high)
                 high = max(min(high, known_high + room), known_low)
             past.record_low[measure, week] = min(past.record_low[measure, week], low)
@@ -43,7 +81,7 @@ def learn_records(source: Source, signal: Signal, past: Past, cautious: bool) ->
         if low > high:
             forget_records(signal, past, measure)
         elif has_learned(source, past, measure):
-            set_band(signal, measure, low, high, high - low)
+            set_band(signal, measure, low, high, high - low + least_unit(signal, measure))
 
 
 @kernel

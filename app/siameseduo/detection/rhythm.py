@@ -1,21 +1,43 @@
-"""What is usual for the hour: the hourly means around it, yesterday and a week ago.
+"""What is usual for the hour: the hourly means around it on the last two days and a week ago.
 
 The hours before and after count too, so daylight saving and a job that starts late are usual.
 """
 
 import numpy as np
 
-from siameseduo.detection.state import WEEK_HOURS, Past, Signal
+from siameseduo.detection.state import WEEK_HOURS, Past, Signal, Source
 from siameseduo.learning.jit import kernel
+
+HOURS_BACK = (48, 24, WEEK_HOURS)  # the last that is known gives the expected value
+HABIT = 2  # so many events at one time of day, or of the week, make it usual
 
 
 @kernel
-def expect_hour(signal: Signal, past: Past, hour: int) -> None:
+def note_trouble(source: Source, hour: int) -> None:
+    """Count the weeks in a row in which an event was open during this hour."""
+    place = hour % WEEK_HOURS
+    source.troubles[place] = min(source.troubles[place] + 1, HABIT) if source.troubled else 0
+    source.troubled = source.open
+
+
+@kernel
+def is_trusted(source: Source, hour: int, back: int) -> bool:
+    """An hour with an event says nothing of what is usual, unless it has become a habit."""
+    if not source.troubles[(hour - back) % WEEK_HOURS]:
+        return True
+    troubles = 0
+    for other in HOURS_BACK:
+        troubles += source.troubles[(hour - other) % WEEK_HOURS]
+    return troubles >= HABIT
+
+
+@kernel
+def expect_hour(source: Source, signal: Signal, past: Past, hour: int) -> None:
     low, high, usual = np.inf, -np.inf, np.nan
-    for back in (24, WEEK_HOURS):
+    for back in HOURS_BACK:
         for offset in (-1, 1, 0):
             mean = past.hour_means[(hour - back + offset) % WEEK_HOURS]
-            if not np.isnan(mean):
+            if not np.isnan(mean) and is_trusted(source, hour + offset, back):
                 low, high = min(low, mean), max(high, mean)
                 if offset == 0:
                     usual = mean
@@ -27,3 +49,10 @@ def learn_hour(signal: Signal, past: Past, hour: int) -> None:
     if signal.hour_count:
         past.hour_means[hour % WEEK_HOURS] = signal.hour_sum / signal.hour_count
     signal.hour_sum, signal.hour_count = 0.0, 0
+
+
+@kernel
+def trust_last_day(source: Source) -> None:
+    source.troubled = 0
+    for back in range(26):
+        source.troubles[(int(source.hour) - back) % WEEK_HOURS] = 0

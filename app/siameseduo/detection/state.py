@@ -11,17 +11,20 @@ from numpy.typing import NDArray
 
 from siameseduo.learning.jit import kernel
 
-FORMAT = 1  # of a dump; raise it with any change to the layouts below, or to their meaning
+FORMAT = 2  # of a dump; raise it with any change to the layouts below, or to their meaning
 
 HOUR = 3600.0
 DAY = 24 * HOUR
 
-# The measures taken of a signal at each reading. Each has a view of the same number: its records.
-VALUE, LEVEL, JUMP, RESIDUAL, SHIFT = range(5)
-MEASURES = 5
-# The other views. RECENT judges the value, and HOURLY the jump.
+# The measures that are taken of a signal at each reading. Each has a band: its records.
+JUMP, RESIDUAL, VALUE, LEVEL, SHIFT, MOTION, MISMATCH = range(7)
+MEASURES = 7
+# Two bands of what is rare rather than unseen. RECENT is for the value, and HOURLY for the jump.
 RECENT, HOURLY = range(MEASURES, MEASURES + 2)
-VIEWS = 7
+BANDS = 9
+# A view is a band that gives evidence. The bands before this one only give scales to the others.
+FIRST_VIEW = VALUE
+NO_PARTNER = -1
 
 BLOCKS = 32  # of readings, that the recent range is drawn from
 WEEKS = 4  # that a record stands for, counting the present one
@@ -43,6 +46,7 @@ SOURCE = np.dtype(
         ("step", "<f8"),  # the usual time between readings
         ("readings", "<i8"),
         ("hour", "<f8"),  # whole hours since the epoch
+        ("day", "<i8"),  # whole days of age
         ("week", "<i8"),  # whole weeks of age
         ("blocks", "<i8"),
         ("block_age", "<f8"),  # when the present block began
@@ -52,12 +56,14 @@ SOURCE = np.dtype(
         ("opened_age", "<f8"),
         ("unusual_age", "<f8"),  # of the latest unusual reading
         ("since", "<f8"),  # when the present run of unusual readings began, or NaN
+        ("troubled", "<i8"),  # whether an event has been open in this hour
         ("threshold", "<f8"),
         ("peak_count", "<i8"),
-        ("noise", "<f4", VIEWS),  # how high each view's evidence commonly peaks
-        ("peak", "<f4", VIEWS + 1),  # in this block: each view's evidence, then the score
-        ("peaks", "<f4", (VIEWS + 1, PEAKS)),
+        ("noise", "<f4", 2),  # how high the evidence of RECENT and HOURLY commonly peaks
+        ("peak", "<f4", 3),  # in this block: the evidence of those two, then the score
+        ("peaks", "<f4", (3, PEAKS)),
         ("peak_ages", "<f4", PEAKS),
+        ("troubles", "u1", WEEK_HOURS),  # weeks in a row with an event in each hour
     ]
 )
 SIGNAL = np.dtype(
@@ -67,7 +73,14 @@ SIGNAL = np.dtype(
         ("origin", "<f8"),  # subtracted from values, so that single precision is enough
         ("level", "<f8"),
         ("shift", "<f8"),
+        ("motion", "<f8"),
+        ("previous", "<f8"),
+        ("mismatch", "<f8"),
+        ("slope", "<f8"),
+        ("partner", "<i8"),  # the index of the signal that predicts this one
         ("hour_sum", "<f8"),
+        ("mean", "<f8"),
+        ("variance", "<f8"),
         ("hour_count", "<i4"),
         ("count", "<i4"),  # of values
         ("run", "<i4"),  # values since the last gap
@@ -82,9 +95,9 @@ SIGNAL = np.dtype(
         ("measures", "<f4", MEASURES),  # of the latest reading
         ("block_low", "<f4", MEASURES),
         ("block_high", "<f4", MEASURES),
-        ("low", "<f4", VIEWS),  # each view's band; infinite until it has learned enough
-        ("high", "<f4", VIEWS),
-        ("unit", "<f4", VIEWS),  # what a distance outside the band is divided by
+        ("low", "<f4", BANDS),  # infinite until it has learned enough
+        ("high", "<f4", BANDS),
+        ("unit", "<f4", BANDS),  # what a distance outside the band is divided by
     ],
     align=True,
 )
@@ -109,9 +122,11 @@ PAST = np.dtype(
 def forget_signal(signal: Signal, past: Past) -> None:
     """Drop what was learned of its values, but not what kind of signal it is."""
     signal.count = signal.run = signal.hour_count = 0
-    signal.hour_sum = signal.shift = signal.level = 0.0
+    signal.level = signal.shift = signal.motion = signal.previous = 0.0
+    signal.mean = signal.variance = signal.hour_sum = 0.0
     signal.origin = signal.hour_low = np.inf
     signal.hour_high = -np.inf
+    signal.partner, signal.mismatch = NO_PARTNER, np.nan
     signal.usual = signal.usual_low = signal.usual_high = np.nan
     signal.measures[:] = np.nan
     signal.block_low[:] = np.inf

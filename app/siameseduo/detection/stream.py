@@ -9,17 +9,28 @@ from siameseduo.detection.bands import evidence_of
 from siameseduo.detection.clock import advance, block_is_over
 from siameseduo.detection.counters import COUNTER
 from siameseduo.detection.events import NOTHING, OPENED, follow
-from siameseduo.detection.explanation import band_of, expected_in, strongest_view, usual_band
+from siameseduo.detection.explanation import expected_in, strongest_view, usual_band, value_and_band
 from siameseduo.detection.learning import end_block, turn_hour
 from siameseduo.detection.measures import gather, take_measures
-from siameseduo.detection.state import HOUR, VALUE, VIEWS, Floats, Pasts, Signal, Signals, Source
+from siameseduo.detection.partners import take_mismatch
+from siameseduo.detection.state import (
+    BANDS,
+    FIRST_VIEW,
+    HOUR,
+    VALUE,
+    Floats,
+    Pasts,
+    Signal,
+    Signals,
+    Source,
+)
 from siameseduo.detection.threshold import score_of, set_bars
 from siameseduo.learning.jit import kernel
 
 # Row, what changed, since, score.
 ChangeRow: TypeAlias = tuple[int, int, float, float]
 # Row, then the fields of a Deviation.
-DeviationRow: TypeAlias = tuple[int, int, float, float, float, float, float, bool]
+DeviationRow: TypeAlias = tuple[int, int, float, float, float, float, float, bool, int]
 
 
 @kernel
@@ -42,8 +53,8 @@ def observe_rows(
     4. Learn the block, if it has ended and no event is open.
     """
     changes = [(0, 0, 0.0, 0.0) for _ in range(0)]
-    deviations = [(0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, False) for _ in range(0)]
-    evidence, bars = np.zeros(VIEWS), np.zeros(VIEWS)
+    deviations = [(0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, False, 0) for _ in range(0)]
+    evidence, bars = np.zeros(BANDS), np.zeros(BANDS)
     for row in range(len(slots)):
         present = 0
         for value in values[row]:
@@ -62,10 +73,12 @@ def observe_rows(
         # 2
         evidence[:] = 0.0
         for index in range(len(signals)):
+            take_measures(signals[index], pasts[index], times[row], values[row, index])
+        for index in range(len(signals)):
             signal: Signal = signals[index]
-            take_measures(signal, pasts[index], times[row], values[row, index])
+            take_mismatch(signal, signals)
             gather(signal)
-            for view in range(VIEWS):
+            for view in range(FIRST_VIEW, BANDS):
                 evidence[view] += evidence_of(signal, view)
 
         # 3
@@ -94,18 +107,18 @@ def explain(row: int, signals: Signals, bars: Floats, deviations: list[Deviation
         signal: Signal = signals[index]
         view, strength = strongest_view(signal, bars)
         if strength > 0:
-            low, high = band_of(signal, view)
             is_rate = signal.kind == COUNTER
             value = signal.origin + signal.measures[VALUE] if is_rate else signal.raw
+            value, low, high = value_and_band(signal, signals, view, value)
             expected = expected_in(signal, low, high)
-            deviations.append((row, index, value, expected, low, high, strength, is_rate))
+            deviations.append((row, index, value, expected, low, high, strength, is_rate, view))
 
 
 @kernel
 def write_bands(signals: Signals, bands: Floats) -> None:
     for index in range(len(signals)):
         signal: Signal = signals[index]
-        low, high = usual_band(signal)
+        low, high = usual_band(signal, signals)
         bands[0, index] = signal.origin + signal.measures[VALUE]
         bands[1, index] = expected_in(signal, low, high)
         bands[2, index] = low

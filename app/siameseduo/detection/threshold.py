@@ -1,61 +1,63 @@
 """How much evidence is too much.
 
-Each view has a bar: a floor that keeps a calm source quiet, plus the height at which that view
-commonly peaks on this source. The score is the highest ratio of evidence to bar. The threshold on
-the score is 1, or more if 1 would have raised more than `alarms_per_day`.
+Each view has a bar, which keeps a calm source quiet. The score is the highest ratio of evidence to
+bar. The threshold on the score is 1, or more if 1 would have raised more than `alarms_per_day`.
 """
 
 import numpy as np
 
 from siameseduo.detection.ranks import ranked
-from siameseduo.detection.state import DAY, MEASURES, PEAKS, VIEWS, Floats, Source
+from siameseduo.detection.state import BANDS, DAY, FIRST_VIEW, MEASURES, PEAKS, Floats, Source
 from siameseduo.learning.jit import kernel
 
-RECORD_FLOOR = 0.16
-RARE_FLOOR = 1.0
+RECORD_BAR = 0.2  # for one signal: a fifth of its band's width beyond the band
+RARE_BAR = 3.0  # at least; healthy signals often leave the bands of what is only rare
 BREADTH = 0.35  # chance evidence grows with the number of signals, to about this power
-YOUTH = 1.0  # how much higher the floors start; a young source has much left to see
+YOUNG_READINGS = 300.0
 NOISE_QUANTILE = 0.75
-NOISE_WEIGHT = 1.25
 FEWEST_PEAKS = 16
+SCORE = BANDS - MEASURES  # the score's place among the peaks
 
 
 @kernel
 def set_bars(source: Source, signals: int, bars: Floats) -> None:
-    """`signals` counts those that the reading has."""
-    scale = max(signals, 1) ** BREADTH * (1 + YOUTH * np.exp(-source.age / DAY))
-    for view in range(VIEWS):
-        floor = RECORD_FLOOR if view < MEASURES else RARE_FLOOR
-        bars[view] = scale * floor + NOISE_WEIGHT * source.noise[view]
+    """`signals` counts those that the reading has. A young source's bars are up to doubled."""
+    youth = np.exp(-min(source.age / DAY, source.readings / YOUNG_READINGS))
+    scale = signals**BREADTH * (1 + youth)
+    for view in range(MEASURES):
+        bars[view] = RECORD_BAR * scale
+    for view in range(MEASURES, BANDS):
+        bars[view] = max(scale, RARE_BAR) + source.noise[view - MEASURES]
 
 
 @kernel
 def score_of(source: Source, evidence: Floats, bars: Floats) -> float:
     score = 0.0
-    for view in range(VIEWS):
-        source.peak[view] = max(source.peak[view], evidence[view])
+    for view in range(FIRST_VIEW, BANDS):
         score = max(score, evidence[view] / bars[view])
-    source.peak[VIEWS] = max(source.peak[VIEWS], score)
+    for place in range(SCORE):
+        source.peak[place] = max(source.peak[place], evidence[MEASURES + place])
+    source.peak[SCORE] = max(source.peak[SCORE], score)
     return score
 
 
 @kernel
 def learn_peaks(source: Source, alarms_per_day: float) -> None:
     """Take in a block. An event never spans two, so blocks over a level count its alarms."""
-    place = source.peak_count % PEAKS
-    source.peak_ages[place] = source.block_age
-    for view in range(VIEWS + 1):
-        source.peaks[view, place] = source.peak[view]
-        source.peak[view] = 0.0
+    newest = source.peak_count % PEAKS
+    source.peak_ages[newest] = source.block_age
+    for place in range(SCORE + 1):
+        source.peaks[place, newest] = source.peak[place]
+        source.peak[place] = 0.0
     source.peak_count += 1
     kept = min(source.peak_count, PEAKS)
     if kept >= FEWEST_PEAKS:
-        for view in range(VIEWS):
-            rank = int(NOISE_QUANTILE * (kept - 1))
-            source.noise[view] = ranked(source.peaks[view, :kept], rank)
+        rank = int(NOISE_QUANTILE * (kept - 1))
+        for place in range(SCORE):
+            source.noise[place] = ranked(source.peaks[place, :kept], rank)
     days = (source.age - source.peak_ages[:kept].min()) / DAY
     allowed = alarms_per_day * max(days, 1.0)
     source.threshold = 1.0
     if allowed < kept:
         rank = kept - 1 - int(allowed)
-        source.threshold = max(1.0, ranked(source.peaks[VIEWS, :kept], rank))
+        source.threshold = max(1.0, ranked(source.peaks[SCORE, :kept], rank))
