@@ -159,7 +159,7 @@ class Detector:
         return [part.view(np.uint8) for part in parts]
 
     def _grow(self) -> None:
-        """Double the arrays. The system backs their new halves with memory only as they are used."""
+        """Double the arrays. Their new halves take memory only as they are used."""
         size = len(self._used)
         self._sources, self._signals = _doubled(self._sources), _doubled(self._signals)
         self._pasts, self._used = _doubled(self._pasts), _doubled(self._used)

@@ -3,10 +3,11 @@
 import numpy as np
 
 from siameseduo.detection.bands import set_band
-from siameseduo.detection.state import HOURLY, JUMP, Past, Signal
+from siameseduo.detection.state import HOUR, HOURLY, JUMP, Past, Signal
 from siameseduo.learning.jit import kernel
 
 MEMORY_DAYS = 7
+SLOW_SHARE = 0.5
 
 
 @kernel
@@ -22,7 +23,9 @@ def expect_jumps(signal: Signal, past: Past, hour: int) -> None:
     for other in range(24):
         widths += past.jump_high[other] - past.jump_low[other]
         known += past.jump_days[other] > 0
-    set_band(signal, HOURLY, low, high, high - low + widths / known)
+    # An hour of few readings shows little of how far a signal jumps, so its records help.
+    least = SLOW_SHARE * min(signal.step / HOUR, 1.0) * signal.unit[JUMP]
+    set_band(signal, HOURLY, low, high, high - low + widths / known + least)
 
 
 @kernel

@@ -62,6 +62,18 @@ def least_unit(signal: Signal, measure: int) -> float:
 
 
 @kernel
+def limit_widening(
+    signal: Signal, past: Past, measure: int, low: float, high: float
+) -> tuple[float, float]:
+    known_low, known_high = record_span(past, measure)
+    is_average = measure > VALUE
+    if known_low > known_high or (known_low == known_high and not is_average):
+        return low, high  # a constant signal has no scale to limit it by
+    room = (AVERAGE_WIDENING if is_average else SPIKE_WIDENING) * signal.unit[measure]
+    return min(max(low, known_low - room), known_high), max(min(high, known_high + room), known_low)
+
+
+@kernel
 def learn_records(source: Source, signal: Signal, past: Past, cautious: bool) -> None:
     """Take in a block. It is `cautious` of one that held an event."""
     week = source.week % WEEKS
@@ -70,11 +82,7 @@ def learn_records(source: Source, signal: Signal, past: Past, cautious: bool) ->
         if low <= high:
             past.first_age[measure] = min(past.first_age[measure], source.age)
             if cautious and np.isfinite(signal.low[measure]):
-                known_low, known_high = signal.low[measure], signal.high[measure]
-                widening = SPIKE_WIDENING if measure <= VALUE else AVERAGE_WIDENING
-                room = widening * signal.unit[measure]
-                low = min(max(low, known_low - room), known_high)
-                high = max(min(high, known_high + room), known_low)
+                low, high = limit_widening(signal, past, measure, low, high)
             past.record_low[measure, week] = min(past.record_low[measure, week], low)
             past.record_high[measure, week] = max(past.record_high[measure, week], high)
         low, high = record_span(past, measure)
