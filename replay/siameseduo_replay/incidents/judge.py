@@ -6,7 +6,18 @@ from dataclasses import dataclass
 from statistics import median
 
 MARGIN = 1800.0  # seconds; people mark an incident's start and end only roughly
+COUNTED_TYPES = ("anomaly", "fault", "novel")
 _NAMED = 3  # how many of an event's signals are compared with the blamed ones
+
+TITLES = {
+    "incidents": "incidents",
+    "caught": "incidents caught",
+    "repeats": "repeated events",
+    "false_alarms": "false alarms",
+    "f1": "F1",
+    "detection_seconds": "median seconds to detection",
+    "blamed_share": "share of the first three signals that are blamed",
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,7 @@ class Alarm:
     source: str
     time: float
     signals: tuple[str, ...] = ()  # strongest first
+    type: str = "anomaly"
 
 
 @dataclass(frozen=True)
@@ -59,6 +71,18 @@ class Judgement:
         waits = [max(alarm.time - incident.start, 0.0) for incident, alarm in self.caught.items()]
         return median(waits) if waits else None
 
+    def summary(self) -> dict[str, float | None]:
+        """With the keys of TITLES."""
+        return {
+            "incidents": self.incidents,
+            "caught": len(self.caught),
+            "repeats": len(self.repeats),
+            "false_alarms": len(self.false_alarms),
+            "f1": self.f1,
+            "detection_seconds": self.detection_seconds,
+            "blamed_share": self.blamed_share,
+        }
+
 
 def judge(
     incidents: Iterable[Incident], alarms: Iterable[Alarm], margin: float = MARGIN
@@ -66,7 +90,7 @@ def judge(
     """An alarm catches an incident of its source if it comes within `margin` of it.
 
     It catches one at most: the earliest that is not yet caught. If all those near it are caught,
-    it is a repeat, and if none is near, a false alarm.
+    it is a repeat, and if none is near, a false alarm. Silent and frozen sources do not count.
 
     >>> outage = Incident("db-3", start=10_000, end=12_000)
     >>> found = judge([outage], [Alarm("db-3", time) for time in (100, 10_060, 11_000)])
@@ -79,7 +103,8 @@ def judge(
         by_source[incident.source].append(incident)
     caught: dict[Incident, Alarm] = {}
     repeats, false_alarms = [], []
-    for alarm in sorted(alarms, key=lambda alarm: alarm.time):
+    counted = (alarm for alarm in alarms if alarm.type in COUNTED_TYPES)
+    for alarm in sorted(counted, key=lambda alarm: alarm.time):
         near = [
             incident
             for incident in by_source[alarm.source]
