@@ -5,8 +5,10 @@ from siameseduo.learning.jit import kernel
 
 GAP_SECONDS = 1800.0
 GAP_STEPS = 4.0
+# A fast source is often a machine that runs for less than a day, so it cannot wait for one.
 WARM_READINGS = 300
 WARM_SECONDS = 300.0
+FAST_SECONDS = 1800.0  # in which a fast source sends WARM_READINGS
 BLOCK_READINGS = 64
 BLOCK_SECONDS = 3600.0
 LONGEST_BLOCK = 12 * HOUR
@@ -39,7 +41,7 @@ def advance(source: Source, time: float) -> None:
     source.time = time
     source.readings += 1
     source.block_readings += 1
-    enough = source.readings > WARM_READINGS and source.age >= WARM_SECONDS
+    enough = source.readings > WARM_READINGS and WARM_SECONDS <= source.age <= FAST_SECONDS
     if enough or source.age >= DAY:
         source.warm = 1
 
@@ -59,5 +61,7 @@ def warm_until(source: Source) -> float | None:
     left = DAY - source["age"]
     if source["step"]:
         readings = WARM_READINGS + 1 - source["readings"]
-        left = min(left, max(readings * source["step"], WARM_SECONDS - source["age"]))
+        soon = max(readings * source["step"], WARM_SECONDS - source["age"])
+        if source["age"] + soon <= FAST_SECONDS:
+            left = soon
     return float(source["time"] + left)

@@ -3,11 +3,11 @@
 import numpy as np
 
 from siameseduo.detection.bands import set_band
-from siameseduo.detection.state import HOUR, HOURLY, JUMP, Past, Signal
+from siameseduo.detection.state import HOURLY, JUMP, Past, Signal
 from siameseduo.learning.jit import kernel
 
 MEMORY_DAYS = 7
-SLOW_SHARE = 0.5
+FEWEST_READINGS = 4  # fewer in an hour show too little of how far a signal jumps
 
 
 @kernel
@@ -23,14 +23,12 @@ def expect_jumps(signal: Signal, past: Past, hour: int) -> None:
     for other in range(24):
         widths += past.jump_high[other] - past.jump_low[other]
         known += past.jump_days[other] > 0
-    # An hour of few readings shows little of how far a signal jumps, so its records help.
-    least = SLOW_SHARE * min(signal.step / HOUR, 1.0) * signal.unit[JUMP]
-    set_band(signal, HOURLY, low, high, high - low + widths / known + least)
+    set_band(signal, HOURLY, low, high, high - low + widths / known)
 
 
 @kernel
 def learn_jumps(signal: Signal, past: Past, hour: int) -> None:
-    if signal.hour_low <= signal.hour_high:
+    if signal.hour_count >= FEWEST_READINGS and signal.hour_low <= signal.hour_high:
         place = hour % 24
         days = past.jump_days[place] = min(past.jump_days[place] + 1, MEMORY_DAYS)
         past.jump_low[place] += (signal.hour_low - past.jump_low[place]) / days

@@ -23,7 +23,8 @@ from siameseduo.detection.state import (
     Signals,
     Source,
 )
-from siameseduo.detection.threshold import learn_peaks
+from siameseduo.detection.score import learn_noise
+from siameseduo.detection.threshold import learn_threshold
 from siameseduo.learning.jit import kernel
 
 
@@ -38,8 +39,8 @@ def turn_hour(source: Source, signals: Signals, pasts: Pasts, hour: float) -> No
         expect_hour(source, signal, past, int(hour))
         expect_jumps(signal, past, int(hour))
         set_recent_band(signal, past)
-        learn_hour(signal, past, ended)
         learn_jumps(signal, past, ended)
+        learn_hour(signal, past, ended)
     note_trouble(source, ended)
 
 
@@ -70,7 +71,8 @@ def end_block(
         for index in range(len(signals)):
             choose_partner(signals, pasts, index)
     if source.warm:
-        learn_peaks(source, alarms_per_day)
+        learn_noise(source)
+        learn_threshold(source, alarms_per_day)
     source.blocks += copies
     source.block_age, source.block_readings = source.age, 0
 

@@ -27,6 +27,7 @@ from siameseduo.detection.state import (
 from siameseduo.learning.jit import kernel
 
 SMOOTHING = 8  # readings
+LEVEL_SECONDS = 0.0
 MOTION_READINGS = 16
 SHIFT_SECONDS = 1800.0  # at least, however fast the readings come
 SPREAD_READINGS = 5000
@@ -65,7 +66,7 @@ def take_measures(signal: Signal, past: Past, time: float, raw: float) -> None:
     value = min(max(value - signal.origin, -LARGEST), LARGEST)
     signal.measures[VALUE] = value
     signal.count = min(signal.count + 1, SPREAD_READINGS)
-    signal.run = min(signal.run + 1, MOTION_READINGS + 1)
+    signal.run = min(signal.run + 1, SPREAD_READINGS)
     take_level(signal, value)
     take_motion(signal, value)
     take_shift(signal, value)
@@ -74,8 +75,8 @@ def take_measures(signal: Signal, past: Past, time: float, raw: float) -> None:
 @kernel
 def take_level(signal: Signal, value: float) -> None:
     jump, near = value - signal.level, within_reach(signal, VALUE, value)
-    signal.level += (near - signal.level) / min(signal.run, SMOOTHING)
-    if signal.run >= SMOOTHING:
+    signal.level += (near - signal.level) / min(signal.run, max(SMOOTHING, LEVEL_SECONDS / max(signal.step, 1e-3)))
+    if signal.run >= max(SMOOTHING, LEVEL_SECONDS / max(signal.step, 1e-3)):
         signal.measures[LEVEL], signal.measures[JUMP] = signal.level, jump
     error, count = near - signal.mean, signal.count - ORIGIN_VALUES
     signal.mean += error / count
@@ -86,7 +87,7 @@ def take_level(signal: Signal, value: float) -> None:
 def take_motion(signal: Signal, value: float) -> None:
     if signal.run > 1:
         move = abs(within_reach(signal, JUMP, value - signal.previous))
-        signal.motion += (move - signal.motion) / (signal.run - 1)
+        signal.motion += (move - signal.motion) / min(signal.run - 1, MOTION_READINGS)
     if signal.run > MOTION_READINGS:
         signal.measures[MOTION] = signal.motion
     signal.previous = value

@@ -9,26 +9,19 @@ from siameseduo.detection.state import WEEK_HOURS, Past, Signal, Source
 from siameseduo.learning.jit import kernel
 
 HOURS_BACK = (48, 24, WEEK_HOURS)  # the last that is known gives the expected value
-HABIT = 2  # so many events at one time of day, or of the week, make it usual
 
 
 @kernel
 def note_trouble(source: Source, hour: int) -> None:
-    """Count the weeks in a row in which an event was open during this hour."""
-    place = hour % WEEK_HOURS
-    source.troubles[place] = min(source.troubles[place] + 1, HABIT) if source.troubled else 0
+    source.troubles[hour % WEEK_HOURS] = source.troubled
     source.troubled = source.open
 
 
 @kernel
 def is_trusted(source: Source, hour: int, back: int) -> bool:
-    """An hour with an event says nothing of what is usual, unless it has become a habit."""
-    if not source.troubles[(hour - back) % WEEK_HOURS]:
-        return True
-    troubles = 0
-    for other in HOURS_BACK:
-        troubles += source.troubles[(hour - other) % WEEK_HOURS]
-    return troubles >= HABIT
+    """An hour with an event says nothing of what is usual, unless both days had one then."""
+    habit = source.troubles[(hour - 24) % WEEK_HOURS] and source.troubles[(hour - 48) % WEEK_HOURS]
+    return bool(habit or not source.troubles[(hour - back) % WEEK_HOURS])
 
 
 @kernel
@@ -37,9 +30,11 @@ def expect_hour(source: Source, signal: Signal, past: Past, hour: int) -> None:
     for back in HOURS_BACK:
         for offset in (-1, 1, 0):
             mean = past.hour_means[(hour - back + offset) % WEEK_HOURS]
-            if not np.isnan(mean) and is_trusted(source, hour + offset, back):
+            trusted = is_trusted(source, hour + offset, back)
+            # Last week's always widens the band, so that only the first weekend is a surprise.
+            if not np.isnan(mean) and (trusted or back == WEEK_HOURS):
                 low, high = min(low, mean), max(high, mean)
-                if offset == 0:
+                if offset == 0 and trusted:
                     usual = mean
     signal.usual, signal.usual_low, signal.usual_high = usual, low, high
 

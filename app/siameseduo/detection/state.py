@@ -28,7 +28,8 @@ NO_PARTNER = -1
 
 BLOCKS = 32  # of readings, that the recent range is drawn from
 WEEKS = 4  # that a record stands for, counting the present one
-PEAKS = 128  # blocks whose highest scores are kept
+PEAKS = 128  # blocks whose highest evidence is kept
+EXCESSES = 64  # scores above 1 that are kept
 WEEK_HOURS = 168
 
 # Numba reads the fields of a structured array as attributes, which mypy cannot follow.
@@ -60,10 +61,12 @@ SOURCE = np.dtype(
         ("threshold", "<f8"),
         ("peak_count", "<i8"),
         ("noise", "<f4", 2),  # how high the evidence of RECENT and HOURLY commonly peaks
-        ("peak", "<f4", 3),  # in this block: the evidence of those two, then the score
-        ("peaks", "<f4", (3, PEAKS)),
-        ("peak_ages", "<f4", PEAKS),
-        ("troubles", "u1", WEEK_HOURS),  # weeks in a row with an event in each hour
+        ("peak", "<f4", 2),  # of that evidence, in this block
+        ("peaks", "<f4", (2, PEAKS)),
+        ("top_score", "<f4"),  # in this block
+        ("excesses", "<f4", EXCESSES),  # the latest top scores above 1
+        ("excess_ages", "<f4", EXCESSES),
+        ("troubles", "u1", WEEK_HOURS),  # whether each hour had an event
     ]
 )
 SIGNAL = np.dtype(

@@ -24,9 +24,10 @@ from siameseduo.detection.state import (
     Signals,
     Source,
 )
-from siameseduo.detection.threshold import score_of, set_bars
+from siameseduo.detection.score import score_of, set_bars
 from siameseduo.learning.jit import kernel
 
+OFF = -1
 # Row, what changed, since, score.
 ChangeRow: TypeAlias = tuple[int, int, float, float]
 # Row, then the fields of a Deviation.
@@ -79,7 +80,8 @@ def observe_rows(
             take_mismatch(signal, signals)
             gather(signal)
             for view in range(FIRST_VIEW, BANDS):
-                evidence[view] += evidence_of(signal, view)
+                if view != OFF:
+                    evidence[view] += evidence_of(signal, view)
 
         # 3
         change = NOTHING
