@@ -1,0 +1,53 @@
+"""What is usual for the hour: the hourly means around it on the last two days and a week ago.
+
+The hours before and after count too, so daylight saving and a job that starts late are usual.
+"""
+
+import numpy as np
+
+from siameseduo.detection.state import WEEK_HOURS, Past, Signal, Source
+from siameseduo.learning.jit import kernel
+
+HOURS_BACK = (48, 24, WEEK_HOURS)  # the last that is known gives the expected value
+
+
+@kernel
+def note_trouble(source: Source, hour: int) -> None:
+    source.troubles[hour % WEEK_HOURS] = source.troubled
+    source.troubled = source.open
+
+
+@kernel
+def is_trusted(source: Source, hour: int, back: int) -> bool:
+    """An hour with an event says nothing of what is usual, unless both days had one then."""
+    habit = source.troubles[(hour - 24) % WEEK_HOURS] and source.troubles[(hour - 48) % WEEK_HOURS]
+    return bool(habit or not source.troubles[(hour - back) % WEEK_HOURS])
+
+
+@kernel
+def expect_hour(source: Source, signal: Signal, past: Past, hour: int) -> None:
+    low, high, usual = np.inf, -np.inf, np.nan
+    for back in HOURS_BACK:
+        for offset in (-1, 1, 0):
+            mean = past.hour_means[(hour - back + offset) % WEEK_HOURS]
+            trusted = is_trusted(source, hour + offset, back)
+            # Last week's always widens the band, so that only the first weekend is a surprise.
+            if not np.isnan(mean) and (trusted or back == WEEK_HOURS):
+                low, high = min(low, mean), max(high, mean)
+                if offset == 0 and trusted:
+                    usual = mean
+    signal.usual, signal.usual_low, signal.usual_high = usual, low, high
+
+
+@kernel
+def learn_hour(signal: Signal, past: Past, hour: int) -> None:
+    if signal.hour_count:
+        past.hour_means[hour % WEEK_HOURS] = signal.hour_sum / signal.hour_count
+    signal.hour_sum, signal.hour_count = 0.0, 0
+
+
+@kernel
+def trust_last_day(source: Source) -> None:
+    source.troubled = 0
+    for back in range(26):
+        source.troubles[(int(source.hour) - back) % WEEK_HOURS] = 0
