@@ -20,7 +20,7 @@ def exercise(learner: ActiveLearner, run: str) -> None:
 
 if __name__ == "__main__":
     for method in METHODS:
-        learner = ActiveLearner(method=method, budget=0.1)
+        learner = ActiveLearner(method=method, budget=0.1, detect=True)
         learner.teach([([float(label)] * 4, str(label)) for label in range(3)])
         exercise(learner, "new")
         with TemporaryDirectory() as folder:  # stored arrays can differ in layout, and so in type

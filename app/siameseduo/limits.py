@@ -8,6 +8,7 @@ FIELDS = 100_000
 FEATURES = 16_384
 CLASSES = 256
 NAME_LENGTH = 256
+EVENT_SIGNALS = 32
 WINDOW_READINGS = 65_536
 WINDOW_BYTES = 256 << 20
 # Of one model in one worker. Past either, the source that has been quiet longest is forgotten.

@@ -46,6 +46,8 @@ SETTINGS = {
     "clear": 120,
 }
 VARIATIONS = {
+    "with the detector": {"detect": True},
+    "detector, no tolerance": {"detect": True, "tolerance": None},
     "tolerance 3": {"tolerance": 3},
     "no tolerance": {"tolerance": None},
     "with the temperatures": {"exclude": []},
@@ -84,7 +86,7 @@ class Rivals:
         features = self.matrix
         if view != "raw":
             features = self.baselines.relative(features, as_share=view == "share")
-        lessons, history = self.trial.lessons(self.settings), self.trial.history
+        lessons, history = self.trial.ranges_due(self.settings), self.trial.history
         said, truth = np.full(len(features), "normal", object), np.full(len(features), None)
         dues = sorted({due for due, _, _ in lessons})
         for due, until in zip(dues, [*dues[1:], len(history)], strict=True):

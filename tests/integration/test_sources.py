@@ -59,7 +59,8 @@ def fleet(text, first=0, count=12):
 
 def assert_events(deployment, expected):
     def by_source(messages):
-        return sorted(messages, key=lambda message: message["source"])
+        """A model gets another version when it is imported."""
+        return sorted((m | {"model_version": 0} for m in messages), key=lambda m: m["source"])
 
     assert expected
     found = deployment.messages("events", len(expected))

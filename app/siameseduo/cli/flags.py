@@ -19,6 +19,12 @@ Seed = Annotated[int | None, Option("--seed", help="Seeds every random choice.")
 Engine = Annotated[str | None, Option("--engine", help="compiled or torch.")]
 Json = Annotated[bool, Option("--json", help="Print one JSON object on standard output.")]
 Device = Annotated[str | None, Option("--device", help="cpu, or cuda for a GPU.")]
+Detect = Annotated[
+    bool | None, Option("--detect/--no-detect", help="Raise anomaly events, with no labels.")
+]
+AlarmsPerDay = Annotated[
+    float | None, Option("--alarms-per-day", help="The most that a healthy source should raise.")
+]
 Normal = Annotated[
     list[str] | None, Option("--normal", metavar="CLASS", help="A class that is no fault.")
 ]

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 ModelName = Annotated[str, typer.Argument(metavar="NAME")]
 Output = Annotated[Path, typer.Option("--output", help="The file to write.")]
+_APART = ("blind", "warming_up")
 commands = typer.Typer(help="Look after models; safe while workers run.", rich_markup_mode=None)
 
 
@@ -47,8 +48,12 @@ def list_(settings: "Settings", as_json: flags.Json = False) -> None:
 def show(settings: "Settings", model: ModelName, as_json: flags.Json = False) -> None:
     """Show a model's schema, classes, budget and counts, and why it is blind if it is."""
     facts = _models(settings).summary(model)
-    lines = [f"{key:15}{shown(value)}" for key, value in facts.items() if key != "blind"]
+    lines = [f"{key:15}{shown(value)}" for key, value in facts.items() if key not in _APART]
     lines += [f"{'blind':15}{shown(each['text'])}" for each in facts["blind"]]
+    warming = facts["warming_up"]
+    lines += [f"{'warming up':15}{shown(name)} until {at}" for name, at in warming["until"].items()]
+    if more := warming["sources"] - len(warming["until"]):
+        lines.append(f"{'warming up':15}{more} more sources, which will be warm sooner")
     say(as_json, facts, *lines)
 
 
@@ -132,7 +137,7 @@ def reset(settings: "Settings", model: ModelName, as_json: flags.Json = False) -
 def overhaul(
     settings: "Settings", model: ModelName, source: str, as_json: flags.Json = False
 ) -> None:
-    """Close a source's events, and let its next readings set a new baseline."""
+    """Close a source's events, and learn its baseline and what is usual for it anew."""
     _models(settings).overhaul(model, source)
     say(as_json, {"model": model, "source": source}, f"source {shown(source)} starts afresh")
 

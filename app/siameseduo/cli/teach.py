@@ -1,6 +1,7 @@
 """`teach`."""
 
 import logging
+import reprlib
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -15,6 +16,7 @@ from siameseduo.errors import InputError
 
 if TYPE_CHECKING:
     from siameseduo.settings import Settings
+    from siameseduo.settings.model import ModelSettings
     from siameseduo.tables import TableOptions
     from siameseduo.teaching.ranges import TeachingPlan
 
@@ -43,7 +45,7 @@ def teach(
     table_options: "TableOptions",
     file: Annotated[
         Path | None,
-        typer.Argument(help="Readings with a column of labels, or a history for --ranges."),
+        typer.Argument(help="Readings with a column of labels, or a history."),
     ] = None,
     ranges: Ranges = None,
     ranges_time_format: RangesTimeFormat = None,
@@ -59,6 +61,7 @@ def teach(
 ) -> None:
     """Send labelled rows or work orders to a model. Doing so twice adds nothing.
 
+    With `detect`, a history also warms its sources up, and needs no labels.
     Without FILE, the readings of the ranges are found in Kafka.
     """
     from siameseduo.names import name_text
@@ -80,26 +83,73 @@ def teach(
         plan = _plan(settings, model, (ranges, options), history, otherwise, withdraw)
         _send(settings, model, [*plan.baselines, *(signed | each for each in plan.ranges)])
         result, text = _outcome(model, plan, withdraw)
-    elif file:
-        labels = _labels(settings, model, file, table_options)
+        if file and (own := _model_settings(settings, model)).detect:
+            facts, said = _warm_up(settings, model, own, file, table_options)
+            result, text = result | facts, f"{text}\n{said}"
+    elif not file:
+        raise InputError("give a FILE of readings, --ranges, or both")
+    elif labels := _labels(
+        settings, model, own := _model_settings(settings, model), file, table_options
+    ):
         _send(settings, model, [signed | label for label in labels])
         counts = Counter(label["label"] for label in labels)
         result = {"model": model, "examples": len(labels), "labels": counts}
         text = f"sent {len(labels)} examples of {len(counts)} classes to model {model!r}"
     else:
-        raise InputError("give a FILE of readings, --ranges, or both")
+        result, text = _warm_up(settings, model, own, file, table_options)
     say(as_json, result, text)
 
 
+def _model_settings(settings: "Settings", model: str) -> "ModelSettings":
+    """A running worker may have been given `--detect`, which this command's settings lack."""
+    from siameseduo.kafka.clients import connect
+    from siameseduo.kafka.stored import stored_workers
+
+    each = (worker.settings_for(model) for worker in stored_workers(connect(settings), settings))
+    told = next((w.model_dump(include={"detect", "alarms_per_day"}) for w in each if w.detect), {})
+    return settings.for_model(model).model_copy(update=told)
+
+
+def _warm_up(
+    settings: "Settings", model: str, own: "ModelSettings", file: Path, options: "TableOptions"
+) -> tuple[dict[str, Any], str]:
+    from siameseduo.features.reader import FeatureReader
+    from siameseduo.kafka.clients import connect
+    from siameseduo.kafka.models import Models
+    from siameseduo.kafka.stored import stored_schemas
+    from siameseduo.kafka.topics import create_topics
+    from siameseduo.tables.files import naming
+    from siameseduo.teaching.history import read_history
+    from siameseduo.teaching.warm_up import warm_up
+
+    reader = FeatureReader(own, stored_schemas(admin := connect(settings), settings).get(model))
+    history = read_history(file, options, [], own, reader.schema)
+    with naming(file):
+        learned = warm_up(history, reader, own.alarms_per_day)
+    if settings.create_topics:
+        create_topics(admin, settings)
+    assert reader.schema is not None
+    passed = Models(settings).warm_up(model, reader.schema, learned)
+    short = [name for name, one in learned.items() if one.warm_until and name not in passed]
+    warmed = len(learned) - len(passed) - len(short)
+    lines = [f"warmed up {warmed} sources of model {model!r} from {len(history)} readings"]
+    lines += [f"already warm, and left as they are: {reprlib.repr(passed)}"] * bool(passed)
+    lines += [f"too short to finish warming up: {reprlib.repr(short)}"] * bool(short)
+    if "" in learned:
+        lines.append("the file names no source, so this is for readings that name none")
+    facts = {"model": model, "warmed": warmed, "already_warm": passed, "too_short": short}
+    return facts, "\n".join(lines)
+
+
 def _labels(
-    settings: "Settings", model: str, file: Path, options: "TableOptions"
+    settings: "Settings", model: str, own: "ModelSettings", file: Path, options: "TableOptions"
 ) -> list[dict[str, Any]]:
     from siameseduo.kafka.clients import connect
     from siameseduo.kafka.stored import stored_schemas
     from siameseduo.teaching.labelled_rows import labels_from_file
 
     schema = stored_schemas(connect(settings), settings).get(model)
-    return labels_from_file(file, options, model, settings.for_model(model), schema)
+    return labels_from_file(file, options, model, own, schema)
 
 
 def _plan(

@@ -34,6 +34,8 @@ def worker(
     seed: flags.Seed = None,
     engine: flags.Engine = None,
     device: flags.Device = None,
+    detect: flags.Detect = None,
+    alarms_per_day: flags.AlarmsPerDay = None,
     normal: flags.Normal = None,
     questions_per_day: flags.QuestionsPerDay = None,
     start_from: Annotated[

@@ -4,7 +4,7 @@ from siameseduo.console import asks, replies
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.view import View
 from siameseduo.errors import InputError
-from siameseduo.model.summary import summary
+from siameseduo.model.summary import summary, warming_shown
 from siameseduo.settings import Settings
 from siameseduo.times import format_time
 
@@ -36,7 +36,10 @@ def model(view: View, settings: Settings, name: str) -> replies.Model:
         summary(name, heading, ledger, view.blindness(settings, [name])[name])
         | {
             "classes_declared": bool(own.classes),
-            "normal": [each for each in heading.classes if own.normal and not own.is_fault(each)],
+            "normal": [
+                each for each in heading.classes if own.normal_classes and not own.is_fault(each)
+            ],
+            "warming_up": warming_shown(view.warming(name)),
             "budget": own.budget,
             "open_events": len(events),
             "events": [event.message() for event in events[:_EVENTS]],

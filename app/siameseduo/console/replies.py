@@ -39,13 +39,23 @@ class Accuracy(Reply):
     high: float
 
 
+class EventSignal(Reply):
+    name: str
+    value: float | None
+    expected: float | None
+    low: float | None
+    high: float | None
+    rate: bool = Field(description="Whether these are a running total's rise a second.")
+
+
 class OpenEvent(Reply):
     id: str
     source: str
     type: str
-    label: str
+    label: str | None = Field(description="Null for an anomaly.")
     since: str
     features: list[str]
+    signals: list[EventSignal]
 
 
 class Minute(Reply):
@@ -58,11 +68,17 @@ class Blind(Reply):
     text: str
 
 
+class WarmingUp(Reply):
+    sources: int
+    until: dict[str, str] = Field(description="For the 20 sources that will be the last.")
+
+
 class Model(Reply):
     name: str
     method: str
     version: int
     blind: list[Blind] = Field(description="Why it cannot raise events, if it cannot.")
+    warming_up: WarmingUp
     classes: list[str]
     classes_declared: bool = Field(description="If so, no other class is taken.")
     normal: list[str]

@@ -17,6 +17,7 @@ from siameseduo.model.blindness import Blindness
 from siameseduo.model.labels.ranges import RANGE, StoredRange
 from siameseduo.model.parts import LEDGER, WEIGHTS, Ledger, Published
 from siameseduo.model.queries.log import LOGGED, LoggedReading
+from siameseduo.monitoring.pages import PAGE
 from siameseduo.monitoring.updates import SOURCE
 from siameseduo.settings import Settings
 from siameseduo.storage.parts import Part, T
@@ -78,6 +79,10 @@ class View:
     def open_events(self, model: str) -> list[Event]:
         sources = self._each(model, SOURCE, lambda record: list(record.events.values()))
         return [event for events in sources.values() for event in events]
+
+    def warming(self, model: str) -> dict[str, float]:
+        pages = self._digested(model, PAGE, self.follower.pages(model), lambda page: page.warming)
+        return {source: until for page in pages.values() for source, until in page.items()}
 
     def ranges(self, model: str) -> dict[str, StoredRange]:
         """Without their readings."""

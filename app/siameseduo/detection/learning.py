@@ -8,6 +8,7 @@ from siameseduo.detection.partners import choose_partner
 from siameseduo.detection.recent import BLOCKS_PER_OUTLIER, learn_recent, set_recent_band
 from siameseduo.detection.records import drop_week, forget_records, learn_records
 from siameseduo.detection.rhythm import expect_hour, learn_hour, note_trouble, trust_last_day
+from siameseduo.detection.score import learn_noise
 from siameseduo.detection.state import (
     BLOCKS,
     DAY,
@@ -23,7 +24,6 @@ from siameseduo.detection.state import (
     Signals,
     Source,
 )
-from siameseduo.detection.score import learn_noise
 from siameseduo.detection.threshold import learn_threshold
 from siameseduo.learning.jit import kernel
 

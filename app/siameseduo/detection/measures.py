@@ -75,7 +75,9 @@ def take_measures(signal: Signal, past: Past, time: float, raw: float) -> None:
 @kernel
 def take_level(signal: Signal, value: float) -> None:
     jump, near = value - signal.level, within_reach(signal, VALUE, value)
-    signal.level += (near - signal.level) / min(signal.run, max(SMOOTHING, LEVEL_SECONDS / max(signal.step, 1e-3)))
+    signal.level += (near - signal.level) / min(
+        signal.run, max(SMOOTHING, LEVEL_SECONDS / max(signal.step, 1e-3))
+    )
     if signal.run >= max(SMOOTHING, LEVEL_SECONDS / max(signal.step, 1e-3)):
         signal.measures[LEVEL], signal.measures[JUMP] = signal.level, jump
     error, count = near - signal.mean, signal.count - ORIGIN_VALUES

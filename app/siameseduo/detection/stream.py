@@ -13,6 +13,7 @@ from siameseduo.detection.explanation import expected_in, strongest_view, usual_
 from siameseduo.detection.learning import end_block, turn_hour
 from siameseduo.detection.measures import gather, take_measures
 from siameseduo.detection.partners import take_mismatch
+from siameseduo.detection.score import score_of, set_bars
 from siameseduo.detection.state import (
     BANDS,
     FIRST_VIEW,
@@ -24,7 +25,6 @@ from siameseduo.detection.state import (
     Signals,
     Source,
 )
-from siameseduo.detection.score import score_of, set_bars
 from siameseduo.learning.jit import kernel
 
 OFF = -1

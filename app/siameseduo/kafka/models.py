@@ -17,7 +17,7 @@ from msgspec import structs
 
 from siameseduo.errors import BrokerError, InputError
 from siameseduo.features.baselines import BASELINE
-from siameseduo.features.schema import InputForm
+from siameseduo.features.schema import InputForm, Schema
 from siameseduo.kafka.clients import cause_of, connect
 from siameseduo.kafka.heartbeats import Heartbeat, is_summarised, running_workers, why_blind
 from siameseduo.kafka.journal import home
@@ -25,7 +25,7 @@ from siameseduo.kafka.layout import settle_layout
 from siameseduo.kafka.lease import Changes, Lease
 from siameseduo.kafka.sending import Outgoing, send_all
 from siameseduo.kafka.state import LAYOUT, LOST, Chunk, Parts, read_examples, read_state
-from siameseduo.kafka.stored import check_room, example_record, restore_model
+from siameseduo.kafka.stored import check_room, example_record, packed_changes, restore_model
 from siameseduo.learning.method import State
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.messages.records import Record
@@ -37,9 +37,11 @@ from siameseduo.model.model import Model
 from siameseduo.model.parts import LEDGER, TRAINER, WEIGHTS
 from siameseduo.model.queries.log import LOGGED
 from siameseduo.model.rebuild import carry_queries, relearn
-from siameseduo.model.summary import summary
+from siameseduo.model.summary import summary, warming_shown
 from siameseduo.model.totals import Totals
 from siameseduo.monitoring.events import OpenEvents
+from siameseduo.monitoring.learned import Learned
+from siameseduo.monitoring.pages import PAGE
 from siameseduo.monitoring.updates import SOURCE
 from siameseduo.names import name_text
 from siameseduo.settings import Settings
@@ -62,7 +64,29 @@ class Models:
         return [self._summary(name, stored.models[name], workers) for name in names]
 
     def summary(self, name: str) -> State:
-        return self._summary(name, self._parts(name), self._workers())
+        facts = self._summary(name, self._parts(name), self._workers())
+        pages = [PAGE.read(data) for data in self._pages(name).values()]
+        warming = {source: until for page in pages for source, until in page.warming.items()}
+        return facts | {"warming_up": warming_shown(warming)}
+
+    def warm_up(self, name: str, schema: Schema, learned: Mapping[str, Learned]) -> list[str]:
+        """Store each for the worker that reads its source. Gives the sources that need none."""
+        pages = map(PAGE.read, self._pages(name).values())
+        known = (source for page in pages for source in page.sources() if source.state.learned)
+        warm = learned.keys() & {source.name for source in known if source.warm_until is None}
+        if name not in (names := {one["name"] for one in self.summaries()}):
+            check_room(name, len(names), self._settings.max_models)
+
+        def changes(stored: Parts) -> Changes:
+            model = restore_model(name, self._settings, stored)
+            if model.fix_schema(schema).fields.names != schema.fields.names:
+                raise InputError(f"model {name!r} got other features meanwhile: run this again")
+            for source in learned.keys() - warm:
+                model.histories.put(source, learned[source])
+            return Changes({(name, p): data for p, data in packed_changes(model, stored).items()})
+
+        self._write(name, changes)
+        return sorted(warm)
 
     def examples(self, name: str) -> list[KeptExample]:
         """Every label kept, "cannot tell" too."""
@@ -89,11 +113,11 @@ class Models:
             self._check_workers_can_open(model)
             model.leave_deployment()
             kept = file.examples or model.held_examples()
-            baselines, ranges = model.baselines.items, model.ranges.items
+            own = [(k, k.items) for k in (model.baselines, model.ranges, model.histories)]
             readings = model.totals.readings
             _succeed(model, stored)
-            model.baselines.items |= baselines
-            model.ranges.items |= ranges
+            for keyed, items in own:
+                keyed.items |= items
             model.totals.readings = max(model.totals.readings, readings)  # the method's clock
             return _replacing(stored, model, [replace(example, model=name) for example in kept])
 
@@ -157,8 +181,7 @@ class Models:
         self._parts(name)
 
         def changes(stored: Parts) -> Changes:
-            pages = read_state(self._settings, [home(name, self._homes)], lambda _: True).pages
-            parts = [*(p for p in stored if not p.startswith(APPLIED)), *pages.get(name, ())]
+            parts = [*(p for p in stored if not p.startswith(APPLIED)), *self._pages(name)]
             gone = dict.fromkeys((name, part) for part in parts)
             gone[name, LEDGER] = pack(structs.replace(LEDGER.read(stored[LEDGER]), totals=Totals()))
             events = OpenEvents(name)
@@ -167,6 +190,10 @@ class Models:
             return Changes(gone, [Chunk(key, None, []) for key in self._kept(name)], events=closed)
 
         self._write(name, changes)
+
+    def _pages(self, name: str) -> Parts:
+        stored = read_state(self._settings, [home(name, self._homes)], lambda p: p.startswith(PAGE))
+        return stored.pages.get(name, {})
 
     def _kept(self, name: str) -> dict[bytes, Record]:
         return read_examples(self._settings, name, home(name, self._homes))

@@ -1,6 +1,7 @@
 """Between a model and the records that store it."""
 
 import logging
+import time
 from collections.abc import Callable, Mapping
 
 import orjson
@@ -11,7 +12,8 @@ from siameseduo.features.baselines import BASELINE
 from siameseduo.features.schema import Schema
 from siameseduo.kafka.clients import TIMEOUT, VALUE_BYTES
 from siameseduo.kafka.dead_letters import Headers
-from siameseduo.kafka.state import Chunk, Parts, example_key, read_state
+from siameseduo.kafka.heartbeats import WORKER, Heartbeat, running_workers
+from siameseduo.kafka.state import Assembler, Chunk, Parts, example_key, read_state
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.messages.records import Record, origin
 from siameseduo.model.labels.ranges import RANGE
@@ -44,7 +46,7 @@ def restore_model(name: str, settings: Settings, packed: Mapping[str, bytes | No
 
 
 def stored_schemas(admin: AdminClient, settings: Settings) -> dict[str, Schema]:
-    models = _stored_models(admin, settings, lambda part: part == WEIGHTS)
+    models = _stored(admin, settings, lambda part: part == WEIGHTS).models
     return {
         name: own for name, parts in models.items() if (own := WEIGHTS.read(parts[WEIGHTS]).schema)
     }
@@ -52,19 +54,24 @@ def stored_schemas(admin: AdminClient, settings: Settings) -> dict[str, Schema]:
 
 def stored_ranges(admin: AdminClient, settings: Settings, model: str) -> Parts:
     """A model's weights, baselines and ranges; nothing if it does not exist yet."""
-    models = _stored_models(
+    stored = _stored(
         admin, settings, lambda part: part == WEIGHTS or part.startswith((BASELINE, RANGE))
     )
-    return models.get(model, {})
+    return stored.models.get(model, {})
 
 
-def _stored_models(
-    admin: AdminClient, settings: Settings, wanted: Callable[[str], bool]
-) -> dict[str, Parts]:
+def stored_workers(admin: AdminClient, settings: Settings) -> list[Heartbeat]:
+    """Those that are running."""
+    return running_workers(
+        _stored(admin, settings, lambda p: p.startswith(WORKER)).own, time.time()
+    )
+
+
+def _stored(admin: AdminClient, settings: Settings, wanted: Callable[[str], bool]) -> Assembler:
     """A command may run before any worker has made the state topic."""
     if settings.topics.state not in admin.list_topics(timeout=TIMEOUT).topics:
-        return {}
-    return read_state(settings, wanted=wanted).models
+        return Assembler()
+    return read_state(settings, wanted=wanted)
 
 
 def check_room(model: str, others: int, limit: int) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
+import msgspec
 import orjson
 
 from siameseduo.messages.readings import Features
@@ -39,20 +40,42 @@ class Query:
 
 
 @dataclass(frozen=True)
+class Signal:
+    """As it was when an anomaly opened. None stands for what is not known."""
+
+    name: str
+    value: float | None
+    expected: float | None
+    low: float | None
+    high: float | None
+    rate: bool = False  # it is a running total, and these are its rise a second
+
+
+@dataclass(frozen=True)
 class Event:
     id: str
     model: str
     source: str
     kind: Literal["opened", "closed"]
-    type: str  # fault, novel, silent or frozen
-    label: str  # a fault's class; otherwise the type again
+    type: str  # anomaly, fault, novel, silent or frozen
+    label: str | None  # a fault's class; None for an anomaly; otherwise the type again
     since: float
     timestamp: float
     features: list[str]  # those that are frozen
     reason: str | None = None  # why it closed
+    signals: tuple[Signal, ...] = ()  # an anomaly's, the strongest first
+    model_version: int | None = None  # when it opened
+    like: str | None = None  # reserved for the id of an earlier event
 
     def message(self) -> dict[str, Any]:
-        return _message(self, "since", "timestamp")
+        signals = [vars(signal) for signal in self.signals]
+        return _message(self, "since", "timestamp") | {"signals": signals}
+
+    @classmethod
+    def decode(cls, value: bytes) -> Self:
+        message = orjson.loads(value)
+        times = {name: parse_time(message[name]) for name in ("since", "timestamp")}
+        return msgspec.convert(message | times, cls)
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ CAUSES = (
 # The settings that decide a source's events. Workers that differ in them raise different ones.
 DECIDING = {
     *("normal", "hold", "clear", "novelty_events", "silent_after"),
-    *("frozen_after", "frozen_features", "tolerance"),
+    *("frozen_after", "frozen_features", "tolerance", "detect", "alarms_per_day"),
 }
 
 
@@ -42,7 +42,7 @@ def blindness(published: Published, workers: Sequence[ModelSettings]) -> Iterato
     if ":" in method and any(settings.method != method for settings in workers):
         yield Blindness("cannot_open", f"it uses {method!r}, which a worker's settings do not name")
     if not (watching := [settings for settings in workers if settings.has_events]):
-        yield Blindness("off", "events are off: set normal, silent_after or frozen_after")
+        yield Blindness("off", "events are off: set detect, normal, silent_after or frozen_after")
         return
     settings, taught = watching[0], published.with_examples
     if settings.normal and not settings.knows_normal(taught):
@@ -51,7 +51,9 @@ def blindness(published: Published, workers: Sequence[ModelSettings]) -> Iterato
         yield Blindness(
             "no_normal_class", f"it has no example of a normal class ({wanted}): {known}"
         )
-    elif settings.normal and not (settings.novelty_events or any(map(settings.is_fault, taught))):
+    elif settings.normal and not (
+        settings.detect or settings.raises_novelty or any(map(settings.is_fault, taught))
+    ):
         yield Blindness("no_fault_class", "it has no example of a fault, and novelty_events is off")
     if published.schema and (unused := _unused(published.schema, settings)):
         text = f"it keeps the input that it was taught with, and does not use {', '.join(unused)}"

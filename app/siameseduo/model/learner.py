@@ -80,6 +80,12 @@ class ActiveLearner:
         """How many readings were late, repeated or ahead, and how many sources forgotten."""
         return counts_shown(self._model.counts + self._scoring.monitor.counts)
 
+    @property
+    def warming_up(self) -> dict[str, float]:
+        """With `detect`: each source that can raise no anomaly yet, and until when."""
+        sources = self._scoring.monitor.sources
+        return {each.name: until for each in sources if (until := each.warm_until) is not None}
+
     def teach(self, examples: Iterable[tuple[Features, object]]) -> None:
         """Learn from (features, label) pairs. Any that cannot be used raise, after the rest."""
         now = time.time()

@@ -21,6 +21,7 @@ from siameseduo.model.queries.requests import RecentRequests
 from siameseduo.model.totals import Totals
 from siameseduo.model.version import Version
 from siameseduo.monitoring.events import OpenEvents
+from siameseduo.monitoring.learned import HISTORY
 from siameseduo.settings.model import ModelSettings
 from siameseduo.storage.parts import KeyedParts
 
@@ -62,7 +63,10 @@ class Model:
         self.daily, self.totals, self.counts = DailyQuestions(settings), Totals(), Counter[str]()
         self.events, self.applied = OpenEvents(name), AppliedLabels()
         self.baselines, self.ranges = StoredBaselines(), Ranges()
-        self.keyed: list[KeyedParts[Any]] = [self.events, self.baselines, self.ranges, self.applied]
+        self.histories = KeyedParts(HISTORY)
+        # Histories first, so that whoever sees an overhaul no longer finds the source's.
+        self.keyed: list[KeyedParts[Any]] = [self.histories, self.events, self.baselines]
+        self.keyed += [self.ranges, self.applied]
         self.counted, self.ticked = AppliedOffsets(), AppliedOffsets()
         self.topic_ids: dict[str, str] = {}  # of the topics that `counted` is about
         self._stored_version = -1
@@ -85,7 +89,7 @@ class Model:
         return self.schema
 
     def keyed_part(self, part: str) -> object:
-        """A source's record or baselines, as they would be stored."""
+        """A source's record, baselines or history, as they would be stored."""
         own = next(keyed for keyed in self.keyed if part.startswith(keyed.prefix))
         return own.items.get(part.removeprefix(own.prefix))
 

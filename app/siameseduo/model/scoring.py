@@ -109,7 +109,7 @@ class Scoring:
         1. Take each reading's fields, find its source, and judge its time.
         2. Make rows: join, window, and take off the baseline.
         3. Predict.
-        4. Follow each source's condition.
+        4. Look for anomalies in the readings as they came, and follow each source's condition.
         5. Note what the learning half must hear.
         """
         # 1
@@ -119,7 +119,8 @@ class Scoring:
         settings, heard = monitor.settings, monitor.sources_of(parsed.readings, schema, now)
         timings = monitor.admit(parsed, heard, now) if settings.is_ordered else []
         # 2
-        raw, sources, taken = parsed, heard, np.array(timings or np.zeros(len(heard))) < LATE
+        on_time = np.array(timings or np.zeros(len(heard))) < LATE
+        raw, sources, taken = parsed, heard, on_time
         made: Sequence[int] = range(len(heard))
         if settings.is_stateful:
             recent = [source.state.recent for source in heard]
@@ -147,7 +148,9 @@ class Scoring:
             for row in np.flatnonzero(~judged).tolist():
                 conditions[row] = None
             said = {made[row]: (conditions[row], row) for row in np.flatnonzero(usable).tolist()}
-            about = raw.matrix, schema.names, now
+            signals = schema.fields.names
+            anomalies = monitor.detect(parsed, heard, on_time, signals) if settings.detect else {}
+            about = anomalies, raw.matrix, schema.names, now
             abnormal = monitor.follow(parsed.readings, heard, timings, said, *about)
         trends = monitor.trends(raw, sources, taken)
         monitor.finish(heard, now)

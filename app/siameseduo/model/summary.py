@@ -1,6 +1,7 @@
 """A model as an operator sees it."""
 
 from collections.abc import Mapping, Sequence
+from heapq import nlargest
 
 from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Insight, State
@@ -9,10 +10,17 @@ from siameseduo.model.parts import Ledger, Published
 from siameseduo.times import format_time
 
 COUNTS = ("late", "repeated", "ahead", "set_back", "forgotten", "forgotten_at_limit")
+_WARMING_NAMED = 20
 
 
 def counts_shown(counts: Mapping[str, int]) -> dict[str, int]:
     return {name: counts.get(name, 0) for name in COUNTS}
+
+
+def warming_shown(warming: Mapping[str, float]) -> State:
+    """How many sources, and until when each of those that will be the last."""
+    last = nlargest(_WARMING_NAMED, warming, warming.__getitem__)
+    return {"sources": len(warming), "until": {name: format_time(warming[name]) for name in last}}
 
 
 def summary(name: str, published: Published, ledger: Ledger, blind: Sequence[Blindness]) -> State:

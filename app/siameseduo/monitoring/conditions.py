@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import inf
 
 from msgspec import Struct, field
+from msgspec.structs import replace
 
 from siameseduo.features.clock import LEAP, SET_BACK, Timing
 from siameseduo.features.summaries import split_name
@@ -11,6 +12,7 @@ from siameseduo.learning.method import Floats
 from siameseduo.monitoring.frozen import Movement
 from siameseduo.monitoring.periods import NOVEL, AbnormalPeriod
 from siameseduo.monitoring.updates import (
+    ANOMALY,
     CONDITION,
     FROZEN,
     SILENT,
@@ -29,7 +31,7 @@ def conditions_of(
 ) -> list[str | None]:
     """For each prediction: its fault class, NOVEL, or None for normal."""
     faults = {label: label for label in set(labels) if label and settings.is_fault(label)}
-    strange = NOVEL if settings.novelty_events else None
+    strange = NOVEL if settings.raises_novelty else None
     return [
         faults.get(label or "", strange if is_novel else None)
         for label, is_novel in zip(labels, novel, strict=True)
@@ -49,6 +51,7 @@ class Condition(Struct, array_like=True):
     open: dict[str, Finding] = {}  # by slot, as the learning half has them or soon will
     sent: Position = (0, -inf, 0)
     announced: bool = False
+    anomaly: Finding | str = "forgotten"  # what the detector holds open, or why it holds none
 
 
 class ConditionRules:
@@ -58,7 +61,7 @@ class ConditionRules:
     >>> for second, said in enumerate([None, "hot", "hot", "hot"]):
     ...     rules.follow("pump-1", pump, second, Timing.ON_TIME, said)
     >>> rules.updates[-1].time, rules.updates[-1].changes
-    (3, {'condition': Finding(type='fault', label='hot', since=1, features=())})
+    (3, {'condition': Finding(type='fault', label='hot', since=1, features=(), signals=())})
     """
 
     def __init__(self, settings: MonitoringSettings) -> None:
@@ -66,14 +69,21 @@ class ConditionRules:
         self.updates: list[SourceUpdate] = []
 
     def follow(
-        self, name: str, source: Condition, time: float, timing: Timing, said: str | None
+        self,
+        name: str,
+        source: Condition,
+        time: float,
+        timing: Timing,
+        said: str | None,
+        anomaly: Finding | str | None = None,
     ) -> None:
-        """`said` is a fault class, NOVEL, None for normal, or NO_ROW."""
+        """`said` is a fault class, NOVEL, None for normal, or NO_ROW. `anomaly` is any change."""
         leap, source.leap = source.leap, None
         if timing is SET_BACK:
             self._set_back(source, time)
         elif leap:
             self._take(name, source, *leap)
+        source.anomaly = anomaly or source.anomaly
         if timing is LEAP and SILENT not in source.open:
             source.leap = time, said
         else:
@@ -110,7 +120,7 @@ class ConditionRules:
     def adopt(self, source: Condition, record: SourceRecord) -> None:
         """The learning half's record holds, unless an update is still on its way there."""
         if record.overhauls > source.overhauls:
-            source.overhauls, source.period = record.overhauls, None
+            source.overhauls, source.period, source.anomaly = record.overhauls, None, "overhaul"
         elif record.reached < source.sent:
             return
         if source.spoke == -inf:  # its state is lost, or was kept by format 1
@@ -119,7 +129,7 @@ class ConditionRules:
             source.judged = record.time if record.period else -inf
         found, source.sent = record.findings(), record.reached
         if (fault := found.get(CONDITION)) and CONDITION not in source.open:
-            name = NOVEL if fault.type == "novel" else fault.label
+            name = NOVEL if fault.type == "novel" else fault.label or ""
             if not (source.period and source.period.name is not None):
                 source.period = AbnormalPeriod(fault.since, name, self.settings.clear, name)
         source.open = found
@@ -160,6 +170,11 @@ class ConditionRules:
             self._change(name, source, {SILENT: None})
         if FROZEN in source.open and not self.settings.frozen_after:
             self._change(name, source, {FROZEN: None}, reason="turned off")
+        if isinstance(anomaly := source.anomaly, str):
+            if ANOMALY in source.open:
+                self._change(name, source, {ANOMALY: None}, reason=anomaly)
+        elif ANOMALY not in source.open:
+            self._change(name, source, {ANOMALY: replace(anomaly, since=min(anomaly.since, time))})
         if said != NO_ROW:
             self.judge(name, source, said)
         if not source.announced:

@@ -31,7 +31,7 @@ class OpenEvents(KeyedParts[SourceRecord]):
         stored = self.items.get(source)
         return structs.replace(stored, events=dict(stored.events)) if stored else None
 
-    def apply(self, update: SourceUpdate, now: float = 0.0) -> list[Event]:
+    def apply(self, update: SourceUpdate, now: float = 0.0, version: int = 0) -> list[Event]:
         record = self.record(update.source) or SourceRecord(update.time)
         is_old = record.position is not None and update.position <= record.position
         if is_old or update.overhauls < record.overhauls:
@@ -39,19 +39,19 @@ class OpenEvents(KeyedParts[SourceRecord]):
         if update.forgotten:
             self.remove(update.source)
             return self.close(record, list(record.events), update.time, update.reason)
-        events = self.change(record, update)
+        events = self.change(record, update, version)
         kept = record.events, update.position, update.overhauls, now
         self.put(update.source, SourceRecord(update.position[1], *kept))
         return events
 
-    def change(self, record: SourceRecord, update: SourceUpdate) -> list[Event]:
+    def change(self, record: SourceRecord, update: SourceUpdate, version: int) -> list[Event]:
         events = []
         for slot, finding in update.changes.items():
             if finding is None:
                 events += self.close(record, [slot], update.time, update.reason)
             elif slot not in record.events or record.events[slot].label != finding.label:
                 events += self.close(record, [slot], update.time, "changed")
-                events.append(event := self._opened(update, finding))
+                events.append(event := self._opened(update, finding, version))
                 record.events[slot] = event
         return events
 
@@ -79,9 +79,10 @@ class OpenEvents(KeyedParts[SourceRecord]):
             for event in opened
         ]
 
-    def _opened(self, update: SourceUpdate, finding: Finding) -> Event:
+    def _opened(self, update: SourceUpdate, finding: Finding, version: int) -> Event:
         about = self._model, update.source, finding.type, finding.label, finding.since, update.time
         # A clock that was set back may pass the same times again.
         unique = (*about, update.position[0]) if update.position[0] else about
         id = hashlib.sha256(repr(unique).encode()).hexdigest()[:20]
-        return Event(id, self._model, update.source, "opened", *about[2:], list(finding.features))
+        evidence = list(finding.features), None, finding.signals, version
+        return Event(id, self._model, update.source, "opened", *about[2:], *evidence)

@@ -14,9 +14,10 @@ from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Floats, Mask
 from siameseduo.messages.readings import Reading
 from siameseduo.monitoring import trends
+from siameseduo.monitoring.anomalies import Anomalies
 from siameseduo.monitoring.conditions import NO_ROW, Condition, ConditionRules
 from siameseduo.monitoring.sources import Source, SourceState, SourceTable
-from siameseduo.monitoring.updates import SOURCE, BaselineOffer, SourceUpdate
+from siameseduo.monitoring.updates import SOURCE, BaselineOffer, Finding, SourceUpdate
 from siameseduo.settings.model import ModelSettings
 
 # A stored part of the learning half, packed or not: the same object until it changes.
@@ -35,6 +36,7 @@ class Monitor:
         self.fleet_time, self._latest = 0.0, -inf
         self.caused_by: dict[int, Reading] = {}  # offline: by the update's index
         self._offers: list[BaselineOffer] = []
+        self._anomalies: Anomalies | None = None
 
     def configure(self, settings: ModelSettings) -> None:
         self.settings = self.rules.settings = settings
@@ -106,12 +108,20 @@ class Monitor:
             packed.append(own.packed or Baseline.of(rows.matrix[index : index + 1]).packed())
         return Baseline.unpacked(packed), np.array(settled)
 
+    def detect(
+        self, parsed: Rows, sources: Sequence[Source], taken: Mask, signals: tuple[str, ...]
+    ) -> dict[int, Finding | str]:
+        if self._anomalies is None or self._anomalies.signals != signals:
+            self._anomalies = Anomalies(signals, self.settings.alarms_per_day, self._stored)
+        return self._anomalies.observe(parsed, sources, taken)
+
     def follow(
         self,
         readings: Sequence[Reading],
         sources: Sequence[Source],
         timings: Sequence[Timing],
         said: dict[int, tuple[str | None, int]],
+        anomalies: dict[int, Finding | str],
         rows: Floats,
         names: Sequence[str],
         now: float,
@@ -138,10 +148,11 @@ class Monitor:
                 self._move_fleet_time(source, time, timing)
             table.hear(source, self.fleet_time if self._offline else now)
             is_calm = own.announced and not (own.period or own.open or own.leap or timing)
+            is_calm = is_calm and index not in anomalies and type(own.anomaly) is str
             if is_calm and condition is None and time - own.spoke < wait:
                 own.spoke = own.judged = time
             else:
-                rules.follow(source.name, own, time, timing, condition)
+                rules.follow(source.name, own, time, timing, condition, anomalies.get(index))
                 if own.period:
                     abnormal[row] = own.period.since
             if looks_for_frozen and row >= 0:
@@ -190,6 +201,8 @@ class Monitor:
     def take_over(self, sources: Iterable[Source], now: float) -> None:
         """From checkpoints, or with only a name, from the learning half's record."""
         for source in sorted(sources, key=lambda source: source.state.heard):
+            if source.state.learned and source.state.condition and not self.settings.detect:
+                source.state.learned, source.state.condition.anomaly = None, "turned off"
             self.sources.add(source)
             if source.state.condition or self._stored(SOURCE + source.name):
                 own = self._follow_record(source, now)

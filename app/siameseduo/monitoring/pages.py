@@ -22,11 +22,12 @@ class Page(msgspec.Struct):
     read_until: ReadUntil
     schema: Schema | None = None
     topic_ids: Mapping[str, str] = {}
+    warming: dict[str, float] = {}  # until when, for each source that is warming up
 
     @classmethod
     def of(cls, sources: Iterable[Source], read_until: ReadUntil) -> Self:
         """`read_until` is how far this worker has got. A source that it restored may be further."""
-        names, states = [], []
+        names, states, warming = [], [], {}
         for source in sources:
             further = {
                 place: (offset, when)
@@ -35,8 +36,13 @@ class Page(msgspec.Struct):
             }
             source.read_until, source.changed = further or None, False
             names.append(source.name)
-            states.append((source.state, further))
-        return cls(names, np.frombuffer(msgspec.msgpack.encode(states), np.uint8), read_until)
+            states.append(
+                (msgspec.structs.replace(source.state, learned=source.learned()), further)
+            )
+            if (until := source.warm_until) is not None:
+                warming[source.name] = until
+        packed = np.frombuffer(msgspec.msgpack.encode(states), np.uint8)
+        return cls(names, packed, read_until, warming=warming)
 
     def sources(self) -> list[Source]:
         shared, states = self.read_until, _decoder.decode(self.states.data)

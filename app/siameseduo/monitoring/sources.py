@@ -12,6 +12,7 @@ from siameseduo.features.baselines import SourceBaseline
 from siameseduo.features.reader import RecentReadings
 from siameseduo.limits import SOURCE_BYTES, SOURCES
 from siameseduo.monitoring.conditions import Condition
+from siameseduo.monitoring.learned import Learned, Slot
 from siameseduo.monitoring.updates import Position
 
 _OVERHEAD = 2048  # bytes, for a source's small objects
@@ -27,6 +28,7 @@ class SourceState(Struct, array_like=True, gc=False):
     recent: RecentReadings | None = None
     baseline: SourceBaseline | None = None
     condition: Condition | None = None
+    learned: Learned | None = None  # until the source has a slot in the detector
 
     def drop_features(self) -> None:
         """The model's features have changed. The source's time and its events go on."""
@@ -37,7 +39,7 @@ class SourceState(Struct, array_like=True, gc=False):
             self.condition.movement.held = bytearray()
 
     def size(self) -> int:
-        size = _OVERHEAD + len(self.trend)
+        size = _OVERHEAD + len(self.trend) + (len(self.learned.data) if self.learned else 0)
         if recent := self.recent:
             size += len(recent.clock.values) + len(recent.joined.held) + len(recent.window.values)
         if self.baseline:
@@ -57,11 +59,27 @@ class Source:
     page: str | None = None  # of the checkpoint
     changed: bool = True  # since the last checkpoint
     size: int = 0
+    slot: Slot | None = None
     record: object = None  # the stored parts that it last took in
     baselines: object = None
+    history: object = None
     answered: Position = (0, -inf, 0)  # how far that record had got
     answered_at: float = -inf
     waiting_since: float = inf  # for it to reflect the last update
+
+    @property
+    def warm_until(self) -> float | None:
+        """None if it is warm, or nothing detects its anomalies."""
+        held = self.slot or self.state.learned
+        return held.warm_until if held and held.warm_until != inf else None
+
+    def learned(self) -> Learned | None:
+        return self.slot.learned() if self.slot else self.state.learned
+
+    def unlearn(self) -> None:
+        if self.slot:
+            self.slot.detector.remove(self.slot.number)
+        self.slot = self.state.learned = None
 
     def start_topics_anew(self, topics: Collection[str]) -> None:
         """They were deleted and made again: their offsets mean nothing, and any time may come."""
@@ -95,6 +113,7 @@ class SourceTable:
     def remove(self, source: Source) -> None:
         if self._speaking.pop(source.name, None) or self._silent.pop(source.name, None):
             self._bytes -= source.size
+            source.unlearn()
 
     def hear(self, source: Source, now: float) -> None:
         source.state.heard = now
@@ -104,7 +123,7 @@ class SourceTable:
             self._speaking[source.name] = self._silent.pop(source.name)
 
     def weigh(self, source: Source) -> None:
-        size = source.state.size()
+        size = source.state.size() + (source.slot.size if source.slot else 0)
         self._bytes, source.size, source.changed = self._bytes + size - source.size, size, True
 
     def take_silent(self, heard_by: float) -> Iterator[Source]:

@@ -3,12 +3,12 @@
 from msgspec import Struct, field
 
 from siameseduo.features.baselines import Levels
-from siameseduo.messages.outputs import Event
+from siameseduo.messages.outputs import Event, Signal
 from siameseduo.monitoring.periods import AbnormalPeriod
 from siameseduo.storage.parts import Part
 
 # A source has at most one open event in each slot.
-CONDITION, FROZEN, SILENT = "condition", "frozen", "silent"
+ANOMALY, CONDITION, FROZEN, SILENT = "anomaly", "condition", "frozen", "silent"
 
 # How often the source's clock was set back, its time, and a count of the updates at that time.
 # Readings that are scored again give the same positions, so their updates are known as old.
@@ -19,9 +19,10 @@ class Finding(Struct, frozen=True):
     """What an open event says."""
 
     type: str
-    label: str
+    label: str | None
     since: float
     features: tuple[str, ...] = ()
+    signals: tuple[Signal, ...] = ()
 
 
 class SourceUpdate(Struct, omit_defaults=True):
@@ -61,7 +62,9 @@ class SourceRecord(Struct):
 
     def findings(self) -> dict[str, Finding]:
         return {
-            slot: Finding(event.type, event.label, event.since, tuple(event.features))
+            slot: Finding(
+                event.type, event.label, event.since, tuple(event.features), event.signals
+            )
             for slot, event in self.events.items()
         }
 

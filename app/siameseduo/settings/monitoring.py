@@ -9,10 +9,12 @@ from siameseduo.names import class_name
 
 
 class MonitoringSettings(BaseModel):
-    normal: list[str | int] = []  # the classes that open no event; none means no fault events
+    detect: bool = False
+    alarms_per_day: float = Field(2.0, gt=0, le=1000)
+    normal: list[str | int] = []  # the classes that open no event
     hold: float = Field(60.0, ge=0)
     clear: float = Field(60.0, ge=0)
-    novelty_events: bool = True
+    novelty_events: bool | None = None
     silent_after: float | None = Field(None, gt=0)
     frozen_after: float | None = Field(None, gt=0)
     frozen_features: list[str] = []
@@ -35,14 +37,25 @@ class MonitoringSettings(BaseModel):
             raise ValueError("tolerance is measured from a baseline, so it needs `baseline`")
         return self
 
+    @property
+    def normal_classes(self) -> list[str | int]:
+        """With none, there are no fault events."""
+        return self.normal or (["normal"] if self.detect else [])
+
+    @property
+    def raises_novelty(self) -> bool:
+        """The detector does that job for each source, with far fewer false alarms."""
+        usual = not self.detect or bool(self.tolerance)
+        return usual if self.novelty_events is None else self.novelty_events
+
     def is_fault(self, label: str) -> bool:
-        normal = [class_name(name).casefold() for name in self.normal]
+        normal = [class_name(name).casefold() for name in self.normal_classes]
         return bool(normal) and label.casefold() not in normal
 
     def knows_normal(self, taught: Iterable[str]) -> bool:
         """Until it has been shown a normal class, a model would call every reading a fault."""
-        return bool(self.normal) and not all(map(self.is_fault, taught))
+        return bool(self.normal_classes) and not all(map(self.is_fault, taught))
 
     @property
     def has_events(self) -> bool:
-        return bool(self.normal or self.silent_after or self.frozen_after)
+        return bool(self.detect or self.normal or self.silent_after or self.frozen_after)

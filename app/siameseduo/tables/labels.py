@@ -11,6 +11,7 @@ from siameseduo.names import class_name
 from siameseduo.tables.grid import Grid
 from siameseduo.tables.writing import NO_LABEL, as_written
 
+GUESSED = "as the labels; --label-column names another, or none"
 _WHOLE = r"^[-+]?\d+([.,]0*)?$|^-?\d(\.\d*)?[eE]\+?\d+$"
 
 
@@ -42,9 +43,7 @@ def find_labels(grid: Grid, free: list[int], *, is_ucr: bool) -> int | None:
         chosen = free[0] if first == "words" or (first and not last) else free[-1] if last else None
     if chosen is not None:
         name = repr(grid.names[chosen]) if grid.named else chosen + 1
-        grid.notes.append(
-            f"took column {name} as the labels; --label-column names another, or none"
-        )
+        grid.notes.append(f"took column {name} {GUESSED}")
     return chosen
 
 

@@ -32,7 +32,7 @@ class History:
     def __init__(self, table: Table, orders: Sequence[WorkOrder]) -> None:
         named = {order.source for order in orders}
         if table.times is None:
-            raise InputError("ranges need each reading's time: give --time-column")
+            raise InputError("a history needs each reading's time: give --time-column")
         if table.sources is None and len(named) > 1:
             raise InputError("the ranges name several sources: give --source-column")
         if np.isnan(table.times).any():

@@ -23,6 +23,7 @@ from siameseduo.model.labels.classes import Classes
 from siameseduo.names import name_text
 from siameseduo.settings.model import ModelSettings
 from siameseduo.tables import Table, TableOptions, read_cells, read_table
+from siameseduo.tables.labels import GUESSED
 from siameseduo.times import format_time
 
 log = logging.getLogger(__name__)
@@ -33,13 +34,23 @@ def labels_from_file(
 ) -> list[dict[str, Any]]:
     """A label message for each labelled row. If any would be refused, none is given.
 
-    `schema` is the model's, if it has one yet.
+    `schema` is the model's, if it has one yet. With `detect`, a file may have no labels.
     """
     if schema:
         settings = schema.applied_to(settings)
     table = read_for_model(path, options, settings, schema)
     if table.labels is None or not any(table.labels):
-        raise InputError(f"{path}: no column holds labels; give --label-column or --ranges")
+        if settings.detect:
+            return []
+        raise InputError(
+            f"{path}: no column holds labels; give --label-column or --ranges, or set `detect` "
+            "to warm sources up from it"
+        )
+    if settings.detect and table.times is not None and any(GUESSED in n for n in table.notes):
+        raise InputError(
+            f"{path}: its last column could hold labels or a signal: name it with --label-column, "
+            "or give --label-column none to warm sources up"
+        )
     if settings.baseline and not _is_export(table):
         raise InputError(f"{path}: a model with baselines learns from a history: give --ranges")
     rows = _rows(path, table, settings, schema)

@@ -40,6 +40,7 @@ class Agents:
         self._feed, self._models = scorer.feed, scorer.models
         self._owners: dict[int, LearnAgent] = {}
         self._committed: dict[Partition, int] = {}
+        self._checkpointed: dict[Partition, int] = {}
         self._listening: dict[str, Callable[[Partition], bool]] = {}  # agents between fetches
         self._member_at = self._next_checkpoint = -inf
         self._stopping = False
@@ -90,10 +91,12 @@ class Agents:
             if not await self._context.outbox.acknowledged(timeout):
                 return False
             # 2
-            if not self._checkpoint(readings, handing_over):
-                offsets = {key: offset for key, offset in offsets.items() if key not in readings}
-            elif not await self._context.outbox.acknowledged(timeout):
-                return False
+            if self._checkpoint(readings, handing_over):
+                self._checkpointed = readings
+                if not await self._context.outbox.acknowledged(timeout):
+                    return False  # a large one takes longer, and the next commit covers it
+            offsets = {key: offset for key, offset in offsets.items() if key not in readings}
+            offsets |= {k: at for k, at in self._checkpointed.items() if at <= readings.get(k, -1)}
         # 3
         self._context.health.progress("writing to Kafka")
         moved = {
@@ -195,7 +198,7 @@ class Agents:
             await self.commit(timeout=1.5, handing_over=True)
         self._feed.interrupt()
         self._labeller.interrupt()
-        self._committed.clear()
+        self._committed, self._checkpointed = {}, {}
 
     async def _assigned(self, app: Any, assigned: set[Partition], /, **signal: Any) -> None:
         """An owner that keeps its partition keeps its lease: if that went stale, it is fenced."""

@@ -20,7 +20,7 @@ from siameseduo.settings import Settings
 from siameseduo.worker.health import Health
 from siameseduo.worker.metrics import NAMED_MODELS, OTHER_MODELS
 
-_EVENT_TYPES = ("fault", "novel", "silent", "frozen")
+_EVENT_TYPES = ("anomaly", "fault", "novel", "silent", "frozen")
 
 
 class Gauges(Collector):
@@ -60,6 +60,7 @@ class Gauges(Collector):
         waiting = gauge("open_queries", "Queries that wait for a label.")
         tokens = gauge("budget_tokens", "Queries that the budget allows now.")
         events = gauge("open_events", "Events opened and not closed.", "type")
+        warming = gauge("warming_sources", "Sources that can raise no anomaly yet.")
         alarms = CounterMetricFamily("siameseduo_drift_alarms", "Drift alarms.", labels=["model"])
         meaning = "Readings left out, clocks set back and sources forgotten."
         counts = CounterMetricFamily("siameseduo_irregular", meaning, labels=["model", "what"])
@@ -75,10 +76,11 @@ class Gauges(Collector):
                     accuracy.add_metric([name, which], value)
                 waiting.add_metric([name], ledger.open_queries)
                 tokens.add_metric([name], ledger.budget.tokens)
+                warming.add_metric([name], len(self._view.warming(name)))
                 alarms.add_metric([name], insight.drift_alarms)
                 for what, count in counts_shown(ledger.counts).items():
                     counts.add_metric([name, what], count)
                 types = Counter(event.type for event in self._view.open_events(name))
                 for type in _EVENT_TYPES:
                     events.add_metric([name, type], types[type])
-        return [version, trained, accuracy, waiting, tokens, events, alarms, counts]
+        return [version, trained, accuracy, waiting, tokens, events, warming, alarms, counts]

@@ -6,6 +6,7 @@ from contextlib import closing
 from confluent_kafka import KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 
+from siameseduo.detection import Detector
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.clients import TIMEOUT, consumer, offset_range
 from siameseduo.kafka.topics import create_topics, readings_partitions, topic_problems
@@ -19,6 +20,13 @@ def check_methods(settings: Settings) -> None:
     """A mistake in a model's settings shows now, not at its first reading."""
     for name in ("", *settings.models):
         method_for(settings.for_model(name))
+
+
+def compile_detector(settings: Settings) -> None:
+    """Now, since at the first reading it would hold up the event loop."""
+    if any(settings.for_model(name).detect for name in ("", *settings.models)):
+        detector = Detector(signals=1)
+        detector.observe([detector.add()], [0.0], [[0.0]])
 
 
 def prepare_topics(admin: AdminClient, settings: Settings) -> None:

@@ -40,6 +40,8 @@ class ModelFlags:
     seed: flags.Seed = None
     engine: flags.Engine = None
     questions_per_day: flags.QuestionsPerDay = None
+    detect: flags.Detect = None
+    alarms_per_day: flags.AlarmsPerDay = None
     strategy: Annotated[
         str | None, Option(help="When to ask: threshold, supervised or package.module:Name.")
     ] = None

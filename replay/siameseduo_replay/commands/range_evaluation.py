@@ -57,7 +57,7 @@ class RangeEvaluation:
         check_writable(output.report, Path(data), flags.ranges, output.predictions)
         delay = Delay.parse(stream.label_delay)
         self._settings = settings.model_copy(update={"normal": stream.normal or settings.normal})
-        if not self._settings.normal:
+        if not self._settings.normal_classes:
             raise InputError("--ranges needs --normal, the class that is no fault")
         self._output = output
 
@@ -68,7 +68,7 @@ class RangeEvaluation:
             history.fill(class_name(flags.otherwise))
         if all(self._settings.is_fault(order.label) for order in history.orders):
             raise InputError(
-                f"no range has the --normal class {self._settings.normal[0]!r}: if the time "
+                f"no range has the --normal class {self._settings.normal_classes[0]!r}: if the time "
                 "between them is normal, say so with --otherwise"
             )
         empty = [order for order in orders if not len(history.within(order))]

@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 
 import numpy as np
-import orjson
 
 from siameseduo.features.reader import rows_of
 from siameseduo.features.sampling import sample_of
@@ -15,7 +14,7 @@ from siameseduo.messages.records import Record
 from siameseduo.settings.model import ModelSettings
 from siameseduo.teaching.history import History
 from siameseduo.teaching.work_orders import WorkOrder
-from siameseduo.times import format_time, parse_time
+from siameseduo.times import format_time
 from siameseduo_replay.live.client import Json, ModelClient
 from siameseduo_replay.trace import Trace
 
@@ -72,13 +71,9 @@ class LivePlant:
 
     def events(self) -> list[Event]:
         records = (r for r in self._event_records() if (r.partition, r.offset) not in self._earlier)
-        messages = [orjson.loads(record.value or b"") for record in records]
+        events = [Event.decode(record.value or b"") for record in records]
         self._poll()
-        return [
-            Event(**message | {key: parse_time(message[key]) for key in ("since", "timestamp")})
-            for message in messages
-            if message["model"] == self._link.model and message["source"] in self._history.rows
-        ]
+        return [e for e in events if e.model == self._link.model and e.source in self._history.rows]
 
     def _event_records(self) -> list[Record]:
         return list(read_topic(self._link.settings, self._link.settings.topics.events))

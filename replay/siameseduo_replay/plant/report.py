@@ -13,6 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from siameseduo.messages.outputs import Event
+from siameseduo_replay.incidents.judge import COUNTED_TYPES
 from siameseduo_replay.plant.scores import EventScores, Fault
 from siameseduo_replay.plant.trial import Run, Trial
 from siameseduo_replay.reports import plots
@@ -35,8 +36,8 @@ def write_report(
 ) -> None:
     """`scores` are the first run's."""
     lead = (
-        "The readings were played in time order. A fault is caught if an event of a fault class or"
-        " of novelty opens during it; one that opens at any other time is a false alarm."
+        "The readings were played in time order. A fault is caught if an anomaly, fault or"
+        " novelty event opens during it; one that opens at any other time is a false alarm."
     )
     if len(runs) > 1:
         lead += " Scores are the mean (deviation) of all repeats; the rest is of the first."
@@ -61,7 +62,10 @@ def _sections(trial: Trial, run: Run, scores: EventScores) -> list[Section]:
     )
     alarms = HtmlTable(
         ["source", "event", "opened (UTC)"],
-        [[e.source, e.label, _clock(e.timestamp)] for e in scores.false_alarms[:_ROWS_SHOWN]],
+        [
+            [e.source, e.label or e.type, _clock(e.timestamp)]
+            for e in scores.false_alarms[:_ROWS_SHOWN]
+        ],
         _first(scores.false_alarms),
     )
     return [
@@ -83,7 +87,7 @@ def _fault_row(fault: Fault) -> Row:
     order, event = fault.order, fault.caught_by
     outcome = Cell("", verdict="missed", mark="bad")
     if event:
-        outcome = Cell(event.label, verdict="right class" if fault.named else "", mark="good")
+        outcome = Cell(fault.label or event.type, "", "right class" * fault.named, "good")
     wait = "" if fault.seconds is None else f"{fault.seconds:,.0f}"
     return [order.source, order.label, _clock(order.start), outcome, wait]
 
@@ -142,7 +146,7 @@ class _Timelines:
             span = at(fault.order.start, fault.order.end)
             axes.fill_between(span, line - 0.4, line + 0.4, color=_FAULT, lw=0.6)
         for event, closed in _spans(self._events[source], last):
-            colour = _EVENT if event.type in ("fault", "novel") else _OTHER
+            colour = _EVENT if event.type in COUNTED_TYPES else _OTHER
             colour = _FALSE if event.id in self._false else colour
             span = at(event.timestamp, closed)
             axes.plot(span, [line] * 2, color=colour, lw=4, solid_capstyle="butt")

@@ -9,6 +9,7 @@ import numpy as np
 from siameseduo.messages.outputs import Event
 from siameseduo.teaching.history import History
 from siameseduo.teaching.work_orders import WorkOrder
+from siameseduo_replay.incidents.judge import COUNTED_TYPES
 from siameseduo_replay.trace import Summary
 
 _OUTAGE = 10  # a gap of more than so many usual steps between readings is not watched time
@@ -30,11 +31,11 @@ TITLES = {
 class Fault:
     order: WorkOrder
     caught_by: Event | None  # the first to open during it
+    label: str | None  # of the first that has one
 
     @property
     def named(self) -> bool:
-        event = self.caught_by
-        return event is not None and event.label.casefold() == self.order.label.casefold()
+        return (self.label or "").casefold() == self.order.label.casefold()
 
     @property
     def seconds(self) -> float | None:
@@ -42,7 +43,7 @@ class Fault:
 
 
 class EventScores:
-    """A fault or novelty event catches a fault if it opens during it, and is else a false alarm.
+    """An anomaly, fault or novelty event catches a fault that it opens in, or is a false alarm.
 
     Time that no fault's range covers is healthy.
 
@@ -65,16 +66,18 @@ class EventScores:
         self._faulty = history.faulty(is_fault)
         self.false_alarms: list[Event] = []
         first: dict[int, Event] = {}
+        labels: dict[int, str | None] = {}
         for event in sorted(events, key=lambda event: event.timestamp):
-            if event.kind == "opened" and event.type in ("fault", "novel"):
+            if event.kind == "opened" and event.type in COUNTED_TYPES:
                 rows = history.rows[event.source]
                 row = rows[history.times[rows].searchsorted(event.timestamp + 1e-5) - 1]
                 if self._faulty[row]:
-                    first.setdefault(int(history.holders[row]), event)
+                    first.setdefault(index := int(history.holders[row]), event)
+                    labels[index] = labels.get(index) or event.label
                 else:
                     self.false_alarms.append(event)
         held = np.unique(history.holders[self._faulty]).tolist()
-        self.faults = [Fault(history.orders[index], first.get(index)) for index in held]
+        self.faults = [Fault(history.orders[at], first.get(at), labels.get(at)) for at in held]
         self.faults.sort(key=lambda fault: fault.order.start)
 
     def summary(self, sources: Collection[str] | None = None) -> Summary:

@@ -13,7 +13,7 @@ const COUNTS = {
   set_back: "clocks set back", forgotten: "sources gone and forgotten",
   forgotten_at_limit: "sources forgotten for want of room",
 };
-const KINDS = new Map([["novel", "Like no known class"], ["silent", "Silent"], ["frozen", "Frozen"]]);
+const KINDS = new Map([["anomaly", "Unusual"], ["novel", "Like no known class"], ["silent", "Silent"], ["frozen", "Frozen"]]);
 
 export function watchPage(root, model, signal) {
   const [tiles, events, mix, map, about] = [h("div", { class: "tiles wide" }), h("div"), h("div"), h("div"), h("div")];
@@ -36,8 +36,8 @@ export function watchPage(root, model, signal) {
     model = fresh;
     const minute = Math.floor(Date.now() / 60_000); // "5 minutes ago" goes stale
     redraw(tiles, [{ ...model, mix: null }, minute], () => tileRow(model));
-    redraw(events, [model.events, model.blind, model.counts, model.classes, minute], () =>
-      [blindness(model), eventList(model), irregular(model)]);
+    redraw(events, [model.events, model.blind, model.warming_up, model.counts, model.classes, minute], () =>
+      [blindness(model), warmingUp(model), eventList(model), irregular(model)]);
     redraw(mix, [model.mix, model.classes, model.last_alarm_at], () => mixPlot(model));
     redraw(about, [model.features, model.left_out], () => features(model));
   };
@@ -74,9 +74,21 @@ function tileRow(model) {
 
 function blindness({ blind }) {
   return blind.map(({ cause, text }) => cause === "off"
-    ? hint("Events are off. For faults to open them, name the healthy class with ", code("--normal CLASS"),
-        ", and label some readings as that.")
+    ? hint("Events are off. Turn on ", code("--detect"), ", which needs no labels; or name the healthy class with ",
+        code("--normal CLASS"), ", and label some readings as that.")
     : h("p", { class: "blind", role: "alert" }, h("strong", {}, "It cannot raise every event: "), `${text}.`));
+}
+
+function warmingUp({ warming_up: { sources, until } }) {
+  const named = Object.entries(until).map(([source, time]) => `${sourceName(source)} until ${moment(time)}`);
+  const more = sources > named.length ? `; and ${count(sources - named.length)} more, sooner` : "";
+  return sources > 0 && h("p", { class: "blind" },
+    h("strong", {}, "Warming up, and so raising no anomaly yet: "), `${named.join("; ")}${more}.`);
+}
+
+function signalText({ name, value, low, high, rate }) {
+  const shown = (number) => number === null ? "?" : String(Number(number.toPrecision(4)));
+  return `${name} ${shown(value)}${rate ? " a second" : ""}, usually ${shown(low)} to ${shown(high)}`;
 }
 
 function irregular({ counts }) {
@@ -87,13 +99,15 @@ function irregular({ counts }) {
 function eventList(model) {
   if (!model.events.length) {
     return !model.blind.length
-      && hint("None. A source appears here once it has stayed in a fault class, or fallen silent or frozen.");
+      && hint("None. A source appears here once it has become unusual, stayed in a fault class, or fallen silent or frozen.");
   }
-  const rows = model.events.map(({ source, type, label, since, features }) =>
+  const rows = model.events.map(({ source, type, label, since, features, signals }) =>
     h("tr", {},
       h("th", { scope: "row" }, h("bdi", {}, sourceName(source))),
       h("td", {}, type === "fault" ? chip(model, label) : h("span", { class: "chip hollow" }, KINDS.get(type) ?? type),
-        features.length > 0 && h("small", {}, features.join(", "))),
+        features.length > 0 && h("small", {}, features.join(", ")),
+        signals.length > 0 && h("small", {}, signals.slice(0, 3).map(signalText).join("; "),
+          signals.length > 3 && `; and ${signals.length - 3} more`)),
       h("td", {}, ago(since), h("small", { class: "aside" }, moment(since)))));
   const more = model.open_events - rows.length;
   return [

@@ -67,6 +67,7 @@ def _rebase(model: Model, new: NewBaseline) -> list[Event]:
         return []
     if new.source not in model.baselines.items and not model.events.record(new.source):
         raise InputError(f"source {new.source!r} has no baseline and no events to reset")
+    model.histories.remove(new.source)
     model.baselines.reset(new.source, new.since)
     return model.events.overhaul(new.source, new.since)
 

@@ -58,6 +58,7 @@ def _judge(model: Model, tick: Tick, effects: Effects) -> None:
         record.constant = [name for name in constant if name in tick.still]
         rules.freeze(tick.source, source, [name for name in tick.still if name not in constant])
     effects.events += events.close(record, [SILENT], tick.time, "recovered")
-    effects.events += [event for update in rules.updates for event in events.change(record, update)]
+    for update in rules.updates:
+        effects.events += events.change(record, update, model.live.number)
     record.period = source.period
     events.put(tick.source, record)

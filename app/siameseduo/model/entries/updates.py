@@ -17,7 +17,9 @@ class Updates(Struct):
             for offer in self.baselines:
                 model.baselines.offer(offer.source, offer.time, offer.reset, offer.baseline, schema)
         for update in self.sources:
-            effects.events += model.events.apply(update, now)
+            effects.events += model.events.apply(update, now, model.live.number)
+            if update.forgotten and update.source in model.histories.items:
+                model.histories.remove(update.source)
             # A machine may come back with its wear, so baselines go only for want of room.
             if update.forgotten and len(model.baselines.items) > SOURCES:
                 model.baselines.remove(update.source)

@@ -1,0 +1,89 @@
+"""Runs one model's readings through the detector, each in its source's slot."""
+
+import logging
+from collections.abc import Callable, Sequence
+from math import inf, isfinite
+
+import numpy as np
+
+from siameseduo.detection import Closed, Detector, Opened
+from siameseduo.features.reader import Rows
+from siameseduo.learning.method import Mask
+from siameseduo.limits import EVENT_SIGNALS
+from siameseduo.messages.outputs import Signal
+from siameseduo.monitoring.learned import HISTORY, Learned, Slot
+from siameseduo.monitoring.sources import Source
+from siameseduo.monitoring.updates import ANOMALY, Finding
+
+log = logging.getLogger(__name__)
+
+
+class Anomalies:
+    def __init__(
+        self, signals: tuple[str, ...], alarms_per_day: float, stored: Callable[[str], object]
+    ) -> None:
+        self.signals, self._stored = signals, stored
+        self._detector = Detector(len(signals), alarms_per_day)
+        self._size = 0
+
+    def observe(
+        self, parsed: Rows, sources: Sequence[Source], taken: Mask
+    ) -> dict[int, Finding | str]:
+        """By reading: the anomaly that it begins, or why it ends one."""
+        numbers = {source: self._slot_of(source).number for source in dict.fromkeys(sources)}
+        rows = np.flatnonzero(taken)
+        slots = np.array([numbers[source] for source in sources])
+        times = np.array([reading.time for reading in parsed.readings])
+        changes = self._detector.observe(slots[rows], times[rows], parsed.matrix[rows])
+        return {
+            int(rows[each.row]): each.reason if isinstance(each, Closed) else self._finding(each)
+            for each in changes
+        }
+
+    def _slot_of(self, source: Source) -> Slot:
+        assert source.state.condition is not None
+        slot, overhauls = source.slot, source.state.condition.overhauls
+        if slot is None or slot.detector is not self._detector or slot.overhauls < overhauls:
+            learned = source.learned()
+            slot = self._place(
+                source, learned if learned and learned.overhauls >= overhauls else None
+            )
+        if (offered := self._stored(HISTORY + source.name)) is not source.history:
+            source.history, until = offered, slot.warm_until
+            if offered and until is not None:
+                history = HISTORY.read(offered)
+                if history.warm_until is None or until == inf:
+                    slot = self._place(source, history)
+        return slot
+
+    def _place(self, source: Source, learned: Learned | None) -> Slot:
+        """With what was learned, if the model has at most gained signals since."""
+        source.unlearn()
+        own, number = source.state.condition, None
+        assert own is not None
+        if learned and learned.signals == self.signals[: len(learned.signals)]:
+            try:
+                number = self._detector.load(learned.data)
+            except ValueError as error:
+                log.error("source %r warms up again: %s", source.name, error)
+        if number is None:
+            number, own.anomaly = self._detector.add(), "forgotten"
+        self._size = self._size or len(self._detector.dump(number))
+        source.slot = Slot(self._detector, number, self.signals, own.overhauls, self._size)
+        return source.slot
+
+    def _finding(self, opened: Opened) -> Finding:
+        signals = tuple(
+            Signal(
+                self.signals[each.index],
+                *map(_shown, (each.value, each.expected, each.low, each.high)),
+                each.is_rate,
+            )
+            for each in opened.signals[:EVENT_SIGNALS]
+        )
+        return Finding(ANOMALY, None, opened.since, signals=signals)
+
+
+def _shown(value: float) -> float | None:
+    """Without the noise of single precision, and without what JSON cannot hold."""
+    return float(f"{value:.7g}") if isfinite(value) else None

@@ -1,0 +1,45 @@
+"""From a history with no labels to what the detector learns of each source."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from siameseduo.detection import Detector, Opened
+from siameseduo.errors import InputError
+from siameseduo.features.reader import FeatureReader
+from siameseduo.learning.method import Floats
+from siameseduo.monitoring.learned import Learned
+from siameseduo.teaching.history import History
+
+_AT_ONCE = 4096
+
+
+def warm_up(history: History, reader: FeatureReader, alarms_per_day: float) -> dict[str, Learned]:
+    """`reader` then has the model's schema, if it had none."""
+    learned = {}
+    for source in history.rows:
+        times, values = map(np.concatenate, zip(*_parsed(history, source, reader), strict=True))
+        assert reader.schema is not None
+        detector = Detector(values.shape[1], alarms_per_day)
+        slots = np.full(len(times), slot := detector.add())
+        changes = detector.observe(slots, times, values)
+        if changes and isinstance(last := changes[-1], Opened):
+            # Its event is not published. If the anomaly goes on, the live readings raise it.
+            detector.reset(slot)
+            before = times < last.since
+            detector.observe(slots[before], times[before], values[before])
+        signals = reader.schema.fields.names
+        learned[source] = Learned(signals, detector.dump(slot), detector.warm_until(slot))
+    return learned
+
+
+def _parsed(
+    history: History, source: str, reader: FeatureReader
+) -> Iterator[tuple[Floats, Floats]]:
+    readings = history.readings(history.rows[source])
+    while batch := list(islice(readings, _AT_ONCE)):
+        rows = reader.parse(batch)
+        for _, cause in rows.refused:
+            raise InputError(f"source {source!r}: {cause}")
+        yield np.array([reading.time for reading in rows.readings]), rows.matrix
