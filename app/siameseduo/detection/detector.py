@@ -123,8 +123,8 @@ class Detector:
         if not np.size(slots):
             return []
         # One layout and type for each, since any other would be compiled anew.
-        slots = np.require(slots, np.int64, "CW")
-        times, values = np.require(times, float, "CW"), np.require(values, float, "CW")
+        slots = np.require(slots, np.int64, ["C", "W"])
+        times, values = (np.require(each, float, ["C", "W"]) for each in (times, values))
         if slots.ndim != 1 or (times.shape, values.shape) != (
             slots.shape,
             (len(slots), self.signals),

@@ -27,7 +27,6 @@ from siameseduo.detection.state import (
 from siameseduo.learning.jit import kernel
 
 SMOOTHING = 8  # readings
-LEVEL_SECONDS = 0.0
 MOTION_READINGS = 16
 SHIFT_SECONDS = 1800.0  # at least, however fast the readings come
 SPREAD_READINGS = 5000
@@ -75,10 +74,8 @@ def take_measures(signal: Signal, past: Past, time: float, raw: float) -> None:
 @kernel
 def take_level(signal: Signal, value: float) -> None:
     jump, near = value - signal.level, within_reach(signal, VALUE, value)
-    signal.level += (near - signal.level) / min(
-        signal.run, max(SMOOTHING, LEVEL_SECONDS / max(signal.step, 1e-3))
-    )
-    if signal.run >= max(SMOOTHING, LEVEL_SECONDS / max(signal.step, 1e-3)):
+    signal.level += (near - signal.level) / min(signal.run, SMOOTHING)
+    if signal.run >= SMOOTHING:
         signal.measures[LEVEL], signal.measures[JUMP] = signal.level, jump
     error, count = near - signal.mean, signal.count - ORIGIN_VALUES
     signal.mean += error / count

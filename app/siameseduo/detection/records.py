@@ -27,7 +27,6 @@ AVERAGE_WIDENING = 1.0
 
 # An average can keep to a very narrow band. Its unit therefore includes a share of the unit of
 # what it averages, and a change that is tiny beside the readings' own range raises nothing.
-SW = 1.0
 LEVEL_SHARE = 0.1
 SHIFT_SHARE = 0.2
 MOTION_SHARE = 0.05
@@ -71,8 +70,6 @@ def limit_widening(
     if known_low > known_high or (known_low == known_high and not is_average):
         return low, high  # a constant signal has no scale to limit it by
     room = (AVERAGE_WIDENING if is_average else SPIKE_WIDENING) * signal.unit[measure]
-    if measure == SHIFT:
-        room *= SW
     return min(max(low, known_low - room), known_high), max(min(high, known_high + room), known_low)
 
 

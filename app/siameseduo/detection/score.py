@@ -15,13 +15,12 @@ CHANCE = 2.0  # after n readings, a healthy signal breaks a record at 2 in n of 
 RARE_BAR = 3.0  # at least; healthy signals often leave the bands of what is only rare
 NOISE_QUANTILE = 0.75
 FEWEST_PEAKS = 16
-YOUTH = 1.0
 
 
 @kernel
 def set_bars(source: Source, signals: int, bars: Floats) -> None:
     """`signals` counts those that the reading has. A young source's bars are up to doubled."""
-    scale = signals**BREADTH * (1 + YOUTH * np.exp(-source.age / DAY))
+    scale = signals**BREADTH * (1 + np.exp(-source.age / DAY))
     for view in range(MEASURES):
         bars[view] = RECORD_BAR * scale + CHANCE * signals / source.readings
     for view in range(MEASURES, BANDS):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from siameseduo.learning.jit import kernel
 
-FORMAT = 2  # of a dump; raise it with any change to the layouts below, or to their meaning
+FORMAT = 1  # of a dump; raise it with any change to the layouts below, or to their meaning
 
 HOUR = 3600.0
 DAY = 24 * HOUR

@@ -27,7 +27,6 @@ from siameseduo.detection.state import (
 )
 from siameseduo.learning.jit import kernel
 
-OFF = -1
 # Row, what changed, since, score.
 ChangeRow: TypeAlias = tuple[int, int, float, float]
 # Row, then the fields of a Deviation.
@@ -80,8 +79,7 @@ def observe_rows(
             take_mismatch(signal, signals)
             gather(signal)
             for view in range(FIRST_VIEW, BANDS):
-                if view != OFF:
-                    evidence[view] += evidence_of(signal, view)
+                evidence[view] += evidence_of(signal, view)
 
         # 3
         change = NOTHING

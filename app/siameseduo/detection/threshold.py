@@ -6,7 +6,7 @@ from siameseduo.detection.ranks import ranked
 from siameseduo.detection.state import DAY, EXCESSES, Source
 from siameseduo.learning.jit import kernel
 
-MEMORY_DAYS_ = 14.0
+MEMORY_DAYS = 14.0
 MEMORY_ALARMS = 4.0  # a low dial looks back far enough to allow so many
 
 
@@ -17,7 +17,7 @@ def learn_threshold(source: Source, alarms_per_day: float) -> None:
         oldest = np.argmin(source.excess_ages)
         source.excesses[oldest], source.excess_ages[oldest] = source.top_score, source.age
     source.top_score = 0.0
-    memory = DAY * max(MEMORY_DAYS_, MEMORY_ALARMS / alarms_per_day)
+    memory = DAY * max(MEMORY_DAYS, MEMORY_ALARMS / alarms_per_day)
     start = max(source.age - memory, source.excess_ages.min())
     for place in range(EXCESSES):
         if source.excess_ages[place] < start:

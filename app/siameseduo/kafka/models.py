@@ -10,6 +10,7 @@ from contextlib import closing
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 import orjson
 from confluent_kafka import KafkaException
@@ -46,6 +47,7 @@ from siameseduo.monitoring.updates import SOURCE
 from siameseduo.names import name_text
 from siameseduo.settings import Settings
 from siameseduo.storage.packing import pack
+from siameseduo.storage.parts import KeyedParts
 
 _ATTEMPTS = 6
 
@@ -113,7 +115,8 @@ class Models:
             self._check_workers_can_open(model)
             model.leave_deployment()
             kept = file.examples or model.held_examples()
-            own = [(k, k.items) for k in (model.baselines, model.ranges, model.histories)]
+            carried: list[KeyedParts[Any]] = [model.baselines, model.ranges, model.histories]
+            own = [(keyed, keyed.items) for keyed in carried]
             readings = model.totals.readings
             _succeed(model, stored)
             for keyed, items in own:

@@ -73,15 +73,15 @@ class Anomalies:
         return source.slot
 
     def _finding(self, opened: Opened) -> Finding:
-        signals = tuple(
-            Signal(
-                self.signals[each.index],
-                *map(_shown, (each.value, each.expected, each.low, each.high)),
-                each.is_rate,
+        signals = []
+        for each in opened.signals[:EVENT_SIGNALS]:
+            value, expected, low, high = map(
+                _shown, (each.value, each.expected, each.low, each.high)
             )
-            for each in opened.signals[:EVENT_SIGNALS]
-        )
-        return Finding(ANOMALY, None, opened.since, signals=signals)
+            signals.append(
+                Signal(self.signals[each.index], value, expected, low, high, each.is_rate)
+            )
+        return Finding(ANOMALY, None, opened.since, signals=tuple(signals))
 
 
 def _shown(value: float) -> float | None:

@@ -68,8 +68,8 @@ class RangeEvaluation:
             history.fill(class_name(flags.otherwise))
         if all(self._settings.is_fault(order.label) for order in history.orders):
             raise InputError(
-                f"no range has the --normal class {self._settings.normal_classes[0]!r}: if the time "
-                "between them is normal, say so with --otherwise"
+                f"no range has the --normal class {self._settings.normal_classes[0]!r}: if the "
+                "time between them is normal, say so with --otherwise"
             )
         empty = [order for order in orders if not len(history.within(order))]
         if len(empty) == len(orders):
