@@ -4,9 +4,10 @@ import typer
 
 from siameseduo.cli.table_flags import with_table_flags
 from siameseduo_replay.commands.compare import compare
+from siameseduo_replay.commands.demo import demo
 from siameseduo_replay.commands.evaluate import evaluate
 from siameseduo_replay.commands.flags import with_flag_groups
-from siameseduo_replay.commands.live import demo, replay
+from siameseduo_replay.commands.replay import replay
 from siameseduo_replay.commands.reproduce import reproduce
 
 

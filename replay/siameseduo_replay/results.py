@@ -26,7 +26,8 @@ TITLES = {
 }
 _COUNTS = ["readings", "predictions", "features", "classes", "labels_used", "ranges_given"]
 _PLANT_COUNTS = ["sources", "faults", "faults_caught", "faults_named", "false_alarms", "questions"]
-_DIGITS = dict.fromkeys([*_COUNTS, *_PLANT_COUNTS, "detection_seconds"], 0) | {
+_INCIDENT_COUNTS = ["incidents", "caught", "repeated_events", "detection_seconds"]
+_DIGITS = dict.fromkeys([*_COUNTS, *_PLANT_COUNTS, *_INCIDENT_COUNTS], 0) | {
     "seconds": 1,
     "healthy_hours": 1,
 }

@@ -1,6 +1,5 @@
 """From a history with no labels to what the detector learns of each source."""
 
-from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
@@ -19,9 +18,8 @@ def warm_up(history: History, reader: FeatureReader, alarms_per_day: float) -> d
     """`reader` then has the model's schema, if it had none."""
     learned = {}
     for source in history.rows:
-        times, values = map(np.concatenate, zip(*_parsed(history, source, reader), strict=True))
-        assert reader.schema is not None
-        detector = Detector(values.shape[1], alarms_per_day)
+        signals, times, values = signals_of(history, source, reader)
+        detector = Detector(len(signals), alarms_per_day)
         slots = np.full(len(times), slot := detector.add())
         changes = detector.observe(slots, times, values)
         if changes and isinstance(last := changes[-1], Opened):
@@ -29,17 +27,20 @@ def warm_up(history: History, reader: FeatureReader, alarms_per_day: float) -> d
             detector.reset(slot)
             before = times < last.since
             detector.observe(slots[before], times[before], values[before])
-        signals = reader.schema.fields.names
         learned[source] = Learned(signals, detector.dump(slot), detector.warm_until(slot))
     return learned
 
 
-def _parsed(
+def signals_of(
     history: History, source: str, reader: FeatureReader
-) -> Iterator[tuple[Floats, Floats]]:
-    readings = history.readings(history.rows[source])
+) -> tuple[tuple[str, ...], Floats, Floats]:
+    """The names, times and values that a worker would give its detector."""
+    readings, times, values = history.readings(history.rows[source]), [], []
     while batch := list(islice(readings, _AT_ONCE)):
         rows = reader.parse(batch)
         for _, cause in rows.refused:
             raise InputError(f"source {source!r}: {cause}")
-        yield np.array([reading.time for reading in rows.readings]), rows.matrix
+        times += [reading.time for reading in rows.readings]
+        values.append(rows.matrix)
+    assert reader.schema is not None
+    return reader.schema.fields.names, np.array(times), np.concatenate(values)

@@ -2,19 +2,21 @@
 
 import functools
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from siameseduo.cli import flags
 from siameseduo.cli.teach import Otherwise, Ranges, RangesTimeFormat
 from siameseduo.errors import InputError
 
+FLEET = "fleet"
+
 Data = Annotated[
-    str, Argument(metavar="DATA", help="A file, or a built-in name such as sea-abrupt or digits.")
+    str, Argument(metavar="DATA", help="A file, or a built-in name such as fleet or sea-abrupt.")
 ]
 DataDir = Annotated[
     Path | None,
@@ -76,6 +78,11 @@ class StreamFlags:
         list[str] | None, Option(metavar="CLASS", help="A class that is no fault. Repeatable.")
     ] = None
 
+    def refuse_beside(self, what: str, allowed: Collection[str]) -> None:
+        for each in fields(self):
+            if each.name not in allowed and getattr(self, each.name) != each.default:
+                raise InputError(f"--{each.name.replace('_', '-')} does not go with {what}")
+
 
 @dataclass(frozen=True)
 class RangeFlags:
@@ -95,6 +102,42 @@ class RangeFlags:
         given = [name for name, value in vars(self).items() if value]
         if given and not self.ranges:
             raise InputError(f"--{given[0].replace('_', '-')} needs --ranges")
+
+
+@dataclass(frozen=True)
+class IncidentFlags:
+    incidents: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Judge anomalies by it; its columns are source, from and to."),
+    ] = None
+    incidents_time_format: Annotated[
+        str | None, Option(metavar="FORMAT", help="If the incidents' is not --time-format.")
+    ] = None
+
+    def apply_to(self, data: str, ranges: Path | None = None) -> bool:
+        """Whether DATA is judged by incidents. The generated fleet brings its own."""
+        if self.incidents_time_format and not self.incidents:
+            raise InputError("--incidents-time-format needs --incidents")
+        if self.incidents and ranges:
+            raise InputError("give --incidents or --ranges, not both")
+        return bool(self.incidents) or (data == FLEET and not ranges and not Path(data).is_file())
+
+
+def _positive(number: float | None) -> float | None:
+    if number is not None and not 0 < number < 1e12:
+        raise BadParameter("must be a number above 0")
+    return number
+
+
+@dataclass(frozen=True)
+class PaceFlags:
+    rate: Annotated[
+        float | None,
+        Option(callback=_positive, help="Readings a second.  [default: in step with the learner]"),
+    ] = None
+    timeout: Annotated[
+        float, Option(callback=_positive, help="Seconds to wait for a silent worker.")
+    ] = 120.0
 
 
 @dataclass(frozen=True)

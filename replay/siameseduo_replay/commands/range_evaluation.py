@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import fields
 from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
@@ -28,7 +27,6 @@ from siameseduo_replay.trace import Summary
 
 log = logging.getLogger(__name__)
 
-_STREAM_FLAGS = ("label_delay", "normal", "data_dir")  # that also apply to ranges
 _HELD_OUT = "held_out_"
 _ALSO_SHOWN = {
     "ranges_given": "ranges given",
@@ -50,9 +48,7 @@ class RangeEvaluation:
         output: OutputFlags,
     ) -> None:
         assert flags.ranges is not None
-        for each in fields(stream):
-            if each.name not in _STREAM_FLAGS and getattr(stream, each.name) != each.default:
-                raise InputError(f"--{each.name.replace('_', '-')} does not go with --ranges")
+        stream.refuse_beside("--ranges", allowed=["label_delay", "normal", "data_dir"])
         check_writable(output.predictions, Path(data), flags.ranges)
         check_writable(output.report, Path(data), flags.ranges, output.predictions)
         delay = Delay.parse(stream.label_delay)

@@ -12,7 +12,7 @@ _NAMED = 3  # how many of an event's signals are compared with the blamed ones
 TITLES = {
     "incidents": "incidents",
     "caught": "incidents caught",
-    "repeats": "repeated events",
+    "repeated_events": "repeated events",
     "false_alarms": "false alarms",
     "f1": "F1",
     "detection_seconds": "median seconds to detection",
@@ -76,7 +76,7 @@ class Judgement:
         return {
             "incidents": self.incidents,
             "caught": len(self.caught),
-            "repeats": len(self.repeats),
+            "repeated_events": len(self.repeats),
             "false_alarms": len(self.false_alarms),
             "f1": self.f1,
             "detection_seconds": self.detection_seconds,

@@ -14,6 +14,7 @@ from siameseduo.kafka import clients
 from siameseduo.kafka.dead_letters import PREFIX
 from siameseduo.kafka.follower import StateFollower
 from siameseduo.kafka.topics import create_topics
+from siameseduo.messages.outputs import Event
 from siameseduo.model.parts import LEDGER, WEIGHTS
 from siameseduo.model.totals import Totals
 from siameseduo.settings import Settings
@@ -25,8 +26,17 @@ _POLL = 0.004
 class ModelClient(ExitStack):
     """Sends readings and labels, and reads what the workers publish from now on."""
 
-    def __init__(self, settings: Settings, model: str, timeout: float) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        model: str,
+        timeout: float,
+        heard: Callable[[Event], None] = lambda event: None,
+        check: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`heard` gets the model's events. `check` is called often, and may raise."""
         super().__init__()
+        self._heard, self._check = heard, check
         self.settings, self.model, self._timeout = settings, model, timeout
         # Starts each id, so that this replay's messages are told from all others.
         self.tag = f"replay-{secrets.token_hex(4)}-"
@@ -44,7 +54,7 @@ class ModelClient(ExitStack):
         self._consumer = self.enter_context(closing(clients.consumer(settings)))
         places = [
             TopicPartition(topic, number)
-            for topic in (topics.predictions, topics.queries, topics.dead_letters)
+            for topic in (topics.predictions, topics.queries, topics.events, topics.dead_letters)
             for number in clients.partition_numbers(admin, topic)
         ]
         for place in places:
@@ -92,6 +102,7 @@ class ModelClient(ExitStack):
 
     def poll(self, predicted: Callable[[Json], None], queried: Callable[[Json], None]) -> None:
         """Hand over this replay's predictions, and all of the model's queries."""
+        self._check()
         self._producer.poll(0)
         if self._failure:
             raise BrokerError(f"cannot write to Kafka: {self._failure.str()}")
@@ -102,6 +113,9 @@ class ModelClient(ExitStack):
             if message.topic() == topics.queries and b'"expires_at"' in value:
                 if (query := orjson.loads(value))["model"] == self.model:
                     queried(query)
+            elif message.topic() == topics.events:
+                if value and (event := Event.decode(value)).model == self.model:
+                    self._heard(event)
             elif tag in value:
                 if message.topic() == topics.dead_letters:
                     raise InputError(f"the worker refused a message: {_cause(message)}")

@@ -26,20 +26,15 @@ def replay_stream(
 
     `check` is called often, and may raise to end the replay.
     """
-    with ModelClient(settings, model, timeout) as client, progress_bar() as bar:
+    with ModelClient(settings, model, timeout, check=check) as client, progress_bar() as bar:
         chart = ProgressChart(bar)
-
-        def watch(trace: Trace) -> None:
-            check()
-            chart(trace)
-
         client.open()
         stream, oracle = prepare(client.method())
-        replay = Replay(client, stream, oracle, watch)
+        replay = Replay(client, stream, oracle, chart)
         replay.teach()
         if (known := prepare(client.method()))[0] is not stream:
             # The same ids again, so these starters replace those.
-            replay = Replay(client, *known, watch)
+            replay = Replay(client, *known, chart)
             replay.teach()
         trace = replay.run(rate, user)
         chart.show(trace, finished=True)

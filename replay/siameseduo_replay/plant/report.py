@@ -1,8 +1,7 @@
 """The report of a trial: each fault's fate, and a timeline for each source."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,14 +11,14 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
-from siameseduo.messages.outputs import Event
 from siameseduo_replay.incidents.judge import COUNTED_TYPES
 from siameseduo_replay.plant.scores import EventScores, Fault
 from siameseduo_replay.plant.trial import Run, Trial
 from siameseduo_replay.reports import plots
+from siameseduo_replay.reports.events import capped_table, clock, spans
 from siameseduo_replay.reports.page import Cell, HtmlTable, Picture, Row, Section, write_page
 
-_SOURCES_SHOWN, _SOURCES_IN_A_PICTURE, _ROWS_SHOWN = 400, 50, 1000
+_SOURCES_SHOWN, _SOURCES_IN_A_PICTURE = 400, 50
 _WATCHED, _FAULT, _EVENT, _FALSE, _OTHER = "#e4e8ef", "#f3c66b", "#0072b2", "#d55e00", "#566074"
 _UNITS = (("days", 86_400), ("hours", 3600), ("minutes", 60), ("seconds", 1))
 
@@ -55,32 +54,21 @@ def _sections(trial: Trial, run: Run, scores: EventScores) -> list[Section]:
     ]
     undrawn = len(sources) - len(shown)
     more = [f"{undrawn:,} more sources are not drawn."] if undrawn else []
-    faults = HtmlTable(
+    faults = capped_table(
         ["source", "fault", "began (UTC)", "first event", "after (s)"],
-        [_fault_row(fault) for fault in scores.faults[:_ROWS_SHOWN]],
-        _first(scores.faults),
+        [_fault_row(fault) for fault in scores.faults],
+        "No range has a fault class.",
     )
-    alarms = HtmlTable(
+    alarms = capped_table(
         ["source", "event", "opened (UTC)"],
-        [
-            [e.source, e.label or e.type, _clock(e.timestamp)]
-            for e in scores.false_alarms[:_ROWS_SHOWN]
-        ],
-        _first(scores.false_alarms),
+        [[e.source, e.label or e.type, clock(e.timestamp)] for e in scores.false_alarms],
+        "There were none.",
     )
     return [
         Section("Timelines", [*pictures, *more]),
-        Section("Faults", [faults if scores.faults else "No range has a fault class."]),
-        Section("False alarms", [alarms if scores.false_alarms else "There were none."]),
+        Section("Faults", [faults]),
+        Section("False alarms", [alarms]),
     ]
-
-
-def _first(rows: Sequence[object]) -> str:
-    return f"The first {_ROWS_SHOWN:,} of {len(rows):,}." if len(rows) > _ROWS_SHOWN else ""
-
-
-def _clock(time: float) -> str:
-    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M:%S}"
 
 
 def _fault_row(fault: Fault) -> Row:
@@ -89,7 +77,7 @@ def _fault_row(fault: Fault) -> Row:
     if event:
         outcome = Cell(fault.label or event.type, "", "right class" * fault.named, "good")
     wait = "" if fault.seconds is None else f"{fault.seconds:,.0f}"
-    return [order.source, order.label, _clock(order.start), outcome, wait]
+    return [order.source, order.label, clock(order.start), outcome, wait]
 
 
 def _by_source(items: Sequence[Item], source: Callable[[Item], str]) -> dict[str, list[Item]]:
@@ -145,7 +133,7 @@ class _Timelines:
         for fault in self._faults[source]:
             span = at(fault.order.start, fault.order.end)
             axes.fill_between(span, line - 0.4, line + 0.4, color=_FAULT, lw=0.6)
-        for event, closed in _spans(self._events[source], last):
+        for event, closed in spans(self._events[source], last):
             colour = _EVENT if event.type in COUNTED_TYPES else _OTHER
             colour = _FALSE if event.id in self._false else colour
             span = at(event.timestamp, closed)
@@ -153,8 +141,3 @@ class _Timelines:
             axes.plot(span[0], line, color=colour, marker="|", ms=10)
         if asked := self._asked[source]:
             axes.plot(at(*times[asked]), [line - 0.3] * len(asked), "kv", ms=3)
-
-
-def _spans(events: Sequence[Event], last: float) -> Iterator[tuple[Event, float]]:
-    closed = {event.id: event.timestamp for event in events if event.kind == "closed"}
-    return ((event, closed.get(event.id, last)) for event in events if event.kind == "opened")

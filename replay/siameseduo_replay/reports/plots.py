@@ -47,6 +47,7 @@ def style() -> Iterator[None]:
         matplotlib.rcParams["text.parse_math"] = False
         matplotlib.rcParams["svg.fonttype"] = "none"
         matplotlib.rcParams["font.size"] = 9
+        matplotlib.rcParams["date.converter"] = "concise"
         matplotlib.rcParams["axes.spines.top"] = matplotlib.rcParams["axes.spines.right"] = False
         yield
 

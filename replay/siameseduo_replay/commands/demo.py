@@ -1,79 +1,41 @@
-"""`siameseduo demo` and `siameseduo replay`."""
+"""`siameseduo demo`."""
 
 import secrets
 import signal
 import sys
 import time
+from collections.abc import Callable
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
-from typer import BadParameter, Option
+from typer import Option
 
 from siameseduo.cli import flags
 from siameseduo.errors import InputError
+from siameseduo.names import DEFAULT_MODEL
 from siameseduo_replay.commands.flags import (
     Data,
+    IncidentFlags,
     ModelFlags,
     Options,
     OutputFlags,
-    RangeFlags,
+    PaceFlags,
     StreamFlags,
 )
+from siameseduo_replay.output import notices
 
 if TYPE_CHECKING:
+    from siameseduo.settings import Settings
+    from siameseduo.settings.model import ModelSettings
     from siameseduo.tables import TableOptions
-
-
-def _positive(number: float | None) -> float | None:
-    if number is not None and not 0 < number < 1e12:
-        raise BadParameter("must be a number above 0")
-    return number
-
-
-@dataclass(frozen=True)
-class PaceFlags:
-    rate: Annotated[
-        float | None,
-        Option(callback=_positive, help="Readings a second.  [default: in step with the learner]"),
-    ] = None
-    timeout: Annotated[
-        float, Option(callback=_positive, help="Seconds to wait for a silent worker.")
-    ] = 120.0
-
-
-def replay(
-    data: Data,
-    *,
-    broker: flags.Broker = None,
-    name: flags.Name = None,
-    model: flags.Model = "default",
-    method: flags.Method = None,
-    model_flags: ModelFlags,
-    pace: PaceFlags,
-    output: OutputFlags,
-    stream_flags: StreamFlags,
-    range_flags: RangeFlags,
-    table_options: "TableOptions",
-) -> None:
-    """Send DATA to running workers, answer their queries and score their predictions.
-
-    The workers' own settings decide the method, budget, engine and strategy.
-    """
-    from siameseduo_replay.commands.flag_settings import settings_from
+    from siameseduo_replay.commands.incident_evaluation import IncidentEvaluation
     from siameseduo_replay.commands.stream_evaluation import StreamEvaluation
-    from siameseduo_replay.live.session import replay_stream
+    from siameseduo_replay.data.stream import Stream
+    from siameseduo_replay.live.demo import WorkerProcess
+    from siameseduo_replay.oracle import Oracle
 
-    settings, chosen = settings_from(model_flags, model, broker=broker, name=name, method=method)
-    if range_flags.ranges:
-        from siameseduo_replay.commands.range_evaluation import RangeEvaluation
-
-        plant = RangeEvaluation(data, chosen, range_flags, stream_flags, table_options, output)
-        plant.replay(settings, model, pace.rate, pace.timeout)
-        return
-    evaluation = StreamEvaluation(data, stream_flags, table_options, output)
-    trace = replay_stream(settings, model, evaluation.preparer(chosen), pace.rate, pace.timeout)
-    evaluation.publish([trace], chosen.seed, f"Model {model}")
+_FLEET_RATE = 600.0  # readings a second: slow enough to read the events as they come
 
 
 def demo(
@@ -98,19 +60,20 @@ def demo(
     stream_flags: StreamFlags,
     table_options: "TableOptions",
 ) -> None:
-    """Start a broker and a worker, and watch a model learn DATA."""
+    """Start a broker and a worker, and watch a model learn DATA.
+
+    With `fleet`, it finds the incidents of generated machines, with no labels.
+    """
     from siameseduo.model.methods import method_for
-    from siameseduo.names import DEFAULT_MODEL
     from siameseduo_replay.commands.flag_settings import parse_options, settings_from
+    from siameseduo_replay.commands.incident_evaluation import IncidentEvaluation
     from siameseduo_replay.commands.stream_evaluation import StreamEvaluation
-    from siameseduo_replay.live.console_user import ConsoleUser
     from siameseduo_replay.live.demo import WorkerProcess, delete_topics, embedded_broker
-    from siameseduo_replay.live.session import replay_stream
-    from siameseduo_replay.output import notices
 
     if no_oracle and no_console:
         raise InputError("with both --no-oracle and --no-console, nobody could answer a query")
-    evaluation = StreamEvaluation(data, stream_flags, table_options, output)
+    about, listed = (stream_flags, table_options, output), IncidentFlags()
+    stream = None if listed.apply_to(data) else StreamEvaluation(data, *about)
     with ExitStack() as started:
         usual = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
         started.callback(signal.signal, signal.SIGTERM, usual)
@@ -124,19 +87,40 @@ def demo(
             method=method,
             options=parse_options(options),
         )
-        chosen = evaluation.data.settings(chosen)
+        if stream:
+            chosen = stream.data.settings(chosen)
+            show = partial(_show_stream, stream, stream.preparer(chosen), chosen, no_oracle)
+        else:
+            fleet = IncidentEvaluation(data, chosen, listed, *about)
+            chosen, show = fleet.settings, partial(_show_fleet, fleet)
         method_for(chosen)  # a mistake in its options shows before anything starts
-        prepare = evaluation.preparer(chosen)
         if broker and not name:
             started.callback(delete_topics, settings)
         worker = WorkerProcess(settings, model_flags.config, DEFAULT_MODEL, chosen)
-        url = started.enter_context(closing(worker)).url()
-        notices.print(
-            f"Replaying {data} through {'Kafka' if broker else 'the embedded broker'} at"
-            f" {settings.broker}. The method is {chosen.method}, and it may ask about"
-            f" {100 * chosen.budget:g}% of the readings."
-        )
-        user = None
+        started.enter_context(closing(worker)).url()
+        through = "Kafka" if broker else "the embedded broker"
+        notices.print(f"Replaying {data} through {through} at {settings.broker}.", end=" ")
+        show(settings, worker, pace)
+
+
+def _show_stream(
+    evaluation: "StreamEvaluation",
+    prepare: "Callable[[str | None], tuple[Stream, Oracle]]",
+    chosen: "ModelSettings",
+    no_oracle: bool,
+    settings: "Settings",
+    worker: "WorkerProcess",
+    pace: PaceFlags,
+) -> None:
+    from siameseduo_replay.live.console_user import ConsoleUser
+    from siameseduo_replay.live.session import replay_stream
+
+    notices.print(
+        f"The method is {chosen.method}, and it may ask about {100 * chosen.budget:g}% of the"
+        " readings."
+    )
+    with ExitStack() as started:
+        user, url = None, worker.url()
         if settings.console.enabled:
             user = started.enter_context(closing(ConsoleUser(url, chosen.budget, no_oracle)))
             part = "do the labelling" if no_oracle else "take over the labelling from the oracle"
@@ -145,8 +129,25 @@ def demo(
             settings, DEFAULT_MODEL, prepare, pace.rate, pace.timeout, worker.check, user
         )
         evaluation.publish([trace], chosen.seed, chosen.method)
-        if user and user.is_present:
-            notices.print("The stream has ended. The console stays for now; Ctrl-C stops it.")
-        while user and user.is_present:
-            worker.check()
-            time.sleep(0.2)
+        _stay(worker, lambda: bool(user and user.is_present))
+
+
+def _show_fleet(
+    evaluation: "IncidentEvaluation", settings: "Settings", worker: "WorkerProcess", pace: PaceFlags
+) -> None:
+    from siameseduo_replay.live.event_printer import print_event
+
+    notices.print("No label is given. The machines warm up on their first day.")
+    if settings.console.enabled:
+        notices.print(f"The console is at {worker.url()}")
+    rate = pace.rate or _FLEET_RATE
+    evaluation.replay(settings, DEFAULT_MODEL, rate, pace.timeout, print_event, worker.check)
+    _stay(worker, lambda: settings.console.enabled and notices.is_terminal)
+
+
+def _stay(worker: "WorkerProcess", is_watched: Callable[[], bool]) -> None:
+    if is_watched():
+        notices.print("The stream has ended. The console stays for now; Ctrl-C stops it.")
+    while is_watched():
+        worker.check()
+        time.sleep(0.2)
