@@ -32,7 +32,7 @@ def test_every_operation_answers_as_described(site):
     described = site.api.get(f"{site.urls[0]}/openapi.json").json()
     validate(described)
     id, entry = next(iter(site.model("default").items()))
-    start, *_, end = entry["question"]["trend"]["timestamps"]
+    start, *_, end = entry.question["trend"]["timestamps"]
     fields = {
         "get_nearest": {"id": id},
         "post_claims": {"opened_by": "test"},
@@ -96,7 +96,7 @@ def test_a_map_and_doubts_for_each_kind_of_method(site, model):
 def test_the_nearest_example_of_each_class(site):
     id, entry = list(site.model("near").items())[-1]
     twin = Pumps("near").reading("twin", "pump-1", time.time())
-    twin["features"] = dict(zip(twin["features"], entry["features"].tolist(), strict=True))
+    twin["features"] = dict(zip(twin["features"], entry.features.tolist(), strict=True))
     site.deployment.send("labels", [twin | {"label": "cavitation"}])
     site.kept("near", id="twin")
     found = get(site, "nearest", model="near", id=id)["examples"]

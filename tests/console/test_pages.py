@@ -56,7 +56,7 @@ def test_one_key_answers_the_best_question_and_the_version_rises(site, show):
     queries = site.model("keys")
     page = show("keys")
     first, before = question(page), version(page)
-    assert queries[first]["rank"]["value"] == max(q["rank"]["value"] for q in queries.values())
+    assert queries[first].rank["value"] == max(q.rank["value"] for q in queries.values())
     expect(page.get_by_role("heading", name="pump-7")).to_be_visible()
     expect(page.locator(".lane")).to_have_count(5)
     expect(page.locator(".nearest tbody tr")).to_have_count(1 + len(CHANGES))
@@ -108,7 +108,7 @@ def test_dragging_across_the_trend_labels_a_range(site, show):
     queries = site.model("range")
     page = show("range")
     asked = question(page)
-    times = [parse_time(each) for each in queries[asked]["question"]["trend"]["timestamps"]]
+    times = [parse_time(each) for each in queries[asked].question["trend"]["timestamps"]]
     box = page.locator(".surface").bounding_box()
 
     def point(number):
@@ -169,7 +169,7 @@ def test_two_browsers_on_two_workers_share_the_queue(site, show):
     assert set(held) <= queries.keys()
 
     pages[0].get_by_role("link", name="Watch").click()
-    eventually(lambda: site.open("shared")[held[2]]["rank"]["held_until"] == 0)
+    eventually(lambda: site.open("shared")[held[2]].rank["held_until"] == 0)
 
 
 def test_a_failed_answer_is_not_called_saved_and_is_kept_for_another_try(site, show):

@@ -93,7 +93,8 @@ def observe_rows(
                 explain(row, signals, bars, deviations)
             if len(scores):
                 scores[row] = score / source.threshold
-                write_bands(signals, bands[:, row])
+        if len(scores):
+            write_bands(source, signals, bands[:, row])
 
         # 4
         if not source.open and (change != NOTHING or block_is_over(source)):
@@ -115,10 +116,10 @@ def explain(row: int, signals: Signals, bars: Floats, deviations: list[Deviation
 
 
 @kernel
-def write_bands(signals: Signals, bands: Floats) -> None:
+def write_bands(source: Source, signals: Signals, bands: Floats) -> None:
     for index in range(len(signals)):
         signal: Signal = signals[index]
-        low, high = usual_band(signal, signals)
+        low, high = usual_band(signal, signals) if source.warm else (np.nan, np.nan)
         bands[0, index] = signal.origin + signal.measures[VALUE]
         bands[1, index] = expected_in(signal, low, high)
         bands[2, index] = low
