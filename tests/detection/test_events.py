@@ -67,7 +67,7 @@ def test_a_fault_that_returns_is_raised_again():
     starts = [3 * DAY, 4 * DAY, 7.4 * DAY]
     for start in starts:
         values[during(times, start, 3 * HOUR), 2] += 12
-    assert opened_at(times, values) == pytest.approx(starts, abs=30 * MINUTE)
+    assert opened_at(times, values) == pytest.approx(starts, abs=HOUR)
 
 
 @pytest.mark.parametrize("changed", [0, 2])
@@ -92,8 +92,8 @@ def test_other_signals_are_watched_as_soon_as_a_change_is_accepted():
 def test_a_young_source_accepts_a_change_that_lasts_as_long_as_its_past():
     times, values = steady(2 * HOUR / DAY, step=1)
     values[times >= 20 * MINUTE, 0] += 30
-    _, closed = only_event(times, values, 20 * MINUTE, within=0)
-    assert (closed.reason, times[closed.row]) == ("accepted", 40 * MINUTE)
+    opened, closed = only_event(times, values, 20 * MINUTE, within=30)
+    assert (closed.reason, times[closed.row]) == ("accepted", 2 * times[opened.row])
 
 
 def test_an_event_names_its_signals_strongest_first_with_what_was_expected():

@@ -22,7 +22,7 @@ from tests.detection.sources import (
 def test_a_fault_on_the_second_day_is_seen_at_any_pace(step):
     times, values = daily(1.6, step, signals=3)
     values[during(times, 1.25 * DAY, 3 * HOUR), 2] += 12
-    opened, closed = only_event(times, values, 1.25 * DAY, within=2 * step)
+    opened, closed = only_event(times, values, 1.25 * DAY, within=max(2 * step, 31))
     assert (opened.signals[0].index, closed.reason) == (2, "recovered")
 
 
@@ -30,12 +30,12 @@ def test_a_fault_on_the_second_day_is_seen_at_any_pace(step):
 def test_a_fast_source_is_watched_after_minutes(seed):
     times, values = steady(30 * MINUTE / DAY, step=1, signals=8, seed=seed)
     values[during(times, 10 * MINUTE, 6 * MINUTE), 5] -= 4
-    opened, closed = only_event(times, values, 10 * MINUTE, within=30)
+    opened, closed = only_event(times, values, 10 * MINUTE, within=MINUTE)
     assert (opened.signals[0].index, closed.reason) == (5, "recovered")
 
 
 @pytest.mark.parametrize(
-    ("step", "length"), [(0.1, 5 * MINUTE), (1, 5 * MINUTE), (MINUTE, 5 * HOUR), (HOUR, DAY)]
+    ("step", "length"), [(0.1, 5 * MINUTE), (1, 5 * MINUTE), (MINUTE, DAY), (HOUR, DAY)]
 )
 def test_warm_up_is_quiet_and_says_when_it_will_end(step, length):
     times, values = steady(1.1 * length / DAY, step)
@@ -151,3 +151,10 @@ def test_a_leap_that_moves_the_rhythm_is_soon_learned():
     assert len(moved) <= 2
     assert all(4 * DAY < time < 6 * DAY for time in moved)
     assert fault == 11 * DAY
+
+
+@pytest.mark.parametrize(("seconds", "events"), [(5, 0), (60, 1)])
+def test_a_fast_source_must_be_unusual_for_half_a_minute(seconds, events):
+    times, values = steady(2 * HOUR / DAY, step=0.1)
+    values[during(times, HOUR, seconds), 0] += 20
+    assert opened_at(times, values) == pytest.approx([HOUR + 30] * events, abs=0.5)

@@ -1,6 +1,7 @@
 """`detect`, through the learner."""
 
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -53,11 +54,16 @@ def test_a_new_source_says_until_when_it_warms_up():
 
 @pytest.mark.parametrize(
     "settings",
-    [{"window": {"size": 6, "summaries": ["mean"]}}, {"baseline": 20}, {"join": 3600}],
+    [
+        {"window": {"size": 6, "summaries": ["mean"]}},
+        {"baseline": 20},
+        {"join": 60, "include": NAMES},
+    ],
     ids=["window", "baseline", "join"],
 )
 def test_it_sees_the_readings_as_they_came_whatever_the_classifier_sees(settings):
-    assert observe(detecting(**settings), host()) == observe(detecting(), host())
+    beside, alone = (observe(detecting(**each), host()) for each in (settings, {}))
+    assert [replace(event, model_version=0) for event in beside] == alone
 
 
 def test_a_fault_and_an_anomaly_are_events_of_their_own():

@@ -1,5 +1,7 @@
 """A source's own time: its age, its warm-up, and the blocks in which it learns."""
 
+import numpy as np
+
 from siameseduo.detection.state import DAY, HOUR, Source
 from siameseduo.learning.jit import kernel
 
@@ -48,8 +50,10 @@ def advance(source: Source, time: float) -> None:
 
 @kernel
 def block_is_over(source: Source) -> bool:
-    length: float = source.age - source.block_age
-    full: bool = source.block_readings >= BLOCK_READINGS and length >= BLOCK_SECONDS
+    """It runs on while readings are unusual, so that the start of a fault is not learned."""
+    patience = 1 if np.isnan(source.since) else 2
+    length: float = (source.age - source.block_age) / patience
+    full: bool = source.block_readings >= patience * BLOCK_READINGS and length >= BLOCK_SECONDS
     return full or length > min(source.age / YOUNG_BLOCKS, LONGEST_BLOCK)
 
 

@@ -7,6 +7,7 @@ from siameseduo.learning.jit import kernel
 
 NOTHING, OPENED, RECOVERED, ACCEPTED = range(4)
 UNUSUAL = 0.75  # of the threshold; a score above it keeps an event open
+HOLD_SECONDS = 30.0  # or a fast source would have far more chances to alarm than a slow one
 CLEAR_SECONDS = 3600.0
 YOUNG_CLEAR = 0.125  # of a young source's age
 ACCEPT_SECONDS = DAY
@@ -23,7 +24,7 @@ def follow(source: Source, score: float) -> int:
             source.since = np.nan
         elif np.isnan(source.since):
             source.since = source.time
-        if score <= source.threshold:
+        if score <= source.threshold or source.time - source.since + source.step < HOLD_SECONDS:
             return NOTHING
         source.open, source.troubled, source.opened_age = 1, 1, source.age
         return OPENED

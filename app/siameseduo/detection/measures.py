@@ -43,6 +43,15 @@ def within_reach(signal: Signal, measure: int, taken: float) -> float:
 
 
 @kernel
+def settled(signal: Signal, measure: int, average: float, taken: float) -> float:
+    """A usual value ends a large fault at once, where the average would take many readings."""
+    low, high, unit = signal.low[measure], signal.high[measure], signal.unit[measure]
+    if low <= taken <= high and not low - unit <= average <= high + unit:
+        return float(min(max(average, low), high))
+    return average
+
+
+@kernel
 def take_measures(signal: Signal, past: Past, time: float, raw: float) -> None:
     """Each is left NaN if it cannot be taken."""
     for measure in range(MEASURES):
@@ -74,6 +83,7 @@ def take_measures(signal: Signal, past: Past, time: float, raw: float) -> None:
 @kernel
 def take_level(signal: Signal, value: float) -> None:
     jump, near = value - signal.level, within_reach(signal, VALUE, value)
+    signal.level = settled(signal, LEVEL, signal.level, value)
     signal.level += (near - signal.level) / min(signal.run, SMOOTHING)
     if signal.run >= SMOOTHING:
         signal.measures[LEVEL], signal.measures[JUMP] = signal.level, jump
@@ -86,6 +96,7 @@ def take_level(signal: Signal, value: float) -> None:
 def take_motion(signal: Signal, value: float) -> None:
     if signal.run > 1:
         move = abs(within_reach(signal, JUMP, value - signal.previous))
+        signal.motion = settled(signal, MOTION, signal.motion, move)
         signal.motion += (move - signal.motion) / min(signal.run - 1, MOTION_READINGS)
     if signal.run > MOTION_READINGS:
         signal.measures[MOTION] = signal.motion

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from siameseduo.detection.measures import SMOOTHING, within_reach
+from siameseduo.detection.measures import SMOOTHING, settled, within_reach
 from siameseduo.detection.records import forget_records
 from siameseduo.detection.state import (
     MISMATCH,
@@ -63,5 +63,6 @@ def take_mismatch(signal: Signal, signals: Signals) -> None:
         return
     if np.isnan(signal.mismatch):
         signal.mismatch = mismatch
+    signal.mismatch = settled(signal, MISMATCH, signal.mismatch, mismatch)
     signal.mismatch += (within_reach(signal, MISMATCH, mismatch) - signal.mismatch) / SMOOTHING
     signal.measures[MISMATCH] = signal.mismatch

@@ -5,6 +5,7 @@ import numpy as np
 from siameseduo.detection.bands import set_band
 from siameseduo.detection.state import (
     DAY,
+    HOUR,
     JUMP,
     LEVEL,
     MEASURES,
@@ -23,7 +24,8 @@ from siameseduo.learning.jit import kernel
 # The most that one event moves a record, in units. A spike is then known when it comes again,
 # but a fault that lasts must come several times before the averages take it as a habit.
 SPIKE_WIDENING = 10.0
-AVERAGE_WIDENING = 1.0
+MOTION_WIDENING = 1.0
+AVERAGE_WIDENING = 0.5
 
 # An average can keep to a very narrow band. Its unit therefore includes a share of the unit of
 # what it averages, and a change that is tiny beside the readings' own range raises nothing.
@@ -53,7 +55,8 @@ def least_unit(signal: Signal, measure: int) -> float:
     if measure == LEVEL:
         return float(LEVEL_SHARE * signal.unit[VALUE])
     if measure == SHIFT:
-        return float(SHIFT_SHARE * signal.unit[RESIDUAL])
+        # Hours of few readings show little of how far the residuals reach.
+        return float(SHIFT_SHARE * signal.unit[RESIDUAL] * (1 + 2 * min(signal.step / HOUR, 1)))
     if measure == MOTION:
         return float(MOTION_SHARE * signal.unit[JUMP])
     if measure == MISMATCH:
@@ -69,7 +72,8 @@ def limit_widening(
     is_average = measure > VALUE
     if known_low > known_high or (known_low == known_high and not is_average):
         return low, high  # a constant signal has no scale to limit it by
-    room = (AVERAGE_WIDENING if is_average else SPIKE_WIDENING) * signal.unit[measure]
+    units = MOTION_WIDENING if measure == MOTION else AVERAGE_WIDENING
+    room = (units if is_average else SPIKE_WIDENING) * signal.unit[measure]
     return min(max(low, known_low - room), known_high), max(min(high, known_high + room), known_low)
 
 

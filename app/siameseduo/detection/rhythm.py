@@ -18,19 +18,13 @@ def note_trouble(source: Source, hour: int) -> None:
 
 
 @kernel
-def is_trusted(source: Source, hour: int, back: int) -> bool:
-    """An hour with an event says nothing of what is usual, unless both days had one then."""
-    habit = source.troubles[(hour - 24) % WEEK_HOURS] and source.troubles[(hour - 48) % WEEK_HOURS]
-    return bool(habit or not source.troubles[(hour - back) % WEEK_HOURS])
-
-
-@kernel
 def expect_hour(source: Source, signal: Signal, past: Past, hour: int) -> None:
+    """An hour with an event says nothing of what is usual. With no other, nothing is expected."""
     low, high, usual = np.inf, -np.inf, np.nan
     for back in HOURS_BACK:
         for offset in (-1, 1, 0):
-            mean = past.hour_means[(hour - back + offset) % WEEK_HOURS]
-            trusted = is_trusted(source, hour + offset, back)
+            place = (hour - back + offset) % WEEK_HOURS
+            mean, trusted = past.hour_means[place], not source.troubles[place]
             # Last week's always widens the band, so that only the first weekend is a surprise.
             if not np.isnan(mean) and (trusted or back == WEEK_HOURS):
                 low, high = min(low, mean), max(high, mean)

@@ -5,13 +5,23 @@ The bars do not fall however calm a source is, and so they keep it quiet.
 
 import numpy as np
 
+from siameseduo.detection.measures import SMOOTHING
 from siameseduo.detection.ranks import ranked
-from siameseduo.detection.state import BANDS, DAY, FIRST_VIEW, MEASURES, PEAKS, Floats, Source
+from siameseduo.detection.state import (
+    BANDS,
+    DAY,
+    FIRST_VIEW,
+    MEASURES,
+    PEAKS,
+    VALUE,
+    Floats,
+    Source,
+)
 from siameseduo.learning.jit import kernel
 
 RECORD_BAR = 0.2  # for one signal: a fifth of its band's width beyond the band
 BREADTH = 0.35  # chance evidence grows with the number of signals, to about this power
-CHANCE = 2.0  # after n readings, a healthy signal breaks a record at 2 in n of them
+CHANCE = 2.5  # after n readings, a healthy signal breaks a record at about 2 in n of them
 RARE_BAR = 3.0  # at least; healthy signals often leave the bands of what is only rare
 NOISE_QUANTILE = 0.75
 FEWEST_PEAKS = 16
@@ -22,7 +32,9 @@ def set_bars(source: Source, signals: int, bars: Floats) -> None:
     """`signals` counts those that the reading has. A young source's bars are up to doubled."""
     scale = signals**BREADTH * (1 + np.exp(-source.age / DAY))
     for view in range(MEASURES):
-        bars[view] = RECORD_BAR * scale + CHANCE * signals / source.readings
+        # An average has met fewer independent values than there have been readings.
+        chances = signals + (SMOOTHING if view > VALUE else 0)
+        bars[view] = RECORD_BAR * scale + CHANCE * chances / source.readings
     for view in range(MEASURES, BANDS):
         bars[view] = max(scale, RARE_BAR) + source.noise[view - MEASURES]
 

@@ -1,6 +1,10 @@
 """How kernels are compiled."""
 
+import zlib
 from collections.abc import Callable
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -13,6 +17,14 @@ def kernel(function: Function) -> Function:
 
     Sums may be reordered, so that they vectorise. NaN keeps its meaning.
     """
+    # Numba's cache goes by a kernel's name and own file, and misses a change in one that it calls.
+    function.__qualname__ += _checksum(".".join(function.__module__.split(".")[:2]))
     fast = {"reassoc", "contract", "arcp", "nsz"}
     compile_ = numba.njit(cache=True, nogil=True, fastmath=fast, error_model="numpy")
     return cast(Function, compile_(function))
+
+
+@cache
+def _checksum(package: str) -> str:
+    sources = sorted(Path(str(files(package))).rglob("*.py"))
+    return f"_{zlib.crc32(b''.join(map(Path.read_bytes, sources))):08x}"
