@@ -7,6 +7,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
@@ -38,7 +39,8 @@ def jars():
             shutil.copy(POM, scratch)
             goal = ["dependency:copy-dependencies", "-DoutputDirectory=jars"]
             subprocess.run(["mvn", "-q", "-B", *goal], cwd=scratch, check=True)
-            Path(scratch, "jars").rename(folder)
+            with suppress(OSError):  # another process has been quicker
+                Path(scratch, "jars").rename(folder)
     return folder
 
 

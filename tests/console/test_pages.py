@@ -16,6 +16,9 @@ from tests.brokers.jars import free_port
 from tests.conftest import unavailable
 from tests.console.pumps import CHANGES, Pumps
 from tests.console.site import running_site, starters_with_a_slip
+from tests.detection.sources import HOUR
+from tests.integration.test_sources import send
+from tests.monitoring.test_anomalies import FAULT, host, until
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True}
 MARKUP = "<script>alert(1)</script><img src=x onerror=alert(2)>"
@@ -246,3 +249,15 @@ def test_it_works_behind_nginx_under_a_path(site, visit, tmp_path):
             site.kept("proxied", id=asked, label="blocked inlet")
         finally:
             proxy.terminate()
+
+
+def test_the_watch_page_shows_blindness_warming_up_and_an_anomalys_signals(kafka, tmp_path, visit):
+    toml = '[models.default]\ndetect = true\nnovelty_events = true\nnormal = ["helathy"]'
+    with running_site(kafka, tmp_path, toml=toml) as site:
+        send(site.deployment, until(host(), FAULT + HOUR)[0] + host("new")[:5])
+        page = visit(f"{site.urls[0]}/#page=watch&model=default")
+        expect(page.get_by_role("alert").filter(has_text="helathy")).to_be_visible()
+        expect(page.get_by_text("raising no anomaly yet: new until")).to_be_visible()
+        expect(page.get_by_role("row").filter(has_text="db")).to_contain_text(
+            "memory 78.16, usually"
+        )

@@ -88,7 +88,12 @@ def test_a_range_on_one_pump_opens_an_event_on_another_that_outlives_the_worker(
     send(deployment, "pump-2", range(271, 320), 500, raised=20)
     send(deployment, "pump-2", range(320, 360), 500)
     deployment.start_worker()
-    _, closed = deployment.messages("events", 2)
+
+    def own_events():
+        """The next worker may score pump-1's last readings again, and it now knows their fault."""
+        return [event for event in deployment.messages("events") if event["source"] == "pump-2"]
+
+    _, closed = eventually(lambda: len(found := own_events()) > 1 and found)
     assert (closed["id"], closed["kind"]) == (opened["id"], "closed")
     assert second_of(closed["timestamp"]) == 330
 

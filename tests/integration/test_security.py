@@ -12,7 +12,6 @@ from confluent_kafka import admin as kafka_admin
 
 from siameseduo.errors import BrokerError
 from siameseduo.kafka import clients
-from siameseduo.kafka.models import Models
 from siameseduo.settings import load_settings
 from siameseduo.worker.preflight import findings
 from tests.brokers.deployment import ROOT, Deployment, eventually
@@ -175,9 +174,8 @@ def test_check_names_each_right_that_is_lacking(cluster, tmp_path):
         assert re.match("failed.* consumer group", group)
         assert ids.startswith("failed transactional ids")
 
-        Models(
-            deployment.settings
-        )  # writes the layout, so that the worker gets as far as the group
+        grant_documented_rights(cluster, deployment, but=lacking[1:])
+        eventually(lambda: len(trouble()) == 3)
         worker = start_worker(cluster, deployment, "PLAIN")
         assert worker.process.wait(90) == 2
         assert "GroupAuthorizationFailed" in worker.log.splitlines()[-1]

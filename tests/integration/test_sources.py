@@ -245,3 +245,12 @@ def test_a_lost_state_is_said_and_rebuilt_from_the_examples(deployment):
     eventually(lambda: metric(worker, series) == 1)
     assert deployment.run("model", "rebuild", "default").returncode == 0
     assert (deployment.model()["classes"], deployment.model()["blind"]) == ([".", "a", "b"], [])
+
+
+def test_a_rebuild_lists_and_leaves_the_examples_from_before_baselines(deployment):
+    prepare(deployment)
+    deployment.configure(f'method = "{METHOD}"\nbaseline = 5')
+    assert deployment.run("model", "reset", "default").returncode == 0
+    rebuilt = deployment.run("model", "rebuild", "default")
+    assert (rebuilt.stdout + rebuilt.stderr).count("its features are raw") == len(EXAMPLES)
+    assert deployment.model()["classes"] == []

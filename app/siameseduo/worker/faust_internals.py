@@ -296,7 +296,7 @@ class GroupApp(faust.App):
                 rejoining = coordinator.need_rejoin(state.subscription)
                 return not (rejoining or state.reassignment_in_progress)
 
-            if coordinator.coordinator_id is None or not is_settled():
+            if coordinator is None or coordinator.coordinator_id is None or not is_settled():
                 return False
             return await coordinator._do_heartbeat() and is_settled()
 

@@ -1,0 +1,100 @@
+import base64
+import re
+
+import pandas as pd
+import pytest
+
+from siameseduo.times import format_time
+from siameseduo_replay.incidents import Alarm, Incident
+from siameseduo_replay.incidents.judge import judge
+from tests.brokers.deployment import eventually
+from tests.detection.sources import DAY, HOUR, MONDAY
+from tests.monitoring.test_anomalies import FAULT, host
+
+MARKUP = "<b>$db$"
+SCORES = ("incidents", "caught", "repeated_events", "false_alarms", "blamed_share")
+
+
+def span(start):
+    return f"{format_time(MONDAY + start)},{format_time(MONDAY + start + 2 * HOUR)}"
+
+
+@pytest.fixture
+def files(tmp_path):
+    """One incident shows, one does not, and one fault is not listed."""
+    readings = host(MARKUP) + host("web", 2.5 * DAY, seed=1)
+    rows = [{"time": format_time(time), "source": source} | row for source, time, row in readings]
+    pd.DataFrame(rows).to_csv(tmp_path / "history.csv", index=False)
+    listed = f"source,from,to,signals\n{MARKUP},{span(FAULT)},memory\nweb,{span(FAULT)},\n"
+    (tmp_path / "incidents.csv").write_text(listed)
+    return "history.csv", "--incidents", "incidents.csv"
+
+
+def test_evaluate_judges_and_draws_each_source(command, files, tmp_path):
+    result = command("evaluate", *files, "--report", "report.html", "--json").json
+    assert [result[name] for name in SCORES] == [2, 1, 0, 1, 1]
+    assert (result["f1"], result["detection_seconds"]) == (0.5, 0)
+    page = (tmp_path / "report.html").read_text()
+    pictures = [base64.b64decode(each).decode() for each in re.findall(r'base64,([^"]+)', page)]
+    assert len(pictures) == 2
+    assert "&lt;b&gt;$db$" in pictures[0]
+    assert ">memory<" in pictures[0]
+    assert MARKUP not in page
+    assert "missed" in page
+
+
+def test_an_event_where_scored_is_false_does_not_count(command, files, tmp_path):
+    history = pd.read_csv(tmp_path / "history.csv")
+    history["scored"] = history["time"] >= format_time(MONDAY + 3 * DAY)
+    history.to_csv(tmp_path / "history.csv", index=False)
+    assert command("evaluate", *files, "--json").json["false_alarms"] == 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        (["--ranges", "incidents.csv"], "not both"),
+        (["--shuffle"], "--shuffle does not go with"),
+        (["--repeats", 2], "--repeats does not go with"),
+        (["--report", "incidents.csv"], "already uses that file"),
+    ],
+)
+def test_flags_that_make_no_sense_are_refused(command, files, flags, cause):
+    assert cause in command("evaluate", *files, *flags).refusal
+
+
+def test_a_misspelt_source_is_refused(command, files, tmp_path):
+    (tmp_path / "incidents.csv").write_text(f"source,from,to\nwbe,{span(FAULT)}\n")
+    assert "no source 'wbe'" in command("evaluate", *files).refusal
+
+
+def test_the_judge_allows_half_an_hour_and_counts_no_silence():
+    incidents = [Incident("a", 10_000, 11_000), Incident("a", 11_500, 12_000)]
+    times = 8199, 8200, 10_500, 13_800, 13_801
+    alarms = [
+        *(Alarm("a", time) for time in times),
+        Alarm("b", 10_000),
+        Alarm("a", 0, (), "silent"),
+    ]
+    found = judge(incidents, alarms)
+    assert [alarm.time for alarm in found.caught.values()] == [8200, 10_500]
+    assert [alarm.time for alarm in found.repeats] == [13_800]
+    assert [alarm.time for alarm in found.false_alarms] == [8199, 10_000, 13_801]
+
+
+def test_replay_agrees_with_evaluate_and_needs_workers_that_detect(command, files, deployment):
+    live = "replay", *files, "--config", deployment.create_topics().config, "--json"
+    worker = deployment.start_worker().ready()
+    eventually(lambda: any(b"worker" in record.key for record in deployment.records("state")))
+    assert "give it --detect" in command(*live).refusal
+    assert worker.stop() == 0
+    deployment.start_worker("--detect").ready()
+    result = eventually(lambda: (run := command(*live)).code == 0 and run.json)
+    assert [result[name] for name in SCORES] == [2, 1, 0, 1, 1]
+
+
+def test_the_fleet_demo_prints_its_events_and_needs_no_label(command):
+    result = command("demo", "fleet", "--rate", 1e6, "--json")
+    assert result.json["caught"] >= 7
+    assert result.json["false_alarms"] <= 2
+    assert re.search(r"host-\d\d  anomaly: latency is 1\d\d\.?\d?, expected", result.err)
