@@ -28,7 +28,8 @@ def test_no_source_warms_up_twice_through_a_stop_a_kill_and_a_second_worker(depl
 
     play(0)
     eventually(lambda: worker.metric('warming_sources{model="default"}') == 6)
-    assert deployment.model()["warming_up"]["until"]["db-0"] == format_time(MONDAY + DAY)
+    shown = json.loads(deployment.run("model", "show", "default", "--json").stdout)
+    assert shown["warming_up"]["until"]["db-0"] == format_time(MONDAY + DAY)
     assert worker.stop() == 0
     worker = deployment.start_worker()
     play(1)
