@@ -48,6 +48,7 @@ SETTINGS = {
 VARIATIONS = {
     "with the detector": {"detect": True},
     "detector, no tolerance": {"detect": True, "tolerance": None},
+    "detector, no tolerance, hold 15": {"detect": True, "tolerance": None, "hold": 15},
     "tolerance 3": {"tolerance": 3},
     "no tolerance": {"tolerance": None},
     "with the temperatures": {"exclude": []},
