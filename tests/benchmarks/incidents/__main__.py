@@ -34,14 +34,14 @@ def ours(history, alarms_per_day):
 
 
 def contest(history, given):
-    """For each detector, its judgement and its CPU seconds a reading."""
-    runs = {OURS: ours(history, given.alarms_per_day)}
+    """For each detector, its judgement, its CPU seconds a reading, and its F1 in hindsight."""
+    runs = {OURS: (*ours(history, given.alarms_per_day), None)}
     for peer in peers.PEERS:
         scores, seconds = peers.scores_of(peer, history, given.reuse)
-        runs[peer] = peers.events_of(history, scores), seconds
+        runs[peer] = peers.events_of(history, scores), seconds, peers.best_f1(history, scores)
     return {
-        name: (history.judge(openings), seconds / len(history.times))
-        for name, (openings, seconds) in runs.items()
+        name: (history.judge(openings), seconds / len(history.times), best)
+        for name, (openings, seconds, best) in runs.items()
     }
 
 
@@ -60,7 +60,7 @@ def print_set(history, results):
             f"{1e6 * seconds:.1f}",
             f"{seconds / forest_seconds:.1%}",
         ]
-        for name, (found, seconds) in results.items()
+        for name, (found, seconds, _) in results.items()
     ]
     print_grid(header, rows)
 
@@ -70,6 +70,9 @@ def print_means(sets):
     for name in (OURS, *peers.PEERS):
         scores = [results[name][0].f1 for results in sets.values()]
         rows.append([name, *(f"{score:.2f}" for score in (*scores, fmean(scores)))])
+        if name != OURS:
+            best = [results[name][2] for results in sets.values()]
+            rows.append(["  in hindsight", *(f"{score:.2f}" for score in (*best, fmean(best)))])
     print()
     print_grid(["F1", *sets, "mean"], rows)
 

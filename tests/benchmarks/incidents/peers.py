@@ -125,3 +125,10 @@ def events_of(history, scores):
             break
         threshold = level
     return [(row, ()) for row in openings(history, scores, threshold, history.rows)]
+
+
+def best_f1(history, scores):
+    """With the best of 60 thresholds, which only hindsight can choose."""
+    levels = np.quantile(scores[history.scored], 1 - np.geomspace(1e-5, 0.9, 60))
+    each = (openings(history, scores, level, history.rows) for level in levels)
+    return max(history.judge([(row, ()) for row in rows]).f1 for rows in each)
