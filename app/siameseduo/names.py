@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from fnmatch import fnmatchcase
 from numbers import Integral, Real
 
 import numpy as np
@@ -33,3 +34,8 @@ def class_name(value: object) -> str:
     if name := unicodedata.normalize("NFC", name_text(value, "label")).strip():
         return whole[1] if (whole := _WHOLE.fullmatch(name)) else name
     raise InputError("label is empty: use null for 'cannot tell'")
+
+
+def matches(name: str, pattern: str) -> bool:
+    """`*` and `?` are wildcards, and a name always matches itself."""
+    return name == pattern or fnmatchcase(name, pattern)

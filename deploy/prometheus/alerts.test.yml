@@ -199,3 +199,15 @@ tests:
           - exp_labels: {job: siameseduo, severity: warning, model: pumps, type: fault}
             exp_annotations: {summary: "Model pumps has an open fault event."}
       - {eval_time: 14m, alertname: SiameseduoEventOpen}
+
+  - name: a route that keeps failing, and not one that failed once
+    interval: 1m
+    input_series:
+      - {series: 'siameseduo_notifications_total{job="siameseduo", route="chat", outcome="failed"}', values: 0x5 1x15 3+2x20}
+    alert_rule_test:
+      - {eval_time: 12m, alertname: SiameseduoRouteFailing}
+      - eval_time: 35m
+        alertname: SiameseduoRouteFailing
+        exp_alerts:
+          - exp_labels: {job: siameseduo, severity: critical, route: chat}
+            exp_annotations: {summary: "Events cannot be sent by route chat."}

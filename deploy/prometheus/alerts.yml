@@ -100,6 +100,12 @@ groups:
         labels: {severity: info}
         annotations: {summary: "The readings of model {{ $labels.model }} have changed."}
 
+      - alert: SiameseduoRouteFailing
+        expr: sum by (job, route) (increase(siameseduo_notifications_total{outcome="failed"}[3m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations: {summary: "Events cannot be sent by route {{ $labels.route }}."}
+
       - alert: SiameseduoEventOpen
         expr: max by (job, model, type) (siameseduo_open_events) > 0
         labels: {severity: warning}

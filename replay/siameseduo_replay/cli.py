@@ -8,6 +8,7 @@ from siameseduo_replay.commands.demo import demo
 from siameseduo_replay.commands.evaluate import evaluate
 from siameseduo_replay.commands.flags import with_flag_groups
 from siameseduo_replay.commands.replay import replay
+from siameseduo_replay.commands.report import report
 from siameseduo_replay.commands.reproduce import reproduce
 
 
@@ -15,4 +16,5 @@ def register(app: typer.Typer) -> None:
     """Called through the `siameseduo.commands` entry point."""
     for command in (demo, replay, evaluate, compare):
         app.command()(with_table_flags(with_flag_groups(command)))
+    app.command()(report)
     app.command()(reproduce)

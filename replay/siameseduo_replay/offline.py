@@ -58,7 +58,7 @@ def evaluate(
             if outcome.scored:
                 trace.record(row, outcome.prediction.label, outcome.prediction.probabilities)
         position += len(outcomes)
-        for query in (query for query in outcomes[-1].queries if not query.withdrawn):
+        for query in (q for outcome in outcomes for q in outcome.queries if not q.withdrawn):
             trace.queried.append(int(query.id))
             oracle.ask(int(query.id), position)
         for row, label in oracle.answers(position):

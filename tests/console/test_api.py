@@ -33,12 +33,18 @@ def test_every_operation_answers_as_described(site):
     validate(described)
     id, entry = next(iter(site.model("default").items()))
     start, *_, end = entry.question["trend"]["timestamps"]
+    event = eventually(lambda: get(site, "events", model="default")["events"])[0]["id"]
     fields = {
         "get_nearest": {"id": id},
         "post_claims": {"opened_by": "test"},
         "delete_claims": {"id": id, "released_by": "test"},
         "post_labels": {"id": id, "label": "healthy"},
         "post_ranges": {"source": "pump-7", "from": start, "to": end, "label": "healthy"},
+        "get_event": {"id": event},
+        "post_reviews": {"id": event, "verdict": "real"},
+        "post_acknowledgements": {"id": event, "acknowledged_by": "test"},
+        "post_mutes": {"source": "pump-*", "muted_until": "1h"},
+        "post_retirements": {"source": "pump-7", "retired_by": "test"},
     }
     for path, methods in described["paths"].items():
         for method, operation in methods.items():

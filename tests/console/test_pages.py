@@ -261,3 +261,19 @@ def test_the_watch_page_shows_blindness_warming_up_and_an_anomalys_signals(kafka
         expect(page.get_by_role("row").filter(has_text="db")).to_contain_text(
             "memory 78.16, usually"
         )
+
+
+def test_an_events_page_takes_a_review_and_shows_it_as_text(site, show):
+    site.model("paged")
+    page = show("paged", "watch")
+    page.get_by_role("link", name="pump-7").click()
+    expect(page.get_by_role("heading", name="pump-7 · fault: cavitation")).to_be_visible()
+    expect(page.locator(".lane").first).to_be_visible()
+    page.get_by_label("Note").fill(MARKUP)
+    page.get_by_role("button", name="Real").click()
+    page.get_by_role("button", name="Acknowledge").click()
+    expect(page.get_by_role("cell", name="acknowledged")).to_be_visible()
+    expect(page.get_by_role("cell", name=MARKUP)).to_be_visible()
+    assert violations(page) == []
+    page.goto(page.url + "x")
+    expect(page.get_by_role("heading", name="No such event")).to_be_visible()

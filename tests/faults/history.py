@@ -12,7 +12,11 @@ from siameseduo.kafka.dead_letters import PREFIX
 from siameseduo.kafka.state import POSITION, Assembler
 from siameseduo.messages.records import origin
 from siameseduo.model.parts import LEDGER
+from siameseduo.monitoring.kept import KEPT
+from siameseduo.monitoring.mutes import MUTES
 from siameseduo.storage.packing import unpack
+
+REVIEWS = b"reviews"  # the key of reviews, acknowledgements and mutes
 
 
 @dataclass
@@ -24,6 +28,10 @@ class History:
     events: list = field(default_factory=list)  # messages
     examples: list = field(default_factory=list)  # (origin, message)
     dead_letters: list = field(default_factory=list)  # (origin, cause)
+    reviews: list = field(default_factory=list)  # records on the labels topic, as `labels`
+    kept: dict = field(default_factory=dict)  # by event, who did what, as last stored
+    mutes: list = field(default_factory=list)  # patterns, as last stored
+    notified: list = field(default_factory=list)  # messages that the webhook accepted
     ledgers: list = field(default_factory=list)  # (model, its version and counts)
     positions: list = field(default_factory=list)  # (journal partition, offset)
 
@@ -73,7 +81,9 @@ class Recorder:
         if record.offset < self._next.get(place, 0):
             return
         role, headers = self._roles[record.topic], dict(record.headers)
-        if role in ("readings", "labels"):
+        if role == "labels" and record.key == REVIEWS:
+            history.reviews.append(record)
+        elif role in ("readings", "labels"):
             getattr(history, role).append(record)
         elif role == "examples":
             history.examples.append((headers["origin"].decode(), orjson.loads(record.value)))
@@ -96,6 +106,11 @@ class Recorder:
             ledger = unpack(self.state.models[model][part])
             counts = {name: ledger["tally"][name] for name in ("readings", "queries", "labels")}
             self.history.ledgers.append((model, counts | {"version": ledger["version"]}))
+        elif part and part.startswith(KEPT) and record.value:
+            kept = KEPT.read(self.state.models[model][part])
+            self.history.kept[kept.event.id] = [action.by for action in kept.actions]
+        elif part == MUTES:
+            self.history.mutes = [m.pattern for m in MUTES.read(self.state.models[model][part]).all]
         elif part == POSITION:
             self.history.positions.append((record.partition, unpack(record.value)["offset"]))
 

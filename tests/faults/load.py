@@ -9,6 +9,7 @@ import time
 from siameseduo.kafka import clients
 from siameseduo.times import format_time
 from tests.faults import windows
+from tests.faults.history import REVIEWS
 from tests.integration.plant import truth
 
 HOLD = 1.5
@@ -63,6 +64,7 @@ class Load:
         self._producer = clients.producer(settings, refresh)
         self._numbers = itertools.count()
         self._seen_queries, self._asked, self._held_back = 0, set(), []
+        self._seen_events = 0
         self._spells = []  # that have ended, and await a work order
         self._ending = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
@@ -148,9 +150,23 @@ class Load:
             if step % 8 == 0:
                 self.example(self._random.choice(MODELS), hot=self._random.random() < 0.5)
             self.answer(share=0.7)
+            self._review(step)
             healthy_steps = healthy_steps + 1 if self._ending.is_set() and not began else 0
             if healthy_steps * _STEP > 2 * HOLD + 2:
                 return
+
+    def _review(self, step):
+        """Each is signed with a name of its own, to be found by."""
+        fresh = self._history.events[self._seen_events :]
+        self._seen_events += len(fresh)
+        for event in (each for each in fresh if each["model"] == "pumps"):
+            by, about = f"person {next(self._numbers)}", {"model": "pumps", "event": event["id"]}
+            said = {"verdict": "real", "labelled_by": by}
+            said = said if event["kind"] == "closed" else {"acknowledged_by": by}
+            self._send("labels", about | said, REVIEWS, partition=0)
+        if step % 40 == 0:
+            mute = {"model": "pumps", "source": f"spare-{step}-*", "muted_until": time.time() + 9e4}
+            self._send("labels", mute, REVIEWS, partition=0)
 
     def _work_order(self, source, start, end):
         if self._random.random() < 0.5:

@@ -43,8 +43,9 @@ def labels_are_learned_once(history, settings):
             yield f"label {where} was lost"
         elif where not in learned and record.key != BAD:
             yield f"usable label {where} was refused: {dead[where]}"
+    reviews = {where: m["model"] for where, m in sent(history.reviews, BAD) if "verdict" in m}
     for model, ledger in dict(history.ledgers).items():
-        if (kept := list(learned.values()).count(model)) != ledger["labels"]:
+        if (kept := list((learned | reviews).values()).count(model)) != ledger["labels"]:
             yield f"model {model} counts {ledger['labels']} labels, but kept {kept}"
 
 
@@ -100,7 +101,7 @@ def ranges_and_events_are_kept(history, settings):
     }
     for (source, start, end), order in orders.items():
         within = [e for at, e in examples[source] if parse_time(start) <= at <= parse_time(end)]
-        if {example["label"] for example in within if "#" in example["id"]} != {order["label"]}:
+        if {example["label"] for example in within if "/" in example["id"]} != {order["label"]}:
             yield f"the examples of {source} from {start} are not {order['label']}"
 
     kinds, openings = defaultdict(list), defaultdict(list)
@@ -115,6 +116,24 @@ def ranges_and_events_are_kept(history, settings):
 
 
 _OPENED_CLOSED = ["opened", "closed"]
+
+
+def reviews_and_mutes_are_kept_once(history, settings):
+    for where, message in sent(history.reviews, BAD):
+        if "event" in message:
+            by = message.get("labelled_by") or message["acknowledged_by"]
+            times = history.kept.get(message["event"], []).count(by)
+        else:
+            times = history.mutes.count(message["source"])
+        if times != 1:
+            yield f"{where} ({message}) is kept {times} times"
+
+
+def events_are_notified(history, settings):
+    due = {(event["id"], event["kind"]) for event in list(history.events)}
+    notified = [(e["id"], e["kind"]) for each in list(history.notified) for e in each["events"]]
+    yield from (f"nobody was told that {id} {kind}" for id, kind in due - set(notified))
+    yield from (f"event {id} never {kind}, but was sent" for id, kind in set(notified) - due)
 
 
 def hot_spells(history):
@@ -166,5 +185,7 @@ CHECKS = {
     "4 budget": the_budget_holds,
     "5 versions": nothing_goes_back,
     "ranges and events": ranges_and_events_are_kept,
+    "reviews and mutes": reviews_and_mutes_are_kept_once,
+    "notifications": events_are_notified,
     "same events": events_are_those_of_an_undisturbed_run,
 }

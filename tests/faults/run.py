@@ -1,5 +1,6 @@
 """One run: a broker, workers under load, faults, and then the verdict."""
 
+import random
 import signal
 import time
 from collections import Counter
@@ -15,6 +16,7 @@ from tests.faults.history import Recorder, sent
 from tests.faults.load import BAD, SETTINGS, Load
 from tests.faults.proxy import Proxy
 from tests.faults.schedule import Faults
+from tests.notify.webhook import Webhook
 
 WORKERS = 3
 SESSION = 3  # seconds: short, so that more faults fit in a run
@@ -40,12 +42,16 @@ def run(folder, count, seed=0, sabotage=None, gap=2.0, patience=180, say=print):
         }
         properties = {"group.min.session.timeout.ms": 1000}
         broker = stack.enter_context(JarBroker(folder, properties, listeners, detached=True))
-        deployment = Deployment(broker.address, folder, f"session_timeout = {SESSION}{SETTINGS}")
+        dice = random.Random(seed)
+        hook = stack.enter_context(Webhook(refuses=lambda: dice.random() < 0.1))
+        toml = f"session_timeout = {SESSION}{SETTINGS}{hook.settings}"
+        deployment = Deployment(broker.address, folder, toml)
         settings = deployment.settings
         broker.admin()
         deployment.create_topics()
         recorder = stack.enter_context(closing(Recorder(settings)))
         history, load = recorder.history, Load(settings, recorder.history, seed)
+        history.notified = hook.received
 
         crew.supervise(deployment.config, freeze_seconds=2 * SESSION + 2)
         for seat in crew.seats[:WORKERS]:
@@ -133,6 +139,8 @@ def _figures(history):
         "hot spells": len(list(promises.hot_spells(history))),
         "events": len({event["id"] for event in history.events}),
         "of which with windows": len({e["id"] for e in history.events if e["model"] == "windows"}),
+        "reviews, acknowledgements and mutes": len(history.reviews),
+        "notifications": len(history.notified),
         "dead letters": len(dict(history.dead_letters)),
         "commits": len(history.positions),
     }

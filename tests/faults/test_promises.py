@@ -32,8 +32,15 @@ def sound_history():
         events=[event | {"kind": "opened"}, event | {"kind": "closed"}],
         examples=[
             ("l:0:0", example | {"id": "r:0:3", "asked": True}),
-            ("l:0:1", example | {"id": "range#0", "asked": False}),
+            ("l:0:1", example | {"id": "a/range#0", "asked": False}),
         ],
+        reviews=[
+            record("l", 3, {"event": "e", "acknowledged_by": "me"}),
+            record("l", 4, {"source": "pump-*"}),
+        ],
+        kept={"e": ["me"]},
+        mutes=["pump-*"],
+        notified=[{"events": [event | {"kind": kind}]} for kind in ("opened", "opened", "closed")],
         dead_letters=[("r:0:12", "why"), ("l:0:2", "why")],
         ledgers=[("pumps", counts | {"labels": n, "version": n}) for n in (1, 2)],
         positions=[(0, 4), (1, 2), (0, 4)],

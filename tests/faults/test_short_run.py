@@ -9,5 +9,5 @@ def test_no_promise_is_broken_by_one_fault_of_every_kind(own_kafka, tmp_path, ca
     verdict = run(tmp_path, count=25, gap=0.25, patience=120)
     assert {promise: breaches[:5] for promise, breaches in verdict.broken.items() if breaches} == {}
     assert len(verdict.faults) >= 20
-    exercised = "queries", "events", "of which ranges", "of which with windows"
+    exercised = "queries", "events", "of which ranges", "of which with windows", "notifications"
     assert min(verdict.figures[name] for name in exercised) > 0

@@ -18,9 +18,9 @@ def detecting(**settings):
     return ActiveLearner(METHOD, 0, detect=True, **settings)
 
 
-def host(source="db", fault=FAULT, length=2 * HOUR, days=4, seed=0):
+def host(source="db", fault=FAULT, length=2 * HOUR, days=4, seed=0, signal=2, size=30):
     times, values = daily(days, STEP, seed=seed)
-    values[during(times, fault, length), 2] += 30
+    values[during(times, fault, length), signal] += size
     rows = (dict(zip(NAMES, row, strict=True)) for row in values.tolist())
     return [(source, MONDAY + time, row) for time, row in zip(times.tolist(), rows, strict=True)]
 

@@ -13,7 +13,7 @@ import typer
 
 from siameseduo.errors import BrokerError, InputError, UnavailableError
 
-_COMMANDS = ("worker", "model", "teach", "inspect", "dead_letters")
+_COMMANDS = ("worker", "events", "sources", "notify", "model", "teach", "inspect", "dead_letters")
 
 
 def _print_version(asked: bool) -> None:
@@ -31,7 +31,7 @@ def _shared_flags(_: Annotated[bool, _VERSION] = False) -> None:
 
 def build() -> typer.Typer:
     app = typer.Typer(
-        help="Classify sensor readings on Kafka, and keep learning from very few labels.",
+        help="Watch sensor readings on Kafka, and keep learning from very few labels.",
         callback=_shared_flags,
         add_completion=False,
         pretty_exceptions_enable=False,

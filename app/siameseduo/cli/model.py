@@ -8,7 +8,7 @@ import typer
 
 from siameseduo.cli import flags
 from siameseduo.cli.gathering import with_settings
-from siameseduo.cli.output import say, shown
+from siameseduo.cli.output import columns, say, shown
 from siameseduo.errors import InputError
 
 if TYPE_CHECKING:
@@ -36,11 +36,9 @@ def _models(settings: "Settings") -> "Models":
 def list_(settings: "Settings", as_json: flags.Json = False) -> None:
     """List the models."""
     models = _models(settings).summaries()
-    columns = ["name", "method", "version", "readings", "labels", "open_queries"]
-    rows = [columns, *([shown(model[column]) for column in columns] for model in models)]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    table = "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-    say(as_json, {"models": models}, table if models else "no models yet")
+    keys = ["name", "method", "version", "readings", "labels", "open_queries"]
+    lines = columns(keys, [[model[key] for key in keys] for model in models])
+    say(as_json, {"models": models}, *lines if models else ["no models yet"])
 
 
 @commands.command()

@@ -40,3 +40,13 @@ def without_warnings() -> Iterator[None]:
         yield
     finally:
         logging.disable(logging.NOTSET)
+
+
+def columns(header: list[str], rows: list[list[Any]]) -> list[str]:
+    cells = [header, *(list(map(shown, row)) for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]
+
+
+def minute(time: str | None) -> str:
+    return (time or "")[:16].replace("T", " ")

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from confluent_kafka.admin import AdminClient
 
-from siameseduo.console import asks, claims, overview, replies, review
+from siameseduo.console import asks, claims, events, overview, replies, review, sources
 from siameseduo.console.archive import Archives
 from siameseduo.console.cache import Cached
 from siameseduo.console.labelling import Labelling
@@ -99,5 +99,40 @@ def operations(
             *("POST", "/api/ranges", "Label a source's time range, or correct or withdraw that."),
             *(asks.NewRange, replies.Saved),
             labelling.send,
+        ),
+        Operation(
+            *("GET", "/api/events", "List events, the newest first."),
+            *(asks.EventSearch, replies.Events),
+            partial(events.search, view),
+        ),
+        Operation(
+            *("GET", "/api/event", "Show an event, with its evidence and who did what."),
+            *(asks.AboutEvent, replies.WholeEvent),
+            partial(events.show, view),
+        ),
+        Operation(
+            *("POST", "/api/reviews", "Say whether an event was real, and name it."),
+            *(asks.NewReview, replies.Saved),
+            partial(events.review, view, labelling),
+        ),
+        Operation(
+            *("POST", "/api/acknowledgements", "Say that an event is in hand."),
+            *(asks.NewAcknowledgement, replies.Saved),
+            partial(events.acknowledge, view, labelling),
+        ),
+        Operation(
+            *("GET", "/api/sources", "List sources and mutes."),
+            *(asks.SourceSearch, replies.Sources),
+            partial(sources.search, view),
+        ),
+        Operation(
+            *("POST", "/api/mutes", "Mute sources for a while, or end that."),
+            *(asks.NewMute, replies.Muted),
+            partial(sources.mute, view, labelling),
+        ),
+        Operation(
+            *("POST", "/api/retirements", "Expect no more of a source."),
+            *(asks.Retirement, replies.Saved),
+            partial(sources.retire, view, labelling),
         ),
     ]

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from siameseduo.limits import NAME_LENGTH
+from siameseduo.limits import NAME_LENGTH, NOTE_LENGTH
 from siameseduo.names import DEFAULT_MODEL
 
 Name = Annotated[str, Field(max_length=NAME_LENGTH)]
@@ -60,3 +60,51 @@ class NewRange(AboutModel):
     label: Name | None = Field(description="Null withdraws the range.")
     labelled_by: Name | None = None
     id: Name | None = Field(None, description="Of the range to correct, if it was given one.")
+
+
+class AnyModel(Ask):
+    model: Name | None = Field(None, description="Null for any.")
+
+
+class SourceSearch(AnyModel):
+    source: Name | None = Field(None, description="`*` is a wildcard.")
+    offset: int = Field(0, ge=0)
+    limit: int = Field(100, ge=1, le=100_000)
+
+
+class EventSearch(SourceSearch):
+    since: Name | None = Field(None, description="An RFC 3339 time, or so long ago, such as 7d.")
+    open: bool = Field(False, description="Only those that are open.")
+    status: Literal["raised", "held back", "near miss", "all"] = "raised"
+
+
+class AboutEvent(AnyModel):
+    id: Name
+
+
+class NewReview(AboutEvent):
+    verdict: Literal["real", "false"] | None = Field(description="Null takes a review back.")
+    label: Name | None = None
+    note: str | None = Field(None, max_length=NOTE_LENGTH)
+    labelled_by: Name | None = None
+
+
+class NewAcknowledgement(AboutEvent):
+    acknowledged_by: Name
+
+
+class AboutSource(AboutModel):
+    source: Name
+
+
+class NewMute(AboutSource):
+    muted_from: Name | None = Field(None, description="A time, or so long from now. Null is now.")
+    muted_until: Name | None = Field(
+        description="A time, or so long after its start, such as 4h. Null ends the pattern's mutes."
+    )
+    labelled_by: Name | None = None
+    unknown: bool = Field(False, description="Take a pattern that matches no source yet.")
+
+
+class Retirement(AboutSource):
+    retired_by: Name

@@ -1,4 +1,6 @@
-"""Takes labels and ranges. What a worker would refuse is refused here, while the person looks."""
+"""Takes what people say. What a worker would refuse is refused here, while the person looks."""
+
+import time
 
 import orjson
 
@@ -7,10 +9,12 @@ from siameseduo.console.archive import Archives
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.view import View
 from siameseduo.console.writer import Writer
-from siameseduo.messages.labels import Label, RangeLabel, decode_label
+from siameseduo.learning.method import State
+from siameseduo.messages.labels import Instruction, Label, RangeLabel, decode_label
 from siameseduo.messages.records import Record
 from siameseduo.model.labels.classes import Classes
 from siameseduo.model.queries.log import LOGGED
+from siameseduo.names import class_name
 from siameseduo.settings import Settings
 
 
@@ -25,13 +29,23 @@ class Labelling:
         return self.send(ask)
 
     def send(self, ask: asks.NewLabel | asks.NewRange) -> replies.Saved:
-        known = self._view.heading(ask.model).classes
-        message = ask.model_dump(by_alias=True, exclude_none=True) | {"label": ask.label}
-        given = decode_label(Record("", 0, 0, 0, None, orjson.dumps(message), ()))
+        self._view.heading(ask.model)
+        if ask.label is not None:
+            self.check_class(ask.model, ask.label)
+        given = self.send_checked(
+            ask.model_dump(by_alias=True, exclude_none=True) | {"label": ask.label}
+        )
         assert isinstance(given, Label | RangeLabel)
-        if given.label is not None and given.label not in known:
-            classes = Classes(self._settings.for_model(ask.model).classes)
-            classes.names = list(known)
-            classes.admit(given.label)
-        self._writer.send(message)
         return replies.Saved(id=given.id)
+
+    def check_class(self, model: str, label: str) -> None:
+        if (name := class_name(label)) not in (known := self._view.heading(model).classes):
+            classes = Classes(self._settings.for_model(model).classes)
+            classes.names = list(known)
+            classes.admit(name)
+
+    def send_checked(self, message: State) -> Instruction:
+        record = Record("", 0, 0, int(time.time() * 1000), None, orjson.dumps(message), ())
+        given = decode_label(record)
+        self._writer.send(message)
+        return given

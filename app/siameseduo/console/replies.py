@@ -52,7 +52,7 @@ class OpenEvent(Reply):
     id: str
     source: str
     type: str
-    label: str | None = Field(description="Null for an anomaly.")
+    label: str | None = Field(description="Null for an anomaly that is like no named one.")
     since: str
     features: list[str]
     signals: list[EventSignal]
@@ -85,7 +85,7 @@ class Model(Reply):
     features: list[str]
     left_out: dict[str, str]
     readings: int
-    counts: dict[str, int] = Field(description="Of readings left out, and sources forgotten.")
+    counts: dict[str, int] = Field(description="Of what was left out, held back or forgotten.")
     queries: int
     labels: int
     open_queries: int
@@ -103,6 +103,67 @@ class Model(Reply):
 class Trend(Reply):
     timestamps: list[str]
     signals: dict[str, list[float | None]]
+
+
+class EventAction(Reply):
+    at: str
+    by: str | None
+    what: str = Field(description="acknowledged, real, false or taken back.")
+    label: str | None
+    note: str | None
+
+
+class ListedEvent(OpenEvent):
+    model: str
+    status: str = Field(description="raised, held back or near miss.")
+    timestamp: str
+    closed_at: str | None
+    reason: str | None
+    model_version: int | None
+    like: str | None = Field(
+        description="The named event that it is most like, by all of it so far."
+    )
+    note: str | None = Field(description="That one's.")
+    review: EventAction | None
+    acknowledged: EventAction | None
+
+
+class Events(Reply):
+    matching: int
+    events: list[ListedEvent]
+
+
+class WholeEvent(ListedEvent):
+    trend: Trend | None
+    actions: list[EventAction]
+
+
+class ListedSource(Reply):
+    model: str
+    name: str
+    state: str = Field(description="healthy, warming up, in an event, silent or muted.")
+    until: str | None
+    events: list[str] = Field(description="The ids of those open.")
+
+
+class ListedMute(Reply):
+    model: str
+    source: str
+    muted_from: str
+    muted_until: str
+    labelled_by: str | None
+
+
+class Sources(Reply):
+    matching: int
+    sources: list[ListedSource]
+    mutes: list[ListedMute] = Field(description="Those that have yet to end.")
+
+
+class Muted(Saved):
+    matching: int = Field(description="How many of the model's sources the pattern fits now.")
+    muted_from: str | None = None
+    muted_until: str | None
 
 
 class Query(Reply):

@@ -1,5 +1,6 @@
 """The models as the followed state has them. A part is unpacked again only once it has changed."""
 
+import reprlib
 import time
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
@@ -17,8 +18,10 @@ from siameseduo.model.blindness import Blindness
 from siameseduo.model.labels.ranges import RANGE, StoredRange
 from siameseduo.model.parts import LEDGER, WEIGHTS, Ledger, Published
 from siameseduo.model.queries.log import LOGGED, LoggedReading
+from siameseduo.monitoring.kept import KEPT, KeptEvent
+from siameseduo.monitoring.mutes import MUTES, Mutes
 from siameseduo.monitoring.pages import PAGE
-from siameseduo.monitoring.updates import SOURCE
+from siameseduo.monitoring.updates import SOURCE, SourceRecord
 from siameseduo.settings import Settings
 from siameseduo.storage.parts import Part, T
 
@@ -41,6 +44,12 @@ class View:
             if key[0] not in names:
                 self._digests.pop(key, None)
         return sorted(names)
+
+    def chosen(self, model: str | None) -> list[str]:
+        names = self.names()
+        if model is not None and model not in names:
+            raise RefusalError(404, f"there is no model {model!r}, of {reprlib.repr(names)}")
+        return names if model is None else [model]
 
     def ledger(self, model: str) -> Ledger:
         return self._single(model, LEDGER, lambda ledger: ledger)
@@ -77,8 +86,19 @@ class View:
         return {id: logged for id, logged in found.items() if logged}
 
     def open_events(self, model: str) -> list[Event]:
-        sources = self._each(model, SOURCE, lambda record: list(record.events.values()))
-        return [event for events in sources.values() for event in events]
+        return [event for each in self.sources(model).values() for event in each.events.values()]
+
+    def sources(self, model: str) -> dict[str, SourceRecord]:
+        return self._each(model, SOURCE, lambda record: record)
+
+    def kept(self, model: str) -> dict[str, KeptEvent]:
+        """Without their evidence."""
+        return self._each(
+            model, KEPT, lambda whole: structs.replace(whole, trend=None, signatures=[])
+        )
+
+    def mutes(self, model: str) -> Mutes:
+        return self.follower.part(model, MUTES) or Mutes()
 
     def warming(self, model: str) -> dict[str, float]:
         pages = self._digested(model, PAGE, self.follower.pages(model), lambda page: page.warming)

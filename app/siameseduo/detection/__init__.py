@@ -1,6 +1,15 @@
 """What is usual for a source, learned with no labels. Arrays in, arrays out."""
 
-from siameseduo.detection.changes import Closed, Deviation, Opened, Trace
+from siameseduo.detection.changes import Closed, Described, Deviation, Faded, Opened, Trace
 from siameseduo.detection.detector import ALARMS_PER_DAY, Detector
 
-__all__ = ["ALARMS_PER_DAY", "Closed", "Detector", "Deviation", "Opened", "Trace"]
+__all__ = [
+    "ALARMS_PER_DAY",
+    "Closed",
+    "Described",
+    "Detector",
+    "Deviation",
+    "Faded",
+    "Opened",
+    "Trace",
+]

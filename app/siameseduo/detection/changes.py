@@ -31,17 +31,36 @@ class Deviation:
 
 
 @dataclass(frozen=True, slots=True)
-class Opened:
+class Described:
+    """An episode: as it begins, grows stronger or goes on. With no event, it is a near miss."""
+
     row: int
     since: float  # when the readings began to be unusual
-    score: float  # as a multiple of the threshold
+    score: float  # as a multiple of the threshold; above 1 only within an event
     signals: tuple[Deviation, ...]  # all that are outside a band, strongest first
+    signature: bytes  # of the episode so far, as in signatures.py
+
+
+@dataclass(frozen=True, slots=True)
+class Opened(Described):
+    """The episode has passed the threshold."""
+
+
+@dataclass(frozen=True, slots=True)
+class Faded:
+    """An episode has ended with no event."""
+
+    row: int
+    reason: str = "recovered"
 
 
 @dataclass(frozen=True, slots=True)
 class Closed:
     row: int
     reason: Literal["recovered", "accepted"]
+
+
+Change = Described | Closed | Faded
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from siameseduo.detection import clock
-from siameseduo.detection.changes import VIEW_NAMES, Closed, Deviation, Opened, Trace
-from siameseduo.detection.events import OPENED, RECOVERED
+from siameseduo.detection.changes import (
+    VIEW_NAMES,
+    Change,
+    Closed,
+    Described,
+    Deviation,
+    Faded,
+    Opened,
+    Trace,
+)
+from siameseduo.detection.events import DESCRIBED, FADED, OPENED, RECOVERED
+from siameseduo.detection.signatures import packed
 from siameseduo.detection.state import FORMAT, PAST, SIGNAL, SOURCE, Floats, start_source
 from siameseduo.detection.stream import observe_rows
 
@@ -86,13 +96,17 @@ class Detector:
 
         Times are seconds since the epoch. A value that is NaN or infinite is missing.
         """
+        return _of_events(self.episodes(slots, times, values))
+
+    def episodes(self, slots: ArrayLike, times: ArrayLike, values: ArrayLike) -> list[Change]:
+        """`observe`, with near misses, and with each event described again as it goes on."""
         return self._run(slots, times, values, np.empty(0), np.empty((4, 0, 0)))
 
     def trace(self, slots: ArrayLike, times: ArrayLike, values: ArrayLike) -> Trace:
         """`observe`, and also give each row's score and bands."""
         rows = np.size(slots)
         scores, bands = np.full(rows, np.nan), np.full((4, rows, self.signals), np.nan)
-        return Trace(self._run(slots, times, values, scores, bands), scores, *bands)
+        return Trace(_of_events(self._run(slots, times, values, scores, bands)), scores, *bands)
 
     def dump(self, slot: int) -> bytes:
         body = b"".join(part.tobytes() for part in self._parts(slot))
@@ -119,7 +133,7 @@ class Detector:
 
     def _run(
         self, slots: ArrayLike, times: ArrayLike, values: ArrayLike, scores: Floats, bands: Floats
-    ) -> list[Opened | Closed]:
+    ) -> list[Change]:
         if not np.size(slots):
             return []
         # One layout and type for each, since any other would be compiled anew.
@@ -141,12 +155,17 @@ class Detector:
         named = defaultdict(list)
         for deviation in deviations:
             named[deviation[0]].append(Deviation(*deviation[1:-1], VIEW_NAMES[deviation[-1]]))
-        return [
-            Opened(row, since, score, tuple(sorted(named[row], key=lambda d: -d.strength)))
-            if change == OPENED
-            else Closed(row, "recovered" if change == RECOVERED else "accepted")
-            for row, change, since, score in changes
-        ]
+        found: list[Change] = []
+        for row, change, since, score, signature in changes:
+            if change in (OPENED, DESCRIBED):
+                signals = tuple(sorted(named[row], key=lambda each: -each.strength))
+                kind = Opened if change == OPENED else Described
+                found.append(kind(row, since, score, signals, packed(signature)))
+            elif change == FADED:
+                found.append(Faded(row))
+            else:
+                found.append(Closed(row, "recovered" if change == RECOVERED else "accepted"))
+        return found
 
     def _check(self, slot: int) -> None:
         if not (0 <= slot < len(self._used) and self._used[slot]):
@@ -164,6 +183,10 @@ class Detector:
         self._sources, self._signals = _doubled(self._sources), _doubled(self._signals)
         self._pasts, self._used = _doubled(self._pasts), _doubled(self._used)
         self._free.extend(reversed(range(size, len(self._used))))
+
+
+def _of_events(changes: list[Change]) -> list[Opened | Closed]:
+    return [change for change in changes if isinstance(change, Opened | Closed)]
 
 
 def _doubled(array: NDArray[Any]) -> NDArray[Any]:

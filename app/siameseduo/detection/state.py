@@ -58,6 +58,12 @@ SOURCE = np.dtype(
         ("unusual_age", "<f8"),  # of the latest unusual reading
         ("since", "<f8"),  # when the present run of unusual readings began, or NaN
         ("troubled", "<i8"),  # whether an event has been open in this hour
+        ("near_age", "<f8"),  # of the latest reading that came near the threshold
+        ("episode_since", "<f8"),
+        ("episode_age", "<f8"),
+        ("episode_readings", "<i8"),
+        ("described", "<f8"),  # the highest score at which the episode was described, or 0
+        ("described_after", "<f8"),  # how long it had lasted at the latest
         ("threshold", "<f8"),
         ("peak_count", "<i8"),
         ("noise", "<f4", 2),  # how high the evidence of RECENT and HOURLY commonly peaks
@@ -95,6 +101,7 @@ SIGNAL = np.dtype(
         ("usual_high", "<f4"),
         ("hour_low", "<f4"),  # jumps in this hour
         ("hour_high", "<f4"),
+        ("sums", "<f4", 3),  # over the episode: of its distance, of the square, and of its motion
         ("measures", "<f4", MEASURES),  # of the latest reading
         ("block_low", "<f4", MEASURES),
         ("block_high", "<f4", MEASURES),

@@ -8,7 +8,14 @@ from numpy.typing import NDArray
 from siameseduo.detection.bands import evidence_of
 from siameseduo.detection.clock import advance, block_is_over
 from siameseduo.detection.counters import COUNTER
-from siameseduo.detection.events import NOTHING, OPENED, follow
+from siameseduo.detection.episodes import (
+    describe_again,
+    end_episode,
+    follow_episode,
+    has_faded,
+    signature_of,
+)
+from siameseduo.detection.events import DESCRIBED, FADED, NOTHING, OPENED, follow
 from siameseduo.detection.explanation import expected_in, strongest_view, usual_band, value_and_band
 from siameseduo.detection.learning import end_block, turn_hour
 from siameseduo.detection.measures import gather, take_measures
@@ -27,8 +34,8 @@ from siameseduo.detection.state import (
 )
 from siameseduo.learning.jit import kernel
 
-# Row, what changed, since, score.
-ChangeRow: TypeAlias = tuple[int, int, float, float]
+# Row, what changed, since, score, signature.
+ChangeRow: TypeAlias = tuple[int, int, float, float, NDArray[np.float32]]
 # Row, then the fields of a Deviation.
 DeviationRow: TypeAlias = tuple[int, int, float, float, float, float, float, bool, int]
 
@@ -52,16 +59,18 @@ def observe_rows(
     3. Score the evidence, and open or close an event.
     4. Learn the block, if it has ended and no event is open.
     """
-    changes = [(0, 0, 0.0, 0.0) for _ in range(0)]
+    no_signature = np.empty(0, np.float32)
+    changes = [(0, 0, 0.0, 0.0, no_signature) for _ in range(0)]
     deviations = [(0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, False, 0) for _ in range(0)]
     evidence, bars = np.zeros(BANDS), np.zeros(BANDS)
     for row in range(len(slots)):
         present = 0
         for value in values[row]:
             present += np.isfinite(value)
-        if not present:
-            continue
         source: Source = sources[slots[row]]
+        if not present:
+            describe_again(source)
+            continue
         signals, pasts = all_signals[slots[row]], all_pasts[slots[row]]
 
         # 1
@@ -87,12 +96,18 @@ def observe_rows(
             set_bars(source, present, bars)
             score = score_of(source, evidence, bars)
             change = follow(source, score)
-            if change != NOTHING:
-                changes.append((row, change, source.since, score / source.threshold))
-            if change == OPENED:
+            score /= source.threshold
+            if change > OPENED or has_faded(source):
+                changes.append((row, change or FADED, np.nan, score, no_signature))
+                end_episode(source, signals)
+            elif follow_episode(source, signals, score, change):
+                since = source.since if change == OPENED else source.episode_since
+                told = score if source.open else min(score, 1.0)
+                signature = signature_of(source, signals, bars, told)
+                changes.append((row, change or DESCRIBED, since, told, signature))
                 explain(row, signals, bars, deviations)
             if len(scores):
-                scores[row] = score / source.threshold
+                scores[row] = score
         if len(scores):
             write_bands(source, signals, bands[:, row])
 

@@ -117,10 +117,11 @@ class Models:
             kept = file.examples or model.held_examples()
             carried: list[KeyedParts[Any]] = [model.baselines, model.ranges, model.histories]
             own = [(keyed, keyed.items) for keyed in carried]
-            readings = model.totals.readings
+            readings, events = model.totals.readings, model.kept.items
             _succeed(model, stored)
             for keyed, items in own:
                 keyed.items |= items
+            model.kept.items = events | model.kept.items
             model.totals.readings = max(model.totals.readings, readings)  # the method's clock
             return _replacing(stored, model, [replace(example, model=name) for example in kept])
 
@@ -288,6 +289,8 @@ def _succeed(model: Model, stored: Parts) -> Model:
         carry_queries(log, earlier.schema, model)
     if model.schema is None:  # they were in terms of the old features
         model.baselines.items.clear()
+        for kept in model.kept.items.values():
+            kept.signatures, kept.examples = [], []
     return model
 
 

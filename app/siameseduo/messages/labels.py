@@ -7,6 +7,7 @@ from typing import Any
 from siameseduo.errors import InputError
 from siameseduo.messages.readings import Features
 from siameseduo.messages.records import Record, json_object, origin
+from siameseduo.messages.reviews import AboutEvents, decode_review
 from siameseduo.names import DEFAULT_MODEL, class_name, name_text
 from siameseduo.times import format_time, parse_time
 
@@ -66,7 +67,7 @@ class NewBaseline:
     spread: Features | None = None  # each feature's standard deviation then
 
 
-Instruction = Label | RangeLabel | Claim | NewBaseline
+Instruction = Label | RangeLabel | Claim | NewBaseline | AboutEvents
 
 
 def range_id(source: str, start: float, end: float) -> str:
@@ -84,6 +85,8 @@ def decode_label(record: Record) -> Instruction:
             raise InputError(f"the message has no {key!r}")
         return name_text(given[key], key)
 
+    if about_events := decode_review(message, model, now):
+        return about_events
     if "label" not in message:
         if "opened_by" in given or "released_by" in given:
             held = "opened_by" in given

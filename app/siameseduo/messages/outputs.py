@@ -50,6 +50,12 @@ class Signal:
     high: float | None
     rate: bool = False  # it is a running total, and these are its rise a second
 
+    def text(self) -> str:
+        if self.value is None or self.low is None or self.high is None:
+            return self.name
+        value, low, high = (f"{float(f'{x:.4g}'):g}" for x in (self.value, self.low, self.high))
+        return f"{self.name} is {value}{' a second' * self.rate}, expected {low} to {high}"
+
 
 @dataclass(frozen=True)
 class Event:
@@ -58,14 +64,15 @@ class Event:
     source: str
     kind: Literal["opened", "closed"]
     type: str  # anomaly, fault, novel, silent or frozen
-    label: str | None  # a fault's class; None for an anomaly; otherwise the type again
+    label: str | None  # a fault's class; an anomaly's name, if any; otherwise the type again
     since: float
     timestamp: float
     features: list[str]  # those that are frozen
     reason: str | None = None  # why it closed
     signals: tuple[Signal, ...] = ()  # an anomaly's, the strongest first
     model_version: int | None = None  # when it opened
-    like: str | None = None  # reserved for the id of an earlier event
+    like: str | None = None  # the id of the named event whose name it carries
+    note: str | None = None  # from the review of that one
 
     def message(self) -> dict[str, Any]:
         signals = [vars(signal) for signal in self.signals]

@@ -17,14 +17,16 @@ from siameseduo.features.sampling import sample_of
 from siameseduo.messages.labels import Instruction, Label, NewBaseline, RangeLabel, range_id
 from siameseduo.messages.outputs import Event, Prediction, Query
 from siameseduo.messages.readings import Features, Reading
+from siameseduo.messages.reviews import decode_review
 from siameseduo.model.entries.labels import Labels
 from siameseduo.model.entries.updates import Updates
 from siameseduo.model.files import read_model, write_model
 from siameseduo.model.methods import check_import
-from siameseduo.model.model import Model
+from siameseduo.model.model import Effects, Model
 from siameseduo.model.scoring import Scoring
 from siameseduo.model.summary import counts_shown
 from siameseduo.monitoring.format1 import saved_sources
+from siameseduo.monitoring.mutes import Mute
 from siameseduo.monitoring.pages import PAGE, Page
 from siameseduo.monitoring.sources import Source, SourceState
 from siameseduo.names import DEFAULT_MODEL, class_name, name_text
@@ -126,6 +128,23 @@ class ActiveLearner:
         now = max([time.time(), *(item.given_at for item in model.ranges.items.values())])
         self._learn([RangeLabel(id, model.name, name, now, *span, None, pinned, sample)])
 
+    def review(
+        self, event: str, verdict: str | None, label: object = None, note: str | None = None
+    ) -> None:
+        """Say that an event was "real" or "false", at any time. None takes a review back."""
+        message = {"event": event, "verdict": verdict, "label": label, "note": note}
+        earlier = self._model.kept.items.get(event)
+        now = max(time.time(), earlier.review.time if earlier and earlier.review else 0)
+        given = decode_review(message, self._model.name, now)
+        assert given is not None
+        self._learn([given])
+
+    def mute(self, source: str, start: float, end: float) -> None:
+        """Raise and learn nothing of a source or a pattern, from `start` until `end`."""
+        if not _seconds(start) < _seconds(end):
+            raise InputError("the mute ends before it begins")
+        self._model.mutes.add(Mute(name_text(source, "source"), start, end), self._now())
+
     def reset_source(self, source: str) -> list[Event]:
         """After an overhaul: set the source's baseline anew. Gives the events that this closes."""
         reset = NewBaseline(self._model.name, name_text(source, "source"), self._now(), None)
@@ -221,26 +240,33 @@ class ActiveLearner:
         caused = self._events(readings[-1], now)
         for index, reading in enumerate(readings if caused else (), first):
             if id(reading) in caused:
-                outcomes[index] = replace(outcomes[index], events=caused[id(reading)])
+                outcomes[index] = replace(
+                    outcomes[index],
+                    events=caused[id(reading)].events,
+                    queries=caused[id(reading)].queries or (),
+                )
         if len(scored.labels) == horizon and (report := scoring.take_report()):
             queries = self._model.apply([report], self._now()).queries
             self._publish()
-            outcomes[-1] = replace(outcomes[-1], queries=queries or ())
+            outcomes[-1] = replace(outcomes[-1], queries=[*outcomes[-1].queries, *queries] or ())
         for reading, cause in scored.rows.refused:
             raise InputError(f"reading {reading.id}: {cause}")
-        return bool(outcomes[-1].queries)
+        return any(outcome.queries for outcome in outcomes[first:])
 
-    def _events(self, last: Reading, now: float) -> dict[int, list[Event]]:
+    def _events(self, last: Reading, now: float) -> dict[int, Effects]:
         """By the identity of the reading at which each became known."""
         model, monitor = self._model, self._scoring.monitor
-        caused: dict[int, list[Event]] = defaultdict(list)
+        caused: dict[int, Effects] = defaultdict(Effects)
         updates, baselines = monitor.take_updates()
-        if baselines and (schema := self._scoring.reader.schema):
+        if (updates or baselines) and (schema := self._scoring.reader.schema):
             model.fix_schema(schema)
             model.apply([Updates(baselines=baselines)], now)
         for number, update in enumerate(updates):
-            if events := model.apply([Updates([update])], now).events:
-                caused[id(monitor.caused_by.get(number, last))] += events
+            effects = model.apply([Updates([update])], update.time)
+            if effects.events or effects.queries:
+                own = caused[id(monitor.caused_by.get(number, last))]
+                own.events += effects.events
+                own.queries += effects.queries
         monitor.caused_by.clear()
         return caused
 

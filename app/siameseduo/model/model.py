@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self
 
+from siameseduo.detection.precedents import Precedents
 from siameseduo.features.baselines import StoredBaselines
 from siameseduo.features.schema import InputForm, Schema
 from siameseduo.messages.labels import Instruction
@@ -16,12 +17,14 @@ from siameseduo.model.offsets import AppliedOffsets
 from siameseduo.model.parts import LEDGER, TRAINER, WATCH, WEIGHTS, Ledger, Published
 from siameseduo.model.queries.budget import TokenBucket
 from siameseduo.model.queries.daily import DailyQuestions
-from siameseduo.model.queries.log import LOGGED, QueryLog
+from siameseduo.model.queries.log import LOGGED, QueryLog, Rank
 from siameseduo.model.queries.requests import RecentRequests
 from siameseduo.model.totals import Totals
 from siameseduo.model.version import Version
 from siameseduo.monitoring.events import OpenEvents
+from siameseduo.monitoring.kept import KeptEvent, KeptEvents
 from siameseduo.monitoring.learned import HISTORY
+from siameseduo.monitoring.mutes import StoredMutes
 from siameseduo.settings.model import ModelSettings
 from siameseduo.storage.parts import KeyedParts
 
@@ -63,10 +66,10 @@ class Model:
         self.daily, self.totals, self.counts = DailyQuestions(settings), Totals(), Counter[str]()
         self.events, self.applied = OpenEvents(name), AppliedLabels()
         self.baselines, self.ranges = StoredBaselines(), Ranges()
-        self.histories = KeyedParts(HISTORY)
+        self.histories, self.kept, self.mutes = KeyedParts(HISTORY), KeptEvents(), StoredMutes()
         # Histories first, so that whoever sees an overhaul no longer finds the source's.
         self.keyed: list[KeyedParts[Any]] = [self.histories, self.events, self.baselines]
-        self.keyed += [self.ranges, self.applied]
+        self.keyed += [self.ranges, self.kept, self.mutes, self.applied]
         self.counted, self.ticked = AppliedOffsets(), AppliedOffsets()
         self.topic_ids: dict[str, str] = {}  # of the topics that `counted` is about
         self._stored_version = -1
@@ -88,8 +91,23 @@ class Model:
             self.live.start(schema)
         return self.schema
 
+    @property
+    def precedents(self) -> Precedents:
+        return self.kept.precedents(len(self.schema.fields.names) if self.schema else 0)
+
+    def place_question(self, source: str, rank: Rank, now: float) -> tuple[bool, list[Query]]:
+        """Whether it gets one of the day's places, and the withdrawal of any that it displaces."""
+        placed, displaced = self.daily.place(source, rank, self.log.open.values(), now)
+        if not (displaced and self.schema):
+            return placed, []
+        withdrawal = replace(
+            displaced.query(self.name, self.schema), expires_at=now, withdrawn=True
+        )
+        self.log.expire(displaced)
+        return placed, [withdrawal]
+
     def keyed_part(self, part: str) -> object:
-        """A source's record, baselines or history, as they would be stored."""
+        """The mutes, or a source's record, baselines or history, as they would be stored."""
         own = next(keyed for keyed in self.keyed if part.startswith(keyed.prefix))
         return own.items.get(part.removeprefix(own.prefix))
 
@@ -163,12 +181,17 @@ class Model:
         self.applied.floor = AppliedOffsets(floor)
         for keyed in self.keyed:
             keyed.restore(parts)
+        for event in (e for record in self.events.items.values() for e in record.events.values()):
+            if event.id not in self.kept.items:  # format 1 kept only those that were open
+                self.kept.put(event.id, KeptEvent(event, "raised", event.timestamp))
 
     def leave_deployment(self) -> None:
         """Offsets and open events belong to the deployment that a file came from."""
         for offsets in (self.counted, self.ticked, self.applied.highest, self.applied.floor):
             offsets.clear()
         self.topic_ids, self.applied.items, self.events.items = {}, {}, {}
+        for kept in [kept for kept in self.kept.items.values() if kept.closed is None]:
+            self.kept.close(kept, kept.event.timestamp, "imported")
 
     def _trained_parts(self) -> dict[str, object]:
         return {WEIGHTS: self.published(), TRAINER: self.live.training()}

@@ -20,6 +20,7 @@ from siameseduo.model.parts import Published
 from siameseduo.model.queries.requests import QueryRequest, thin
 from siameseduo.monitoring.conditions import conditions_of
 from siameseduo.monitoring.monitor import Monitor, StoredPart
+from siameseduo.monitoring.seen import Seen
 from siameseduo.monitoring.sources import Source
 from siameseduo.monitoring.tolerance import Wander, past_limits
 from siameseduo.monitoring.trends import Trend
@@ -120,14 +121,15 @@ class Scoring:
         timings = monitor.admit(parsed, heard, now) if settings.is_ordered else []
         # 2
         on_time = np.array(timings or np.zeros(len(heard))) < LATE
+        muted = muted_rows = monitor.muted(parsed.readings)
         raw, sources, taken = parsed, heard, on_time
         made: Sequence[int] = range(len(heard))
         if settings.is_stateful:
             recent = [source.state.recent for source in heard]
             made, matrix = self.reader.assemble(parsed, recent, timings)  # type: ignore[arg-type]
             raw = Rows([parsed.readings[index] for index in made], matrix, parsed.refused)
-            sources, taken = [heard[index] for index in made], taken[made]
-        matrix, settled, past = self._relative(raw, sources, taken, schema)
+            sources, taken, muted_rows = [heard[index] for index in made], taken[made], muted[made]
+        matrix, settled, past = self._relative(raw, sources, taken & ~muted_rows, schema)
         # 3
         names = [reading.source for reading in raw.readings]
         for row in np.flatnonzero(~taken).tolist():
@@ -142,20 +144,20 @@ class Scoring:
         novel = ((scores.novel | past) & settled).tolist()
         # 4
         abnormal: dict[int, float] = {}
+        trends = monitor.trends(raw, sources, taken)
         if settings.is_watched:
             judged = settled & self._knows_normal
             conditions = conditions_of(settings, labels, novel)
             for row in np.flatnonzero(~judged).tolist():
                 conditions[row] = None
             said = {made[row]: (conditions[row], row) for row in np.flatnonzero(usable).tolist()}
-            signals = schema.fields.names
-            anomalies = monitor.detect(parsed, heard, on_time, signals) if settings.detect else {}
-            about = anomalies, raw.matrix, schema.names, now
-            abnormal = monitor.follow(parsed.readings, heard, timings, said, *about)
-        trends = monitor.trends(raw, sources, taken)
+            about = parsed, heard, on_time, muted, schema.fields.names
+            anomalies = monitor.detect(*about) if settings.detect else {}
+            seen = Seen(said, anomalies, muted, raw.matrix, matrix, trends, schema.names)
+            abnormal = monitor.follow(parsed.readings, heard, timings, seen, now)
         monitor.finish(heard, now)
         # 5
-        asked = settled & usable  # while a baseline is being set, nothing is asked or raised
+        asked = settled & usable & ~muted_rows  # nothing is, while a baseline is being set
         masks = scores.novel & asked, scores.requested & asked, scores.sampled & asked
         rows = Rows(raw.readings, matrix, parsed.refused)
         report = self._note(

@@ -9,7 +9,16 @@ from siameseduo.model.blindness import Blindness
 from siameseduo.model.parts import Ledger, Published
 from siameseduo.times import format_time
 
-COUNTS = ("late", "repeated", "ahead", "set_back", "forgotten", "forgotten_at_limit")
+COUNTS = (
+    "late",
+    "repeated",
+    "ahead",
+    "set_back",
+    "forgotten",
+    "forgotten_at_limit",
+    "held_back",
+    "events_dropped",
+)
 _WARMING_NAMED = 20
 
 

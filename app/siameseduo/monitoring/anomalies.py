@@ -6,7 +6,7 @@ from math import inf, isfinite
 
 import numpy as np
 
-from siameseduo.detection import Closed, Detector, Opened
+from siameseduo.detection import Described, Detector
 from siameseduo.features.reader import Rows
 from siameseduo.learning.method import Mask
 from siameseduo.limits import EVENT_SIGNALS
@@ -27,16 +27,18 @@ class Anomalies:
         self._size = 0
 
     def observe(
-        self, parsed: Rows, sources: Sequence[Source], taken: Mask
+        self, parsed: Rows, sources: Sequence[Source], taken: Mask, muted: Mask
     ) -> dict[int, Finding | str]:
-        """By reading: the anomaly that it begins, or why it ends one."""
+        """By reading: what is new of an episode, or why that ends."""
         numbers = {source: self._slot_of(source).number for source in dict.fromkeys(sources)}
         rows = np.flatnonzero(taken)
         slots = np.array([numbers[source] for source in sources])
         times = np.array([reading.time for reading in parsed.readings])
-        changes = self._detector.observe(slots[rows], times[rows], parsed.matrix[rows])
+        values = parsed.matrix[rows]
+        values[muted[rows]] = np.nan
+        changes = self._detector.episodes(slots[rows], times[rows], values)
         return {
-            int(rows[each.row]): each.reason if isinstance(each, Closed) else self._finding(each)
+            int(rows[each.row]): self._finding(each) if isinstance(each, Described) else each.reason
             for each in changes
         }
 
@@ -72,16 +74,18 @@ class Anomalies:
         source.slot = Slot(self._detector, number, self.signals, own.overhauls, self._size)
         return source.slot
 
-    def _finding(self, opened: Opened) -> Finding:
+    def _finding(self, episode: Described) -> Finding:
         signals = []
-        for each in opened.signals[:EVENT_SIGNALS]:
+        for each in episode.signals[:EVENT_SIGNALS]:
             value, expected, low, high = map(
                 _shown, (each.value, each.expected, each.low, each.high)
             )
             signals.append(
                 Signal(self.signals[each.index], value, expected, low, high, each.is_rate)
             )
-        return Finding(ANOMALY, None, opened.since, signals=tuple(signals))
+        return Finding(
+            ANOMALY, None, episode.since, (), tuple(signals), episode.score, episode.signature
+        )
 
 
 def _shown(value: float) -> float | None:

@@ -10,6 +10,7 @@ from siameseduo.features.clock import LEAP, SET_BACK, Timing
 from siameseduo.features.summaries import split_name
 from siameseduo.learning.method import Floats
 from siameseduo.monitoring.frozen import Movement
+from siameseduo.monitoring.mutes import Mutes
 from siameseduo.monitoring.periods import NOVEL, AbnormalPeriod
 from siameseduo.monitoring.updates import (
     ANOMALY,
@@ -52,6 +53,7 @@ class Condition(Struct, array_like=True):
     sent: Position = (0, -inf, 0)
     announced: bool = False
     anomaly: Finding | str = "forgotten"  # what the detector holds open, or why it holds none
+    shown: float = -inf  # when its trend last went with an update
 
 
 class ConditionRules:
@@ -60,13 +62,14 @@ class ConditionRules:
     >>> rules, pump = ConditionRules(MonitoringSettings(normal=["ok"], hold=2)), Condition()
     >>> for second, said in enumerate([None, "hot", "hot", "hot"]):
     ...     rules.follow("pump-1", pump, second, Timing.ON_TIME, said)
-    >>> rules.updates[-1].time, rules.updates[-1].changes
-    (3, {'condition': Finding(type='fault', label='hot', since=1, features=(), signals=())})
+    >>> rules.updates[-1].time, rules.updates[-1].changes  # doctest: +ELLIPSIS
+    (3, {'condition': Finding(type='fault', label='hot', since=1, features=(), ...)})
     """
 
     def __init__(self, settings: MonitoringSettings) -> None:
         self.settings = settings
         self.updates: list[SourceUpdate] = []
+        self.mutes = Mutes()
 
     def follow(
         self,
@@ -89,6 +92,27 @@ class ConditionRules:
         else:
             self._take(name, source, time, said)
 
+    def follow_muted(self, name: str, source: Condition, time: float, timing: Timing) -> None:
+        if timing is SET_BACK:
+            self._set_back(source, time)
+        if timing is not LEAP:
+            source.spoke = time
+        self.mute(name, source, source.spoke)
+
+    def mute(self, name: str, source: Condition, time: float) -> None:
+        """Its events close. If the trouble outlasts the mute, new ones open."""
+        source.period, source.leap, source.anomaly = None, None, "muted"
+        if source.open or not source.announced:
+            self._change(name, source, dict.fromkeys(source.open), time, "muted")
+
+    def show(self, name: str, source: Condition) -> None:
+        """An update that changes nothing, to carry evidence."""
+        self._change(name, source, {})
+
+    def quiet_since(self, name: str, source: Condition, time: float) -> float:
+        """Silence counts from the end of a mute."""
+        return max(source.spoke, self.mutes.last_end(name, source.spoke, time))
+
     def look_for_frozen(
         self, name: str, source: Condition, row: Floats, names: Sequence[str]
     ) -> None:
@@ -107,12 +131,12 @@ class ConditionRules:
         elif frozen == [] and FROZEN in source.open:
             self._change(name, source, {FROZEN: None})
 
-    def silence(self, name: str, source: Condition) -> None:
+    def silence(self, name: str, source: Condition, since: float) -> None:
         """Nothing more is known of a silent source, so its other events close."""
         if SILENT not in source.open:
-            changes = dict.fromkeys(source.open) | {SILENT: Finding(SILENT, SILENT, source.spoke)}
+            changes = dict.fromkeys(source.open) | {SILENT: Finding(SILENT, SILENT, since)}
             source.period, wait = None, self.settings.silent_after or 0
-            self._change(name, source, changes, source.spoke + wait, SILENT)
+            self._change(name, source, changes, since + wait, SILENT)
 
     def forget(self, name: str, source: Condition, after: float, reason: str) -> None:
         self._change(name, source, {}, source.spoke + after, reason, forgotten=True)
@@ -121,6 +145,7 @@ class ConditionRules:
         """The learning half's record holds, unless an update is still on its way there."""
         if record.overhauls > source.overhauls:
             source.overhauls, source.period, source.anomaly = record.overhauls, None, "overhaul"
+            source.announced = source.announced and not record.retired
         elif record.reached < source.sent:
             return
         if source.spoke == -inf:  # its state is lost, or was kept by format 1
@@ -163,8 +188,10 @@ class ConditionRules:
                 self._change(name, source, {CONDITION: Finding(type, label, period.since)})
 
     def _take(self, name: str, source: Condition, time: float, said: str | None) -> None:
-        if source.announced and time - source.spoke >= (self.settings.silent_after or inf):
-            self.silence(name, source)
+        wait = self.settings.silent_after or inf
+        since = self.quiet_since(name, source, time) if time - source.spoke >= wait else time
+        if source.announced and time - since >= wait:
+            self.silence(name, source, since)
         source.spoke = time
         if SILENT in source.open and (source.set_backs, time) > source.sent[:2]:
             self._change(name, source, {SILENT: None})
@@ -173,8 +200,9 @@ class ConditionRules:
         if isinstance(anomaly := source.anomaly, str):
             if ANOMALY in source.open:
                 self._change(name, source, {ANOMALY: None}, reason=anomaly)
-        elif ANOMALY not in source.open:
-            self._change(name, source, {ANOMALY: replace(anomaly, since=min(anomaly.since, time))})
+        elif anomaly != source.open.get(ANOMALY):
+            source.anomaly = replace(anomaly, since=min(anomaly.since, time))
+            self._change(name, source, {ANOMALY: source.anomaly})
         if said != NO_ROW:
             self.judge(name, source, said)
         if not source.announced:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from msgspec import structs
 
 from siameseduo.messages.outputs import Event
-from siameseduo.monitoring.updates import SOURCE, Finding, SourceRecord, SourceUpdate
+from siameseduo.monitoring.updates import ANOMALY, SOURCE, Finding, SourceRecord, SourceUpdate
 from siameseduo.storage.parts import KeyedParts
 
 
@@ -31,17 +31,29 @@ class OpenEvents(KeyedParts[SourceRecord]):
         stored = self.items.get(source)
         return structs.replace(stored, events=dict(stored.events)) if stored else None
 
-    def apply(self, update: SourceUpdate, now: float = 0.0, version: int = 0) -> list[Event]:
-        record = self.record(update.source) or SourceRecord(update.time)
-        is_old = record.position is not None and update.position <= record.position
-        if is_old or update.overhauls < record.overhauls:
+    def is_old(self, update: SourceUpdate) -> bool:
+        if (record := self.items.get(update.source)) is None:
+            return False
+        is_passed = record.position is not None and update.position <= record.position
+        return is_passed or update.overhauls < record.overhauls
+
+    def apply(
+        self, update: SourceUpdate, now: float = 0.0, version: int = 0, anomaly: Event | None = None
+    ) -> list[Event]:
+        """An anomaly opens only if it is given: the reviews decide that."""
+        if self.is_old(update):
             return []
+        record = self.record(update.source) or SourceRecord(update.time)
         if update.forgotten:
             self.remove(update.source)
             return self.close(record, list(record.events), update.time, update.reason)
         events = self.change(record, update, version)
+        if anomaly:
+            events.append(anomaly)
+            record.events[ANOMALY] = anomaly
         kept = record.events, update.position, update.overhauls, now
-        self.put(update.source, SourceRecord(update.position[1], *kept))
+        finding = update.changes.get(ANOMALY, record.anomaly)
+        self.put(update.source, SourceRecord(update.position[1], *kept, finding))
         return events
 
     def change(self, record: SourceRecord, update: SourceUpdate, version: int) -> list[Event]:
@@ -49,18 +61,21 @@ class OpenEvents(KeyedParts[SourceRecord]):
         for slot, finding in update.changes.items():
             if finding is None:
                 events += self.close(record, [slot], update.time, update.reason)
+            elif slot == ANOMALY:
+                continue
             elif slot not in record.events or record.events[slot].label != finding.label:
                 events += self.close(record, [slot], update.time, "changed")
-                events.append(event := self._opened(update, finding, version))
+                events.append(event := self.opening(update, finding, version))
                 record.events[slot] = event
         return events
 
-    def overhaul(self, source: str, time: float) -> list[Event]:
+    def overhaul(self, source: str, time: float, reason: str = "overhaul") -> list[Event]:
         """Updates made before the scoring half has heard of it no longer count."""
         if (record := self.record(source)) is None:
             return []
-        closed = self.close(record, list(record.events), time, "overhaul")
-        record.overhauls, record.period = record.overhauls + 1, None
+        closed = self.close(record, list(record.events), time, reason)
+        record.overhauls, record.retired = record.overhauls + 1, reason == "retired"
+        record.period = record.anomaly = None
         self.put(source, record)
         return closed
 
@@ -79,7 +94,7 @@ class OpenEvents(KeyedParts[SourceRecord]):
             for event in opened
         ]
 
-    def _opened(self, update: SourceUpdate, finding: Finding, version: int) -> Event:
+    def opening(self, update: SourceUpdate, finding: Finding, version: int) -> Event:
         about = self._model, update.source, finding.type, finding.label, finding.since, update.time
         # A clock that was set back may pass the same times again.
         unique = (*about, update.position[0]) if update.position[0] else about

@@ -11,11 +11,14 @@ from siameseduo.features.baselines import BASELINE, Baseline, SourceBaseline
 from siameseduo.features.clock import LATE, LEAP, ON_TIME, READ_AGAIN, SLACK, Timing
 from siameseduo.features.reader import RecentReadings, Rows
 from siameseduo.features.schema import Schema
-from siameseduo.learning.method import Floats, Mask
+from siameseduo.learning.method import Mask
 from siameseduo.messages.readings import Reading
 from siameseduo.monitoring import trends
 from siameseduo.monitoring.anomalies import Anomalies
 from siameseduo.monitoring.conditions import NO_ROW, Condition, ConditionRules
+from siameseduo.monitoring.evidence import Evidence
+from siameseduo.monitoring.mutes import MUTES, Mutes
+from siameseduo.monitoring.seen import Seen, show_evidence
 from siameseduo.monitoring.sources import Source, SourceState, SourceTable
 from siameseduo.monitoring.updates import SOURCE, BaselineOffer, Finding, SourceUpdate
 from siameseduo.settings.model import ModelSettings
@@ -37,6 +40,9 @@ class Monitor:
         self.caused_by: dict[int, Reading] = {}  # offline: by the update's index
         self._offers: list[BaselineOffer] = []
         self._anomalies: Anomalies | None = None
+        self._names: Sequence[str] = ()  # of the features that the sources' trends hold
+        self._stored_mutes: object = None
+        self._active = Mutes()
 
     def configure(self, settings: ModelSettings) -> None:
         self.settings = self.rules.settings = settings
@@ -108,57 +114,65 @@ class Monitor:
             packed.append(own.packed or Baseline.of(rows.matrix[index : index + 1]).packed())
         return Baseline.unpacked(packed), np.array(settled)
 
+    def muted(self, readings: Sequence[Reading]) -> Mask:
+        if mutes := self._mutes().all:
+            times = [reading.time for reading in readings]
+            if (near := Mutes(mutes).during(min(times), max(times))).all:
+                return np.array([near.cover(each.source, each.time) for each in readings])
+        return np.zeros(len(readings), bool)
+
     def detect(
-        self, parsed: Rows, sources: Sequence[Source], taken: Mask, signals: tuple[str, ...]
+        self,
+        parsed: Rows,
+        sources: Sequence[Source],
+        taken: Mask,
+        muted: Mask,
+        signals: tuple[str, ...],
     ) -> dict[int, Finding | str]:
         if self._anomalies is None or self._anomalies.signals != signals:
             self._anomalies = Anomalies(signals, self.settings.alarms_per_day, self._stored)
-        return self._anomalies.observe(parsed, sources, taken)
+        return self._anomalies.observe(parsed, sources, taken, muted)
 
     def follow(
         self,
         readings: Sequence[Reading],
         sources: Sequence[Source],
         timings: Sequence[Timing],
-        said: dict[int, tuple[str | None, int]],
-        anomalies: dict[int, Finding | str],
-        rows: Floats,
-        names: Sequence[str],
+        seen: Seen,
         now: float,
     ) -> dict[int, float]:
-        """`said` has, by reading, its row's condition and index.
-
-        Gives, by row, when its source's abnormal period began, if it is in one.
-        """
+        """Gives, by row, when its source's abnormal period began, if it is in one."""
         rules, table, abnormal = self.rules, self.sources, {}
         wait, looks_for_frozen = self.settings.silent_after or inf, self.settings.frozen_after
-        told, no_row = len(rules.updates), (NO_ROW, -1)
-        for index, (reading, source, timing) in enumerate(
-            zip(readings, sources, timings, strict=True)
-        ):
+        told, no_row, anomalies = len(rules.updates), (NO_ROW, -1), seen.anomalies
+        self._names = seen.names
+        each = zip(readings, sources, timings, seen.muted.tolist(), strict=True)
+        for index, (reading, source, timing, is_muted) in enumerate(each):
             if timing >= LATE:
                 continue
-            own, time, (condition, row) = (
-                source.state.condition,
-                reading.time,
-                said.get(index, no_row),
-            )
+            own, time = source.state.condition, reading.time
+            condition, row = seen.said.get(index, no_row)
             assert own is not None
             if self._offline:
                 self._move_fleet_time(source, time, timing)
             table.hear(source, self.fleet_time if self._offline else now)
             is_calm = own.announced and not (own.period or own.open or own.leap or timing)
             is_calm = is_calm and index not in anomalies and type(own.anomaly) is str
-            if is_calm and condition is None and time - own.spoke < wait:
+            if is_muted:
+                rules.follow_muted(source.name, own, time, timing)
+            elif is_calm and condition is None and time - own.spoke < wait:
                 own.spoke = own.judged = time
             else:
                 rules.follow(source.name, own, time, timing, condition, anomalies.get(index))
                 if own.period:
                     abnormal[row] = own.period.since
-            if looks_for_frozen and row >= 0:
-                rules.look_for_frozen(source.name, own, rows[row], names)
-            while self._offline and told < len(rules.updates):
-                self.caused_by[told], told = reading, told + 1
+            if looks_for_frozen and row >= 0 and not is_muted:
+                rules.look_for_frozen(source.name, own, seen.raw[row], seen.names)
+            if own.open or told < len(rules.updates):
+                show_evidence(rules, told, source, reading.id, seen, index)
+                if self._offline:
+                    self.caused_by |= dict.fromkeys(range(told, len(rules.updates)), reading)
+                told = len(rules.updates)
         return abnormal
 
     def trends(self, rows: Rows, sources: Sequence[Source], taken: Mask) -> list[bytes]:
@@ -184,9 +198,10 @@ class Monitor:
 
     def look_for_silence(self, now: float, listening_since: float) -> None:
         """Only while no reading waits to be read: a worker's own delay is no source's silence."""
+        self._close_muted(now)
         wait = self.settings.silent_after
         if wait and now - listening_since >= wait:
-            for source in self.sources.take_silent(now - wait):
+            for source in list(self.sources.take_silent(now - wait)):
                 self._silence(source, now)
         self.forget(now, now)
 
@@ -221,6 +236,7 @@ class Monitor:
         return earlier if clock.lone or clock.time != reading.time else reading.time
 
     def drop_features(self) -> None:
+        self._names = ()
         for source in self.sources:
             source.state.drop_features()
             source.baselines = None
@@ -249,9 +265,35 @@ class Monitor:
         own = self._follow_record(source, now)
         if (own.set_backs, own.spoke) < own.sent[:2]:
             self.sources.remove(source)  # it has moved to a partition of another worker
+        elif source.record is not None and SOURCE.read(source.record).retired:
+            self.sources.remove(source)
+            self.rules.forget(source.name, own, 0, "retired")
         elif own.spoke > -inf:
-            self.rules.silence(source.name, own)
+            time, told = self._latest if self._offline else now, len(self.rules.updates)
+            since = self.rules.quiet_since(source.name, own, time)
+            if since > own.spoke and time - since < (self.settings.silent_after or 0):
+                self.sources.hear(source, now)
+                return
+            self.rules.silence(source.name, own, since)
             source.changed = True
+            for update in self.rules.updates[told:] if self._names else ():
+                update.evidence = Evidence.of(source.state.trend, self._names, ())
+
+    def _mutes(self) -> Mutes:
+        if (stored := self._stored(MUTES)) is not self._stored_mutes:
+            self._stored_mutes, self.rules.mutes = stored, MUTES.read(stored) if stored else Mutes()
+        return self.rules.mutes
+
+    def _close_muted(self, now: float) -> None:
+        """The events of a source that sends nothing close too, as its mute begins."""
+        if (active := self._mutes().during(now, now)) != self._active:
+            self._active = active
+            for source in list(self.sources):
+                own = source.state.condition
+                if own and own.open and active.cover(source.name, now):
+                    self.rules.mute(source.name, self._follow_record(source, now), now)
+                    self.sources.hear(source, now)
+                    source.changed = True
 
     def _follow_record(self, source: Source, now: float) -> Condition:
         state, stored = source.state, self._stored(SOURCE + source.name)

@@ -1,8 +1,9 @@
-"""A short trend of each source, for the person who answers a query.
+"""A short trend of each source, for the person who answers a query or reviews an event.
 
 It is bytes: for each point a float64 time, then a float32 for each feature, before any baseline.
 """
 
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -25,6 +26,10 @@ def points(times: Sequence[float], rows: Floats) -> list[bytes]:
         made["time"], made["values"] = times, rows
     packed, size = made.tobytes(), made.itemsize
     return [packed[start : start + size] for start in range(0, len(packed), size)]
+
+
+def first_time(trend: bytes) -> float:
+    return float(struct.unpack_from("<d", trend)[0])
 
 
 def extended(trend: bytes, point: bytes) -> bytes:
@@ -52,9 +57,17 @@ class Trend:
         values[~np.isfinite(values)] = 0
         change = np.ptp(values, axis=0) / (np.abs(values[1:] - values[:-1]).sum(axis=0) + 1e-300)
         shown = np.sort(np.argsort(-change, kind="stable")[:_SIGNALS])
-        kept = np.empty(len(held), _point(_SIGNALS))
-        kept["time"], kept["values"] = held["time"], held["values"][:, shown]
-        return type(self)(kept.tobytes(), [self.columns[at] for at in shown.tolist()])
+        return self.only([self.columns[at] for at in shown.tolist()])
+
+    def only(self, columns: Sequence[int]) -> Self:
+        times, values = self.arrays()
+        kept = np.empty(len(times), _point(len(columns)))
+        kept["time"], kept["values"] = times, values[:, list(map(self.columns.index, columns))]
+        return type(self)(kept.tobytes(), columns)
+
+    def arrays(self) -> tuple[Floats, Floats]:
+        held = self._array()
+        return held["time"], held["values"]
 
     def message(self, names: Sequence[str]) -> State | None:
         if len(self._array()) < 2:

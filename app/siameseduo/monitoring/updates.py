@@ -4,6 +4,7 @@ from msgspec import Struct, field
 
 from siameseduo.features.baselines import Levels
 from siameseduo.messages.outputs import Event, Signal
+from siameseduo.monitoring.evidence import Evidence
 from siameseduo.monitoring.periods import AbnormalPeriod
 from siameseduo.storage.parts import Part
 
@@ -23,6 +24,9 @@ class Finding(Struct, frozen=True):
     since: float
     features: tuple[str, ...] = ()
     signals: tuple[Signal, ...] = ()
+    # Of an anomaly, which the learning half may hold back, or raise though its score is under 1.
+    score: float = 0.0
+    signature: bytes = b""
 
 
 class SourceUpdate(Struct, omit_defaults=True):
@@ -35,6 +39,7 @@ class SourceUpdate(Struct, omit_defaults=True):
     changes: dict[str, Finding | None] = {}  # by slot; None closes its event
     reason: str = "recovered"  # for those that close
     forgotten: bool = False
+    evidence: Evidence | None = None
 
 
 class BaselineOffer(Struct):
@@ -52,6 +57,8 @@ class SourceRecord(Struct):
     position: Position | None = None  # None until a worker of format 2 watches the source
     overhauls: int = 0
     made_at: float | None = None  # by the learning half's clock
+    anomaly: Finding | None = None  # the latest, whether or not it has an event
+    retired: bool = False
     # Format 1 decided events from these. They start the source's state, and are then dropped.
     period: AbnormalPeriod | None = field(default=None, name="spell")
     constant: list[str] | None = None
@@ -61,12 +68,11 @@ class SourceRecord(Struct):
         return self.position or (0, self.time, 0)
 
     def findings(self) -> dict[str, Finding]:
-        return {
-            slot: Finding(
-                event.type, event.label, event.since, tuple(event.features), event.signals
-            )
+        found = {
+            slot: Finding(event.type, event.label, event.since, tuple(event.features))
             for slot, event in self.events.items()
         }
+        return found | {ANOMALY: self.anomaly} if self.anomaly else found
 
 
 SOURCE = Part("source/", SourceRecord)

@@ -12,6 +12,7 @@ from siameseduo.settings.client_options import ClientOptions
 from siameseduo.settings.console import ConsoleSettings
 from siameseduo.settings.input import InputSettings
 from siameseduo.settings.model import ModelSettings
+from siameseduo.settings.notify import NotifySettings
 from siameseduo.settings.security import Security
 
 TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
@@ -48,6 +49,7 @@ class Settings(BaseSettings, ModelSettings):
     name: TopicName = "siameseduo"
     web: str = "127.0.0.1:6066"
     console: ConsoleSettings = ConsoleSettings()
+    notify: NotifySettings = NotifySettings()
     topics: Topics
     input: InputSettings = InputSettings()
     security: Security = Security()

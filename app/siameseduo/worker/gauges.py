@@ -62,7 +62,7 @@ class Gauges(Collector):
         events = gauge("open_events", "Events opened and not closed.", "type")
         warming = gauge("warming_sources", "Sources that can raise no anomaly yet.")
         alarms = CounterMetricFamily("siameseduo_drift_alarms", "Drift alarms.", labels=["model"])
-        meaning = "Readings left out, clocks set back and sources forgotten."
+        meaning = "What was left out, set back, held back or forgotten."
         counts = CounterMetricFamily("siameseduo_irregular", meaning, labels=["model", "what"])
         for name in names:
             with suppress(RefusalError, InputError):  # deleted just now, or unreadable

@@ -18,6 +18,7 @@ from siameseduo.kafka.stored import example_record, packed_changes, restore_mode
 from siameseduo.messages.labels import Claim, Instruction, Label, RangeLabel
 from siameseduo.messages.outputs import KeptExample, Query
 from siameseduo.messages.records import Record, Refusal
+from siameseduo.messages.reviews import Acknowledgement, Review
 from siameseduo.model.entries import READERS
 from siameseduo.model.entries.labels import Labels
 from siameseduo.model.model import Entry, Model
@@ -220,4 +221,7 @@ def _stands(model: Model, given: Instruction) -> bool:
         )
     if isinstance(given, RangeLabel):
         return bool((item := model.ranges.items.get(given.id)) and item.given_at >= given.given_at)
+    if isinstance(given, Review | Acknowledgement):
+        kept = model.kept.items.get(given.event)
+        return bool(kept and any(action.time == given.given_at for action in kept.actions))
     return isinstance(given, Claim)

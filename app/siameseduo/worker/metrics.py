@@ -45,6 +45,9 @@ class Metrics:
         self.expired = counter("expired_records", "Records that expired unread.", "topic")
         for role in ("readings", "labels"):
             self.expired.labels(role)
+        self.notifications = counter(
+            "notifications", "Events sent, and tries that failed.", "route", "outcome"
+        )
         self.requests = counter("console_requests", "Requests to the API.", "operation")
         self.latency = seconds("latency", "From the oldest reading of a fetch to its prediction.")
         self.training = seconds("training", "Learning one batch of a model's labels.")

@@ -14,6 +14,8 @@ from siameseduo.kafka.heartbeats import is_summarised, running_workers, why_blin
 from siameseduo.kafka.state import LOST, read_state
 from siameseduo.kafka.topics import plan_topics, readings_topics, topic_names, topic_problems
 from siameseduo.model.parts import WEIGHTS
+from siameseduo.notify.channels import channels_of
+from siameseduo.notify.sender import group_of
 from siameseduo.settings import Settings
 from siameseduo.worker.startup import check_methods
 
@@ -30,6 +32,7 @@ class CheckResult:
 
 def findings(settings: Settings) -> list[CheckResult]:
     check_methods(settings)
+    channels_of(settings)
     try:
         admin = connect(settings)
     except BrokerError as error:
@@ -48,6 +51,7 @@ def findings(settings: Settings) -> list[CheckResult]:
     found += [CheckResult("failed" if each.fatal else "warning", each.text) for each in problems]
     if not is_embedded(admin):
         found += [*_topic_rights(admin, settings, set(existing)), *_other_rights(admin, settings)]
+        found += _route_rights(admin, settings, set(existing))
     if settings.topics.state in existing and all(each.level != "failed" for each in found):
         found += _blind_models(settings)
     return found
@@ -93,22 +97,43 @@ def _topic_rights(
             yield CheckResult("ok", f"topic {name}: {shape}")
 
 
-def _other_rights(admin: AdminClient, settings: Settings) -> Iterator[CheckResult]:
-    group = f"consumer group {settings.name}"
+def _route_rights(
+    admin: AdminClient, settings: Settings, existing: set[str]
+) -> Iterator[CheckResult]:
+    """Without a route, what is lacking is only worth knowing."""
+    events, routes, can_read = settings.topics.events, settings.notify.routes, True
+    if events in existing:
+        asked = admin.describe_topics(TopicCollection([events]), include_authorized_operations=True)
+        can_read = "READ" in {
+            each.name for each in asked[events].result(_TIMEOUT).authorized_operations
+        }
+    if not routes:
+        groups = group_of(settings, "*")
+        needs = f"; they would need READ on topic {events} and on the groups {groups}"
+        yield CheckResult("ok", f"no notification routes are set{needs * (not can_read)}")
+    elif not can_read:
+        yield CheckResult("failed", f"no right to READ topic {events}, so no route can be sent to")
+    for route in routes:
+        yield _group_right(admin, group_of(settings, route))
+
+
+def _group_right(admin: AdminClient, name: str) -> CheckResult:
+    group = f"consumer group {name}"
     try:
         described = admin.describe_consumer_groups(
-            [settings.name], include_authorized_operations=True, request_timeout=_TIMEOUT
+            [name], include_authorized_operations=True, request_timeout=_TIMEOUT
         )
-        granted = described[settings.name].result().authorized_operations
-        # A group that does not exist yet has no list of rights.
-        denied = bool(granted) and "READ" not in {operation.name for operation in granted}
-        yield (
-            CheckResult("failed", f"no right to READ {group}")
-            if denied
-            else CheckResult("ok", group)
-        )
+        granted = described[name].result().authorized_operations
     except KafkaException as error:
-        yield CheckResult("failed", f"{group}: {cause_of(error)}")
+        return CheckResult("failed", f"{group}: {cause_of(error)}")
+    # A group that does not exist yet has no list of rights.
+    if granted and "READ" not in {operation.name for operation in granted}:
+        return CheckResult("failed", f"no right to READ {group}")
+    return CheckResult("ok", group)
+
+
+def _other_rights(admin: AdminClient, settings: Settings) -> Iterator[CheckResult]:
+    yield _group_right(admin, settings.name)
     ids = f"transactional ids {settings.name}.*"
     try:
         # An id that no owner uses, so that nobody is fenced.

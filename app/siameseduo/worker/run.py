@@ -15,6 +15,7 @@ from confluent_kafka.admin import AdminClient
 from siameseduo.kafka.clients import connect, is_embedded
 from siameseduo.kafka.follower import StateFollower
 from siameseduo.kafka.layout import settle_layout
+from siameseduo.notify.channels import channels_of
 from siameseduo.settings import Settings
 from siameseduo.worker import startup, web
 from siameseduo.worker.agents import Agents
@@ -27,6 +28,7 @@ from siameseduo.worker.label_agent import LabelAgent
 from siameseduo.worker.lag import Lag
 from siameseduo.worker.metrics import Metrics
 from siameseduo.worker.model_limit import ModelLimit
+from siameseduo.worker.notifications import send_notifications
 from siameseduo.worker.outbox import Outbox
 from siameseduo.worker.score_agent import ScoreAgent
 from siameseduo.worker.served_models import ServedModels
@@ -41,6 +43,7 @@ def run_worker(settings: Settings) -> None:
     """Returns after SIGTERM or SIGINT. Raises if the worker cannot go on."""
     admin = connect(settings)
     startup.check_methods(settings)
+    channels_of(settings)  # a mistake in a route shows before anything starts
     startup.prepare_topics(admin, settings)
     if settings.start_from == "latest":
         startup.skip_old_readings(admin, settings)
@@ -114,6 +117,7 @@ async def _serve(
     stack.push_async_callback(agents.stop)
     jobs = [app.start(), agents.run(), feed.watch(), lag.measure(app, agents.positions)]
     jobs += [send_heartbeats(settings, follower, outbox, models.troubles), _mind(follower, health)]
+    jobs.append(send_notifications(settings, app, follower, metrics))
     tasks = [asyncio.create_task(job) for job in jobs]
     try:
         await asyncio.gather(*tasks)

@@ -2,12 +2,11 @@
 
 import logging
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 
 from siameseduo.errors import InputError
-from siameseduo.names import class_name
+from siameseduo.names import class_name, matches
 from siameseduo.settings import Settings
 from siameseduo.settings.model import ModelSettings
 from siameseduo.tables import TableOptions
@@ -135,7 +134,7 @@ class RangeEvaluation:
 def _matching(sources: Sequence[str], patterns: Sequence[str]) -> set[str]:
     found: set[str] = set()
     for pattern in patterns:
-        if not (own := {s for s in sources if s == pattern or fnmatchcase(s, pattern)}):
+        if not (own := {s for s in sources if matches(s, pattern)}):
             raise InputError(f"--hold-out {pattern!r} is no source, such as {sources[0]!r}")
         found |= own
     return found

@@ -12,11 +12,5 @@ def print_event(event: Event) -> None:
 
 
 def _text(event: Event) -> str:
-    signals = "; ".join(map(_signal_text, event.signals[:_SIGNALS_SHOWN]))
+    signals = "; ".join(map(Signal.text, event.signals[:_SIGNALS_SHOWN]))
     return event.reason or (f"{event.type}: {signals}" if signals else event.type)
-
-
-def _signal_text(signal: Signal) -> str:
-    if signal.value is None or signal.low is None or signal.high is None:
-        return signal.name
-    return f"{signal.name} is {signal.value:.4g}, expected {signal.low:.4g} to {signal.high:.4g}"

@@ -29,7 +29,8 @@ class OfflinePlant:
             self._events += outcome.events
             if outcome.scored:
                 trace.record(row, outcome.prediction.label, outcome.prediction.probabilities)
-        return start + len(outcomes), [(int(q.id), q.withdrawn) for q in outcomes[-1].queries]
+        queries = (query for outcome in outcomes for query in outcome.queries)
+        return start + len(outcomes), [(int(query.id), query.withdrawn) for query in queries]
 
     def answer(self, row: int, label: str | None) -> bool:
         return answer(self._learner, row, label)

@@ -2,6 +2,7 @@
 
 import { get } from "./api.js";
 import { code, fill, h, hint, notice, redraw, repeat } from "./dom.js";
+import { eventPage } from "./event.js";
 import { count, plural } from "./format.js";
 import { labelPage } from "./label.js";
 import { showUnsaved } from "./outbox.js";
@@ -13,6 +14,7 @@ const PAGES = new Map([
   ["label", ["Label", labelPage]],
   ["watch", ["Watch", watchPage]],
   ["past", ["Past labels", pastPage]],
+  ["event", ["Event", eventPage]],
 ]);
 const byId = (id) => document.getElementById(id);
 let shown = { key: null, ending: new AbortController() };
@@ -23,7 +25,7 @@ const address = (page, model) => `#${new URLSearchParams(model === undefined ? {
 function wanted() {
   const given = new URLSearchParams(location.hash.slice(1));
   const page = PAGES.has(given.get("page")) ? given.get("page") : "label";
-  return { page, name: given.get("model") ?? shown.name };
+  return { page, name: given.get("model") ?? shown.name, id: given.get("id") };
 }
 
 async function refresh() {
@@ -79,14 +81,14 @@ function showFrame({ models }, page, model) {
 }
 
 function showPage(deployment, page, name, model) {
-  const key = JSON.stringify([page, name, Boolean(model)]);
+  const key = JSON.stringify([page, name, Boolean(model), wanted().id]);
   if (key !== shown.key) {
     shown.ending.abort();
     const [title, open] = PAGES.get(page);
     const [root, ending] = [h("div", { class: `page ${page}` }), new AbortController()];
     fill(byId("page"), h("h1", { class: "unseen" }, title), root);
     document.title = [title, model?.name, deployment.name].filter(Boolean).join(" · ");
-    const update = model ? open(root, model, ending.signal) : noModel(root, deployment, name, ending.signal);
+    const update = model ? open(root, model, ending.signal, wanted().id) : noModel(root, deployment, name, ending.signal);
     shown = { key, name, ending, update };
   }
   shown.update?.(model);
@@ -110,7 +112,7 @@ for (const [id, property] of [["person", "value"], ["keys", "checked"]]) {
   input.addEventListener("input", () => localStorage.setItem(key, JSON.stringify(input[property])));
 }
 byId("model").addEventListener("change", ({ target }) => {
-  location.hash = address(wanted().page, target.value);
+  location.hash = address(wanted().page.replace("event", "watch"), target.value);
 });
 addEventListener("hashchange", refresh);
 showUnsaved();

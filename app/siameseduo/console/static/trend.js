@@ -7,7 +7,7 @@ import { clock, colour, value } from "./format.js";
 const LEAST_DRAG = 8; // pixels: anything shorter is a tap
 
 /** `choose` hears of each drag, as the first and last of the trend's points that it covers. */
-export function trendChart(query, choose) {
+export function trendChart(query, choose, marked = "this reading") {
   const times = query.trend.timestamps.map(Date.parse);
   const place = share(extent(times));
   const places = times.map(place);
@@ -24,7 +24,7 @@ export function trendChart(query, choose) {
   const at = place(Date.parse(query.timestamp));
   const marker = at >= 0 && h("div",
     { class: `marker ${at > 0.5 ? "late" : ""}`, style: { left: offset(Math.min(at, 1)) } },
-    h("span", {}, "this reading"));
+    h("span", {}, marked));
   const [selection, bands] = [h("div", { class: "selection", hidden: true }), h("div")];
   const surface = h("div", { class: "surface", "aria-hidden": "true" }, bands, selection, marker);
 

@@ -3,6 +3,7 @@
 import { get } from "./api.js";
 import { offset } from "./charts.js";
 import { code, fill, h, hint, redraw, repeat, table } from "./dom.js";
+import { eventLink } from "./event.js";
 import { ago, chip, count, moment, percent, plural, sourceName } from "./format.js";
 import { memoryPlot, mixPlot } from "./plots.js";
 import { trafficCards } from "./traffic.js";
@@ -12,6 +13,7 @@ const COUNTS = {
   late: "late readings", repeated: "repeated readings", ahead: "readings from the future",
   set_back: "clocks set back", forgotten: "sources gone and forgotten",
   forgotten_at_limit: "sources forgotten for want of room",
+  held_back: "anomalies held back, as like false ones", events_dropped: "old events no longer kept",
 };
 const KINDS = new Map([["anomaly", "Unusual"], ["novel", "Like no known class"], ["silent", "Silent"], ["frozen", "Frozen"]]);
 
@@ -101,10 +103,11 @@ function eventList(model) {
     return !model.blind.length
       && hint("None. A source appears here once it has become unusual, stayed in a fault class, or fallen silent or frozen.");
   }
-  const rows = model.events.map(({ source, type, label, since, features, signals }) =>
+  const rows = model.events.map(({ id, source, type, label, since, features, signals }) =>
     h("tr", {},
-      h("th", { scope: "row" }, h("bdi", {}, sourceName(source))),
+      h("th", { scope: "row" }, eventLink(model.name, id, h("bdi", {}, sourceName(source)))),
       h("td", {}, type === "fault" ? chip(model, label) : h("span", { class: "chip hollow" }, KINDS.get(type) ?? type),
+        type === "anomaly" && label && h("small", {}, "like ", h("bdi", {}, label)),
         features.length > 0 && h("small", {}, features.join(", ")),
         signals.length > 0 && h("small", {}, signals.slice(0, 3).map(signalText).join("; "),
           signals.length > 3 && `; and ${signals.length - 3} more`)),

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
 from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Candidate, Choice
@@ -21,6 +20,10 @@ def ask(model: Model, schema: Schema, candidates: Sequence[Candidate], now: floa
         model.live.number += 1
     tokens = model.budget.available(now, may_borrow=len(model.live.classes.taught) < 2)
     tokens = max(0, min(tokens, model.settings.max_open_queries - len(model.log.open)))
+    settings = model.settings
+    is_rationed = settings.detect and settings.questions_per_day is not None
+    if is_rationed and not (settings.normal or model.live.classes.taught):
+        tokens = 0  # nobody wants classes yet, so the day's questions are for events
     waiting = [logged.features for logged in model.log.open.values()] if tokens else []
     queries = []
     for choice in model.live.trainer.choose(tokens, waiting)[:tokens]:
@@ -38,13 +41,9 @@ def _open(model: Model, schema: Schema, choice: Choice, now: float) -> list[Quer
     candidate, names = choice.candidate, model.live.classes.names
     request = model.requests.get(candidate.id)
     rank = _rank(choice, request.abnormal_since if request else None)
-    placed, displaced = model.daily.place(candidate.source, rank, model.log.open.values(), now)
+    placed, queries = model.place_question(candidate.source, rank, now)
     if not placed:
         return []
-    queries = []
-    if displaced:
-        queries.append(replace(displaced.query(model.name, schema), expires_at=now, withdrawn=True))
-        model.log.expire(displaced)
     question: Question = {
         "probabilities": dict(zip(names, candidate.probabilities.tolist(), strict=False)),
         "reason": choice.reason,

@@ -13,6 +13,15 @@ from siameseduo.learning.method import Example
 from siameseduo.messages.labels import Claim, Instruction, Label, NewBaseline, RangeLabel
 from siameseduo.messages.outputs import Event, KeptExample
 from siameseduo.messages.readings import Features
+from siameseduo.messages.reviews import Acknowledgement, NewMute, Retirement, Review
+from siameseduo.model.entries.reviews import (
+    acknowledge,
+    answer_near_miss,
+    mute,
+    review,
+    review_by_range,
+    start_afresh,
+)
 from siameseduo.model.model import Effects, Model
 from siameseduo.model.queries.log import LoggedReading
 
@@ -35,11 +44,14 @@ class Labels:
                     _claim(model, one, now)
                 elif isinstance(one, NewBaseline):
                     effects.events += _rebase(model, one)
+                elif isinstance(one, Retirement):
+                    effects.events += start_afresh(model, one.source, one.given_at, "retired")
+                elif isinstance(one, NewMute):
+                    mute(model, one)
+                elif isinstance(one, Acknowledgement):
+                    acknowledge(model, one)
                 else:
-                    kept = (
-                        batch.take_range(one) if isinstance(one, RangeLabel) else [batch.take(one)]
-                    )
-                    effects.kept += [(one, example) for example in kept]
+                    effects.kept += [(one, example) for example in batch.learn(one)]
                     model.totals.labels += 1
             except InputError as error:
                 effects.refused.append((one, str(error)))
@@ -65,11 +77,7 @@ def _rebase(model: Model, new: NewBaseline) -> list[Event]:
         baseline = Baseline.read({"baseline": new.features, "spread": new.spread}, schema)
         model.baselines.set(new.source, new.since, baseline.message(model.fix_schema(schema)))
         return []
-    if new.source not in model.baselines.items and not model.events.record(new.source):
-        raise InputError(f"source {new.source!r} has no baseline and no events to reset")
-    model.histories.remove(new.source)
-    model.baselines.reset(new.source, new.since)
-    return model.events.overhaul(new.source, new.since)
+    return start_afresh(model, new.source, new.since, "overhaul")
 
 
 def _schema_for(model: Model, features: Features) -> Schema:
@@ -82,6 +90,17 @@ class _LabelBatch:
     def __init__(self, model: Model, now: float, archived: Mapping[str, KeptExample]) -> None:
         self._model, self._now, self._archived = model, now, archived
         self._examples: dict[str, Example | None] = {}
+
+    def learn(self, given: Label | RangeLabel | Review) -> list[KeptExample]:
+        model = self._model
+        if isinstance(given, Review):
+            return self._take_standing(review(model, given))
+        if isinstance(given, RangeLabel):
+            return self.take_range(given)
+        if given.features is None and (near_miss := model.kept.asked_as(given.id)):
+            answer_near_miss(model, near_miss, given, self._now)
+            return []
+        return [self.take(given)]
 
     def take(self, label: Label) -> KeptExample:
         model, archived = self._model, self._archived.get(label.id)
@@ -145,6 +164,10 @@ class _LabelBatch:
             raise InputError("a range's 'readings' must lie within it")
         seen = [(time, self._as_seen(given.source, time, row)) for time, row in readings]
         labels = model.ranges.apply(replace(given, readings=seen), model.live.classes.admit)
+        review_by_range(model, given)
+        return self._take_standing(labels)
+
+    def _take_standing(self, labels: Sequence[Label]) -> list[KeptExample]:
         kept = []
         for label in labels:
             with suppress(InputError):  # someone has since corrected this one example

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from siameseduo.limits import SOURCES
+from siameseduo.model.entries.keeping import take_update
 from siameseduo.model.model import Effects, Model
 from siameseduo.monitoring.updates import BaselineOffer, SourceUpdate
 from siameseduo.storage.parts import Part
@@ -17,7 +18,7 @@ class Updates(Struct):
             for offer in self.baselines:
                 model.baselines.offer(offer.source, offer.time, offer.reset, offer.baseline, schema)
         for update in self.sources:
-            effects.events += model.events.apply(update, now, model.live.number)
+            take_update(model, update, now, effects)
             if update.forgotten and update.source in model.histories.items:
                 model.histories.remove(update.source)
             # A machine may come back with its wear, so baselines go only for want of room.

@@ -1,0 +1,105 @@
+"""`sources`: list, mute and retire."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from siameseduo.cli import flags
+from siameseduo.cli.gathering import with_settings
+from siameseduo.cli.output import columns, minute, say, shown
+from siameseduo.cli.remote import AnyModel, By, Limit, asked, deployment, person
+
+if TYPE_CHECKING:
+    from siameseduo.settings import Settings
+
+Pattern = Annotated[str, typer.Argument(help="A source; * is a wildcard.")]
+commands = typer.Typer(help="List, mute and retire sources.", rich_markup_mode=None)
+
+
+def register(app: typer.Typer) -> None:
+    app.add_typer(commands, name="sources")
+
+
+@commands.command("list")
+@with_settings
+def list_(
+    settings: "Settings",
+    pattern: Pattern = "*",
+    model: AnyModel = None,
+    limit: Limit = 100,
+    as_json: flags.Json = False,
+) -> None:
+    """List the sources, the healthy ones last, and the mutes that have yet to end."""
+    from siameseduo.console import asks, sources
+
+    ask = asked(asks.SourceSearch, source=pattern, model=model, limit=limit)
+    with deployment(settings) as (view, _):
+        found = sources.search(view, ask).model_dump()
+    rows = [[s["model"], s["name"], s["state"], minute(s["until"])] for s in found["sources"]]
+    lines = columns(["model", "source", "state", "until (UTC)"], rows) if rows else ["no sources"]
+    lines += [f"and {more} more"] if (more := found["matching"] - len(rows)) else []
+    mutes = [
+        [m["model"], m["source"], minute(m["muted_from"]), minute(m["muted_until"]), by or ""]
+        for m in found["mutes"]
+        for by in [m["labelled_by"]]
+    ]
+    lines += ["", *columns(["model", "mute", "from", "until", "by"], mutes)] if mutes else []
+    say(as_json, found, *lines)
+
+
+@commands.command()
+@with_settings
+def mute(
+    settings: "Settings",
+    pattern: Pattern,
+    until: Annotated[str, typer.Option(help="A time, or so long after its start, such as 4h.")],
+    start: Annotated[
+        str | None, typer.Option("--from", help="A time, or so long from now.  [default: now]")
+    ] = None,
+    unknown: Annotated[bool, typer.Option("--unknown", help="Even if no source matches.")] = False,
+    by: By = None,
+    model: flags.Model = "default",
+    as_json: flags.Json = False,
+) -> None:
+    """Raise and learn nothing of these sources for a while."""
+    from siameseduo.console import asks, sources
+
+    span = {"muted_from": start, "muted_until": until, "unknown": unknown}
+    ask = asked(asks.NewMute, model=model, source=pattern, labelled_by=person(by), **span)
+    with deployment(settings) as both:
+        done = sources.mute(*both, ask)
+    when = f"from {minute(done.muted_from)} until {minute(done.muted_until)} UTC"
+    say(as_json, done.model_dump(), f"muted {done.matching} sources {when}")
+
+
+@commands.command()
+@with_settings
+def unmute(
+    settings: "Settings",
+    pattern: Pattern,
+    model: flags.Model = "default",
+    as_json: flags.Json = False,
+) -> None:
+    """End the mutes that were set with this very pattern."""
+    from siameseduo.console import asks, sources
+
+    ask = asked(asks.NewMute, model=model, source=pattern, muted_until=None)
+    with deployment(settings) as both:
+        say(as_json, sources.mute(*both, ask).model_dump(), f"unmuted {shown(pattern)}")
+
+
+@commands.command()
+@with_settings
+def retire(
+    settings: "Settings",
+    source: str,
+    by: By = None,
+    model: flags.Model = "default",
+    as_json: flags.Json = False,
+) -> None:
+    """Close a source's events, and expect no more of it. If it sends again, it starts afresh."""
+    from siameseduo.console import asks, sources
+
+    ask = asked(asks.Retirement, model=model, source=source, retired_by=person(by))
+    with deployment(settings) as both:
+        say(as_json, sources.retire(*both, ask).model_dump(), f"retired {shown(source)}")

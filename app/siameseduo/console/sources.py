@@ -1,0 +1,89 @@
+"""The sources that models watch, and muting or retiring them."""
+
+import time
+from collections.abc import Iterator
+from difflib import get_close_matches
+
+from siameseduo.console import asks, replies
+from siameseduo.console.labelling import Labelling
+from siameseduo.console.refusal import RefusalError
+from siameseduo.console.view import View
+from siameseduo.learning.method import State
+from siameseduo.names import matches
+from siameseduo.times import format_time, parse_moment
+
+
+def search(view: View, ask: asks.SourceSearch) -> replies.Sources:
+    models, now = view.chosen(ask.model), time.time()
+    found = [
+        source
+        for model in models
+        for source in _sources(view, model, now)
+        if ask.source is None or matches(source["name"], ask.source)
+    ]
+    found.sort(key=lambda source: (source["state"] == "healthy", source["model"], source["name"]))
+    mutes = [
+        {"model": model, "source": mute.pattern, "labelled_by": mute.by}
+        | {"muted_from": format_time(mute.start), "muted_until": format_time(mute.end)}
+        for model in models
+        for mute in view.mutes(model).all
+        if mute.end > now
+    ]
+    shown = found[ask.offset : ask.offset + ask.limit]
+    return replies.Sources.model_validate(
+        {"matching": len(found), "sources": shown, "mutes": mutes}
+    )
+
+
+def mute(view: View, labelling: Labelling, ask: asks.NewMute) -> replies.Muted:
+    now, span = time.time(), dict[str, str | None](muted_until=None)
+    matching = len(
+        _known(view, ask, now, at_least_one=not (ask.unknown or ask.muted_until is None))
+    )
+    if ask.muted_until is not None:
+        start = parse_moment(ask.muted_from, "muted_from", now) if ask.muted_from else now
+        end = parse_moment(ask.muted_until, "muted_until", start)
+        if end <= now:
+            raise RefusalError(400, f"the mute would have ended already, at {format_time(end)}")
+        span = {"muted_from": format_time(start), "muted_until": format_time(end)}
+    elif not any(m.pattern == ask.source and m.end > now for m in view.mutes(ask.model).all):
+        raise RefusalError(404, f"no mute that has yet to end has the pattern {ask.source!r}")
+    labelling.send_checked(ask.model_dump(exclude={"unknown"}) | span)
+    return replies.Muted.model_validate({"id": ask.source, "matching": matching} | span)
+
+
+def retire(view: View, labelling: Labelling, ask: asks.Retirement) -> replies.Saved:
+    if ask.source not in _known(view, ask, time.time(), at_least_one=True):
+        raise RefusalError(400, "sources are retired one at a time, by name")
+    labelling.send_checked(ask.model_dump())
+    return replies.Saved(id=ask.source)
+
+
+def _known(view: View, ask: asks.AboutSource, now: float, at_least_one: bool) -> list[str]:
+    names = [source["name"] for source in _sources(view, view.chosen(ask.model)[0], now)]
+    if (found := [name for name in names if matches(name, ask.source)]) or not at_least_one:
+        return found
+    near = "".join(f": did you mean {name!r}?" for name in get_close_matches(ask.source, names, 1))
+    raise RefusalError(404, f"model {ask.model!r} watches no source {ask.source!r}{near}")
+
+
+def _sources(view: View, model: str, now: float) -> Iterator[State]:
+    warming, mutes = view.warming(model), view.mutes(model).during(now, now)
+    for name, record in view.sources(model).items():
+        types = {event.type for event in record.events.values()}
+        states = {
+            "muted": mutes.cover(name, now),
+            "silent": "silent" in types,
+            "in an event": types,
+            "warming up": name in warming,
+        }
+        state = next((state for state, holds in states.items() if holds), "healthy")
+        until = mutes.last_end(name, now, now) if state == "muted" else warming.get(name)
+        if not record.retired:
+            yield {
+                "model": model,
+                "name": name,
+                "state": state,
+                "until": format_time(until) if until and state in ("muted", "warming up") else None,
+                "events": [event.id for event in record.events.values()],
+            }

@@ -1,0 +1,39 @@
+"""An episode as a whole, in a few numbers for each signal. Their places are stored."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from siameseduo.learning.method import Floats
+
+SCORE, DURATION = range(2)  # logarithms
+WHOLE, EACH = 2, 4
+# Then, for each signal and squashed: its evidence now, signed; its mean distance from its usual
+# value, and the spread of that distance, in its usual spreads; and how much more it moves.
+STRENGTH, MEAN, SPREAD, SHAKE = range(EACH)
+
+
+def packed(signature: Floats) -> bytes:
+    return signature.astype("<f2").tobytes()
+
+
+def unpacked(signatures: Sequence[bytes], width: int) -> Floats:
+    stack = np.zeros((len(signatures), WHOLE + EACH * width), np.float32)
+    for row, signature in zip(stack, signatures, strict=True):
+        values = np.frombuffer(signature, "<f2")[: len(row)]
+        row[: len(values)] = values
+    return stack
+
+
+def directions(stack: Floats, kinds: Sequence[int]) -> Floats:
+    """Rows of length 1, in which each of these kinds of number has an equal share."""
+    return _unit(np.hstack([_unit(stack[:, WHOLE + kind :: EACH]) for kind in kinds]))
+
+
+def reach(stack: Floats) -> Floats:
+    """About the logarithm of how far out each one's furthest signal lay."""
+    return np.asarray(np.abs(stack[:, WHOLE + MEAN :: EACH]).max(axis=1))
+
+
+def _unit(rows: Floats) -> Floats:
+    return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9))

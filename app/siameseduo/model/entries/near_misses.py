@@ -1,0 +1,47 @@
+"""The day's questions that events have left over go to near misses."""
+
+import numpy as np
+
+from siameseduo.messages.outputs import Query
+from siameseduo.model.model import Model
+from siameseduo.model.queries.daily import DAY
+from siameseduo.model.queries.log import LoggedReading, Question, Rank
+from siameseduo.monitoring.kept import KeptEvent
+
+_QUESTIONS_PER_DAY = 10  # where the settings give no number
+_SHARE = 0.8  # of them; the rest wait for events still to come
+
+
+def ask_about(model: Model, kept: KeptEvent, now: float) -> list[Query]:
+    schema, settings = model.schema, model.settings
+    if not (schema and kept.peak) or kept.review or kept.peak[0] in model.log.items:
+        return []
+    per_day = settings.questions_per_day
+    if per_day is None:
+        per_day = _QUESTIONS_PER_DAY if settings.budget else 0
+    spent = sum(each.asked or each.status == "raised" for each in model.kept.made_since(now - DAY))
+    model.log.expire_due(now)
+    if spent >= _SHARE * per_day or len(model.log.open) >= settings.max_open_queries:
+        return []
+    (id, time, features), source = kept.peak, kept.event.source
+    rank: Rank = {"value": 1 + kept.score, "episode": kept.event.id}
+    placed, queries = model.place_question(source, rank, now)
+    if not placed:
+        return []
+    signals = ", ".join(signal.name for signal in kept.event.signals[:3])
+    question: Question = {
+        "probabilities": {},
+        "reason": f"a near miss in {signals}: answer normal if it was nothing, or name it",
+        "expires_at": now + settings.query_lifetime,
+        "nearest": [],
+        "trend": kept.trend.message() if kept.trend else None,
+    }
+    row = np.full(len(schema.names), np.nan) if features is None else schema.vector(features)
+    logged = LoggedReading(
+        id, source, time, model.totals.readings, row, "open", None, question, rank
+    )
+    model.log.add(logged)
+    model.totals.queries += 1
+    kept.asked = True
+    model.kept.put(kept.event.id, kept)
+    return [*queries, logged.query(model.name, schema)]

@@ -1,0 +1,94 @@
+"""What people say of events and sources."""
+
+from dataclasses import replace
+
+from siameseduo.errors import InputError
+from siameseduo.messages.labels import Label, RangeLabel
+from siameseduo.messages.outputs import Event
+from siameseduo.messages.reviews import Acknowledgement, NewMute, Review
+from siameseduo.model.model import Model
+from siameseduo.monitoring.kept import Action, KeptEvent, Verdict
+from siameseduo.monitoring.mutes import Mute
+from siameseduo.monitoring.updates import ANOMALY
+
+
+def review(model: Model, given: Review) -> list[Label]:
+    """Gives what the classifier is to learn of it, or to forget."""
+    kept, settings = _kept(model, given.event), model.settings
+    if kept.review and given.given_at < kept.review.time:
+        raise InputError(f"a later review of event {given.event!r} stands")
+    label = None
+    if given.verdict == "real":
+        label = given.label or (kept.event.label if kept.event.type == "fault" else None)
+    elif given.verdict == "false":
+        normal = [str(name) for name in settings.normal_classes]
+        is_normal = given.label and not settings.is_fault(given.label)
+        label = given.label if is_normal else next(iter(normal), None)
+    if kept.examples and label:
+        model.live.classes.admit(label)  # so that a refused class changes nothing
+    what = given.verdict or "taken back"
+    _add(model, kept, Action(given.given_at, given.by, what, given.label, given.note))
+    about = model.name, label, given.given_at
+    return [
+        Label(f"{given.event}#{number}", *about, features, kept.event.source, time, given.by)
+        for number, (time, features) in enumerate(kept.examples)
+    ]
+
+
+def answer_near_miss(model: Model, kept: KeptEvent, label: Label, now: float) -> None:
+    """It is a review. One reading is too little to start a class from."""
+    is_real = label.label is not None and model.settings.is_fault(label.label)
+    verdict: Verdict | None = None if label.label is None else "real" if is_real else "false"
+    about = label.label if is_real else None, None, label.by, label.given_at
+    review(model, Review(kept.event.id, model.name, verdict, *about))
+    if (logged := model.log.items.get(label.id)) and logged.status != "labelled":
+        model.daily.use(logged, now)
+        model.log.add(replace(logged, status="labelled", question=None, labelled_at=label.given_at))
+
+
+def review_by_range(model: Model, given: RangeLabel) -> None:
+    """A fault's range says that the anomalies in it were real, where nobody has said otherwise."""
+    span = model.ranges.items[id := given.id]
+    is_fault = span.label is not None and model.settings.is_fault(span.label)
+    for kept in [each for each in model.kept.items.values() if each.event.source == span.source]:
+        is_its = bool(kept.review and kept.review.range == id)
+        is_within = span.start <= kept.event.timestamp <= span.end and kept.event.type == ANOMALY
+        if is_fault and is_within and (is_its or not kept.verdict):
+            _add(model, kept, Action(given.given_at, given.by, "real", span.label, range=id))
+        elif is_its and kept.verdict:
+            _add(model, kept, Action(given.given_at, given.by, "taken back", range=id))
+
+
+def acknowledge(model: Model, given: Acknowledgement) -> None:
+    _add(model, _kept(model, given.event), Action(given.given_at, given.by, "acknowledged"))
+
+
+def mute(model: Model, given: NewMute) -> None:
+    if model.schema is None:
+        raise InputError(f"there is no model {model.name!r} yet")
+    if given.end is None:
+        model.mutes.end(given.source, given.given_at)
+    else:
+        model.mutes.add(Mute(given.source, given.start, given.end, given.by), given.given_at)
+
+
+def start_afresh(model: Model, source: str, time: float, reason: str) -> list[Event]:
+    """After an overhaul, or for good. Gives the events that this closes."""
+    if source not in model.baselines.items and not model.events.record(source):
+        raise InputError(f"source {source!r} has no baseline and no events to reset")
+    model.histories.remove(source)
+    model.baselines.reset(source, time)
+    for kept in model.kept.open_of(source):
+        model.kept.close(kept, time, reason)
+    return model.events.overhaul(source, time, reason)
+
+
+def _kept(model: Model, id: str) -> KeptEvent:
+    if (kept := model.kept.items.get(id)) is None:
+        raise InputError(f"model {model.name!r} keeps no event {id!r}")
+    return kept
+
+
+def _add(model: Model, kept: KeptEvent, action: Action) -> None:
+    kept.add(action)
+    model.kept.put(kept.event.id, kept)

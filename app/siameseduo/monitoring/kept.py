@@ -1,0 +1,159 @@
+"""Events as they are kept, with their evidence and what people did to them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from siameseduo.detection.precedents import Precedent, Precedents
+from siameseduo.limits import EVENTS_KEPT, NEAR_MISSES_KEPT
+from siameseduo.messages.outputs import Event
+from siameseduo.monitoring.evidence import KeptTrend
+from siameseduo.storage.parts import KeyedParts, Part
+
+Status = Literal["raised", "held back", "near miss"]
+Verdict = Literal["real", "false"]
+_ACTIONS = 100
+
+
+class Action(Struct):
+    time: float
+    by: str | None
+    what: Literal["acknowledged", "real", "false", "taken back"]
+    label: str | None = None
+    note: str | None = None
+    range: str | None = None  # the id of the range label that did it
+
+
+class KeptEvent(Struct):
+    event: Event  # as it opened, or would have
+    status: Status
+    made_at: float  # by the learning half's clock
+    closed: float | None = None
+    reason: str | None = None
+    like: str | None = None  # by all that is known of it so far
+    score: float = 0.0  # its highest
+    signatures: list[bytes] = []
+    trend: KeptTrend | None = None
+    examples: list[
+        tuple[float, Any]
+    ] = []  # times and features, for a review to teach the classifier
+    peak: tuple[str, float, Any] | None = None  # a near miss's reading: id, time and features
+    asked: bool = False  # about that reading
+    review: Action | None = None  # the latest
+    actions: list[Action] = []
+
+    @property
+    def verdict(self) -> Verdict | None:
+        what = self.review and self.review.what
+        return "real" if what == "real" else "false" if what == "false" else None
+
+    @property
+    def name(self) -> str | None:
+        """The one that a person gave it."""
+        return self.review.label if self.review else None
+
+    @property
+    def acknowledged(self) -> Action | None:
+        return next((each for each in self.actions if each.what == "acknowledged"), None)
+
+    def add(self, action: Action) -> None:
+        self.actions = [*self.actions, action]
+        if len(self.actions) > _ACTIONS:
+            del self.actions[_ACTIONS // 2]
+        if action.what != "acknowledged":
+            self.review = action
+
+
+KEPT = Part("event/", KeptEvent)
+
+
+class KeptEvents(KeyedParts[KeptEvent]):
+    """Oldest first. After changing one, `put` it again."""
+
+    def __init__(self) -> None:
+        super().__init__(KEPT)
+        self._open: dict[str, dict[str, KeptEvent]] = defaultdict(dict)  # by source and id
+        self._near_misses: dict[str, None] = {}  # that nobody has looked at
+        self._asked: dict[str, str] = {}  # by the query's id
+        self._precedents: Precedents | None = None
+
+    def put(self, name: str, item: KeptEvent) -> None:
+        super().put(name, item)
+        self._index(name, item)
+
+    def remove(self, name: str) -> None:
+        if item := self.items.get(name):
+            self._index(name, item, gone=True)
+        super().remove(name)
+
+    def restore(self, parts: Mapping[str, object]) -> None:
+        stored = KEPT.all_in(parts)
+        self.items = dict(sorted(stored.items(), key=lambda pair: pair[1].made_at))
+        for id, kept in self.items.items():
+            self._index(id, kept)
+
+    def open_of(self, source: str) -> list[KeptEvent]:
+        return list(self._open.get(source, {}).values())
+
+    def asked_as(self, query: str) -> KeptEvent | None:
+        return self.items.get(self._asked.get(query, ""))
+
+    def made_since(self, time: float) -> Iterator[KeptEvent]:
+        for kept in reversed(self.items.values()):
+            if kept.made_at < time:
+                return
+            yield kept
+
+    def precedents(self, width: int) -> Precedents:
+        if self._precedents is None:
+            reviewed = (kept for kept in self.items.values() if kept.verdict and kept.signatures)
+            self._precedents = Precedents(list(map(_precedent, reviewed)), width)
+        return self._precedents
+
+    def close(self, kept: KeptEvent, time: float, reason: str | None) -> None:
+        kept.closed, kept.reason = max(time, kept.event.timestamp), reason
+        self.put(kept.event.id, kept)
+
+    def make_room(self) -> int:
+        """Gives how many were dropped. Reviewed ones go last, and open ones never."""
+        dropped = 0
+        while len(self._near_misses) > NEAR_MISSES_KEPT:
+            self.remove(next(iter(self._near_misses)))
+            dropped += 1
+        for even_reviewed in (False, True):
+            while len(self.items) > EVENTS_KEPT:
+                closed = (kept for kept in self.items.values() if kept.closed is not None)
+                if not (
+                    oldest := next((k for k in closed if even_reviewed or not k.verdict), None)
+                ):
+                    break
+                self.remove(oldest.event.id)
+                dropped += 1
+        return dropped
+
+    def _index(self, id: str, kept: KeptEvent, gone: bool = False) -> None:
+        source = kept.event.source
+        self._open[source][id] = kept
+        if gone or kept.closed is not None:
+            del self._open[source][id]
+            if not self._open[source]:
+                del self._open[source]
+        if kept.status == "near miss" and kept.closed and not (gone or kept.asked or kept.review):
+            self._near_misses[id] = None
+        else:
+            self._near_misses.pop(id, None)
+        if kept.asked and kept.peak:
+            self._asked[kept.peak[0]] = id
+            if gone:
+                del self._asked[kept.peak[0]]
+        if kept.review:
+            self._precedents = None
+
+
+def _precedent(kept: KeptEvent) -> Precedent:
+    event = kept.event
+    return Precedent(
+        event.id, event.source, kept.signatures, kept.verdict == "real", bool(kept.name)
+    )

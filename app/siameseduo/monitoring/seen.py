@@ -1,0 +1,43 @@
+"""What the scoring half has made of a batch, and the share of that which goes with an update."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from siameseduo.learning.method import Floats, Mask
+from siameseduo.monitoring.conditions import NO_ROW, ConditionRules
+from siameseduo.monitoring.evidence import Evidence
+from siameseduo.monitoring.sources import Source
+from siameseduo.monitoring.trends import first_time
+from siameseduo.monitoring.updates import Finding
+
+
+@dataclass(frozen=True)
+class Seen:
+    # By reading:
+    said: dict[int, tuple[str | None, int]]  # its row's condition and index
+    anomalies: dict[int, Finding | str]
+    muted: Mask
+    # By row:
+    raw: Floats
+    matrix: Floats  # as the classifier saw it
+    trends: Sequence[bytes]
+    names: Sequence[str]
+
+
+def show_evidence(
+    rules: ConditionRules, told: int, source: Source, id: str, seen: Seen, index: int
+) -> None:
+    """With the source's updates after `told`. An open event gets each new stretch of trend."""
+    own, (condition, row) = source.state.condition, seen.said.get(index, (NO_ROW, -1))
+    trend = seen.trends[row] if row >= 0 else source.state.trend
+    assert own is not None
+    if told == len(rules.updates) and trend and first_time(trend) > own.shown:
+        rules.show(source.name, own)
+    updates = [u for u in rules.updates[told:] if u.source == source.name]
+    if updates := [update for update in updates if update.changes or own.open]:
+        wanted = [signal.name for finding in own.open.values() for signal in finding.signals]
+        evidence, own.shown = Evidence.of(trend, seen.names, wanted), own.spoke
+        evidence.reading, evidence.abnormal = id, condition not in (None, NO_ROW)
+        evidence.row = seen.matrix[row].astype("<f8").tobytes() if row >= 0 else b""
+        for update in updates:
+            update.evidence = evidence

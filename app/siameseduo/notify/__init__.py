@@ -1,0 +1,1 @@
+"""Sends events to Alertmanager, webhooks, chat and mail."""

@@ -1,0 +1,46 @@
+"""Runs a sender for each route. The worker that has the journal's first partition is on duty."""
+
+import asyncio
+
+from siameseduo.console.view import View
+from siameseduo.kafka.follower import StateFollower
+from siameseduo.messages.outputs import Event
+from siameseduo.notify.channels import Channel, channels_of
+from siameseduo.notify.sender import Sender
+from siameseduo.settings import Settings
+from siameseduo.worker.faust_internals import GroupApp
+from siameseduo.worker.metrics import Metrics
+
+
+async def send_notifications(
+    settings: Settings,
+    app: GroupApp,
+    follower: StateFollower,
+    metrics: Metrics,
+) -> None:
+    """Until cancelled."""
+    is_on_duty = False
+
+    def sender(channel: Channel) -> Sender:
+        view = View(follower)
+
+        def open_events() -> list[Event]:
+            return [event for model in view.names() for event in view.open_events(model)]
+
+        def count(outcome: str, number: int) -> None:
+            metrics.notifications.labels(channel.name, outcome).inc(number)
+
+        count("sent", 0)
+        count("failed", 0)
+        return Sender(settings, channel, lambda: is_on_duty, open_events, count)
+
+    senders = list(map(sender, channels_of(settings)))
+    for each in senders:
+        each.start()
+    try:
+        while senders:
+            await asyncio.sleep(0.5)
+            is_on_duty = (settings.topics.journal, 0) in app.assigned()
+    finally:
+        for each in senders:
+            each.stopping.set()

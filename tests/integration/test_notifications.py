@@ -1,0 +1,81 @@
+"""From readings to a real Alertmanager and a webhook."""
+
+import subprocess
+import time
+from contextlib import suppress
+
+import httpx
+import pytest
+
+from tests.brokers.deployment import eventually
+from tests.brokers.jars import free_port
+from tests.deploy.tools import tool
+from tests.integration.test_sources import prepare, send
+from tests.monitoring.pumps import readings
+from tests.notify.webhook import SECRET, Webhook
+
+
+@pytest.fixture
+def alertmanager(tmp_path):
+    (tmp_path / "alertmanager.yml").write_text("route: {receiver: none}\nreceivers: [{name: none}]")
+    address = f"127.0.0.1:{free_port()}"
+    flags = ["--config.file=alertmanager.yml", "--storage.path=.", "--cluster.listen-address="]
+    command = [tool("prometheus-alertmanager"), *flags, f"--web.listen-address={address}"]
+    with subprocess.Popen(command, cwd=tmp_path) as server:
+        yield f"http://{address}"
+        server.kill()
+
+
+def test_two_faults_fire_through_a_killed_worker_and_resolve_one_by_one(deployment, alertmanager):
+    def firing():
+        with suppress(httpx.TransportError):
+            alerts = httpx.get(f"{alertmanager}/api/v2/alerts", trust_env=False).json()
+            return {alert["labels"]["source"]: alert for alert in alerts}
+        return {}
+
+    route = (
+        f'[notify]\nwait = 0\n[notify.routes.pager]\nto = "alertmanager"\nurl = "{alertmanager}"'
+    )
+    prepare(deployment, f"session_timeout = 6\n{route}")
+    worker = deployment.start_worker().ready()
+    send(deployment, readings("a" * 100, source="pump-1") + readings("b" * 100, 50, "pump-2"))
+    first = eventually(lambda: len(found := firing()) == 2 and found)
+    opened = {event["source"]: event for event in deployment.messages("events", 2)}
+    assert first["pump-2"]["labels"]["class"] == "b"
+    assert first["pump-2"]["generatorURL"].endswith(f"id={opened['pump-2']['id']}")
+
+    worker.kill()
+    send(deployment, readings("." * 100, 100, "pump-1") + readings("b" * 100, 150, "pump-2"))
+    assert firing().keys() == {"pump-1", "pump-2"}
+    deployment.start_worker()
+
+    def only_the_second():
+        assert (now := firing())["pump-2"]["fingerprint"] == first["pump-2"]["fingerprint"]
+        return now.keys() == {"pump-2"}
+
+    eventually(only_the_second)
+    time.sleep(3)  # the new worker sends again what is open, and must not revive the first
+    assert only_the_second()
+    send(deployment, readings("." * 100, 250, "pump-2"))
+    eventually(lambda: not firing())
+
+
+def test_a_route_that_is_down_holds_up_nothing_and_then_gets_one_message(deployment):
+    with Webhook(refuses=lambda: True) as down, Webhook() as up:
+        other = (
+            f'[notify.routes.one]\nto = "webhook"\nurl = "http://{up.address}"\nsources = ["p3"]'
+        )
+        prepare(deployment, down.settings + other)
+        worker = deployment.start_worker("--log-level", "debug").ready()
+        send(deployment, [each for n in range(8) for each in readings("a" * 70, source=f"p{n}")])
+        deployment.messages("events", 8)
+        assert [event["source"] for event in eventually(lambda: up.received)[0]["events"]] == ["p3"]
+        eventually(lambda: worker.metric('notifications_total{outcome="failed",route="hook"}'))
+        assert worker.stop() == 0
+        assert "it answered 503" in worker.log
+        assert SECRET not in worker.log
+
+        down.refuses = lambda: False
+        deployment.start_worker()
+        assert eventually(lambda: down.received)[0]["summary"] == "Events on 8 sources: 8 opened"
+        assert len(up.received) == 1

@@ -1,0 +1,102 @@
+import logging
+from dataclasses import replace
+
+import pytest
+
+from siameseduo.errors import InputError, UnavailableError
+from siameseduo.messages.outputs import Event, Signal
+from siameseduo.notify.channels import channels_of
+from siameseduo.settings import load_settings
+from tests.cli.commands import json_of
+from tests.notify.webhook import SECRET, Webhook
+
+SIGNALS = (Signal("io_wait", 41, 3, 0.5, 12345.6),)
+EVENT = Event("e1", "hosts", "db-3", "opened", "anomaly", "Disk full", 0, 60, [], None, SIGNALS)
+LINK = "https://console.example/#page=event&model=hosts&id=e1"
+
+
+def channel(to="webhook", url="http://127.0.0.1:1", **route):
+    routes = {"one": {"to": to, "url": url} | route}
+    notify = {"console_url": "https://console.example/", "routes": routes}
+    return channels_of(load_settings(notify=notify))[0]
+
+
+@pytest.fixture
+def hook():
+    with Webhook() as hook:
+        yield hook
+
+
+@pytest.mark.parametrize(
+    ("route", "wanted"),
+    [
+        ({}, True),
+        ({"sources": ["web-*", "db-*"], "types": ["anomaly"], "classes": ["disk FULL"]}, True),
+        ({"sources": ["db-1"]}, False),
+        ({"sources": ["db-*"], "models": ["pumps"]}, False),
+        ({"types": ["silent"]}, False),
+        ({"classes": ["leak"]}, False),
+    ],
+)
+def test_a_route_takes_what_all_its_lists_allow(route, wanted):
+    assert channel(**route).wants(EVENT) is wanted
+
+
+def test_a_webhook_gets_the_events_with_their_links(hook):
+    channel(url=f"http://{hook.address}").send([EVENT])
+    (message,) = hook.received
+    assert message["events"] == [EVENT.message() | {"url": LINK}]
+    assert message["summary"] == "db-3: anomaly (Disk full) since 1970-01-01 00:00 UTC"
+
+
+def test_many_sources_make_one_message_for_people(hook):
+    events = [replace(EVENT, source=f"db-{number}") for number in range(25)]
+    channel("apprise", f"json://{hook.address}").send(events)
+    (message,) = hook.received
+    assert message["title"] == "Events on 25 sources: 25 opened"
+    assert f"io_wait is 41, expected 0.5 to 12350\n{LINK}" in message["message"]
+    assert message["message"].endswith("And 5 more: db-20, db-21, db-22, db-23, db-24")
+
+
+def test_a_name_can_mention_nobody_and_add_no_line(hook):
+    name = "<!channel> @everyone [x](http://a)\r\nBcc: b"
+    channel("apprise", f"json://{hook.address}").send([replace(EVENT, source=name, note=name)])
+    (message,) = hook.received
+    for text in (message["title"], message["message"]):
+        assert not [part for part in ("<!", "@e", "](", "\nBcc") if part in text]
+        assert "everyone" in text
+
+
+@pytest.mark.parametrize(("to", "scheme"), [("webhook", "http"), ("apprise", "json")])
+def test_a_refusal_raises_and_no_secret_shows(hook, caplog, to, scheme):
+    caplog.set_level(logging.DEBUG)
+    hook.refuses = lambda: True
+    with pytest.raises(UnavailableError) as raised:
+        channel(to, f"{scheme}://{hook.address}").send([EVENT])
+    assert SECRET not in f"{raised.value} {caplog.text}"
+
+
+@pytest.mark.parametrize(
+    ("route", "cause"),
+    [
+        ({"url": f"htp://{SECRET}"}, "not an http"),
+        ({"to": "apprise", "url": f"slak://{SECRET}"}, "that Apprise knows"),
+        ({"types": ["anomoly"]}, "notify.routes.one.types"),
+        ({"url": None}, "needs url"),
+    ],
+)
+def test_a_mistake_is_named(route, cause):
+    with pytest.raises(InputError, match=cause) as raised:
+        channel(**route)
+    assert SECRET not in str(raised.value)
+
+
+def test_notify_test_opens_and_closes_an_event_and_says_what_failed(hook, tmp_path):
+    (config := tmp_path / "settings.toml").write_text(hook.settings)
+    assert json_of("notify", "test", "--config", config) == {"routes": {"hook": "sent"}}
+    assert [each["events"][0]["kind"] for each in hook.received] == ["opened", "closed"]
+    with pytest.raises(InputError, match="the routes are hook"):
+        json_of("notify", "test", "hok", "--config", config)
+    hook.refuses = lambda: True
+    with pytest.raises(UnavailableError, match="could not send by hook"):
+        json_of("notify", "test", "--config", config)
