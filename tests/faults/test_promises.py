@@ -76,6 +76,11 @@ def test_repeats_of_predictions_and_queries_break_nothing():
         ("ranges and events", lambda h: h.events.pop()),
         ("ranges and events", lambda h: h.events.clear()),
         ("ranges and events", lambda h: h.events.insert(0, h.events[0])),
+        ("reviews and mutes", lambda h: h.kept.clear()),
+        ("reviews and mutes", lambda h: h.kept["e"].append("me")),
+        ("reviews and mutes", lambda h: h.mutes.clear()),
+        ("notifications", lambda h: h.notified.pop()),
+        ("notifications", lambda h: h.events.pop()),
     ],
 )
 def test_a_breach_is_found(promise, harm):

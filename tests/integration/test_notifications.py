@@ -50,7 +50,8 @@ def test_two_faults_fire_through_a_killed_worker_and_resolve_one_by_one(deployme
     deployment.start_worker()
 
     def only_the_second():
-        assert (now := firing())["pump-2"]["fingerprint"] == first["pump-2"]["fingerprint"]
+        now = firing()
+        assert now["pump-2"]["fingerprint"] == first["pump-2"]["fingerprint"]
         return now.keys() == {"pump-2"}
 
     eventually(only_the_second)

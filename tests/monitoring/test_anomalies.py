@@ -63,7 +63,7 @@ def test_a_new_source_says_until_when_it_warms_up():
 )
 def test_it_sees_the_readings_as_they_came_whatever_the_classifier_sees(settings):
     beside, alone = (observe(detecting(**each), host()) for each in (settings, {}))
-    assert [replace(event, model_version=0) for event in beside] == alone
+    assert [replace(event, model_version=alone[0].model_version) for event in beside] == alone
 
 
 def test_a_fault_and_an_anomaly_are_events_of_their_own():

@@ -1,6 +1,7 @@
 """What reviews and mutes do, through the learner."""
 
 import json
+from itertools import count
 
 import pytest
 
@@ -57,7 +58,7 @@ def test_an_event_like_a_named_one_carries_its_name_and_note():
     assert (unlike.label, unlike.like, unlike.note) == (None, None, None)
 
 
-NEAR = {"size": 4.5, "length": 1}
+NEAR = {"size": 7.2, "length": 1}
 
 
 def near_miss(learner, name="db"):
@@ -95,10 +96,10 @@ def test_a_range_over_a_near_miss_teaches_it_until_it_is_withdrawn():
 
 def test_reviewing_a_fault_teaches_the_classifier_and_taking_it_back_unteaches():
     def predicted():
-        return learner.observe({"heat": 7.0}).prediction.label
+        return learner.observe({"heat": 14.0}, source=str(next(probes))).prediction.label
 
-    learner = taught(method="adaptive", trend=60)
-    warm = [(source, time, {"heat": 7 + time % 5 / 50}) for source, time, _ in readings("." * 500)]
+    learner, probes = taught(method="adaptive", trend=60), count()
+    warm = [(source, time, {"heat": 14 + time % 5 / 50}) for source, time, _ in readings("." * 500)]
     (opened,) = observe(learner, warm)
     assert predicted() == opened.label == "a"
     learner.review(opened.id, "real", "warm")

@@ -60,7 +60,7 @@ def take_measures(signal: Signal, past: Past, time: float, raw: float) -> None:
         return
     elapsed = time - signal.time
     if is_gap(elapsed, signal.step):
-        signal.run = 0
+        signal.run, signal.shift, signal.mismatch = 0, 0.0, np.nan
     signal.time, signal.step = time, next_step(signal.step, elapsed)
     value = value_or_rate(signal, past, raw, elapsed)
     if not np.isfinite(value):

@@ -48,16 +48,18 @@ class Forest(Learned):
 
 
 class Siamese(Learned):
-    """SiameseDuo++, with its augmentation, trained afresh in three passes."""
+    """SiameseDuo++, with its augmentation, trained afresh from the latest of each class."""
 
     def fit(self, rows, classes):
         def scaled(row):
             return (np.tanh(row / 3) / 2 + 0.5).tolist()
 
-        learner = ActiveLearner("siameseduo", budget=0)
+        learner = ActiveLearner(
+            "siameseduo", budget=0, options={"memory": 10 if self._naming else 20}
+        )
         examples = [(scaled(row), str(label)) for row, label in zip(rows, classes, strict=True)]
         learner.teach(examples)
-        for _ in range(3):
+        for _ in range(100 if self._naming else 10):
             learner.observe(examples[0][0])
             learner.teach(examples)
 
