@@ -67,7 +67,7 @@ def test_a_route_that_is_down_holds_up_nothing_and_then_gets_one_message(deploym
             f'[notify.routes.one]\nto = "webhook"\nurl = "http://{up.address}"\nsources = ["p3"]'
         )
         prepare(deployment, down.settings + other)
-        worker = deployment.start_worker("--log-level", "debug").ready()
+        worker = deployment.start_worker(environment={"SIAMESEDUO_LOG_LEVEL": "debug"}).ready()
         send(deployment, [each for n in range(8) for each in readings("a" * 70, source=f"p{n}")])
         deployment.messages("events", 8)
         assert [event["source"] for event in eventually(lambda: up.received)[0]["events"]] == ["p3"]

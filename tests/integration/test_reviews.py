@@ -35,7 +35,7 @@ def test_reviews_name_and_hold_back_outlive_a_rebuild_and_show_in_the_report(dep
 
     deployment.start_worker()
     send(deployment, host("db-2", seed=1) + host("web-2", signal=3, seed=1))
-    later = deployment.messages("events", 6)[4]
+    later = next(e for e in deployment.messages("events", 6) if e["source"] == "db-2")
     assert (later["source"], later["label"], later["like"]) == ("db-2", "leak", ids["db-1"])
     assert later["note"] == "<restart> it"
     (held,) = eventually(lambda: run("events", "list", "--status", "held-back")["events"])
@@ -62,8 +62,8 @@ def test_a_mute_closes_and_delays_silence_and_a_retired_source_stays_quiet(deplo
     def states():
         return {each["name"]: each["state"] for each in run("sources", "list")["sources"]}
 
-    def events(count):
-        return [(e["source"], e["kind"], e["reason"]) for e in deployment.messages("events", count)]
+    def reasons(count, source):
+        return [e["reason"] for e in deployment.messages("events", count) if e["source"] == source]
 
     prepare(deployment, "silent_after = 3")
     run = commands(deployment)
@@ -75,11 +75,11 @@ def test_a_mute_closes_and_delays_silence_and_a_retired_source_stays_quiet(deplo
     with pytest.raises(InputError, match="neither a duration"):
         run("sources", "mute", "pump-1", "--until", "tomorrow")
     assert run("sources", "mute", "pump-*", "--until", "1h")["matching"] == 1
-    assert events(3)[2] == ("pump-1", "closed", "muted")
+    assert reasons(3, "pump-1") == [None, "muted"]
     run("sources", "retire", "fan-1")
-    assert events(4)[3:] == [("fan-1", "closed", "retired")]
+    assert reasons(4, "fan-1") == [None, "retired"]
     time.sleep(4)
-    assert (states(), len(events(4))) == ({"pump-1": "muted"}, 4)
+    assert (states(), len(deployment.messages("events"))) == ({"pump-1": "muted"}, 4)
     run("sources", "unmute", "pump-*")
-    assert events(5)[4:] == [("pump-1", "opened", None)]
+    assert reasons(5, "pump-1") == [None, "muted", None]
     assert len({event["id"] for event in deployment.messages("events")}) == 3

@@ -181,6 +181,21 @@ def test_check_names_each_right_that_is_lacking(cluster, tmp_path):
         assert "GroupAuthorizationFailed" in worker.log.splitlines()[-1]
 
 
+def test_check_says_what_notifications_need_beyond_the_released_rights(cluster, tmp_path):
+    def about_routes():
+        found = findings(settings_for(cluster, "PLAIN", deployment.config))
+        return [f"{f.level} {f.text}" for f in found if f.level != "ok" or "route" in f.text]
+
+    with Deployment(cluster.address, tmp_path, "create_topics = false") as deployment:
+        grant_documented_rights(cluster, deployment.create_topics())
+        (advice,) = eventually(lambda: len(found := about_routes()) == 1 and found)
+        assert re.fullmatch(r"ok .* need READ on topic \S+events and .*\.notify\.\*", advice)
+        deployment.configure('[notify.routes.chat]\nto = "webhook"\nurl = "http://127.0.0.1:1"')
+        topic, group = about_routes()
+        assert topic.startswith(f"failed no right to READ topic {deployment.topics.events}")
+        assert re.match(r"failed .*\.notify\.chat", group)
+
+
 def test_both_clients_send_the_oauth_extensions_with_their_token(cluster):
     extensions, sent = {"logicalCluster": "lkc-1", "identityPoolId": "pool-A"}, bytearray()
     security = cluster.ways["OAUTHBEARER"][1] | {"ca_file": None, "extensions": extensions}

@@ -21,6 +21,9 @@ from siameseduo.messages.records import Record
 from siameseduo.storage.packing import FORMAT
 from siameseduo.times import format_time
 from tests.brokers.deployment import Deployment
+from tests.detection.sources import DAY, HOUR, MONDAY
+from tests.monitoring.pumps import observe
+from tests.monitoring.test_anomalies import FAULT, host, until
 
 METHODS = ("siameseduo", "adaptive")
 SETTINGS = """
@@ -120,6 +123,15 @@ def add_pending_labels(deployment):
         deployment.send("journal", [value], model, headers=headers)
 
 
+def save_detecting(folder):
+    """Warm, with a named event, a mute, and a source in the middle of another event."""
+    opened, _ = observe(learner := ActiveLearner(detect=True), host("reviewed"))
+    learner.review(opened.id, "real", "leak", "restart it")
+    learner.mute("muted", MONDAY, MONDAY + 9 * DAY)
+    observe(learner, until(host(), FAULT + HOUR)[0])
+    learner.save(folder / "detecting")
+
+
 def make(broker, folder):
     with tempfile.TemporaryDirectory() as scratch, Deployment(broker, scratch, SETTINGS) as made:
         worker = made.create_topics().start_worker()
@@ -137,6 +149,7 @@ def make(broker, folder):
             models.export(model, file := folder / f"{model}.model")
             summary = {k: v for k, v in models.summary(model).items() if k != "workers"}
             expected[model] = {"summary": summary, "probe": probabilities(file)}
+        save_detecting(folder)
         expected["events"] = made.messages("events")
         (folder / "expected.json").write_text(json.dumps(expected, indent=1) + "\n")
 
