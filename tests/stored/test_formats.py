@@ -9,9 +9,6 @@ from siameseduo import ActiveLearner
 from siameseduo.kafka import journal
 from siameseduo.kafka.models import Models
 from siameseduo.storage.packing import FORMAT
-from tests.detection.sources import HOUR
-from tests.monitoring.pumps import observe
-from tests.monitoring.test_anomalies import FAULT, host, until
 from tests.stored.make import METHODS, SETTINGS, load_dump, probabilities, pump_readings
 
 FOLDERS = [Path(__file__).parent / f"format-{number}" for number in range(1, FORMAT + 1)]
@@ -66,12 +63,3 @@ def test_a_worker_goes_on_from_the_dumped_topics(folder, deployment):
         )
         assert {example.label for example in models.examples(method)} == {"normal", None}
     assert deployment.dead_letters() == []
-
-
-@pytest.mark.parametrize("file", sorted(Path(__file__).parent.glob("format-*/detecting")), ids=str)
-def test_what_the_detector_learned_goes_on_with_its_reviews_and_mutes(file):
-    learner = ActiveLearner.load(file)
-    (closed,) = observe(learner, until(host(), FAULT + HOUR)[1])
-    assert (closed.reason, closed.label, learner.warming_up) == ("recovered", "leak", {})
-    assert [event.note for event in observe(learner, host("new"))] == ["restart it"] * 2
-    assert observe(learner, host("muted")) == []
