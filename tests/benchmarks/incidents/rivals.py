@@ -1,12 +1,14 @@
 """Other ways to tell whether an episode is like those reviewed. The limits on dismissals stay."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 
-from siameseduo import ActiveLearner
 from siameseduo.detection.precedents import Precedents
+from siameseduo.learning.method import Example, MethodConfig
+from siameseduo.learning.papers.siameseduo import siameseduo
 
 _EARLY = 3  # signatures of each episode that a verdict is learned from
 _DOUBT = 8  # reviews' worth of having no opinion
@@ -51,20 +53,11 @@ class Siamese(Learned):
     """SiameseDuo++, with its augmentation, trained afresh from the latest of each class."""
 
     def fit(self, rows, classes):
-        def scaled(row):
-            return (np.tanh(row / 3) / 2 + 0.5).tolist()
-
-        learner = ActiveLearner(
-            "siameseduo", budget=0, options={"memory": 10 if self._naming else 20}
-        )
-        examples = [(scaled(row), str(label)) for row, label in zip(rows, classes, strict=True)]
-        learner.teach(examples)
-        for _ in range(100 if self._naming else 10):
-            learner.observe(examples[0][0])
-            learner.teach(examples)
-
-        def chances(new):
-            said = learner.observe(scaled(new[0])).prediction.probabilities
-            return np.array([said[str(label)] for label in range(max(classes) + 1)])
-
-        return chances
+        method = siameseduo(MethodConfig(budget=0, options={"memory": 10 if self._naming else 20}))
+        trainer, scorer = method.trainer(rows.shape[1]), method.scorer()
+        examples = [Example(str(n), row, int(classes[n])) for n, row in enumerate(np.float64(rows))]
+        trainer.learn(examples)
+        # It trains for an epoch at each answer.
+        trainer.learn([replace(examples[-1], note={})] * (300 if self._naming else 30))
+        scorer.adopt(trainer.weights())
+        return lambda new: scorer.score(np.float64(new), [""]).probabilities[0]
