@@ -13,7 +13,6 @@ from typer import Option
 
 from siameseduo.cli import flags
 from siameseduo.errors import InputError
-from siameseduo.names import DEFAULT_MODEL
 from siameseduo_replay.commands.flags import (
     Data,
     IncidentFlags,
@@ -65,6 +64,7 @@ def demo(
     With `fleet`, it finds the incidents of generated machines, with no labels.
     """
     from siameseduo.model.methods import method_for
+    from siameseduo.names import DEFAULT_MODEL
     from siameseduo_replay.commands.flag_settings import parse_options, settings_from
     from siameseduo_replay.commands.incident_evaluation import IncidentEvaluation
     from siameseduo_replay.commands.stream_evaluation import StreamEvaluation
@@ -112,6 +112,7 @@ def _show_stream(
     worker: "WorkerProcess",
     pace: PaceFlags,
 ) -> None:
+    from siameseduo.names import DEFAULT_MODEL
     from siameseduo_replay.live.console_user import ConsoleUser
     from siameseduo_replay.live.session import replay_stream
 
@@ -135,6 +136,7 @@ def _show_stream(
 def _show_fleet(
     evaluation: "IncidentEvaluation", settings: "Settings", worker: "WorkerProcess", pace: PaceFlags
 ) -> None:
+    from siameseduo.names import DEFAULT_MODEL
     from siameseduo_replay.live.event_printer import print_event
 
     notices.print("No label is given. The machines warm up on their first day.")

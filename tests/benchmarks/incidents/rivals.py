@@ -12,6 +12,7 @@ from siameseduo.learning.papers.siameseduo import siameseduo
 
 _EARLY = 3  # signatures of each episode that a verdict is learned from
 _DOUBT = 8  # reviews' worth of having no opinion
+_OPTIONS = {"memory": 10, "interpolations": 1, "extrapolations": 1, "noises": 1}
 
 
 class Learned(Precedents):
@@ -53,11 +54,11 @@ class Siamese(Learned):
     """SiameseDuo++, with its augmentation, trained afresh from the latest of each class."""
 
     def fit(self, rows, classes):
-        method = siameseduo(MethodConfig(budget=0, options={"memory": 10 if self._naming else 20}))
+        method = siameseduo(MethodConfig(budget=0, options=_OPTIONS))
         trainer, scorer = method.trainer(rows.shape[1]), method.scorer()
         examples = [Example(str(n), row, int(classes[n])) for n, row in enumerate(np.float64(rows))]
         trainer.learn(examples)
         # It trains for an epoch at each answer.
-        trainer.learn([replace(examples[-1], note={})] * (300 if self._naming else 30))
+        trainer.learn([replace(examples[-1], note={})] * (100 if self._naming else 20))
         scorer.adopt(trainer.weights())
         return lambda new: scorer.score(np.float64(new), [""]).probabilities[0]
