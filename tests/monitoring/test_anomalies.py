@@ -18,9 +18,9 @@ def detecting(**settings):
     return ActiveLearner(METHOD, 0, detect=True, **settings)
 
 
-def host(source="db", fault=FAULT, length=2 * HOUR, days=4, seed=0):
+def host(source="db", fault=FAULT, length=2 * HOUR, days=4, seed=0, signal=2, size=30):
     times, values = daily(days, STEP, seed=seed)
-    values[during(times, fault, length), 2] += 30
+    values[during(times, fault, length), signal] += size
     rows = (dict(zip(NAMES, row, strict=True)) for row in values.tolist())
     return [(source, MONDAY + time, row) for time, row in zip(times.tolist(), rows, strict=True)]
 
@@ -63,7 +63,7 @@ def test_a_new_source_says_until_when_it_warms_up():
 )
 def test_it_sees_the_readings_as_they_came_whatever_the_classifier_sees(settings):
     beside, alone = (observe(detecting(**each), host()) for each in (settings, {}))
-    assert [replace(event, model_version=0) for event in beside] == alone
+    assert [replace(event, model_version=alone[0].model_version) for event in beside] == alone
 
 
 def test_a_fault_and_an_anomaly_are_events_of_their_own():
