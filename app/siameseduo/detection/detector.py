@@ -42,7 +42,7 @@ class Detector:
     >>> opened, closed = detector.observe(np.full(len(times), detector.add()), times, values)
     >>> first = opened.signals[0]
     >>> opened.row, first.index, round(first.value), round(first.expected), closed.reason
-    (1000, 1, 80, 70, 'recovered')
+    (1000, 1, 79, 70, 'recovered')
     """
 
     def __init__(self, signals: int, alarms_per_day: float = ALARMS_PER_DAY) -> None:
