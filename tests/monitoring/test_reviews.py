@@ -181,3 +181,12 @@ def test_a_message_that_makes_no_sense_is_refused(message, cause):
 def test_a_label_with_fields_of_its_senders_own_is_still_a_label():
     assert isinstance(decoded({"id": "r1", "label": "hot", "event": 7, "verdict": "ok"}), Label)
     assert isinstance(decoded({"id": "r1", "opened_by": "me", "event": "click"}), Claim)
+
+
+def test_open_events_are_kept_past_the_limit(monkeypatch):
+    monkeypatch.setattr(kept_module, "EVENTS_KEPT", 1)
+    learner = taught(hold=2)
+    events = observe(learner, [each for name in "pqr" for each in readings("aaaa", source=name)])
+    for event in events:
+        learner.review(event.id, "real")
+    assert (len(events), learner.counts["events_dropped"]) == (3, 0)

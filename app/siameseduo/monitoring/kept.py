@@ -75,7 +75,8 @@ class KeptEvents(KeyedParts[KeptEvent]):
     def __init__(self) -> None:
         super().__init__(KEPT)
         self._open: dict[str, dict[str, KeptEvent]] = defaultdict(dict)  # by source and id
-        self._near_misses: dict[str, None] = {}  # that nobody has looked at
+        # The ids of closed ones: near misses that nobody has looked at, the unreviewed, the rest.
+        self._closed: tuple[dict[str, None], ...] = {}, {}, {}
         self._asked: dict[str, str] = {}  # by the query's id
         self._precedents: Precedents | None = None
 
@@ -118,20 +119,12 @@ class KeptEvents(KeyedParts[KeptEvent]):
 
     def make_room(self) -> int:
         """Gives how many were dropped. Reviewed ones go last, and open ones never."""
-        dropped = 0
-        while len(self._near_misses) > NEAR_MISSES_KEPT:
-            self.remove(next(iter(self._near_misses)))
-            dropped += 1
-        for even_reviewed in (False, True):
-            while len(self.items) > EVENTS_KEPT:
-                closed = (kept for kept in self.items.values() if kept.closed is not None)
-                if not (
-                    oldest := next((k for k in closed if even_reviewed or not k.verdict), None)
-                ):
-                    break
-                self.remove(oldest.event.id)
-                dropped += 1
-        return dropped
+        (near_misses, unreviewed, reviewed), before = self._closed, len(self.items)
+        while len(near_misses) > NEAR_MISSES_KEPT:
+            self.remove(next(iter(near_misses)))
+        while len(unreviewed) + len(reviewed) > EVENTS_KEPT:
+            self.remove(next(iter(unreviewed or reviewed)))
+        return before - len(self.items)
 
     def _index(self, id: str, kept: KeptEvent, gone: bool = False) -> None:
         source = kept.event.source
@@ -140,10 +133,13 @@ class KeptEvents(KeyedParts[KeptEvent]):
             del self._open[source][id]
             if not self._open[source]:
                 del self._open[source]
-        if kept.status == "near miss" and kept.closed and not (gone or kept.asked or kept.review):
-            self._near_misses[id] = None
-        else:
-            self._near_misses.pop(id, None)
+        is_unseen = kept.status == "near miss" and not (kept.asked or kept.review)
+        own = self._closed[0 if is_unseen else 2 if kept.verdict else 1]
+        for ids in self._closed:
+            if ids is own and kept.closed is not None and not gone:
+                ids[id] = None
+            else:
+                ids.pop(id, None)
         if kept.asked and kept.peak:
             self._asked[kept.peak[0]] = id
             if gone:

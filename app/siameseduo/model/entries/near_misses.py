@@ -1,5 +1,7 @@
 """The day's questions that events have left over go to near misses."""
 
+from itertools import islice
+
 import numpy as np
 
 from siameseduo.messages.outputs import Query
@@ -19,7 +21,8 @@ def ask_about(model: Model, kept: KeptEvent, now: float) -> list[Query]:
     per_day = settings.questions_per_day
     if per_day is None:
         per_day = _QUESTIONS_PER_DAY if settings.budget else 0
-    spent = sum(each.asked or each.status == "raised" for each in model.kept.made_since(now - DAY))
+    today = (k for k in model.kept.made_since(now - DAY) if k.asked or k.status == "raised")
+    spent = len(list(islice(today, per_day)))
     model.log.expire_due(now)
     if spent >= _SHARE * per_day or len(model.log.open) >= settings.max_open_queries:
         return []
