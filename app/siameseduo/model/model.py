@@ -22,7 +22,7 @@ from siameseduo.model.queries.requests import RecentRequests
 from siameseduo.model.totals import Totals
 from siameseduo.model.version import Version
 from siameseduo.monitoring.events import OpenEvents
-from siameseduo.monitoring.kept import KeptEvent, KeptEvents
+from siameseduo.monitoring.kept import KeptEvents
 from siameseduo.monitoring.learned import HISTORY
 from siameseduo.monitoring.mutes import StoredMutes
 from siameseduo.settings.model import ModelSettings
@@ -182,16 +182,17 @@ class Model:
         for keyed in self.keyed:
             keyed.restore(parts)
         for event in (e for record in self.events.items.values() for e in record.events.values()):
-            if event.id not in self.kept.items:  # format 1 kept only those that were open
-                self.kept.put(event.id, KeptEvent(event, "raised", event.timestamp))
+            self.kept.follow([event], event.timestamp)  # format 1 kept only those that were open
 
     def leave_deployment(self) -> None:
         """Offsets and open events belong to the deployment that a file came from."""
         for offsets in (self.counted, self.ticked, self.applied.highest, self.applied.floor):
             offsets.clear()
         self.topic_ids, self.applied.items, self.events.items = {}, {}, {}
-        for kept in [kept for kept in self.kept.items.values() if kept.closed is None]:
-            self.kept.close(kept, kept.event.timestamp, "imported")
+        for kept in list(self.kept.items.values()):
+            kept.event = replace(kept.event, model=self.name)  # it may come under another name
+            if kept.closed is None:
+                self.kept.close(kept, kept.event.timestamp, "imported")
 
     def _trained_parts(self) -> dict[str, object]:
         return {WEIGHTS: self.published(), TRAINER: self.live.training()}

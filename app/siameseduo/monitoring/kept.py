@@ -1,7 +1,7 @@
 """Events as they are kept, with their evidence and what people did to them."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -116,6 +116,15 @@ class KeptEvents(KeyedParts[KeptEvent]):
     def close(self, kept: KeptEvent, time: float, reason: str | None) -> None:
         kept.closed, kept.reason = max(time, kept.event.timestamp), reason
         self.put(kept.event.id, kept)
+
+    def follow(self, events: Iterable[Event], now: float) -> None:
+        """Keep those that opened and are not kept yet, and close those that closed."""
+        for event in events:
+            kept = self.items.get(event.id)
+            if event.kind == "opened" and kept is None:
+                self.put(event.id, KeptEvent(event, "raised", now))
+            elif event.kind == "closed" and kept:
+                self.close(kept, event.timestamp, event.reason)
 
     def make_room(self) -> int:
         """Gives how many were dropped. Reviewed ones go last, and open ones never."""

@@ -34,9 +34,7 @@ def take_update(model: Model, update: SourceUpdate, now: float, effects: Effects
         assert update.evidence is not None
         _add_evidence(model, kept, update.time, update.evidence)
     # 4
-    for event in events:
-        if event.kind == "closed" and event.id in model.kept.items:
-            model.kept.close(model.kept.items[event.id], event.timestamp, event.reason)
+    model.kept.follow((event for event in events if event.kind == "closed"), now)
     has_ended = update.forgotten or (ANOMALY in update.changes and finding is None)
     if episode and episode.closed is None and has_ended:
         model.kept.close(episode, update.time, update.reason)

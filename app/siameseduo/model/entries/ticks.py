@@ -57,8 +57,10 @@ def _judge(model: Model, tick: Tick, effects: Effects) -> None:
         constant = tick.still if record.constant is None else record.constant
         record.constant = [name for name in constant if name in tick.still]
         rules.freeze(tick.source, source, [name for name in tick.still if name not in constant])
-    effects.events += events.close(record, [SILENT], tick.time, "recovered")
+    changed = events.close(record, [SILENT], tick.time, "recovered")
     for update in rules.updates:
-        effects.events += events.change(record, update, model.live.number)
+        changed += events.change(record, update, model.live.number)
+    effects.events += changed
+    model.kept.follow(changed, tick.time)
     record.period = source.period
     events.put(tick.source, record)

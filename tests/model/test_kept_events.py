@@ -1,0 +1,34 @@
+"""Events are kept however they reach the model."""
+
+from siameseduo.messages.labels import Label
+from siameseduo.model.entries.labels import Labels
+from siameseduo.model.entries.ticks import Tick, Ticks
+from siameseduo.model.model import Model
+from siameseduo.settings.model import ModelSettings
+from siameseduo.storage.packing import pack
+from tests.monitoring.pumps import METHOD
+
+SETTINGS = ModelSettings(method=METHOD, normal=["."], hold=2, clear=2)
+
+
+def model_after_ticks(said):
+    model = Model("pumps", SETTINGS)
+    examples = [Label(name, "pumps", name, 0, {"heat": heat}) for heat, name in enumerate(".a")]
+    ticks = [
+        Tick(str(time), "pump", time, None, time - 1, label, False, None, None)
+        for time, label in enumerate(said, 1)
+    ]
+    return model, model.apply([Labels(examples), Ticks(ticks)], 0).events
+
+
+def test_an_event_that_a_format_1_journal_opens_and_closes_is_kept():
+    model, (opened, closed) = model_after_ticks("aaaa.....")
+    (kept,) = model.kept.items.values()
+    assert (kept.event, kept.closed, kept.reason) == (opened, closed.timestamp, "recovered")
+
+
+def test_events_imported_under_another_name_are_that_models():
+    parts = {name: pack(part) for name, part in model_after_ticks("aaaa")[0].parts().items()}
+    (copy := Model.restore("copy", SETTINGS, parts)).leave_deployment()
+    (kept,) = copy.kept.items.values()
+    assert (kept.event.model, kept.reason) == ("copy", "imported")
