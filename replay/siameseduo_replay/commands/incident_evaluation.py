@@ -60,7 +60,7 @@ class IncidentEvaluation:
         model: str,
         rate: float | None,
         timeout: float,
-        heard: Callable[[Event], None] = lambda event: None,
+        heard: Callable[[Event], None] | None = None,
         check: Callable[[], None] = lambda: None,
     ) -> None:
         with ModelClient(settings, model, timeout, heard, check) as client:

@@ -31,7 +31,7 @@ class ModelClient(ExitStack):
         settings: Settings,
         model: str,
         timeout: float,
-        heard: Callable[[Event], None] = lambda event: None,
+        heard: Callable[[Event], None] | None = None,
         check: Callable[[], None] = lambda: None,
     ) -> None:
         """`heard` gets the model's events. `check` is called often, and may raise."""
@@ -52,9 +52,12 @@ class ModelClient(ExitStack):
         self._producer = clients.producer(settings)
         self.callback(self._producer.flush, 5)
         self._consumer = self.enter_context(closing(clients.consumer(settings)))
+        followed = [topics.predictions, topics.queries, topics.dead_letters]
+        if self._heard:
+            followed.append(topics.events)
         places = [
             TopicPartition(topic, number)
-            for topic in (topics.predictions, topics.queries, topics.events, topics.dead_letters)
+            for topic in followed
             for number in clients.partition_numbers(admin, topic)
         ]
         for place in places:
@@ -113,7 +116,7 @@ class ModelClient(ExitStack):
             if message.topic() == topics.queries and b'"expires_at"' in value:
                 if (query := orjson.loads(value))["model"] == self.model:
                     queried(query)
-            elif message.topic() == topics.events:
+            elif self._heard and message.topic() == topics.events:
                 if value and (event := Event.decode(value)).model == self.model:
                     self._heard(event)
             elif tag in value:
