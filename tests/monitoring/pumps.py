@@ -39,3 +39,14 @@ def observe(learner, readings):
 
 def brief(events):
     return [(e.kind, e.label, e.since - START, e.timestamp - START) for e in events]
+
+
+def observe_in_pieces(learner, readings, dice, largest, folder):
+    """In batches of random sizes, with restarts between some. Gives the events."""
+    found = []
+    while readings:
+        size = dice.choice([1, 7, largest])
+        found, readings = found + observe(learner, readings[:size]), readings[size:]
+        if dice.random() < 0.3:
+            learner = restarted(learner, folder)
+    return found

@@ -8,7 +8,7 @@ import pytest
 
 from siameseduo import ActiveLearner, InputError
 from tests.detection.sources import DAY, HOUR, MONDAY, daily, during
-from tests.monitoring.pumps import METHOD, observe, restarted
+from tests.monitoring.pumps import METHOD, observe, observe_in_pieces, restarted
 
 NAMES = ("cpu", "requests", "memory", "disk")
 STEP, FAULT = 600.0, 3 * DAY + 6 * HOUR
@@ -141,10 +141,4 @@ def test_events_are_the_same_however_readings_are_batched_repeated_mixed_or_cut(
         if index > 20 and dice.random() < 0.05:
             rough += clean[index - dice.choice([0, 5]) : index + 1]
             rough.append((reading[0], reading[1] - DAY, dict.fromkeys(NAMES, 1e3)))
-    learner, found = detecting(), []
-    while rough:
-        size = dice.choice([1, 7, 150])
-        found, rough = found + observe(learner, rough[:size]), rough[size:]
-        if dice.random() < 0.3:
-            learner = restarted(learner, tmp_path)
-    assert found == expected
+    assert observe_in_pieces(detecting(), rough, dice, 150, tmp_path) == expected

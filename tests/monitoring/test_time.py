@@ -6,7 +6,14 @@ import time
 import pytest
 
 from siameseduo import ActiveLearner, InputError
-from tests.monitoring.pumps import START, brief, observe, readings, restarted, taught
+from tests.monitoring.pumps import (
+    START,
+    brief,
+    observe,
+    observe_in_pieces,
+    readings,
+    taught,
+)
 
 HOUR = 3600
 FAULT = readings("." * 100 + "a" * 900 + "." * 100)
@@ -123,10 +130,4 @@ def test_events_are_the_same_however_readings_are_batched_repeated_mixed_or_cut(
             rough += clean[dice.randrange(index) : index + 1][-dice.choice([1, 5, 200]) :]
         if index > 60 and dice.random() < 0.05:
             rough += readings(dice.choice(".ab") * dice.choice([1, 50]), -HOUR, reading[0])
-    learner, found = taught(**settings), []
-    while rough:
-        size = dice.choice([1, 7, 400])
-        found, rough = found + observe(learner, rough[:size]), rough[size:]
-        if dice.random() < 0.3:
-            learner = restarted(learner, tmp_path)
-    assert found == expected
+    assert observe_in_pieces(taught(**settings), rough, dice, 400, tmp_path) == expected

@@ -73,13 +73,11 @@ def decode_review(message: Mapping[str, Any], model: str, now: float) -> AboutEv
         return Retirement(model, text("source"), text("retired_by"), now)
     if not message.keys() & {"muted_from", "muted_until"}:
         return None
-    if "muted_until" not in message:
-        raise InputError("a mute needs an end: give 'muted_until'")
     start, end = (
         None if message.get(key) is None else parse_time(message[key], key)
         for key in ("muted_from", "muted_until")
     )
-    if end is None and start is not None:
+    if "muted_until" not in message or (end is None and start is not None):
         raise InputError("a mute needs an end: give 'muted_until'")
     start = now if start is None else start
     if end is not None and end <= start:

@@ -62,8 +62,9 @@ class ConditionRules:
     >>> rules, pump = ConditionRules(MonitoringSettings(normal=["ok"], hold=2)), Condition()
     >>> for second, said in enumerate([None, "hot", "hot", "hot"]):
     ...     rules.follow("pump-1", pump, second, Timing.ON_TIME, said)
-    >>> rules.updates[-1].time, rules.updates[-1].changes  # doctest: +ELLIPSIS
-    (3, {'condition': Finding(type='fault', label='hot', since=1, features=(), ...)})
+    >>> rules.updates[-1].time, rules.updates[-1].changes  # doctest: +NORMALIZE_WHITESPACE
+    (3, {'condition': Finding(type='fault', label='hot', since=1, features=(), signals=(),
+                              score=0.0, signature=b'')})
     """
 
     def __init__(self, settings: MonitoringSettings) -> None:

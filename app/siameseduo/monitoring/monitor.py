@@ -115,9 +115,9 @@ class Monitor:
         return Baseline.unpacked(packed), np.array(settled)
 
     def muted(self, readings: Sequence[Reading]) -> Mask:
-        if mutes := self._mutes().all:
+        if (mutes := self._mutes()).all:
             times = [reading.time for reading in readings]
-            if (near := Mutes(mutes).during(min(times), max(times))).all:
+            if (near := mutes.during(min(times), max(times))).all:
                 return np.array([near.cover(each.source, each.time) for each in readings])
         return np.zeros(len(readings), bool)
 

@@ -34,7 +34,7 @@ class Mutes(Struct, frozen=True):
 
     def last_end(self, source: str, start: float, end: float) -> float:
         """Of the source's mutes that touch this span."""
-        own = (m for m in self.all if m.start <= end and start < m.end)
+        own = self.during(start, end).all
         return max((m.end for m in own if matches(source, m.pattern)), default=-inf)
 
 
