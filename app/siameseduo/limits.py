@@ -16,3 +16,4 @@ SOURCES, SOURCE_BYTES = 100_000, 1 << 30
 NOTE_LENGTH = 2000
 # Of one model.
 EVENTS_KEPT, NEAR_MISSES_KEPT, MUTES_KEPT = 5000, 500, 1000
+EDITS_KEPT = 1000  # for each model; an older one can no longer be undone

@@ -37,8 +37,8 @@ def list_letters(
     """Count the dead letters that wait, by cause, and show the last few."""
     from siameseduo.kafka.clients import connect
     from siameseduo.kafka.resending import waiting_letters
+    from siameseduo.messages.causes import by_cause
     from siameseduo.messages.records import origin
-    from siameseduo.teaching.inspection import by_cause
 
     connect(settings)
     last: deque[Letter] = deque(maxlen=limit)
@@ -77,7 +77,7 @@ def resend(
     from siameseduo.kafka import resending
     from siameseduo.kafka.clients import connect
     from siameseduo.kafka.stored import stored_schemas
-    from siameseduo.teaching.inspection import by_cause
+    from siameseduo.messages.causes import by_cause
 
     checker = resending.Checker(settings, stored_schemas(connect(settings), settings))
     chosen: set[tuple[int, int]] = set()

@@ -21,7 +21,12 @@ def shown(value: object) -> str:
 
 def cause_lines(title: str, groups: list[dict[str, Any]]) -> Iterator[str]:
     yield f"{title}: {sum(group['count'] for group in groups)}"
-    yield from indented([f"{g['count']:6}  {g['cause']} (first: {g['first']})" for g in groups])
+    yield from indented(list(map(_cause_line, groups)))
+
+
+def _cause_line(group: dict[str, Any]) -> str:
+    others = ", and the like" if group.get("varies") else ""
+    return f"{group['count']:6}  {group['cause']}{others} (first: {group['first']})"
 
 
 def indented(lines: list[str]) -> Iterator[str]:

@@ -247,9 +247,12 @@ class Cause(Reply):
     cause: str
     count: int
     first: str = Field(description="Where its first message came from: topic:partition:offset.")
+    varies: bool = Field(False, description="Whether others differ in an id or a value.")
 
 
 class Traffic(Reply):
     lag: dict[str, int] = Field(description="Records past the group's committed offsets.")
     dead_letters: list[Cause] = Field(description="Among the newest of those that wait.")
+    causes: int = Field(description="How many there are. The 20 most frequent are listed.")
+    counted: int = Field(description="How many dead letters have those causes.")
     more_dead_letters: bool = Field(description="Whether older ones went uncounted.")

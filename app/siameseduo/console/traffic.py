@@ -9,8 +9,8 @@ from siameseduo.console import replies
 from siameseduo.kafka.clients import as_broker_error, consumer, unread_spans
 from siameseduo.kafka.resending import read_letters, waiting_spans
 from siameseduo.kafka.topics import readings_topics
+from siameseduo.messages.causes import by_cause
 from siameseduo.settings import Settings
-from siameseduo.teaching.inspection import by_cause
 
 _TIMEOUT = 5.0
 _LETTERS = 500  # read from each partition
@@ -34,6 +34,8 @@ def traffic(settings: Settings, admin: AdminClient) -> replies.Traffic:
     return replies.Traffic(
         lag=lag,
         dead_letters=[replies.Cause(**group) for group in causes[:_CAUSES]],
+        causes=len(causes),
+        counted=sum(group["count"] for group in causes),
         more_dead_letters=any(len(span) > _LETTERS for span in waiting.values()),
     )
 

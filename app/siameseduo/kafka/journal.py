@@ -7,7 +7,14 @@ import orjson
 
 from siameseduo.kafka.dead_letters import Headers
 from siameseduo.learning.method import State
-from siameseduo.messages.labels import Instruction, RangeLabel, decode_label, timed_readings
+from siameseduo.messages.labels import (
+    Edit,
+    Instruction,
+    RangeLabel,
+    change_in,
+    decode_label,
+    timed_readings,
+)
 from siameseduo.messages.records import Record
 from siameseduo.storage.packing import TOPIC_FORMAT, check_format
 
@@ -39,12 +46,12 @@ class JournalRecord:
 
     def instruction(self) -> Instruction:
         given = decode_label(self.record)
-        if not (self.sample and isinstance(given, RangeLabel)):
+        if not (self.sample and isinstance(span := change_in(given), RangeLabel)):
             return given
         found = orjson.loads(self.sample)
-        return replace(
-            given, readings=timed_readings(found["readings"]), shortfall=found["shortfall"]
-        )
+        readings = timed_readings(found["readings"])
+        span = replace(span, readings=readings, shortfall=found["shortfall"])
+        return replace(given, change=span) if isinstance(given, Edit) else span
 
 
 def is_label(record: Record) -> bool:

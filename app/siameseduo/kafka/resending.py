@@ -22,7 +22,7 @@ from siameseduo.kafka.clients import (
 )
 from siameseduo.kafka.dead_letters import Letter, open_letter
 from siameseduo.kafka.sending import Outgoing, send_all
-from siameseduo.messages.labels import Label, RangeLabel, decode_label
+from siameseduo.messages.labels import Label, RangeLabel, change_in, decode_label
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
 from siameseduo.model.labels.classes import Classes
@@ -81,7 +81,7 @@ class Checker:
         return None
 
     def _check_label(self, record: Record) -> None:
-        label = decode_label(record)
+        label = change_in(decode_label(record))
         settings = self._settings.for_model(label.model)
         if isinstance(label, Label) and label.features is not None:
             schema = self._schemas.get(label.model) or Schema.infer(label.features, settings)

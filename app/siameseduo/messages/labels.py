@@ -1,4 +1,4 @@
-"""From the labels topic's records to labels, range labels, claims and baselines."""
+"""From the labels topic's records to labels, range labels, claims, baselines and edits."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -67,7 +67,42 @@ class NewBaseline:
     spread: Features | None = None  # each feature's standard deviation then
 
 
-Instruction = Label | RangeLabel | Claim | NewBaseline | AboutEvents
+@dataclass(frozen=True, slots=True)
+class Pin:
+    """It leaves the class, and who gave it and when, as they are."""
+
+    id: str
+    model: str
+    pinned: bool
+    given_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Undo:
+    edit: str
+    model: str
+    by: str | None
+    given_at: float
+
+
+Change = Label | RangeLabel | Claim | NewBaseline | Pin | AboutEvents
+
+
+@dataclass(frozen=True, slots=True)
+class Edit:
+    """A change whose sender waits to hear what came of it."""
+
+    id: str
+    model: str
+    change: Change | Undo
+    if_version: str | None = None  # None: whatever is there
+
+
+Instruction = Change | Edit
+
+
+def change_in(given: Instruction) -> Change | Undo:
+    return given.change if isinstance(given, Edit) else given
 
 
 def range_id(source: str, start: float, end: float) -> str:
@@ -77,6 +112,21 @@ def range_id(source: str, start: float, end: float) -> str:
 
 def decode_label(record: Record) -> Instruction:
     message = json_object(record.value)
+    if message.get("edit_id") is None:
+        return _decode_change(message, record)
+    id, version, undoes, by = (
+        None if message.get(key) is None else name_text(message[key], key)
+        for key in ("edit_id", "if_version", "undo", "labelled_by")
+    )
+    assert id is not None
+    if undoes is None:
+        change = _decode_change(message, record)
+        return Edit(id, change.model, change, version)
+    model = name_text(message.get("model") or DEFAULT_MODEL, "model")
+    return Edit(id, model, Undo(undoes, model, by, record.timestamp / 1000))
+
+
+def _decode_change(message: dict[str, Any], record: Record) -> Change:
     given = {key: value for key, value in message.items() if value is not None}
     model, now = name_text(given.get("model", DEFAULT_MODEL), "model"), record.timestamp / 1000
 
@@ -92,6 +142,8 @@ def decode_label(record: Record) -> Instruction:
             held = "opened_by" in given
             return Claim(text("id"), model, text("opened_by" if held else "released_by"), held)
         if "baseline" not in given:
+            if isinstance(given.get("pinned"), bool):
+                return Pin(text("id"), model, given["pinned"], now)
             raise InputError("the message has no 'label'")
         since = parse_time(given["from"], "from") if "from" in given else now
         level = None if given["baseline"] == "reset" else given["baseline"]

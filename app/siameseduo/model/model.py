@@ -12,6 +12,7 @@ from siameseduo.messages.labels import Instruction
 from siameseduo.messages.outputs import Event, KeptExample, Query
 from siameseduo.model.labels.applied import AppliedLabels
 from siameseduo.model.labels.ranges import Ranges
+from siameseduo.model.labels.receipts import Receipts
 from siameseduo.model.methods import with_identity
 from siameseduo.model.offsets import AppliedOffsets
 from siameseduo.model.parts import LEDGER, TRAINER, WATCH, WEIGHTS, Ledger, Published
@@ -69,7 +70,8 @@ class Model:
         self.histories, self.kept, self.mutes = KeyedParts(HISTORY), KeptEvents(), StoredMutes()
         # Histories first, so that whoever sees an overhaul no longer finds the source's.
         self.keyed: list[KeyedParts[Any]] = [self.histories, self.events, self.baselines]
-        self.keyed += [self.ranges, self.kept, self.mutes, self.applied]
+        self.receipts = Receipts()  # last, so that whoever sees one sees what it did
+        self.keyed += [self.ranges, self.kept, self.mutes, self.applied, self.receipts]
         self.counted, self.ticked = AppliedOffsets(), AppliedOffsets()
         self.topic_ids: dict[str, str] = {}  # of the topics that `counted` is about
         self._stored_version = -1
@@ -189,6 +191,7 @@ class Model:
         for offsets in (self.counted, self.ticked, self.applied.highest, self.applied.floor):
             offsets.clear()
         self.topic_ids, self.applied.items, self.events.items = {}, {}, {}
+        self.receipts.items = {}
         for kept in list(self.kept.items.values()):
             kept.event = replace(kept.event, model=self.name)  # it may come under another name
             if kept.closed is None:

@@ -26,6 +26,7 @@ def relearn(model: Model, examples: Sequence[KeptExample], now: float) -> dict[s
             e.features,
             e.source,
             e.timestamp,
+            by=e.labelled_by,
             pinned=e.pinned,
         )
         for e in sorted(examples, key=lambda example: example.timestamp)

@@ -43,6 +43,7 @@ class KeptEvent(Struct):
     asked: bool = False  # about that reading
     review: Action | None = None  # the latest
     actions: list[Action] = []
+    corrected: list[str] = []  # the examples that someone gave a class of their own
 
     @property
     def verdict(self) -> Verdict | None:

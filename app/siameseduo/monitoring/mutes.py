@@ -60,6 +60,12 @@ class StoredMutes(KeyedParts[Mutes]):
             kept.remove(oldest)
         self.put("", Mutes((*kept, new)))
 
+    def of(self, pattern: str) -> list[Mute]:
+        return [mute for mute in self.mutes.all if mute.pattern == pattern]
+
+    def replace(self, pattern: str, mutes: list[Mute]) -> None:
+        self.put("", Mutes((*(m for m in self.mutes.all if m.pattern != pattern), *mutes)))
+
     def end(self, pattern: str, now: float) -> None:
         """Those with this very pattern, begun or not."""
         cut = [

@@ -1,8 +1,7 @@
 """How records, or a table, would be read: what `inspect` shows."""
 
-import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,8 +9,9 @@ import numpy as np
 from siameseduo.features.reader import FeatureReader, rows_of
 from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Floats
+from siameseduo.messages.causes import by_cause
 from siameseduo.messages.readings import Reading, ReadingDecoder
-from siameseduo.messages.records import Record, origin
+from siameseduo.messages.records import Record
 from siameseduo.settings.model import ModelSettings
 from siameseduo.times import format_time
 
@@ -19,16 +19,6 @@ if TYPE_CHECKING:
     from siameseduo.tables import Table
 
 _MOST_SOURCES = 20
-_PARTICULARS = re.compile(r"(?<=not a number): .*|^(\S+) '.*?'|\d+")
-
-
-def by_cause(refusals: Iterable[tuple[Record, str]]) -> list[dict[str, Any]]:
-    """Causes that differ only in a value or a position count as one, shown by the first."""
-    groups: dict[str, dict[str, Any]] = {}
-    for record, cause in refusals:
-        first = {"cause": cause, "count": 0, "first": origin(record)}
-        groups.setdefault(_PARTICULARS.sub(r"\1", cause), first)["count"] += 1
-    return sorted(groups.values(), key=lambda group: -group["count"])
 
 
 def inspect_records(

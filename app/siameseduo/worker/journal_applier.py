@@ -15,12 +15,12 @@ from siameseduo.kafka.journal import JournalRecord
 from siameseduo.kafka.lease import Changes
 from siameseduo.kafka.state import Parts
 from siameseduo.kafka.stored import example_record, packed_changes, restore_model
-from siameseduo.messages.labels import Claim, Instruction, Label, RangeLabel
+from siameseduo.messages.labels import Claim, Edit, Instruction, Label, RangeLabel
 from siameseduo.messages.outputs import KeptExample, Query
 from siameseduo.messages.records import Record, Refusal
 from siameseduo.messages.reviews import Acknowledgement, Review
 from siameseduo.model.entries import READERS
-from siameseduo.model.entries.labels import Labels
+from siameseduo.model.entries.labels import Labels, ids_to_look_up
 from siameseduo.model.model import Entry, Model
 from siameseduo.model.parts import WEIGHTS
 from siameseduo.settings import Settings
@@ -152,8 +152,7 @@ class JournalApplier:
                     origins[id(given)] = each.record
                 elif not _stands(model, given):
                     refusals.append((each.record, _TOO_OLD))
-            answers = {one.id for one in labels if isinstance(one, Label) and one.features is None}
-            unknown = {id for id in answers if id not in model.log.items}
+            unknown = ids_to_look_up(model, labels)
             yield Labels(
                 labels, self._archive(model.name, unknown) if unknown and model.schema else {}
             )
@@ -224,4 +223,6 @@ def _stands(model: Model, given: Instruction) -> bool:
     if isinstance(given, Review | Acknowledgement):
         kept = model.kept.items.get(given.event)
         return bool(kept and any(action.time == given.given_at for action in kept.actions))
+    if isinstance(given, Edit):
+        return given.id in model.receipts.items
     return isinstance(given, Claim)

@@ -11,7 +11,7 @@ from siameseduo.kafka import journal
 from siameseduo.kafka.follower import StateFollower
 from siameseduo.kafka.history import range_sample
 from siameseduo.learning.method import State
-from siameseduo.messages.labels import RangeLabel, decode_label, timed_messages
+from siameseduo.messages.labels import RangeLabel, change_in, decode_label, timed_messages
 from siameseduo.messages.records import Record
 from siameseduo.model.parts import WEIGHTS
 from siameseduo.settings import Settings
@@ -53,7 +53,7 @@ class LabelAgent:
     async def _forward(self, records: Sequence[Record]) -> None:
         for record in records:
             try:
-                given, sample = decode_label(record), None
+                given, sample = change_in(decode_label(record)), None
                 if isinstance(given, RangeLabel) and given.label and given.readings is None:
                     sample = await self._sample(given)
                 while not self._outbox.journal(

@@ -35,15 +35,33 @@ def review(model: Model, given: Review) -> list[Label]:
     ]
 
 
+def restore_review(
+    model: Model, id: str, earlier: Action | None, now: float, by: str | None
+) -> list[Label]:
+    """The review as it was, with who gave it and when. The event's history shows the undo."""
+    kept, given = _kept(model, id), Review(id, model.name, None, None, None, by, now)
+    if earlier and earlier.what in ("real", "false"):
+        verdict: Verdict = "real" if earlier.what == "real" else "false"
+        given = replace(given, verdict=verdict, label=earlier.label, note=earlier.note)
+    labels = review(model, given)
+    if given.verdict and earlier:
+        kept.review = earlier
+        model.kept.put(id, kept)
+        return [replace(label, by=earlier.by, labelled_at=earlier.time) for label in labels]
+    return labels
+
+
 def answer_near_miss(model: Model, kept: KeptEvent, label: Label, now: float) -> None:
     """It is a review. One reading is too little to start a class from."""
     is_real = label.label is not None and model.settings.is_fault(label.label)
     verdict: Verdict | None = None if label.label is None else "real" if is_real else "false"
     about = label.label if is_real else None, None, label.by, label.given_at
     review(model, Review(kept.event.id, model.name, verdict, *about))
-    if (logged := model.log.items.get(label.id)) and logged.status != "labelled":
-        model.daily.use(logged, now)
-        model.log.add(replace(logged, status="labelled", question=None, labelled_at=label.given_at))
+    if logged := model.log.items.get(label.id):
+        if logged.status != "labelled":
+            model.daily.use(logged, now)
+        logged = replace(logged, status="labelled", question=None, by=label.by)
+        model.log.add(replace(logged, labelled_at=label.given_at, recorded_at=label.given_at))
 
 
 def review_by_range(model: Model, given: RangeLabel) -> None:

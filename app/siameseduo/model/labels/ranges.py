@@ -1,7 +1,8 @@
 """Labels for a time range, and the examples that stand because of them.
 
 Where ranges of one source overlap, the one given last holds the overlap. An earlier range's
-examples there are withdrawn, and come back if the later range is.
+examples there are withdrawn, and come back if the later range is. A range that is corrected keeps
+its place in that order.
 """
 
 from collections.abc import Callable, Sequence
@@ -30,12 +31,15 @@ class StoredRange(Struct):
     labelled_at: float
     order: int
     sample: list[tuple[float, Any]]
+    placed_at: float | None = None  # when it was first given, if it has since been corrected
+    corrected: list[str] = []  # the examples that someone gave a class of their own
+
+    @property
+    def place(self) -> tuple[float, int]:
+        return self.given_at if self.placed_at is None else self.placed_at, self.order
 
     def overlaps(self, other: "StoredRange") -> bool:
         return self.source == other.source and self.start <= other.end and other.start <= self.end
-
-    def is_later(self, other: "StoredRange") -> bool:
-        return (self.given_at, self.order) > (other.given_at, other.order)
 
 
 RANGE = Part("range/", StoredRange)
@@ -66,7 +70,16 @@ class Ranges(KeyedParts[StoredRange]):
         times = given.given_at, given.labelled_at or given.given_at
         order = 1 + max((item.order for item in ranges.values()), default=0)
         new = StoredRange(*span, given.label, given.by, given.pinned, *times, order, sample)
-        changed = [new, earlier or new]
+        if earlier and sample is earlier.sample:
+            new.corrected = earlier.corrected
+        if earlier and earlier.label and same:
+            new.placed_at, new.order = earlier.place
+        return self.replace(given, new)
+
+    def replace(self, given: RangeLabel, new: StoredRange) -> list[Label]:
+        """`given` says which range, who changes it and when."""
+        ranges = self.items
+        changed = [new, ranges.get(given.id, new)]
         before = self._standing(changed, given)
         self.put(given.id, new)
         after = self._standing(changed, given)
@@ -85,7 +98,7 @@ class Ranges(KeyedParts[StoredRange]):
         for id, item in ranges.items():
             if not any(map(item.overlaps, spans)):
                 continue
-            over = [r for r in ranges.values() if r.overlaps(item) and r.is_later(item)]
+            over = [r for r in ranges.values() if r.overlaps(item) and r.place > item.place]
             for number, (time, features) in enumerate(item.sample):
                 if not any(later.start <= time <= later.end for later in over):
                     about = given.model, item.label, given.given_at, features, item.source, time

@@ -45,6 +45,8 @@ class LoggedReading:
     labelled_at: float = 0.0
     pinned: bool = False
     order: int = 0
+    by: str | None = None
+    recorded_at: float | None = None  # the kept example's time; None if only that has it, and `by`
 
     def query(self, model: str, schema: Schema) -> Query:
         assert self.question is not None
@@ -71,6 +73,19 @@ class QueryLog(KeyedParts[LoggedReading]):
         alike[logged.id] = logged
         while logged.status != "open" and len(alike) > self._closed_limit:
             self.remove(next(iter(alike)))
+
+    def put_back(self, logged: LoggedReading) -> None:
+        """An open query takes its old place, since they expire in order."""
+        self.remove(logged.id)
+        self.put(logged.id, logged)
+        alike = self._by_status[logged.status]
+        in_order = sorted([*alike.values(), logged], key=lambda each: each.order)
+        alike.clear()
+        alike |= {each.id: each for each in in_order}
+
+    @property
+    def has_every_label(self) -> bool:
+        return len(self._by_status["labelled"]) < self._closed_limit
 
     def remove(self, name: str) -> None:
         super().remove(name)
