@@ -32,7 +32,7 @@ def list_(
     """List the sources, the healthy ones last, and the mutes that have yet to end."""
     from siameseduo.console import asks, sources
 
-    ask = asked(asks.SourceSearch, source=pattern, model=model, limit=limit)
+    ask = asked(asks.FleetSearch, source=pattern, model=model, limit=limit)
     with deployment(settings) as (view, _):
         found = sources.search(view, ask).model_dump()
     rows = [[s["model"], s["name"], s["state"], minute(s["until"])] for s in found["sources"]]

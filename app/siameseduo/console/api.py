@@ -7,7 +7,7 @@ from typing import Any
 
 from confluent_kafka.admin import AdminClient
 
-from siameseduo.console import asks, claims, events, overview, replies, review, sources
+from siameseduo.console import asks, claims, events, overview, replies, review, sources, timeline
 from siameseduo.console.archive import Archives
 from siameseduo.console.cache import Cached
 from siameseduo.console.labelling import Labelling
@@ -91,6 +91,21 @@ def operations(
             labelling.label,
         ),
         Operation(
+            *("POST", "/api/pins", "Pin or unpin a label, and change nothing else."),
+            *(asks.NewPin, replies.Saved),
+            labelling.send_as_asked,
+        ),
+        Operation(
+            *("POST", "/api/undos", "Put back what an edit replaced."),
+            *(asks.NewUndo, replies.Saved),
+            labelling.send_as_asked,
+        ),
+        Operation(
+            *("GET", "/api/classes", "Count the labels that stand."),
+            *(asks.AboutModel, replies.Classes),
+            lambda ask: review.classes(archives.of(ask.model)),
+        ),
+        Operation(
             *("GET", "/api/ranges", "Search labelled ranges, the newest first."),
             *(asks.Search, replies.Ranges),
             lambda ask: overview.ranges(view, ask),
@@ -98,7 +113,7 @@ def operations(
         Operation(
             *("POST", "/api/ranges", "Label a source's time range, or correct or withdraw that."),
             *(asks.NewRange, replies.Saved),
-            labelling.send,
+            labelling.label_range,
         ),
         Operation(
             *("GET", "/api/events", "List events, the newest first."),
@@ -122,8 +137,18 @@ def operations(
         ),
         Operation(
             *("GET", "/api/sources", "List sources and mutes."),
-            *(asks.SourceSearch, replies.Sources),
+            *(asks.FleetSearch, replies.Sources),
             partial(sources.search, view),
+        ),
+        Operation(
+            *("GET", "/api/source", "Show a source's state, events and labels over some hours."),
+            *(asks.SourceSpan, replies.WholeSource),
+            lambda ask: timeline.show(view, archives.of(ask.model), ask),
+        ),
+        Operation(
+            *("GET", "/api/signals", "Read a source's signals over some hours from Kafka."),
+            *(asks.SignalSearch, replies.Signals),
+            partial(timeline.signals, settings, admin, view),
         ),
         Operation(
             *("POST", "/api/mutes", "Mute sources for a while, or end that."),

@@ -13,6 +13,8 @@ from siameseduo.kafka.clients import read_topic
 from siameseduo.kafka.state import example_prefix
 from siameseduo.learning.method import Floats, State
 from siameseduo.messages.outputs import KeptExample
+from siameseduo.model.labels.versions import NOTHING, label_version
+from siameseduo.model.queries.log import LOGGED
 from siameseduo.settings import Settings
 
 _MODELS_HELD = 4
@@ -32,7 +34,7 @@ class Archive:
         self._lock = threading.Lock()
         self._held: dict[bytes, Held] = {}
         self._by_id: dict[str, Held] = {}
-        self._next_offset = 0
+        self._next_offset, self.is_full = 0, False
         self.opinions = Cached[dict[str, dict[str, float]]]()
 
     def examples(self) -> dict[str, Held]:
@@ -44,7 +46,12 @@ class Archive:
 
     def message(self, held: Held) -> State:
         assert self.schema is not None
-        return held.example.message() | {"features": self.schema.features(held.vector)}
+        example, features = held.example, self.schema.features(held.vector)
+        version = label_version(example.labelled_at, example.pinned)
+        if example.label is None:  # an answer that was undone leaves its query unanswered
+            logged = self._view.follower.part(self._model, LOGGED, example.id)
+            version = NOTHING if logged and logged.status != "labelled" else version
+        return example.message() | {"features": features, "version": version}
 
     def _read_on(self, schema: Schema) -> bool:
         """Whether there was anything new."""
@@ -64,6 +71,7 @@ class Archive:
                         held[record.key] = Held(replace(example, features=[]), vector)
                 if len(held) > room:
                     del held[next(iter(held))]
+                    self.is_full = True
             self._next_offset = record.offset + 1
         return found
 

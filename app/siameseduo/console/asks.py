@@ -1,11 +1,13 @@
 """What the API takes: a JSON body for POST, and otherwise the query string."""
 
-from typing import Annotated, Literal
+from datetime import datetime
+from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from siameseduo.limits import NAME_LENGTH, NOTE_LENGTH
 from siameseduo.names import DEFAULT_MODEL
+from siameseduo.times import time_zone
 
 Name = Annotated[str, Field(max_length=NAME_LENGTH)]
 
@@ -22,10 +24,34 @@ class AboutQuery(AboutModel):
     id: Name
 
 
+class Edit(Ask):
+    edit_id: Name | None = Field(
+        None,
+        description="Unique to this change. With it, the reply waits until the model has taken the "
+        "change, sending it again does no harm, and it can be undone.",
+    )
+
+
+class VersionedEdit(Edit):
+    if_version: Name | None = Field(
+        None, description="With `edit_id`: refuse with 409 unless this is the version that stands."
+    )
+
+    @model_validator(mode="after")
+    def _has_id(self) -> Self:
+        if self.if_version and not self.edit_id:
+            raise ValueError("if_version needs an edit_id")
+        return self
+
+
 class Search(AboutModel):
     search: Name = Field("", description="Words to find in the id, class, source, person or time.")
     offset: int = Field(0, ge=0)
     limit: int = Field(25, ge=1, le=100)
+    zone: Name = Field("UTC", description="Times are also found as 2026-01-31 08:00:00 here.")
+
+    def local(self, time: float) -> str:
+        return f"{datetime.fromtimestamp(time, time_zone(self.zone)):%Y-%m-%d %H:%M:%S}"
 
     def finds(self, *texts: str | None) -> bool:
         text = " ".join(filter(None, texts)).casefold()
@@ -47,13 +73,27 @@ class Release(AboutQuery):
     released_by: Name
 
 
-class NewLabel(AboutQuery):
+class NewLabel(AboutQuery, VersionedEdit):
     label: Name | None = Field(description="Null is 'cannot tell', and withdraws an earlier label.")
     labelled_by: Name | None = None
     pinned: bool | None = Field(None, description="Null leaves it as it was.")
 
 
-class NewRange(AboutModel):
+class NewPin(AboutQuery, VersionedEdit):
+    pinned: bool
+
+
+class NewUndo(AboutModel):
+    edit_id: Name = Field(description="Unique to this undo.")
+    undo: Name = Field(description="The `edit_id` of the change. If it comes later, it is dropped.")
+    if_version: Name | None = Field(
+        None,
+        description="What the change's reply gave, if any: an undo that is too late then fails.",
+    )
+    labelled_by: Name | None = None
+
+
+class NewRange(AboutModel, VersionedEdit):
     source: Name
     start: Name = Field(alias="from", description="An RFC 3339 time.")
     end: Name = Field(alias="to", description="An RFC 3339 time.")
@@ -72,24 +112,36 @@ class SourceSearch(AnyModel):
     limit: int = Field(100, ge=1, le=100_000)
 
 
+class FleetSearch(SourceSearch):
+    state: Literal["healthy", "warming up", "in an event", "silent", "muted"] | None = None
+    order: Literal["attention", "name"] = Field("attention", description="Or the healthy last.")
+    glance: bool = Field(False, description="Also give every source's state, as one letter each.")
+
+
 class EventSearch(SourceSearch):
     since: Name | None = Field(None, description="An RFC 3339 time, or so long ago, such as 7d.")
     open: bool = Field(False, description="Only those that are open.")
     status: Literal["raised", "held back", "near miss", "all"] = "raised"
+    type: Literal["anomaly", "fault", "novel", "silent", "frozen"] | None = None
+    verdict: Literal["real", "false", "none"] | None = None
+    name: Name | None = Field(None, description="Part of its name or class.")
+    order: Literal["newest", "attention"] = Field(
+        "newest", description="Or the open first, and of those the unacknowledged."
+    )
 
 
 class AboutEvent(AnyModel):
     id: Name
 
 
-class NewReview(AboutEvent):
+class NewReview(AboutEvent, VersionedEdit):
     verdict: Literal["real", "false"] | None = Field(description="Null takes a review back.")
     label: Name | None = None
     note: str | None = Field(None, max_length=NOTE_LENGTH)
     labelled_by: Name | None = None
 
 
-class NewAcknowledgement(AboutEvent):
+class NewAcknowledgement(AboutEvent, Edit):
     acknowledged_by: Name
 
 
@@ -97,7 +149,16 @@ class AboutSource(AboutModel):
     source: Name
 
 
-class NewMute(AboutSource):
+class SourceSpan(AboutSource):
+    hours: float = Field(6, gt=0, le=24 * 31)
+    to: Name | None = Field(None, description="An RFC 3339 time. Null is its latest reading.")
+
+
+class SignalSearch(SourceSpan):
+    signal: Name = Field("", description="Part of the names of those wanted.")
+
+
+class NewMute(AboutSource, Edit):
     muted_from: Name | None = Field(None, description="A time, or so long from now. Null is now.")
     muted_until: Name | None = Field(
         description="A time, or so long after its start, such as 4h. Null ends the pattern's mutes."

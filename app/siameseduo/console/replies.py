@@ -11,17 +11,26 @@ class Reply(BaseModel):
 
 class Error(Reply):
     error: str
+    version: str | None = Field(None, description="With 409: the version that stands.")
 
 
 class Saved(Reply):
-    """Kafka has acknowledged the message."""
+    """Kafka has acknowledged the message. With an `edit_id`, the model has taken it too."""
 
     id: str
+    version: str | None = Field(None, description="With an `edit_id`: the version that it made.")
+
+
+class Blind(Reply):
+    cause: str
+    text: str
 
 
 class Listed(Reply):
     name: str
     open_queries: int
+    unacknowledged: int = Field(description="Open events that nobody has acknowledged or reviewed.")
+    blind: list[Blind] = Field(description="Why it cannot raise events, if it cannot.")
 
 
 class Deployment(Reply):
@@ -63,11 +72,6 @@ class Minute(Reply):
     predicted: dict[str, int]
 
 
-class Blind(Reply):
-    cause: str
-    text: str
-
-
 class WarmingUp(Reply):
     sources: int
     until: dict[str, str] = Field(description="For the 20 sources that will be the last.")
@@ -83,11 +87,14 @@ class Model(Reply):
     classes_declared: bool = Field(description="If so, no other class is taken.")
     normal: list[str]
     features: list[str]
+    baseline_as: str | None = Field(
+        description="If queries and labels hold changes from a baseline, in what form."
+    )
     left_out: dict[str, str]
     readings: int
     counts: dict[str, int] = Field(description="Of what was left out, held back or forgotten.")
     queries: int
-    labels: int
+    labels: int = Field(description="Messages taken, with corrections and withdrawals.")
     open_queries: int
     budget: float
     tokens: float = Field(description="How many queries the budget allows now.")
@@ -98,6 +105,11 @@ class Model(Reply):
     open_events: int
     events: list[OpenEvent] = Field(description="The newest 200 of those open.")
     mix: list[Minute]
+
+
+class Classes(Reply):
+    examples: dict[str, int] = Field(description="How many labels stand, by class.")
+    more: bool = Field(description="Whether older ones went uncounted.")
 
 
 class Trend(Reply):
@@ -126,16 +138,24 @@ class ListedEvent(OpenEvent):
     note: str | None = Field(description="That one's.")
     review: EventAction | None
     acknowledged: EventAction | None
+    version: str = Field(description="Of its review.")
 
 
 class Events(Reply):
     matching: int
+    open: int = Field(description="Of those that match.")
     events: list[ListedEvent]
+
+
+class AlikeEvent(ListedEvent):
+    likeness: float | None = Field(description="Up to 1. Null where only type and class are alike.")
 
 
 class WholeEvent(ListedEvent):
     trend: Trend | None
     actions: list[EventAction]
+    alike: list[AlikeEvent] = Field(description="Earlier reviewed events, the most alike first.")
+    muted_until: str | None = Field(description="If its source is muted now.")
 
 
 class ListedSource(Reply):
@@ -156,6 +176,8 @@ class ListedMute(Reply):
 
 class Sources(Reply):
     matching: int
+    states: dict[str, int] = Field(description="How many are in each, before `state` is applied.")
+    glance: str | None = Field(description="Each state's first letter, in the order by name.")
     sources: list[ListedSource]
     mutes: list[ListedMute] = Field(description="Those that have yet to end.")
 
@@ -193,6 +215,7 @@ class Example(Reply):
     labelled_at: str
     labelled_by: str | None
     pinned: bool
+    version: str
 
 
 class Doubted(Example):
@@ -222,11 +245,39 @@ class Range(Reply):
     end: str = Field(serialization_alias="to")
     label: str
     labelled_by: str | None
+    version: str
 
 
 class Ranges(Reply):
     matching: int
     ranges: list[Range]
+
+
+class Span(Reply):
+    start: str = Field(serialization_alias="from")
+    end: str = Field(serialization_alias="to")
+
+
+class LabelMark(Reply):
+    id: str
+    label: str
+    timestamp: str
+
+
+class WholeSource(ListedSource, Span):
+    """The lists hold the newest 200 of each kind in the span."""
+
+    mutes: list[ListedMute] = Field(description="Those that have yet to end.")
+    past: list[ListedEvent] = Field(description="Events, with those that are open.")
+    ranges: list[Range]
+    labels: list[LabelMark] = Field(description="Single ones.")
+    left_out: int = Field(description="How many more there are.")
+
+
+class Signals(Span):
+    trend: Trend | None = Field(description="Null if Kafka has no readings in the span.")
+    more_signals: int = Field(description="How many were left out.")
+    sampled: bool = Field(description="Whether only stretches of the span were read.")
 
 
 class Point(Reply):

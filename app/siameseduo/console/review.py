@@ -1,5 +1,7 @@
 """Past labels, with how far the model now doubts each."""
 
+from collections import Counter
+
 import numpy as np
 
 from siameseduo.console import asks, replies
@@ -24,12 +26,19 @@ def search(
         chance = opinions.get(each.example.id, {}).get(each.example.label or "")
         return None if chance is None else 1 - chance
 
-    times = format_times([each.example.timestamp for each in held])
+    times, asked = (
+        format_times([each.example.timestamp for each in held]),
+        view.open_queries(ask.model),
+    )
     found = [
         each
         for each, time in zip(held, times, strict=True)
-        if ask.finds((e := each.example).id, e.label, e.source, e.labelled_by, time)
-        and (e.pinned or not ask.pinned)
+        if ((e := each.example).pinned or not ask.pinned)
+        and (e.label or e.id not in asked)
+        and (
+            not ask.search
+            or ask.finds(e.id, e.label, e.source, e.labelled_by, time, ask.local(e.timestamp))
+        )
     ]
     if ask.order == "doubt":
         found.sort(key=lambda each: -(doubt(each) or 0))
@@ -41,6 +50,12 @@ def search(
             replies.Doubted(**archive.message(each), predicted=predicted, doubt=doubt(each))
         )
     return replies.Examples(matching=len(found), searched=len(held), examples=shown)
+
+
+def classes(archive: Archive) -> replies.Classes:
+    counts = Counter(held.example.label for held in archive.examples().values())
+    standing = {label: count for label, count in counts.items() if label}
+    return replies.Classes(examples=standing, more=archive.is_full)
 
 
 def _opinions(

@@ -66,10 +66,11 @@ def routes(
     ]
 
 
-def refusal(status: int, cause: str) -> web.Response:
+def refusal(status: int, cause: str, version: str | None = None) -> web.Response:
     challenge = {"WWW-Authenticate": 'Basic realm="siameseduo", charset="UTF-8"'}
     headers = _HEADERS | (challenge if status == 401 else {})
-    return web.json_response({"error": cause}, status=status, headers=headers)
+    body = {"error": cause} | ({"version": version} if version else {})
+    return web.json_response(body, status=status, headers=headers)
 
 
 def _guarded(handler: Handler, settings: ConsoleSettings) -> Handler:
@@ -79,7 +80,7 @@ def _guarded(handler: Handler, settings: ConsoleSettings) -> Handler:
             guard.check_token(request, settings)
             response = await handler(request)
         except RefusalError as error:
-            return refusal(error.status, str(error))
+            return refusal(error.status, str(error), error.version)
         except InputError as error:
             return refusal(400, str(error))
         except BrokerError as error:

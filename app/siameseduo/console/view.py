@@ -3,6 +3,7 @@
 import reprlib
 import time
 from collections.abc import Callable, Iterable
+from math import isfinite
 from typing import Any, TypeVar
 
 from msgspec import structs
@@ -92,21 +93,40 @@ class View:
         return self._each(model, SOURCE, lambda record: record)
 
     def kept(self, model: str) -> dict[str, KeptEvent]:
-        """Without their evidence."""
-        return self._each(
-            model, KEPT, lambda whole: structs.replace(whole, trend=None, signatures=[])
-        )
+        """Without their evidence, but for the signatures of those that were reviewed."""
+
+        def digest(whole: KeptEvent) -> KeptEvent:
+            signatures = whole.signatures if whole.verdict else []
+            return structs.replace(whole, trend=None, examples=[], signatures=signatures)
+
+        return self._each(model, KEPT, digest)
 
     def mutes(self, model: str) -> Mutes:
         return self.follower.part(model, MUTES) or Mutes()
 
     def warming(self, model: str) -> dict[str, float]:
-        pages = self._digested(model, PAGE, self.follower.pages(model), lambda page: page.warming)
-        return {source: until for page in pages.values() for source, until in page.items()}
+        return {name: at for page in self._pages(model).values() for name, at in page[1].items()}
+
+    def latest_time(self, model: str, source: str) -> float | None:
+        """Of the source's readings, at its last checkpoint."""
+        packed = self.follower.pages(model)
+        times = [
+            each.state.condition.spoke
+            for name, (names, _) in self._pages(model).items()
+            if source in names and PAGE + name in packed
+            for each in PAGE.read(packed[PAGE + name]).sources()
+            if each.name == source and each.state.condition
+        ]
+        return max(filter(isfinite, times), default=None)
 
     def ranges(self, model: str) -> dict[str, StoredRange]:
         """Without their readings."""
         return self._each(model, RANGE, lambda whole: structs.replace(whole, sample=[]))
+
+    def _pages(self, model: str) -> dict[str, tuple[list[str], dict[str, float]]]:
+        return self._digested(
+            model, PAGE, self.follower.pages(model), lambda p: (p.names, p.warming)
+        )
 
     def _single(self, model: str, kind: Part[T], digest: Callable[[T], Digest]) -> Digest:
         if (data := self.follower.packed(model, kind)) is None:

@@ -1,8 +1,8 @@
 """Finding a time range's readings in Kafka."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 from itertools import chain
 from statistics import median
 from typing import NamedTuple
@@ -37,7 +37,7 @@ MOST_RECORDS, _STRETCHES = 1_000_000, 24
 _PROBE = 500  # records that tell the time at an offset
 
 
-class _Wanted(NamedTuple):
+class Wanted(NamedTuple):
     model: str
     source: str
     start: float
@@ -55,17 +55,9 @@ def range_sample(
 ) -> Sample:
     """Raises InputError if the readings are not there."""
     own, span = settings.for_model(model), f"from {format_time(start)} to {format_time(end)}"
-    with as_broker_error("search the readings"):
-        existing = admin.list_topics(timeout=TIMEOUT).topics
-        topics = [name for name in readings_topics(admin, settings) if name in existing]
-        # A broker that is starting answers before it knows its topics. That is no expiry.
-        if settings.topics.labels not in existing or any(existing[t].error for t in topics):
-            raise BrokerError("cannot search the readings: Kafka does not list its topics")
-        places = [(topic, number) for topic in topics for number in existing[topic].partitions]
-        with closing(consumer(settings, SIGNAL_ENDS)) as client:
-            search = _Search(client, settings, _Wanted(model, source, start, end), own.range_slack)
-            readings = chain.from_iterable(search.readings(places, is_embedded(admin)))
-            sample = sample_of(readings, own, schema, start, end)
+    wanted = Wanted(model, source, start, end)
+    with searching(admin, settings, wanted, MOST_RECORDS) as search:
+        sample = sample_of(chain.from_iterable(search.readings()), own, schema, start, end)
     if not sample:
         raise InputError(
             NO_READINGS
@@ -83,31 +75,59 @@ def range_sample(
     return sample
 
 
-class _Search:
+@contextmanager
+def searching(
+    admin: AdminClient, settings: Settings, wanted: Wanted, most: int
+) -> Iterator["Search"]:
+    """Each pass reads at `most` so many records."""
+    with as_broker_error("search the readings"):
+        existing = admin.list_topics(timeout=TIMEOUT).topics
+        topics = [name for name in readings_topics(admin, settings) if name in existing]
+        # A broker that is starting answers before it knows its topics. That is no expiry.
+        if settings.topics.labels not in existing or any(existing[t].error for t in topics):
+            raise BrokerError("cannot search the readings: Kafka does not list its topics")
+        places = [(topic, number) for topic in topics for number in existing[topic].partitions]
+        with closing(consumer(settings, SIGNAL_ENDS)) as client:
+            yield Search(client, settings, wanted, places, most, is_embedded(admin))
+
+
+class Search:
     """Goes through three passes, until the source's readings are seen to reach the range's end.
 
-    1. The records that Kafka's time index gives for the range.
+    1. The records that Kafka's time index gives for the range, and earlier ones if the source's
+       clock is ahead of the records' times.
     2. Those that the index hides: it stops at the first record from any clock that is fast.
     3. Later ones, for readings that were written late.
     """
 
-    def __init__(self, client: Consumer, settings: Settings, wanted: _Wanted, slack: float) -> None:
-        self._client, self._wanted, self._slack = client, wanted, slack
+    def __init__(
+        self,
+        client: Consumer,
+        settings: Settings,
+        wanted: Wanted,
+        places: list[Place],
+        most: int,
+        embedded: bool,
+    ) -> None:
+        self._client, self._wanted, self._places, self._embedded = client, wanted, places, embedded
+        self._slack = settings.for_model(wanted.model).range_slack
+        self._share = most // max(len(places), 1)
         self._decoder = ReadingDecoder(settings.input)
-        self.earliest, self.found = float("inf"), False
+        self.earliest, self.found, self.sampled = float("inf"), False, False
         self._reached = self._reached_in_order = False  # the range's end
         self._seen_on: set[Place] = set()
 
-    def readings(self, places: list[Place], embedded: bool) -> Iterator[list[Reading]]:
-        wanted, slack = self._wanted, self._slack
-        if embedded:  # it has no index by time, and keeps little
+    def readings(self) -> Iterator[list[Reading]]:
+        wanted, slack, places, share = self._wanted, self._slack, self._places, self._share
+        if self._embedded:  # it has no index by time, and keeps little
             firsts, lasts = (
                 {at: offset_range(self._client, *at)[side] for at in places} for side in (0, 1)
             )
         else:
             firsts = self._offsets(places, wanted.start - slack)
+            if (lead := self._lead(firsts)) > slack:
+                firsts = self._offsets(places, wanted.start - lead - slack)
             lasts = self._offsets(places, wanted.end + slack)
-        share = MOST_RECORDS // max(len(places), 1)
         # 1
         yield from self._read_evenly({at: range(firsts[at], lasts[at]) for at in places}, share)
         if self.found and self._reached_in_order:  # with no key, it is on other partitions too
@@ -132,9 +152,24 @@ class _Search:
             if any(begun or self._is_keyed(record) for record in past):
                 return
 
+    def _lead(self, ends: dict[Place, int]) -> float:
+        """How far the source's clock is ahead, by its last readings before these offsets."""
+        left = {at: range(offset_range(self._client, *at)[0], end) for at, end in ends.items()}
+        for size in (_PROBE, self._share // 20):
+            spans = {at: span[-size:] for at, span in left.items()}
+            own = chain.from_iterable(map(self._own, read_spans(self._client, spans)))
+            if leads := [r.time - r.record.timestamp / 1000 for r in own if r.record]:
+                return median(leads[-_PROBE:])
+        return 0.0
+
+    def _own(self, records: Sequence[Record]) -> list[Reading]:
+        readings, wanted = self._decoder.decode(records)[0], self._wanted
+        return [r for r in readings if r.source == wanted.source and r.model == wanted.model]
+
     def _read_evenly(self, spans: dict[Place, range], share: int) -> Iterator[list[Reading]]:
         """At most `share` records of each partition."""
         count = _STRETCHES if any(len(span) > share for span in spans.values()) else 1
+        self.sampled |= count > 1
         for stretch in range(count):
             parts = {}
             for at, span in spans.items():
@@ -187,8 +222,7 @@ class _Search:
         """The source's readings at these offsets."""
         wanted = self._wanted
         for records in read_spans(self._client, spans):
-            readings = self._decoder.decode(records)[0]
-            own = [r for r in readings if r.source == wanted.source and r.model == wanted.model]
+            own = self._own(records)
             self.earliest = min([self.earliest, *(reading.time for reading in own)])
             self.found |= any(wanted.start <= reading.time <= wanted.end for reading in own)
             self._seen_on |= {(r.record.topic, r.record.partition) for r in own if r.record}

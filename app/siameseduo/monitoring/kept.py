@@ -59,6 +59,11 @@ class KeptEvent(Struct):
     def acknowledged(self) -> Action | None:
         return next((each for each in self.actions if each.what == "acknowledged"), None)
 
+    @property
+    def needs_attention(self) -> bool:
+        is_open = self.status == "raised" and self.closed is None
+        return is_open and not (self.verdict or self.acknowledged)
+
     def add(self, action: Action) -> None:
         self.actions = [*self.actions, action]
         if len(self.actions) > _ACTIONS:
@@ -111,7 +116,7 @@ class KeptEvents(KeyedParts[KeptEvent]):
     def precedents(self, width: int) -> Precedents:
         if self._precedents is None:
             reviewed = (kept for kept in self.items.values() if kept.verdict and kept.signatures)
-            self._precedents = Precedents(list(map(_precedent, reviewed)), width)
+            self._precedents = Precedents(list(map(precedent, reviewed)), width)
         return self._precedents
 
     def close(self, kept: KeptEvent, time: float, reason: str | None) -> None:
@@ -158,7 +163,7 @@ class KeptEvents(KeyedParts[KeptEvent]):
             self._precedents = None
 
 
-def _precedent(kept: KeptEvent) -> Precedent:
+def precedent(kept: KeptEvent) -> Precedent:
     event = kept.event
     return Precedent(
         event.id, event.source, kept.signatures, kept.verdict == "real", bool(kept.name)

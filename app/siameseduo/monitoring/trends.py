@@ -17,7 +17,7 @@ from siameseduo.learning.method import Floats, State
 from siameseduo.times import format_times
 
 POINTS = 60
-_SIGNALS = 8
+SIGNALS = 8
 
 
 def points(times: Sequence[float], rows: Floats) -> list[bytes]:
@@ -50,13 +50,13 @@ class Trend:
 
     def narrowed(self) -> Self:
         """With the signals that changed most, if there are many."""
-        if len(self.columns) <= _SIGNALS:
+        if len(self.columns) <= SIGNALS:
             return self
         held = self._array()
         values = held["values"].astype(np.float64)
         values[~np.isfinite(values)] = 0
         change = np.ptp(values, axis=0) / (np.abs(values[1:] - values[:-1]).sum(axis=0) + 1e-300)
-        shown = np.sort(np.argsort(-change, kind="stable")[:_SIGNALS])
+        shown = np.sort(np.argsort(-change, kind="stable")[:SIGNALS])
         return self.only([self.columns[at] for at in shown.tolist()])
 
     def only(self, columns: Sequence[int]) -> Self:

@@ -137,3 +137,4 @@ def test_only_the_latest_receipts_are_kept():
         owner.edit(str(number), id="unknown", label="ok")
     owner.restart()
     assert list(owner.model.receipts.items) == list(map(str, range(1, EDITS_KEPT + 1)))
+    assert "only the last" in owner.edit("late", undo="0", if_version="none").cause

@@ -4,6 +4,7 @@ from copy import deepcopy
 from dataclasses import replace
 
 from siameseduo.errors import InputError
+from siameseduo.limits import EDITS_KEPT
 from siameseduo.messages.labels import Edit, Label, Pin, RangeLabel, Undo
 from siameseduo.messages.reviews import Acknowledgement, NewMute, Review
 from siameseduo.model.entries.label_batch import LabelBatch
@@ -22,7 +23,7 @@ def edit(model: Model, batch: LabelBatch, given: Edit) -> None:
         return
     try:
         if isinstance(given.change, Undo):
-            receipt = _undo(model, batch, given.change)
+            receipt = _undo(model, batch, given.change, was_saved=bool(given.if_version))
         else:
             receipt = _change(model, batch, given)
     except InputError as error:
@@ -67,9 +68,11 @@ def _before(model: Model, batch: LabelBatch, given: Edit) -> Before:
     return Before("other", "", 0)
 
 
-def _undo(model: Model, batch: LabelBatch, given: Undo) -> Receipt:
+def _undo(model: Model, batch: LabelBatch, given: Undo, was_saved: bool) -> Receipt:
     """It may overtake its edit, which is then never made."""
     done = model.receipts.items.get(given.edit)
+    if was_saved and not done:
+        raise InputError(f"only the last {EDITS_KEPT} edits can be undone")
     if not (done and done.outcome == "saved"):
         model.receipts.add(given.edit, Receipt("undone"))
         return Receipt("saved")
