@@ -19,7 +19,9 @@ export async function call(method, path, fields = {}) {
   const reply = await response.json().catch(() => null);
   if (response.ok && reply) return reply;
   const cause = reply?.error ?? `the server answered ${response.status}, and not as a worker does`;
-  throw Object.assign(new Error(cause), { status: response.status });
+  throw Object.assign(new Error(cause), { status: response.status, version: reply?.version });
 }
 
 export const get = (path, fields) => call("GET", path, fields);
+
+export const newId = () => crypto.getRandomValues(new BigUint64Array(1))[0].toString(36);

@@ -1,14 +1,11 @@
 // The classes as buttons, and a field for any other.
 
 import { meter } from "./charts.js";
-import { button, h } from "./dom.js";
+import { h } from "./dom.js";
 import { chip, colour, percent } from "./format.js";
+import { keyed } from "./input.js";
 
 const KEYS = [..."1234567890"];
-
-export const keyed = (key, text, action, attributes = {}) =>
-  button([h("kbd", { "aria-hidden": "true" }, key === "Escape" ? "Esc" : key), text], action,
-    { "aria-keyshortcuts": key, ...attributes });
 
 /**
  * Each key's class, in the order to show them. A class named by a digit has that key, and those
@@ -47,17 +44,4 @@ export function otherClass(model, choose) {
     h("label", {}, model.classes_declared ? "A declared class" : "A class, new or known", input),
     h("datalist", { id: list }, model.classes.map((name) => h("option", { value: name }))),
     h("button", { class: "primary" }, "Save"));
-}
-
-/** Presses the button within `root` that has this key. */
-export function pressShortcut(root, event) {
-  const typing = event.target.matches?.("input:not([type=range], [type=checkbox]), select");
-  const isOn = document.getElementById("keys").checked && !typing;
-  if (event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
-  if (!isOn && event.key !== "Escape") return;
-  const target = [...root.querySelectorAll("[aria-keyshortcuts]")]
-    .find((each) => each.ariaKeyShortcuts.toLowerCase() === event.key.toLowerCase());
-  if (!target || target.closest("[hidden]")) return;
-  event.preventDefault();
-  target.click();
 }

@@ -56,3 +56,13 @@ export async function repeat(seconds, signal, step) {
     await new Promise((resolve) => setTimeout(resolve, document.hidden ? 250 : seconds * 1000));
   }
 }
+
+/** A step that fetches and then shows the reply, or its `error`, unless a later one has begun. */
+export function latest(fetch, show) {
+  let turn = 0;
+  return async () => {
+    const mine = ++turn;
+    const reply = await fetch().catch(({ message, status }) => ({ error: message, status }));
+    if (mine === turn) show(reply);
+  };
+}

@@ -44,13 +44,18 @@ export function waveforms(features) {
   return lanes.length > 0 && [h("h3", {}, "Waveform"), h("div", { class: "lanes" }, lanes)];
 }
 
-export function allValues(features, open = false) {
+const RELATIVE = { difference: "changes from", share: "changes as shares of" };
+
+export const relativeNote = (model) => model.baseline_as &&
+  hint(h("strong", {}, "Not raw values: "), `these are ${RELATIVE[model.baseline_as]} the source's baseline.`);
+
+export function allValues(model, features, open = false) {
   const pairs = named(features);
   const list = h("dl", { class: "values" });
   const draw = () => list.hasChildNodes() || list.append(...pairs.map(([name, each]) =>
     h("div", {}, h("dt", {}, name), h("dd", {}, value(each)))));
   const summary = h("summary", {}, `This reading's values (${count(pairs.length)})`);
-  return h("details", { open, ontoggle: draw }, summary, list);
+  return h("details", { open, ontoggle: draw }, summary, relativeNote(model), list);
 }
 
 /** The query above each class's nearest example, with the closest value in each column marked. */

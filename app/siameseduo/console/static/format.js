@@ -20,22 +20,37 @@ export function value(number) {
   return number.toLocaleString(undefined, digits);
 }
 
-export const clock = (time, timeStyle = "medium") =>
-  new Date(time).toLocaleTimeString(undefined, { timeStyle });
+// One form in every language, so that a search finds a time as it is shown.
+const local = (time) => new Date(+new Date(time) - 60_000 * new Date(time).getTimezoneOffset()).toISOString();
 
-export const moment = (time) =>
-  new Date(time).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" });
+export const zone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
-export function span(from, to) {
-  const sameDay = new Date(from).toDateString() === new Date(to).toDateString();
-  return `${moment(from)} to ${sameDay ? clock(to) : moment(to)}`;
+export const day = (time) => local(time).slice(0, 10);
+
+export const clock = (time, isShort = false) => local(time).slice(11, isShort ? 16 : 19);
+
+export const moment = (time) => `${day(time)} ${clock(time)}`;
+
+export const span = (from, to) => `${moment(from)} to ${day(from) === day(to) ? clock(to) : moment(to)}`;
+
+export function duration(seconds) {
+  const [unit, size] = UNITS.find(([, size]) => seconds >= 2 * size) ?? ["second", 1];
+  return plural(Math.floor(seconds / size), unit);
 }
 
-export function ago(time) {
-  const seconds = (new Date(time) - Date.now()) / 1000;
-  const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size) ?? [];
-  return unit ? new Intl.RelativeTimeFormat("en").format(Math.trunc(seconds / size), unit) : "just now";
+function since(time) {
+  const seconds = (Date.now() - new Date(time)) / 1000;
+  return seconds < -5 ? `in ${duration(-seconds)}` : seconds < 5 ? "just now" : `${duration(seconds)} ago`;
 }
+
+/** It keeps itself up to date. */
+export const ago = (time) => h("time", { datetime: time, title: moment(time) }, since(time));
+
+setInterval(() => {
+  for (const node of document.querySelectorAll("time")) {
+    if (node.textContent !== since(node.dateTime)) node.textContent = since(node.dateTime);
+  }
+}, 1000);
 
 export const sourceName = (source) => source || "no source";
 

@@ -1,10 +1,10 @@
 // The Label page: one question after another.
 
-import { keyed, pressShortcut } from "./choices.js";
 import { announce, button, code, fill, h, hint, notice, redraw, repeat } from "./dom.js";
 import { reasonOf } from "./evidence.js";
 import { moment, percent, plural, sourceName } from "./format.js";
-import { save } from "./outbox.js";
+import { settle } from "./input.js";
+import { outcomeOf } from "./outcome.js";
 import { question } from "./question.js";
 import { Queue } from "./queue.js";
 
@@ -12,40 +12,28 @@ const RENEW_SECONDS = 30;
 
 export function labelPage(root, model, signal) {
   const queue = new Queue(model.name);
-  const history = []; // of what can be undone
+  const outcome = outcomeOf(root, model.name, signal, changed);
   let current = null;
-  let busy = null; // the job in hand: a key pressed meanwhile would land on a question not yet seen
   let taught = null; // the model's version before the last answer
 
   const [evidence, panel] = [h("section", { class: "card evidence" }), h("div", { class: "panel" })];
   const waiting = h("div");
-  const [status, learned] = [h("span", { role: "status" }), h("small")];
-  const undoButton = keyed("U", "Undo", async () => (await busy, alone(undo)), { hidden: true, class: "quiet" });
-  const outcome = h("div", { class: "outcome" }, h("p", {}, status, learned), undoButton);
-  const side = h("section", { class: "card answer", "aria-label": "Your answer" }, panel, outcome);
+  const side = h("section", { class: "card answer", "aria-label": "Your answer" }, panel, outcome.node);
   fill(root, evidence, side);
 
-  function say(text, mood = "") {
-    fill(status, text);
-    outcome.className = `outcome ${mood}`;
-    undoButton.hidden = !history.length || mood === "bad";
-    fill(learned);
-  }
-
-  async function alone(job) {
-    if (busy || signal.aborted) return;
-    root.classList.add("busy");
-    await (busy = job().finally(() => ((busy = null), root.classList.remove("busy"))));
+  function answer(...edit) {
+    taught = model.version;
+    outcome.save(...edit);
   }
 
   function show(query) {
     const hadFocus = side.contains(document.activeElement);
-    const actions = { answer: (...given) => alone(() => answer(...given)), skip: () => alone(skip) };
-    current = query && question(model, query, actions);
+    current = query && question(model, query, { answer, skip: () => outcome.alone(skip) });
     root.classList.toggle("idle", !current);
     fill(evidence, current?.evidence ?? waiting);
     fill(panel, current?.panel);
     if (!current) return;
+    settle();
     if (hadFocus) current.title.focus({ preventScroll: true });
     scrollTo(0, 0);
     const guess = query.predicted === null ? "" : ` The model says ${query.predicted}.`;
@@ -61,58 +49,28 @@ export function labelPage(root, model, signal) {
   }
 
   function skip() {
-    queue.skip(current.query.id);
-    history.push({ query: current.query });
-    say("Skipped.");
+    const { id } = current.query;
+    queue.skip(id);
+    outcome.remember(async () =>
+      outcome.say(await goBack(id) ? "Back to the one you skipped." : "The one you skipped has gone to someone else."));
+    outcome.say("Skipped.");
     return advance();
   }
 
-  async function answer(message, subject) {
-    taught = model.version;
-    say("Saving…");
-    const what = `${subject} as ${message.label ?? "“cannot tell”"}`;
-    const cause = await save(message, what);
-    if (cause) say(`Not saved: ${cause}. Answer again, or try later from the top of the page.`, "bad");
-    else if (message.id === current?.query.id) await advance();
+  async function changed(edit) {
+    const { path, message: { id } } = edit.of ?? edit;
+    if (path === "ranges") return current?.rangeChanged(edit);
+    if (path !== "labels") return;
+    if (!edit.of) return id === current?.query.id && advance();
+    if (edit.of.reply && !(await goBack(id))) fill(outcome.detail, "Its question has closed, or gone to someone else.");
   }
 
-  // Also heard when an answer that had failed is sent again.
-  function saved({ detail: { message, what } }) {
-    if (message.model !== model.name) return;
-    const isCurrent = current && message.id === current.query.id;
-    if ("from" in message) current?.rangeSaved(message);
-    else queue.answered(message.id);
-    if (isCurrent || ("from" in message && message.label !== null)) {
-      history.push({ message, what, query: isCurrent && current.query });
-    }
-    say(`Saved: ${what}.`, "good");
-    if (isCurrent) alone(advance);
-  }
-
-  async function undo() {
-    const last = history.at(-1);
-    if (!last) return;
-    if (!last.message) return unskip(history.pop().query);
-    say("Undoing…");
-    taught = model.version;
-    const cause = await save({ ...last.message, label: null }, `the undoing of ${last.what}`);
-    if (cause) return say(`Not undone: ${cause}. Try again from the top of the page.`, "bad");
-    history.length = history.indexOf(last);
-    say(`Undone: ${last.what}.`);
-    if (!last.query) return;
-    goBack(last.query);
-    current.isUndone = true;
-  }
-
-  async function unskip(query) {
-    const isFree = await queue.renew(query.id).catch(() => false);
-    say(isFree ? "Back to the one you skipped." : "The one you skipped has gone to someone else.");
-    if (isFree) goBack(query);
-  }
-
-  function goBack(query) {
-    if (current && current.query.id !== query.id) queue.release(current.query.id);
+  async function goBack(id) {
+    const query = await queue.take(id).catch(() => null);
+    if (!query) return false;
+    if (current && current.query.id !== id) queue.release(current.query.id);
     show(query);
+    return true;
   }
 
   function idle({ error, held_by_others: held, skipped, mine, budget, labels }) {
@@ -133,27 +91,25 @@ export function labelPage(root, model, signal) {
 
   async function renew() {
     const held = current;
-    if (!held || held.isUndone || busy) return;
-    const isMine = await queue.renew(held.query.id).catch(() => true);
-    if (isMine || held !== current || busy) return;
-    say("This question has closed, or gone to someone else. Skip it, or answer all the same.", "bad");
+    if (!held || outcome.isBusy) return;
+    const isMine = await queue.take(held.query.id).catch(() => true);
+    if (isMine || held !== current || outcome.isBusy) return;
+    outcome.say("This question has closed, or gone to someone else. Skip it, or answer all the same.", "bad");
   }
 
   const leave = () => current && queue.release(current.query.id);
-  addEventListener("saved", saved, { signal });
-  addEventListener("keydown", (event) => pressShortcut(side, event), { signal });
   addEventListener("pagehide", leave, { signal });
   signal.addEventListener("abort", leave);
   show(null);
   fill(waiting, notice("Fetching a question…"));
-  repeat(1, signal, () => current || alone(advance));
+  repeat(1, signal, () => current || outcome.alone(advance));
   repeat(RENEW_SECONDS, signal, renew);
 
   return (fresh) => {
     model = fresh;
     current?.update(model);
-    if (taught !== null && model.version > taught && outcome.matches(".good")) {
-      fill(learned, `The model has gone from version ${taught} to ${model.version}.`);
+    if (taught !== null && model.version > taught && outcome.node.matches(".good")) {
+      fill(outcome.detail, `The model has gone from version ${taught} to ${model.version}.`);
       taught = null;
     }
   };

@@ -1,48 +1,62 @@
 // The frame: which model and page are shown, and whether the worker answers.
 
+import { address, amend, asked } from "./address.js";
 import { get } from "./api.js";
+import { isOff } from "./blind.js";
 import { code, fill, h, hint, notice, redraw, repeat } from "./dom.js";
 import { eventPage } from "./event.js";
+import { eventsPage } from "./events.js";
 import { count, plural } from "./format.js";
+import { endTyping, pressShortcut } from "./input.js";
 import { labelPage } from "./label.js";
-import { showUnsaved } from "./outbox.js";
+import { modelPage } from "./model.js";
+import { watchOutbox } from "./outbox.js";
 import { pastPage } from "./past.js";
+import { showPreferences } from "./person.js";
+import { sourcePage } from "./source.js";
+import { sourcesPage } from "./sources.js";
 import { trafficCards } from "./traffic.js";
-import { watchPage } from "./watch.js";
 
+// A page of a list is given the models in view; any other, its one model in full.
 const PAGES = new Map([
-  ["label", ["Label", labelPage]],
-  ["watch", ["Watch", watchPage]],
-  ["past", ["Past labels", pastPage]],
-  ["event", ["Event", eventPage]],
+  ["events", { title: "Events", open: eventsPage, isList: true }],
+  ["event", { title: "Event", open: eventPage, under: "events" }],
+  ["sources", { title: "Sources", open: sourcesPage, isList: true }],
+  ["source", { title: "Source", open: sourcePage, under: "sources" }],
+  ["label", { title: "Label", open: labelPage }],
+  ["past", { title: "Past labels", open: pastPage }],
+  ["model", { title: "Model", open: modelPage }],
 ]);
 const byId = (id) => document.getElementById(id);
-let shown = { key: null, ending: new AbortController() };
-let turn = 0;
+let shown = null;
+let [turn, lastModel] = [0, undefined];
 
-const address = (page, model) => `#${new URLSearchParams(model === undefined ? { page } : { page, model })}`;
-
-function wanted() {
-  const given = new URLSearchParams(location.hash.slice(1));
-  const page = PAGES.has(given.get("page")) ? given.get("page") : "label";
-  return { page, name: given.get("model") ?? shown.name, id: given.get("id") };
+/** What the address leaves open is written into it, so that Back returns to the same. */
+function wanted({ models }) {
+  let { page, model: name } = asked();
+  if (page === "watch") page = "model";
+  if (!PAGES.has(page)) page = models.every(isOff) ? "label" : "events";
+  if (!PAGES.get(page).isList) name ??= lastModel ?? models[0]?.name;
+  if (models.length && (page !== asked().page || name !== asked().model)) amend({ page, model: name });
+  return { page, name };
 }
 
 async function refresh() {
   const mine = ++turn;
   try {
     const deployment = await get("models");
-    const { page, name = deployment.models[0]?.name } = wanted();
-    const exists = deployment.models.some((each) => each.name === name);
-    if (mine === turn && !shown.key) showFrame(deployment, page, null); // in case this model fails
-    const model = exists ? await get("model", { model: name }) : null;
+    if (mine !== turn) return;
+    const { page, name } = wanted(deployment);
+    const listed = deployment.models.filter((each) => each.name === (name ?? each.name));
+    if (listed.length) lastModel = name ?? lastModel;
+    showFrame(deployment, page, name);
+    const subject = listed.length > 0 && (PAGES.get(page).isList ? listed : await get("model", { model: name }));
     if (mine !== turn) return;
     showTrouble(deployment.unready.length > 0 && [
       "warn", `This worker is not ready: ${deployment.unready.join("; ")}.`,
       "If that lasts, look at its log, or open another worker's console.",
     ]);
-    showFrame(deployment, page, model);
-    showPage(deployment, page, name, model);
+    showPage(deployment, page, name, subject);
   } catch (error) {
     if (mine !== turn) return;
     showTrouble([
@@ -57,41 +71,52 @@ function showTrouble(trouble) {
     trouble && h("p", { class: `banner ${trouble[0]}` }, h("strong", {}, trouble[1]), " ", trouble[2]));
 }
 
-function showFrame({ models }, page, model) {
-  const chooser = byId("model");
+function showFrame({ models }, page, name) {
+  const [chooser, { isList, under = page }] = [byId("model"), PAGES.get(page)];
+  const counted = ({ name: own, open_queries: open }) =>
+    open && page === "label" && own !== name ? `${own} (${plural(open, "question")})` : own;
+  const options = [...(isList ? [["", "All models"]] : []), ...models.map((each) => [each.name, counted(each)])];
   chooser.hidden = !models.length;
-  if (document.activeElement !== chooser) {
-    const label = ({ name, open_queries: open }) =>
-      open && name !== model?.name ? `${name} (${plural(open, "question")})` : name;
-    redraw(chooser, models.map((each) => [each.name, label(each)]), (pairs) =>
-      pairs.map(([value, text]) => h("option", { value }, text)));
-    chooser.selectedIndex = models.findIndex((each) => each.name === model?.name);
+  // A list that is open must not be redrawn for a count.
+  if (document.activeElement !== chooser || chooser.length !== options.length) {
+    redraw(chooser, options, () => options.map(([value, text]) => h("option", { value }, text)));
   }
+  if (!shown || chooser.value !== (name ?? "")) chooser.value = name ?? "";
   for (const link of document.querySelectorAll("nav a")) {
-    link.href = address(link.dataset.page, model?.name);
-    link.ariaCurrent = link.dataset.page === page ? "page" : null;
+    const to = link.dataset.page;
+    link.href = address({ page: to, model: PAGES.get(to).isList ? isList && name : lastModel });
+    link.ariaCurrent = to === under ? "page" : null;
   }
-  byId("version").hidden = !model;
-  redraw(byId("version"), model?.version ?? 0, (version) => h("span", {}, `version ${version}`));
-  const badges = [["open", model?.open_queries, "questions"], ["alarms", model?.open_events, "events"]];
+  const badges = [
+    ["open", (models.find((each) => each.name === lastModel) ?? models[0])?.open_queries, "open questions"],
+    ["alarms", models.reduce((sum, each) => sum + each.unacknowledged, 0), "unacknowledged"],
+  ];
   for (const [id, number, what] of badges) {
     byId(id).hidden = !number;
-    redraw(byId(id), number ?? 0, (n) => [count(n), h("span", { class: "unseen" }, ` open ${what}`)]);
+    redraw(byId(id), number ?? 0, (n) => [count(n), h("span", { class: "unseen" }, ` ${what}`)]);
   }
 }
 
-function showPage(deployment, page, name, model) {
-  const key = JSON.stringify([page, name, Boolean(model), wanted().id]);
-  if (key !== shown.key) {
-    shown.ending.abort();
-    const [title, open] = PAGES.get(page);
+function showPage(deployment, page, name, subject) {
+  byId("version").hidden = subject.version === undefined;
+  redraw(byId("version"), subject.version ?? 0, (version) => h("span", {}, `version ${version}`));
+  if (shown?.exists !== Boolean(subject)) {
+    leavePage();
+    const { title, open } = PAGES.get(page);
     const [root, ending] = [h("div", { class: `page ${page}` }), new AbortController()];
     fill(byId("page"), h("h1", { class: "unseen" }, title), root);
-    document.title = [title, model?.name, deployment.name].filter(Boolean).join(" · ");
-    const update = model ? open(root, model, ending.signal, wanted().id) : noModel(root, deployment, name, ending.signal);
-    shown = { key, name, ending, update };
+    document.title = [title, name, deployment.name].filter(Boolean).join(" · ");
+    const update = subject ? open(root, subject, ending.signal) : noModel(root, deployment, name, ending.signal);
+    shown = { exists: Boolean(subject), ending, update };
   }
-  shown.update?.(model);
+  shown.update?.(subject);
+}
+
+/** At once, so that nothing of one model stays under another's name. */
+function leavePage() {
+  shown?.ending.abort();
+  shown = null;
+  fill(byId("page"));
 }
 
 function noModel(root, { input, models }, name, signal) {
@@ -106,14 +131,14 @@ function noModel(root, { input, models }, name, signal) {
   fill(root, h("section", { class: "card wide" }, advice), trafficCards(signal));
 }
 
-for (const [id, property] of [["person", "value"], ["keys", "checked"]]) {
-  const [input, key] = [byId(id), `siameseduo ${id}`];
-  input[property] = JSON.parse(localStorage.getItem(key)) ?? input[property];
-  input.addEventListener("input", () => localStorage.setItem(key, JSON.stringify(input[property])));
-}
 byId("model").addEventListener("change", ({ target }) => {
-  location.hash = address(wanted().page.replace("event", "watch"), target.value);
+  const { page } = asked();
+  const { under = page, isList } = PAGES.get(page) ?? {};
+  location.hash = address({ ...(isList && asked()), page: under, model: target.value, offset: null });
 });
-addEventListener("hashchange", refresh);
-showUnsaved();
+addEventListener("hashchange", () => (leavePage(), endTyping(), scrollTo(0, 0), refresh()));
+addEventListener("keydown", pressShortcut);
+addEventListener("pointerdown", endTyping);
+showPreferences();
+watchOutbox();
 repeat(1.5, new AbortController().signal, refresh);

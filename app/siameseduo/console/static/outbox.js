@@ -1,46 +1,109 @@
-// Sends labels. Each is kept in the browser until Kafka has acknowledged it.
+// Sends edits. Each is kept in the browser until the model has taken it.
+//
+// An edit is {path, message, what}, where `what` describes it to people. An undo also has `of`,
+// the edit that it undoes. The window hears "saved" or "stale" with the edit as its detail.
 
-import { call } from "./api.js";
-import { announce, button, fill, h } from "./dom.js";
+import { call, newId } from "./api.js";
+import { button, h, redraw, repeat } from "./dom.js";
 import { plural } from "./format.js";
+import { settle } from "./input.js";
+import { person } from "./person.js";
 
 const PREFIX = `siameseduo ${location.pathname} unsaved `;
+const SIGNED = { acknowledgements: "acknowledged_by", pins: null };
 const sending = new Set();
 
-const keyOf = ({ model, id, source, from, to }) =>
-  PREFIX + JSON.stringify([model, id ?? [source, from, to]]);
+const keyOf = ({ path, message: { model, id, undo, source, from, to } }) =>
+  PREFIX + JSON.stringify([model, path, id ?? undo ?? [source, from, to]]);
 
-function keep(key, item) {
-  if (item) localStorage.setItem(key, JSON.stringify(item));
+// With no answer from the model, it may be in Kafka all the same.
+const mayArrive = ({ message, status }) => Boolean(message.edit_id) && !(status >= 400 && status < 500);
+
+function read(key) {
+  const edit = JSON.parse(localStorage.getItem(key));
+  if (!edit || edit.path) return edit;
+  // An earlier release kept only labels, and no version.
+  return { ...edit, path: "from" in edit.message ? "ranges" : "labels", message: { ...edit.message, if_version: "none" } };
+}
+
+const waiting = () => Object.keys(localStorage)
+  .filter((key) => key.startsWith(PREFIX) && !sending.has(key)).sort().map((key) => [key, read(key)]);
+
+function keep(key, edit) {
+  if (edit) localStorage.setItem(key, JSON.stringify(edit));
   else localStorage.removeItem(key);
   showUnsaved();
 }
 
-/** `what` describes it to people. Gives null once it is saved, and otherwise the cause. */
-export async function save(message, what) {
-  const key = keyOf(message);
-  const labelled_by = document.getElementById("person").value.trim() || undefined;
-  sending.add(key);
-  keep(key, { message, what, cause: "the page closed before Kafka answered" });
-  const cause = await call("POST", "from" in message ? "ranges" : "labels", { ...message, labelled_by })
-    .then(() => null, (error) => error.message);
+/** Gives the edit with its `reply`, or with the `cause` of its failure. */
+async function send({ path, message, what, of }, quietly = false) {
+  const edit = { path, message, what, of };
+  const key = keyOf(edit);
+  if (!quietly) {
+    sending.add(key);
+    keep(key, { ...edit, cause: "the page closed before the answer came" });
+  }
+  Object.assign(edit, await call("POST", path, message).then(
+    (reply) => ({ reply }),
+    ({ message: cause, status, version }) => ({ cause, status, version })));
   sending.delete(key);
-  keep(key, cause && { message, what, cause });
-  if (!cause) dispatchEvent(new CustomEvent("saved", { detail: { message, what } }));
-  return cause;
+  if (read(key)?.message.edit_id === message.edit_id) keep(key, edit.cause && edit);
+  if (edit.reply || edit.status === 409) dispatchEvent(new CustomEvent(edit.reply ? "saved" : "stale", { detail: edit }));
+  return edit;
 }
 
-export function showUnsaved() {
-  const keys = Object.keys(localStorage).filter((key) => key.startsWith(PREFIX) && !sending.has(key));
-  const rows = keys.sort().map((key) => {
-    const { message, what, cause } = JSON.parse(localStorage.getItem(key));
-    const retry = async () => (await save(message, what)) ?? announce(`Saved: ${what}.`);
-    return h("li", {},
-      h("span", {}, h("strong", {}, what), ` (${cause})`),
-      button("Try again", retry),
-      button("Discard", () => keep(key, null), { class: "quiet" }));
+/** It takes the place of any unsaved edit of the same thing. */
+export function save(path, fields, what) {
+  const signature = path in SIGNED ? SIGNED[path] : "labelled_by";
+  const name = person() ?? (signature === "acknowledged_by" ? "console" : undefined);
+  const edit = { path, what, message: { ...fields, ...(signature && { [signature]: name }), edit_id: newId() } };
+  const earlier = read(keyOf(edit));
+  if (!earlier || !mayArrive(earlier)) return send(edit);
+  keep(keyOf(edit), null);
+  const undone = undo(earlier);
+  sending.add(keyOf(edit));
+  keep(keyOf(edit), { ...edit, cause: "the page closed before it was sent" });
+  return undone.then(() => send(edit));
+}
+
+/** If the edit has yet to reach the model, it will be dropped there. */
+export function undo(of) {
+  const { model, edit_id: id } = of.message;
+  const message = { model, undo: id, edit_id: `undo ${id}`, if_version: of.reply?.version, labelled_by: person() };
+  return send({ path: "undos", message, what: `${of.reply ? "undoing" : "discarding"} ${of.what}`, of });
+}
+
+function row([key, edit]) {
+  const again = (fields) => () => {
+    keep(key, null);
+    send({ ...edit, message: { ...edit.message, ...fields } });
+  };
+  const discard = () => (keep(key, null), mayArrive(edit) && !edit.of && undo(edit));
+  const cause = h("span", {}, h("strong", {}, edit.what), ` (${edit.cause})`);
+  if (edit.of) {
+    return h("li", {}, cause, mayArrive(edit) ? h("em", {}, "This page keeps trying.") : button("Dismiss", discard));
+  }
+  return h("li", {}, cause,
+    edit.status === 409 && edit.version
+      ? button("Replace it with mine", again({ edit_id: newId(), if_version: edit.version }))
+      : button("Try again", again(mayArrive(edit) ? {} : { edit_id: newId() })),
+    button("Discard", discard, { class: "quiet" }));
+}
+
+function showUnsaved() {
+  const tray = document.getElementById("unsaved");
+  const before = tray.textContent;
+  redraw(tray, waiting(), (edits) => edits.length > 0 && h("div", { class: "banner bad" },
+    h("p", {}, `Not saved: ${plural(edits.length, "change")}, kept in this browser.`,
+      edits.some(([, edit]) => mayArrive(edit) && !edit.of) && " One that was sent may yet arrive, unless you discard it."),
+    h("ul", {}, edits.map(row))));
+  if (tray.textContent !== before) settle();
+}
+
+export function watchOutbox() {
+  showUnsaved();
+  addEventListener("storage", showUnsaved);
+  repeat(2, new AbortController().signal, async () => {
+    for (const [, edit] of waiting()) if (edit.of && mayArrive(edit)) await send(edit, true);
   });
-  const title = h("p", {}, `Not saved: ${plural(rows.length, "answer")}, kept in this browser.`);
-  const tray = rows.length > 0 && h("div", { class: "banner bad" }, title, h("ul", {}, rows));
-  fill(document.getElementById("unsaved"), tray);
 }

@@ -1,130 +1,151 @@
 // The Past labels page: search, correct and pin.
 
+import { asked } from "./address.js";
 import { get } from "./api.js";
 import { meter } from "./charts.js";
-import { classButtons, keyed, keysFor, otherClass, pressShortcut } from "./choices.js";
+import { classButtons, keysFor, otherClass } from "./choices.js";
 import { announce, button, code, fill, h, hint, notice, table } from "./dom.js";
-import { allValues, waveforms } from "./evidence.js";
-import { ago, chip, count, moment, named, percent, sourceName, span, value } from "./format.js";
-import { save } from "./outbox.js";
+import { allValues, relativeNote, waveforms } from "./evidence.js";
+import { choiceFilter, flagFilter, pager, textFilter } from "./filters.js";
+import { ago, chip, count, moment, named, percent, sourceName, span, value, zone } from "./format.js";
+import { keyed, showDialog } from "./input.js";
+import { outcomeOf } from "./outcome.js";
+import { Pages } from "./pages.js";
+import { person } from "./person.js";
 
 const PAGE = 25;
 const VALUES_SHOWN = 3;
 
 export function pastPage(root, model, signal) {
-  let [turn, typing] = [0, null];
-  const offsets = { labels: 0, ranges: 0 };
-  const restart = () => load(Object.assign(offsets, { labels: 0, ranges: 0 }));
-  const search = h("input", {
-    type: "search", maxlength: 256, "aria-label": "Search", placeholder: "Search by class, source, person or date",
-    oninput: () => (clearTimeout(typing), (typing = setTimeout(restart, 200))),
-  });
-  const order = h("select", { "aria-label": "Order", onchange: restart },
-    h("option", { value: "doubt" }, "Most doubted first"), h("option", { value: "newest" }, "Newest first"));
-  const pinned = h("input", { type: "checkbox", onchange: restart });
+  const outcome = outcomeOf(root, model.name, signal, changed);
   const [examples, ranges] = [h("div", {}, hint("Reading the labels…")), h("section", { class: "card", hidden: true })];
-  const dialog = h("dialog", { "aria-labelledby": "correcting", onkeydown: (event) => pressShortcut(dialog, event) });
-  const filters = h("div", { class: "filters" }, search, order, h("label", {}, pinned, " Pinned only"));
-  fill(root, h("section", { class: "card" }, filters, examples), ranges, dialog);
+  const replaced = new Map(); // by edit, its row as it was
+  let lists = {};
 
-  async function load() {
-    const [mine, asked] = [++turn, { model: model.name, search: search.value, limit: PAGE }];
+  async function search(path, fields) {
+    const reply = await get(path, { model: model.name, zone, ...fields });
+    return { ...reply, rows: reply.examples ?? reply.ranges };
+  }
+
+  function load(paths = ["labels", "ranges"]) {
+    const { search: words = "", order = "doubt", pinned = false } = asked();
+    for (const path of paths) {
+      const fields = { search: words, ...(path === "labels" && { order, pinned }) };
+      lists[path] = new Pages((offset, limit) => search(path, { ...fields, offset, limit }), PAGE);
+    }
+    return Promise.all(paths.map((path) => turn(path, "next")));
+  }
+
+  async function turn(path, way) {
+    const list = lists[path];
     try {
-      const [found, spans] = await Promise.all([
-        get("labels", { ...asked, offset: offsets.labels, order: order.value, pinned: pinned.checked }),
-        get("ranges", { ...asked, offset: offsets.ranges }),
-      ]);
-      if (mine !== turn || signal.aborted) return;
-      fill(examples, exampleList(found));
-      ranges.hidden = !spans.ranges.length;
-      fill(ranges, h("h2", {}, "Time ranges", h("small", {}, "each stands for some of the labels above")),
-        table("Time ranges", ["Label", "Range", "By", "Change"], spans.ranges.map(rangeRow), { class: "records" }),
-        pager("ranges", spans.ranges.length, spans.matching));
-      announce(`${count(found.matching)} labels found.`);
+      await list[way]();
+      if (list !== lists[path]) return;
+      draw(path);
+      if (path === "labels") announce(`${count(list.total)} labels found.`);
     } catch (error) {
-      fill(examples, notice("The labels cannot be read", hint(`The cause: ${error.message}.`), button("Try again", load)));
+      fill(examples, notice("The labels cannot be read", hint(`The cause: ${error.message}.`), button("Try again", () => load())));
     }
   }
 
-  function exampleList({ examples: found, matching, searched }) {
-    if (!searched) {
-      return notice("No labels yet", hint("Answer a question on the Label page, or run ", code("siameseduo teach FILE"), "."));
+  function draw(path) {
+    const { rows, before, total, reply } = lists[path];
+    const paging = pager(before, rows.length, total, PAGE, (to) => outcome.alone(() => turn(path, to > before ? "next" : "previous")));
+    if (path === "ranges") {
+      ranges.hidden = !rows.length;
+      fill(ranges, h("h2", {}, "Time ranges", h("small", {}, "each stands for some of the labels above")),
+        table("Time ranges", ["Label", "Range", "By", "Change"], rows.map(rangeRow), { class: "records" }), paging);
+    } else if (!reply.searched) {
+      fill(examples, notice("No labels yet", hint("Answer a question on the Label page, or run ", code("siameseduo teach FILE"), ".")));
+    } else if (!rows.length) {
+      fill(examples, notice("Nothing matches", hint(`Try fewer words: ${count(reply.searched)} labels were searched.`)));
+    } else {
+      const headings = ["Label", "The model now", "Reading", "By", "Change"];
+      fill(examples, relativeNote(model), table("Past labels", headings, rows.map(exampleRow), { class: "records" }), paging);
     }
-    if (!found.length) return notice("Nothing matches", hint(`Try fewer words: ${count(searched)} labels were searched.`));
-    const headings = ["Label", "The model now", "Reading", "By", "Change"];
-    return [table("Past labels", headings, found.map(exampleRow), { class: "records" }), pager("labels", found.length, matching)];
   }
 
-  function pager(list, shown, all) {
-    const from = offsets[list];
-    const step = (text, to, disabled) => button(text, () => load((offsets[list] = to)), { disabled });
-    return all > PAGE && h("div", { class: "pager" },
-      hint(`${count(from + 1)} to ${count(from + shown)} of ${count(all)}`),
-      step("Previous", from - PAGE, !from), step("Next", from + PAGE, from + shown >= all));
+  const listOf = ({ path }) => (path === "ranges" ? "ranges" : "labels");
+
+  /** A change shows in place, so that the list does not jump under the reader. */
+  function update(path, row, fields) {
+    const focused = [...root.querySelectorAll("button")].indexOf(document.activeElement);
+    Object.assign(row, fields);
+    draw(path);
+    root.querySelectorAll("button")[focused]?.focus({ preventScroll: true });
   }
 
-  const labelOf = ({ label }, note) => [
-    label === null ? h("span", { class: "chip hollow" }, "no label") : chip(model, label),
-    note && h("small", { class: "good" }, note),
-  ];
-
-  /** A saved change shows in place, so that the list does not jump under the reader. */
-  async function change(item, message, subject, cell) {
-    const what = `${subject} as ${message.label ?? "withdrawn"}`;
-    if (await save({ model: model.name, id: item.id, ...message }, what)) return false;
-    fill(cell, labelOf(Object.assign(item, message), "Saved"));
-    announce(`Saved: ${what}.`);
-    return true;
+  function changed({ of, ...edit }) {
+    const [path, { id, label, pinned, edit_id: key }] = [listOf(of ?? edit), (of ?? edit).message];
+    const [row, { version }] = [lists[path].find(id), edit.reply];
+    if (row && !of) {
+      replaced.set(key, { ...row });
+      const given = edit.path !== "pins" && { label, labelled_by: person(), labelled_at: new Date().toISOString(), doubt: null };
+      update(path, row, { ...given, pinned, version, note: "Saved" });
+    } else if (row && replaced.has(key)) {
+      update(path, row, { ...replaced.get(key), version, note: "Undone" });
+    }
+    if (path === "ranges") return load(["labels"]);
   }
 
-  function correct(title, subtitle, evidence, choose) {
-    const done = (label) => (dialog.close(), choose(label));
-    fill(dialog,
-      h("h2", { id: "correcting", tabindex: -1, autofocus: true }, title), hint(subtitle), evidence,
+  addEventListener("stale", async ({ detail: edit }) => {
+    const [path, { id }] = [listOf(edit.of ?? edit), (edit.of ?? edit).message];
+    const found = await search(path, { search: id, limit: 100 }).catch(() => null);
+    const [row, now] = [lists[path].find(id), found?.rows.find((each) => each.id === id)];
+    if (row && found) update(path, row, { ...(now ?? { label: null, version: "none" }), note: "Changed by someone else" });
+  }, { signal });
+
+  const labelOf = ({ label, note }) => h("th", { scope: "row" },
+    label === null ? h("span", { class: "chip hollow" }, "no label") : chip(model, label), note && h("small", {}, note));
+
+  const change = (path, { id, version }, fields, what) =>
+    outcome.save(path, { model: model.name, id, if_version: version, ...fields }, what);
+
+  function correct(title, subject, evidence, choose) {
+    const done = (label) => (close(), choose(label, `${subject} as ${label ?? "withdrawn"}`));
+    const close = showDialog(title, hint(subject), evidence,
       h("div", { class: "choices" }, classButtons(model, keysFor(model.classes), {}, done)),
       otherClass(model, done),
-      h("div", { class: "actions" }, keyed("W", "Withdraw", () => done(null)), keyed("Escape", "Cancel", () => dialog.close())));
-    dialog.showModal();
+      h("div", { class: "actions" }, keyed("W", "Withdraw", () => done(null)), keyed("Escape", "Cancel", () => close())));
   }
 
-  function exampleRow(example) {
-    const { source, timestamp, features, predicted, doubt } = example;
+  function exampleRow(row) {
+    const seen = { ...row };
+    const { source, timestamp, features, predicted, doubt, label, pinned } = seen;
     const subject = `${sourceName(source)} at ${moment(timestamp)}`;
-    const [label, opinion] = [h("th", { scope: "row" }, labelOf(example)), h("td")];
-    if (doubt !== null) {
-      const verdict = predicted === example.label ? "agrees" : ["says ", h("bdi", {}, predicted)];
-      fill(opinion, h("span", {}, verdict),
-        h("small", { class: "doubt" }, meter(doubt, doubt > 0.5 ? "var(--bad)" : "var(--faint)"), `${percent(doubt)} doubt`));
-    }
-    const pin = button("Pin", async () => {
-      await change(example, { label: example.label, pinned: !example.pinned }, subject, label);
-      pin.ariaPressed = example.pinned;
-    }, { "aria-pressed": String(example.pinned), title: "A pinned example is never forgotten", disabled: example.label === null });
-    const open = () => correct("Correct this label", subject, [waveforms(features), allValues(features, named(features).length <= 12)],
-      async (name) => {
-        // A pin was given for the old class, so it goes with that.
-        const stillPinned = example.pinned && name === example.label;
-        if (await change(example, { label: name, pinned: stillPinned }, subject, label)) fill(opinion);
-        pin.ariaPressed = example.pinned;
-        pin.disabled = example.label === null;
-      });
+    const opinion = doubt !== null && [
+      h("span", {}, predicted === label ? "agrees" : ["says ", h("bdi", {}, predicted)]),
+      h("small", { class: "doubt" }, meter(doubt, doubt > 0.5 ? "var(--bad)" : "var(--faint)"), `${percent(doubt)} doubt`),
+    ];
+    const pin = button("Pin", () => change("pins", seen, { pinned: !pinned }, `${subject} as ${pinned ? "not pinned" : "pinned"}`),
+      { "aria-pressed": String(pinned), title: "A pinned example is never forgotten", disabled: label === null });
+    const open = () => correct("Correct this label", subject, [waveforms(features), allValues(model, features, named(features).length <= 12)],
+      // A pin was given for the old class, so it goes with that.
+      (name, what) => change("labels", seen, { label: name, pinned: pinned && name === label }, what));
     const values = named(features).slice(0, VALUES_SHOWN).map(([name, each]) => `${name} ${value(each)}`);
-    return h("tr", {}, label, opinion,
-      h("td", { class: "long" }, h("bdi", { title: example.id }, sourceName(source)), `, ${moment(timestamp)}`, h("small", {}, values.join(" · "))),
-      h("td", {}, h("bdi", {}, example.labelled_by ?? "unsigned"), h("small", {}, ago(example.labelled_at))),
+    return h("tr", {}, labelOf(seen), h("td", {}, opinion),
+      h("td", { class: "long" }, h("bdi", { title: seen.id }, sourceName(source)), `, ${moment(timestamp)}`, h("small", {}, values.join(" · "))),
+      h("td", {}, h("bdi", {}, seen.labelled_by ?? "unsigned"), h("small", {}, ago(seen.labelled_at))),
       h("td", { class: "buttons" }, pin, button("Correct", open)));
   }
 
-  function rangeRow(range) {
-    const { source, from, to } = range;
+  function rangeRow(row) {
+    const seen = { ...row };
+    const { source, from, to } = seen;
     const subject = `${sourceName(source)}, ${span(from, to)}`;
-    const label = h("th", { scope: "row" }, labelOf(range));
     const open = () => correct("Correct this range", subject, null,
-      (name) => change(range, { label: name, source, from, to }, subject, label));
-    return h("tr", {}, label, h("td", { class: "long" }, subject), h("td", {}, h("bdi", {}, range.labelled_by ?? "unsigned")),
+      (label, what) => change("ranges", seen, { label, source, from, to }, what));
+    return h("tr", {}, labelOf(seen), h("td", { class: "long" }, subject), h("td", {}, h("bdi", {}, seen.labelled_by ?? "unsigned")),
       h("td", { class: "buttons" }, button("Correct", open)));
   }
 
+  const again = () => load();
+  fill(root, h("section", { class: "card" },
+    h("div", { class: "filters", role: "search" },
+      textFilter("search", "Search", again, "Search by class, source, person or date"),
+      choiceFilter("order", "Order", [["doubt", "Most doubted first"], ["newest", "Newest first"]], again),
+      flagFilter("pinned", "Pinned only", again)),
+    examples), ranges, h("section", { class: "card floating" }, outcome.node));
   load();
   return (fresh) => (model = fresh);
 }

@@ -1,4 +1,4 @@
-// The Watch page's two plots.
+// The Model page's two plots.
 
 import { extent, offset, share } from "./charts.js";
 import { h, hint } from "./dom.js";
@@ -26,7 +26,7 @@ export function mixPlot(model) {
   const stacks = starts.map((start) => {
     const [own, isAlarmed] = [counts(start), alarm >= start && alarm < start + MINUTE];
     const parts = model.classes.map((name, at) => [name, own[at] / sum(own)]).filter(([, part]) => part > 0);
-    const title = [`${clock(start, "short")}: ${plural(sum(own), "prediction")}`,
+    const title = [`${clock(start, true)}: ${plural(sum(own), "prediction")}`,
       ...parts.map(([name, part]) => `${name} ${percent(part, 1)}`)].join("\n");
     return h("div", { class: `stack ${isAlarmed ? "alarmed" : ""}`, title },
       parts.map(([name, part]) => h("i", { style: { height: offset(part), background: colour(model, name) } })));
@@ -35,7 +35,7 @@ export function mixPlot(model) {
   const ticks = [starts[0], starts[Math.floor(length / 2)], last];
   return [
     h("div", { class: "mix", role: "img", "aria-label": `Classes predicted in each of ${length} minutes` }, stacks),
-    h("div", { class: "axis" }, ticks.map((time) => h("span", {}, clock(time, "short")))),
+    h("div", { class: "axis" }, ticks.map((time) => h("span", {}, clock(time, true)))),
     legend(model, model.classes.map((name, at) => [name, percent(totals[at] / sum(totals), 1)])),
   ];
 }

@@ -1,74 +1,61 @@
 // One query: its evidence, and the panel that answers it or labels a range of its trend.
 
 import { get } from "./api.js";
-import { classButtons, keyed, keysFor, otherClass } from "./choices.js";
+import { classButtons, keysFor, otherClass } from "./choices.js";
 import { code, fill, h, hint, redraw } from "./dom.js";
-import { allValues, comparison, heading, waveforms, wavesOf } from "./evidence.js";
+import { allValues, comparison, heading, relativeNote, waveforms, wavesOf } from "./evidence.js";
 import { clock, percent, sourceName, span } from "./format.js";
-import { trendChart } from "./trend.js";
+import { keyed, settle } from "./input.js";
+import { rangeMark, rangePicker } from "./range.js";
 
-/** `answer` takes a message and its description. */
+/** `answer` takes what the outbox's `save` does. */
 export function question(model, query, { answer, skip }) {
-  const source = sourceName(query.source);
-  const times = query.trend?.timestamps;
-  const trend = query.trend && trendChart(query, setRange);
-  let ends = null; // of the chosen range, among the trend's points
+  const picker = query.trend && rangePicker(query.trend, draw);
   let ranges = [];
   let keys = keysFor(model.classes, query.probabilities);
 
   function choose(label) {
-    const about = { model: model.name, label };
-    if (!ends) return answer({ ...about, id: query.id }, `${source} at ${clock(query.timestamp)}`);
-    const [from, to] = ends.map((point) => times[point]);
-    return answer({ ...about, source: query.source, from, to }, `${source}, ${span(from, to)},`);
+    if (picker?.ends) return answer(...picker.edit(model.name, query.source, label, ranges));
+    const what = `${sourceName(query.source)} at ${clock(query.timestamp)} as ${label ?? "“cannot tell”"}`;
+    return answer("labels", { model: model.name, id: query.id, label, if_version: "none" }, what);
   }
 
   const [title, lead] = [h("h2", { tabindex: -1 }), hint()];
   const [choices, other] = [h("div", { class: "choices" }), h("div", { hidden: true })];
-  const sliders = ["From", "To"].map((name) => {
-    const oninput = () => setRange(sliders.map(({ control }) => +control.value).sort((a, b) => a - b));
-    return h("label", {}, name, h("input", { type: "range", max: (times?.length ?? 1) - 1, oninput }));
-  });
-  const rangeTools = h("div", { class: "sliders" }, sliders);
   const actions = h("div", { class: "actions" });
 
   function toggleOther() {
     other.hidden = !other.hidden;
     fill(other, otherClass(model, choose));
     draw();
+    settle();
     (other.hidden ? title : other.querySelector("input")).focus({ preventScroll: other.hidden });
   }
 
-  function setRange(chosen) {
-    ends = chosen;
-    trend.select(ends);
-    ends?.forEach((point, at) =>
-      Object.assign(sliders[at].control, { value: point, ariaValueText: clock(times[point]) }));
-    draw();
-  }
-
-  function startRange() {
-    setRange([Math.floor((times.length - 1) / 2), times.length - 1]);
-    sliders[0].control.focus();
+  async function showRanges() {
+    const asked = { model: model.name, search: query.source, limit: 100 };
+    const found = await get("ranges", asked).catch(() => ({ ranges })); // a write over one unseen is refused
+    ranges = found.ranges.filter((each) => each.source === query.source).reverse();
+    picker.chart.mark([...ranges.map(rangeMark(model)), { from: query.timestamp, text: "this reading" }]);
   }
 
   function draw() {
+    const ends = picker?.ends;
     const guess = query.predicted === null
       ? "The model cannot predict yet."
       : ["The model says ", h("strong", {}, h("bdi", {}, query.predicted)),
          ` (${percent(query.probabilities[query.predicted])}).`];
     fill(title, ends ? "What was this time range?" : "What is this?");
-    fill(lead, ends ? span(times[ends[0]], times[ends[1]]) : guess);
-    rangeTools.hidden = !ends;
+    fill(lead, ends ? span(...ends) : guess);
     redraw(choices, [keys, model.classes, Boolean(ends)], () =>
       classButtons(model, keys, ends ? {} : query.probabilities, choose));
     const isNew = !model.classes_declared && keys.length === model.classes.length;
     redraw(actions, [Boolean(ends), other.hidden, isNew], () => {
       if (!other.hidden) return keyed("Escape", "Cancel", toggleOther);
       const add = keyed("N", isNew ? "New class" : "Other class", toggleOther, { class: keys.length ? null : "primary" });
-      if (ends) return [add, keyed("Escape", "Cancel", () => (setRange(null), title.focus()))];
+      if (ends) return [add, keyed("Escape", "Cancel", () => (picker.clear(), settle(), title.focus()))];
       return [keyed("C", "Cannot tell", () => choose(null)), keyed("S", "Skip", skip), add,
-        trend && keyed("R", "Time range", startRange)];
+        picker && keyed("R", "Time range", () => (picker.start(), settle()))];
     });
   }
 
@@ -76,12 +63,7 @@ export function question(model, query, { answer, skip }) {
   get("nearest", { model: model.name, id: query.id }).then(
     (found) => fill(nearest, comparison(model, query, found)),
     (error) => fill(nearest, hint(`They cannot be shown: ${error.message}.`)));
-  if (trend) {
-    get("ranges", { model: model.name, search: query.source }).then((found) => {
-      ranges = [...found.ranges.filter((each) => each.source === query.source).reverse(), ...ranges];
-      trend.showRanges(model, ranges);
-    }, () => {}); // the bands are only a reminder
-  }
+  if (picker) showRanges();
   const hasWaves = wavesOf(query.features).length > 0;
   draw();
   return {
@@ -90,26 +72,28 @@ export function question(model, query, { answer, skip }) {
     evidence: [
       heading(query),
       waveforms(query.features),
-      trend && [h("h3", {}, "Trend", h("small", {}, "Drag across it to label a time range")), trend.node],
-      !trend && !hasWaves && [h("h3", {}, "Trend"),
+      picker && [h("h3", {}, "Trend", h("small", {}, "Drag across it to label a time range")), picker.chart.node],
+      !picker && !hasWaves && [h("h3", {}, "Trend"),
         hint("Too little is known of this source yet. The setting ", code("trend"), " is the seconds shown.")],
       h("h3", {}, "The nearest example of each class"),
+      relativeNote(model),
       nearest,
-      allValues(query.features, !trend && !hasWaves),
+      allValues(model, query.features, !picker && !hasWaves),
     ],
-    panel: [title, lead, rangeTools, choices, other, actions],
+    panel: [title, lead, picker?.sliders, choices, other, actions],
     update(fresh) {
       model = fresh;
-      keys = keysFor(model.classes, query.probabilities, keys); // none changes under a finger
+      const held = keys.filter(([, name]) => model.classes.includes(name)); // none changes under a finger
+      const before = JSON.stringify(keys);
+      keys = keysFor(model.classes, query.probabilities, held);
+      if (JSON.stringify(keys) !== before) settle();
       draw();
     },
-    rangeSaved(range) {
-      if (!trend || range.source !== query.source) return;
-      ranges = ranges.filter(({ from, to }) => from !== range.from || to !== range.to);
-      if (range.label !== null) ranges.push(range);
-      trend.showRanges(model, ranges);
-      if (!other.hidden) toggleOther();
-      setRange(null);
+    rangeChanged(edit) {
+      if (!picker || (edit.of ?? edit).message.source !== query.source) return;
+      if (!edit.of && !other.hidden) toggleOther();
+      if (!edit.of) picker.clear();
+      return showRanges().then(settle);
     },
   };
 }

@@ -1,15 +1,14 @@
 // This page's turn in a model's queue of questions.
 
-import { call } from "./api.js";
+import { call, newId } from "./api.js";
 
-const REMEMBERED = 90;
+const REMEMBERED = 200;
 
 export class Queue {
   // A new name each time, so that two tabs are two people.
-  #me = `console-${crypto.getRandomValues(new BigUint64Array(1))[0].toString(36)}`;
+  #me = `console-${newId()}`;
   #model;
   #skipped = [];
-  #answered = []; // they stay open for a moment, until the model has learned them
 
   constructor(model) {
     this.#model = model;
@@ -20,13 +19,13 @@ export class Queue {
   }
 
   next() {
-    const skip = [...this.#skipped, ...this.#answered];
-    return call("POST", "claims", { model: this.#model, opened_by: this.#me, skip });
+    return call("POST", "claims", { model: this.#model, opened_by: this.#me, skip: this.#skipped });
   }
 
-  /** Whether it is still this page's. */
-  async renew(id) {
-    return Boolean((await call("POST", "claims", { model: this.#model, opened_by: this.#me, id })).query);
+  /** The query, if it is this page's or is free. */
+  async take(id) {
+    this.#skipped = this.#skipped.filter((each) => each !== id);
+    return (await call("POST", "claims", { model: this.#model, opened_by: this.#me, id })).query;
   }
 
   /** If that fails, the claim lapses by itself. */
@@ -37,10 +36,6 @@ export class Queue {
   skip(id) {
     this.#skipped = [...this.#skipped, id].slice(-REMEMBERED);
     this.release(id);
-  }
-
-  answered(id) {
-    this.#answered = [...this.#answered, id].slice(-REMEMBERED);
   }
 
   forgetSkips() {

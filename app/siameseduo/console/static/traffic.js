@@ -2,7 +2,7 @@
 
 import { get } from "./api.js";
 import { code, fill, h, hint, redraw, repeat, table } from "./dom.js";
-import { count } from "./format.js";
+import { count, plural } from "./format.js";
 
 const ROLES = [["readings", "Readings to score"], ["labels", "Labels to check"], ["journal", "Records to learn from"]];
 
@@ -25,13 +25,14 @@ const lagList = (lag) => [
   hint("Workers report every 5 seconds, so some lag is usual. If it keeps growing, add a worker."),
 ];
 
-function causes({ dead_letters: groups, more_dead_letters: more }) {
+function causes({ dead_letters: groups, more_dead_letters: more, causes: all, counted }) {
   if (!groups.length) return hint("None. Messages that cannot be used would be counted here, by cause.");
-  const rows = groups.map(({ cause, count: number, first }) =>
-    h("tr", {}, h("td", {}, cause, h("small", {}, `first at ${first}`)), h("td", { class: "figure" }, count(number))));
+  const rows = groups.map(({ cause, count: number, first, varies }) =>
+    h("tr", {}, h("td", {}, cause, varies && ", and the like", h("small", {}, `first at ${first}`)), h("td", { class: "figure" }, count(number))));
   return [
     table("Dead letters by cause", ["Cause", "Messages"], rows, { class: "counted" }),
-    hint(more && "Only the newest are counted. ", "Put the cause right, then run ",
+    hint(`${plural(counted, "message")} with ${plural(all, "cause")}`,
+      all > groups.length ? `, of which the ${groups.length} most frequent are listed. ` : ". ", more && "Only the newest are counted. ", "Put the cause right, then run ",
       code("siameseduo dead-letters resend"), "."),
   ];
 }

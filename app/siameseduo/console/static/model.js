@@ -1,10 +1,11 @@
-// The Watch page: how a model is doing, and what it has found.
+// The Model page: how a model is doing, and whether it can raise events.
 
+import { link } from "./address.js";
 import { get } from "./api.js";
+import { blindness } from "./blind.js";
 import { offset } from "./charts.js";
-import { code, fill, h, hint, redraw, repeat, table } from "./dom.js";
-import { eventLink } from "./event.js";
-import { ago, chip, count, moment, percent, plural, sourceName } from "./format.js";
+import { code, fill, h, hint, redraw, repeat } from "./dom.js";
+import { ago, count, moment, percent, plural, sourceName } from "./format.js";
 import { memoryPlot, mixPlot } from "./plots.js";
 import { trafficCards } from "./traffic.js";
 
@@ -15,20 +16,21 @@ const COUNTS = {
   forgotten_at_limit: "sources forgotten for want of room",
   held_back: "anomalies held back, as like false ones", events_dropped: "old events no longer kept",
 };
-const KINDS = new Map([["anomaly", "Unusual"], ["novel", "Like no known class"], ["silent", "Silent"], ["frozen", "Frozen"]]);
 
-export function watchPage(root, model, signal) {
+export function modelPage(root, model, signal) {
   const [tiles, events, mix, map, about] = [h("div", { class: "tiles wide" }), h("div"), h("div"), h("div"), h("div")];
   const card = (kind, title, note, body) =>
     h("section", { class: `card ${kind}` }, h("h2", {}, title, h("small", {}, note)), body);
   fill(root, tiles,
-    card("wide", "Open events", "by source", events),
+    card("wide", "Events", "whether it can raise them", events),
     card("broad", "Predicted classes", "by minute", mix),
     card("narrow", "Memory", "the examples that it holds", fill(map, hint("Reading the memory…"))),
     trafficCards(signal),
     card("wide", "Features", "what the model reads", about));
 
+  let taught = null;
   repeat(4, signal, async () => {
+    taught = await get("classes", { model: model.name }).catch(() => null);
     const reply = await get("memory", { model: model.name }).catch((error) => ({ error: error.message }));
     redraw(map, [reply, model.classes], () =>
       reply.error ? hint(`It cannot be shown: ${reply.error}.`) : memoryPlot(model, reply.points));
@@ -36,16 +38,18 @@ export function watchPage(root, model, signal) {
 
   return (fresh) => {
     model = fresh;
-    const minute = Math.floor(Date.now() / 60_000); // "5 minutes ago" goes stale
-    redraw(tiles, [{ ...model, mix: null }, minute], () => tileRow(model));
-    redraw(events, [model.events, model.blind, model.warming_up, model.counts, model.classes, minute], () =>
-      [blindness(model), warmingUp(model), eventList(model), irregular(model)]);
+    redraw(tiles, [{ ...model, mix: null }, taught], () => tileRow(model, taught));
+    redraw(events, [model.open_events, model.blind, model.warming_up, model.counts], () => [
+      blindness([model]), warmingUp(model),
+      h("p", {}, link({ page: "events", model: model.name }, plural(model.open_events, "open event"))),
+      irregular(model),
+    ]);
     redraw(mix, [model.mix, model.classes, model.last_alarm_at], () => mixPlot(model));
     redraw(about, [model.features, model.left_out], () => features(model));
   };
 }
 
-function tileRow(model) {
+function tileRow(model, taught) {
   const { accuracy, drift_alarms: alarms, last_alarm_at: alarmAt, trained_at: trainedAt } = model;
   const tile = (title, figure, ...notes) =>
     h("section", { class: "card tile" }, h("h2", {}, title), h("p", { class: "big" }, figure), notes);
@@ -59,6 +63,7 @@ function tileRow(model) {
   const balance = model.tokens < 0
     ? `${count(Math.ceil(-model.tokens))} borrowed to get started`
     : `${count(Math.floor(model.tokens))} in hand`;
+  const labels = taught && Object.values(taught.examples).reduce((sum, each) => sum + each, 0);
   return [
     accuracy
       ? tile("Estimated accuracy", percent(accuracy.estimate), interval,
@@ -66,19 +71,12 @@ function tileRow(model) {
       : tile("Estimated accuracy", "Not known", hint(unknown)),
     tile("Open questions", count(model.open_queries),
       hint(`Asked about ${asked} of ${plural(model.readings, "reading")}. The budget is ${percent(model.budget, 3)}, with ${balance}.`)),
-    tile("Labels", count(model.labels),
-      hint(trainedAt ? `It last learned ${ago(trainedAt)}. The method is ${model.method}.` : "Answer a question to start it off.")),
+    tile("Labels", taught ? `${count(labels)}${taught.more ? "+" : ""}` : "…",
+      hint(trainedAt ? ["It last learned ", ago(trainedAt), `. The method is ${model.method}.`] : "Answer a question to start it off.")),
     tile("Drift alarms", count(alarms),
-      hint(alarmAt && `The last was ${ago(alarmAt)}. `,
+      hint(alarmAt && ["The last was ", ago(alarmAt), ". "],
         alarms ? "Fresh labels help most after one." : "No change in the readings has been flagged.")),
   ];
-}
-
-function blindness({ blind }) {
-  return blind.map(({ cause, text }) => cause === "off"
-    ? hint("Events are off. Turn on ", code("--detect"), ", which needs no labels; or name the healthy class with ",
-        code("--normal CLASS"), ", and label some readings as that.")
-    : h("p", { class: "blind", role: "alert" }, h("strong", {}, "It cannot raise every event: "), `${text}.`));
 }
 
 function warmingUp({ warming_up: { sources, until } }) {
@@ -88,35 +86,9 @@ function warmingUp({ warming_up: { sources, until } }) {
     h("strong", {}, "Warming up, and so raising no anomaly yet: "), `${named.join("; ")}${more}.`);
 }
 
-function signalText({ name, value, low, high, rate }) {
-  const shown = (number) => number === null ? "?" : String(Number(number.toPrecision(4)));
-  return `${name} ${shown(value)}${rate ? " a second" : ""}, usually ${shown(low)} to ${shown(high)}`;
-}
-
 function irregular({ counts }) {
   const found = Object.entries(COUNTS).filter(([key]) => counts[key]);
   return found.length > 0 && hint(`So far: ${found.map(([key, what]) => `${what}, ${count(counts[key])}`).join("; ")}.`);
-}
-
-function eventList(model) {
-  if (!model.events.length) {
-    return !model.blind.length
-      && hint("None. A source appears here once it has become unusual, stayed in a fault class, or fallen silent or frozen.");
-  }
-  const rows = model.events.map(({ id, source, type, label, since, features, signals }) =>
-    h("tr", {},
-      h("th", { scope: "row" }, eventLink(model.name, id, h("bdi", {}, sourceName(source)))),
-      h("td", {}, type === "fault" ? chip(model, label) : h("span", { class: "chip hollow" }, KINDS.get(type) ?? type),
-        type === "anomaly" && label && h("small", {}, "like ", h("bdi", {}, label)),
-        features.length > 0 && h("small", {}, features.join(", ")),
-        signals.length > 0 && h("small", {}, signals.slice(0, 3).map(signalText).join("; "),
-          signals.length > 3 && `; and ${signals.length - 3} more`)),
-      h("td", {}, ago(since), h("small", { class: "aside" }, moment(since)))));
-  const more = model.open_events - rows.length;
-  return [
-    table("Open events", ["Source", "Event", "Began"], rows),
-    more > 0 && hint(`${count(more)} older ones are on the events topic.`),
-  ];
 }
 
 function features({ features: names, left_out: leftOut }) {
