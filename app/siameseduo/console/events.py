@@ -46,6 +46,11 @@ def show(view: View, ask: asks.AboutEvent) -> replies.WholeEvent:
     muted_until = mutes.last_end(source, now, now) if mutes.cover(source, now) else None
     more = {
         "trend": kept.trend and kept.trend.message(),
+        "bands": {
+            each.name: kept.trend.band_of(each, kept.event.timestamp)
+            for each in kept.event.signals
+            if kept.trend
+        },
         "actions": map(_action, kept.actions),
         "alike": [listed(view, each) | {"likeness": how} for each, how in _alike(view, kept)],
         "muted_until": muted_until and format_time(muted_until),

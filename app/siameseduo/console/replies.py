@@ -153,6 +153,9 @@ class AlikeEvent(ListedEvent):
 
 class WholeEvent(ListedEvent):
     trend: Trend | None
+    bands: dict[str, list[tuple[float, float]]] = Field(
+        description="For each of `signals`, the expected low and high at each point of the trend."
+    )
     actions: list[EventAction]
     alike: list[AlikeEvent] = Field(description="Earlier reviewed events, the most alike first.")
     muted_until: str | None = Field(description="If its source is muted now.")

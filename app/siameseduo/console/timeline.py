@@ -25,7 +25,9 @@ def show(view: View, archive: Archive, ask: asks.SourceSpan) -> replies.WholeSou
     (start, end), now = _span(view, ask), time.time()
     known = sources.with_states(view, ask.model, now)
     unknown: State = {"model": ask.model, "name": ask.source, "state": "not watched", "until": None}
-    source = next((each for each in known if each["name"] == ask.source), unknown | {"events": []})
+    source: State = next(
+        (each for each in known if each["name"] == ask.source), unknown | {"events": []}
+    )
     past = [
         kept
         for kept in view.kept(ask.model).values()

@@ -21,7 +21,15 @@ from siameseduo.detection.changes import (
 )
 from siameseduo.detection.events import DESCRIBED, FADED, OPENED, RECOVERED
 from siameseduo.detection.signatures import packed
-from siameseduo.detection.state import FORMAT, PAST, SIGNAL, SOURCE, Floats, start_source
+from siameseduo.detection.state import (
+    FORMAT,
+    PAST,
+    SIGNAL,
+    SOURCE,
+    WEEK_HOURS,
+    Floats,
+    start_source,
+)
 from siameseduo.detection.stream import observe_rows
 
 ALARMS_PER_DAY = 2.0
@@ -88,6 +96,16 @@ class Detector:
         """When its warm-up will end at its present pace: None if it has, inf before any reading."""
         self._check(slot)
         return clock.warm_until(self._sources[slot])
+
+    def usual(self, slot: int, signal: int, hour: int) -> float | None:
+        """The median of a signal's means at this hour on the six days before, less events."""
+        self._check(slot)
+        places = (hour - 24 * np.arange(1, 7)) % WEEK_HOURS
+        means = self._pasts["hour_means"][slot, signal, places]
+        known = means[np.isfinite(means) & (self._sources["troubles"][slot, places] == 0)]
+        return (
+            float(self._signals["origin"][slot, signal] + np.median(known)) if len(known) else None
+        )
 
     def observe(
         self, slots: ArrayLike, times: ArrayLike, values: ArrayLike

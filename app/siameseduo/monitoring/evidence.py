@@ -8,11 +8,14 @@ from msgspec import Struct
 
 from siameseduo.features.summaries import split_name
 from siameseduo.learning.method import Floats, State
-from siameseduo.messages.outputs import Event
+from siameseduo.messages.outputs import Event, Signal
 from siameseduo.monitoring.trends import Trend, points
 
 _SENT_WHOLE = 64  # features; of more, only some are sent
 _SIGNALS, _POINTS = 6, 180
+_HOUR = 3600
+
+Rhythms = dict[str, list[tuple[int, float]]]  # by signal: hours, and its usual level in each
 
 
 class Evidence(Struct):
@@ -21,6 +24,7 @@ class Evidence(Struct):
     reading: str = ""  # its id
     row: bytes = b""  # as the classifier saw it, if the reading made one
     abnormal: bool = False  # what the classifier said of that
+    rhythms: Rhythms = {}
 
     @classmethod
     def of(cls, trend: bytes, names: Sequence[str], wanted: Sequence[str]) -> Self:
@@ -46,6 +50,7 @@ class KeptTrend(Struct):
 
     names: list[str]
     points: bytes = b""
+    rhythms: Rhythms = {}
 
     @classmethod
     def start(cls, event: Event, evidence: Evidence, names: Sequence[str]) -> Self:
@@ -67,9 +72,31 @@ class KeptTrend(Struct):
             crowding = times[kept[first + 1 :]] - times[kept[first - 1 : -2]]
             kept = np.delete(kept, first + crowding.argmin())
         self.points = b"".join(points(times[kept].tolist(), values[kept]))
+        hours = hours_around(times[kept])
+        for name in evidence.rhythms | self.rhythms:
+            known = dict([*evidence.rhythms.get(name, ()), *self.rhythms.get(name, ())])
+            self.rhythms[name] = [(hour, known[hour]) for hour in hours if hour in known]
+
+    def band_of(self, signal: Signal, opened: float) -> list[tuple[float, float]]:
+        """At each point: the band at the opening, moved along with the signal's daily rhythm.
+
+        One that is wider than the rhythm already allows for it, and stays where it is.
+        """
+        if signal.low is None or signal.high is None:
+            return []
+        times = Trend(self.points, range(len(self.names))).arrays()[0]
+        hours, levels = np.array(self.rhythms.get(signal.name) or [(0, 0)], float).T
+        usual = np.interp(np.append(times, opened) / _HOUR, hours + 0.5, levels)
+        moves = (usual[:-1] - usual[-1]) * (np.ptp(levels) > signal.high - signal.low)
+        return [(signal.low + move, signal.high + move) for move in moves.tolist()]
 
     def message(self) -> State | None:
         return Trend(self.points, range(len(self.names))).message(self.names)
+
+
+def hours_around(times: Floats) -> list[int]:
+    """Those whose middles are on either side of each time."""
+    return sorted({int(hour) + side for hour in times / _HOUR - 0.5 for side in (0, 1)})
 
 
 def _columns(trend: Trend, names: Sequence[str], wanted: Sequence[str]) -> list[int]:

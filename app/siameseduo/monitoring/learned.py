@@ -1,10 +1,13 @@
 """What the detector has learned of one source: as stored, and in its place in the detector."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import product
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from siameseduo.monitoring.evidence import Rhythms
 from siameseduo.storage.parts import Part
 
 if TYPE_CHECKING:
@@ -32,6 +35,14 @@ class Slot:
     @property
     def warm_until(self) -> float | None:
         return self.detector.warm_until(self.number)
+
+    def rhythms(self, names: Iterable[str], hours: Iterable[int]) -> Rhythms:
+        found: Rhythms = {}
+        for name, hour in product(sorted(set(names) & set(self.signals)), hours):
+            usual = self.detector.usual(self.number, self.signals.index(name), hour)
+            if usual is not None:
+                found.setdefault(name, []).append((hour, usual))
+        return found
 
     def learned(self) -> Learned:
         data = self.detector.dump(self.number)

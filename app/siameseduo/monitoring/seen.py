@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from siameseduo.learning.method import Floats, Mask
 from siameseduo.monitoring.conditions import NO_ROW, ConditionRules
-from siameseduo.monitoring.evidence import Evidence
+from siameseduo.monitoring.evidence import Evidence, hours_around
 from siameseduo.monitoring.sources import Source
 from siameseduo.monitoring.trends import first_time
 from siameseduo.monitoring.updates import Finding
@@ -39,5 +39,10 @@ def show_evidence(
         evidence, own.shown = Evidence.of(trend, seen.names, wanted), own.spoke
         evidence.reading, evidence.abnormal = id, condition not in (None, NO_ROW)
         evidence.row = seen.matrix[row].astype("<f8").tobytes() if row >= 0 else b""
+        if source.slot and trend:
+            told_of = (finding for u in updates for finding in u.changes.values() if finding)
+            wanted += [signal.name for finding in told_of for signal in finding.signals]
+            hours = hours_around(evidence.trend.arrays()[0])
+            evidence.rhythms = source.slot.rhythms(wanted, hours)
         for update in updates:
             update.evidence = evidence

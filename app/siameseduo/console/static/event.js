@@ -109,7 +109,7 @@ function evidence(event) {
     { from: event.timestamp, text: "opened" },
   ]);
   return [
-    h("h2", {}, "Signals", bands?.size > 0 && h("small", {}, "the grey band is what was expected when it opened")),
+    h("h2", {}, "Signals", bands?.size > 0 && h("small", {}, "the grey band is what was expected")),
     chart ? chart.node : hint("No trend was kept. The setting ", code("trend"), " is the seconds kept before an event."),
     rows.length > 0 && table("Signals", ["Signal", "When it opened", "Expected"], rows),
     hint(link({ page: "source", model: event.model, source: event.source, to: event.closed_at }, "All signals of this source")),
@@ -117,7 +117,7 @@ function evidence(event) {
 }
 
 /** A running total is shown as its rise, since that is what its band is of. */
-function withBands({ trend, signals }) {
+function withBands({ trend, signals, bands: usual }) {
   const [times, shown, bands] = [trend.timestamps.map(Date.parse), [], new Map()];
   const rise = (each, at, all) =>
     at && each !== null && all[at - 1] !== null && each >= all[at - 1] ? 1000 * (each - all[at - 1]) / (times[at] - times[at - 1]) : null;
@@ -125,7 +125,7 @@ function withBands({ trend, signals }) {
     const told = signals.find(({ name }) => name === own || name === own.replace(LEVEL, ""));
     const title = told?.rate ? `${own}, a second` : own;
     shown.push([title, told?.rate ? values.map(rise) : values]);
-    if (told && told.low !== null && told.high !== null) bands.set(title, told);
+    if (told && usual[told.name].length) bands.set(title, usual[told.name]);
   }
   return [{ ...trend, signals: Object.fromEntries(shown) }, bands];
 }

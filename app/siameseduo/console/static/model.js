@@ -22,7 +22,7 @@ export function modelPage(root, model, signal) {
   const card = (kind, title, note, body) =>
     h("section", { class: `card ${kind}` }, h("h2", {}, title, h("small", {}, note)), body);
   fill(root, tiles,
-    card("wide", "Events", "whether it can raise them", events),
+    card("wide", "Events", "and what limits them", events),
     card("broad", "Predicted classes", "by minute", mix),
     card("narrow", "Memory", "the examples that it holds", fill(map, hint("Reading the memory…"))),
     trafficCards(signal),

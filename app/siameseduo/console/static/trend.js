@@ -8,7 +8,7 @@ import { lanePlot } from "./lane.js";
 const LEAST_DRAG = 8; // pixels: anything shorter is a tap
 
 /**
- * `ends` are the axis's, as texts. `bands` maps a signal to its {low, high}. `choose` hears of each
+ * `ends` are the axis's, as texts. `bands` maps a signal to its low and high at each point. `choose` hears of each
  * drag, as the first and last of the trend's points that it covers.
  */
 export function trendChart(trend, { ends, bands = new Map(), choose, rows = [] } = {}) {
