@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.conftest import unavailable
+from tests.console.person import address
 
 PATIENCE_MS = 90_000
 
@@ -38,3 +39,11 @@ def visit(browser):
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture
+def show(site, visit):
+    def open_page(model, page="label", worker=0, filters=(), **options):
+        return visit(address(site, model, page, worker, **dict(filters)), **options)
+
+    return open_page

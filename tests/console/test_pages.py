@@ -4,24 +4,27 @@ import re
 import shutil
 import subprocess
 import time
-from urllib.parse import urlencode
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from siameseduo.times import parse_time
 from tests.brokers.deployment import eventually
 from tests.brokers.jars import free_port
 from tests.conftest import unavailable
+from tests.console.person import (
+    MARKUP,
+    PHONE,
+    correct,
+    drag,
+    press,
+    question,
+    rows_of,
+    sign,
+    violations,
+)
 from tests.console.pumps import CHANGES, Pumps
 from tests.console.site import running_site, starters_with_a_slip
-from tests.detection.sources import HOUR
-from tests.integration.test_sources import send
-from tests.monitoring.test_anomalies import FAULT, host, until
-
-PHONE = {"viewport": {"width": 360, "height": 740}, "has_touch": True}
-MARKUP = "<script>alert(1)</script><img src=x onerror=alert(2)>"
 
 
 @pytest.fixture(scope="module")
@@ -30,29 +33,8 @@ def site(kafka, tmp_path_factory):
         yield site
 
 
-@pytest.fixture
-def show(site, visit):
-    def open_page(model, page="label", worker=0, **options):
-        address = urlencode({"page": page, "model": model})
-        return visit(f"{site.urls[worker]}/#{address}", **options)
-
-    return open_page
-
-
-def question(page, other_than=None):
-    """The id of the query on show, once the page will take an answer."""
-    shown = page.locator(".label:not(.busy) [data-query]")
-    expect(shown).not_to_have_attribute("data-query", other_than or "")
-    return shown.get_attribute("data-query")
-
-
 def version(page):
     return int(page.locator("#version").inner_text().split()[-1])
-
-
-def violations(page):
-    found = Axe().run(page).response["violations"]
-    return [(each["id"], each["nodes"][0]["html"]) for each in found]
 
 
 def test_one_key_answers_the_best_question_and_the_version_rises(site, show):
@@ -64,31 +46,30 @@ def test_one_key_answers_the_best_question_and_the_version_rises(site, show):
     expect(page.locator(".lane")).to_have_count(5)
     expect(page.locator(".nearest tbody tr")).to_have_count(1 + len(CHANGES))
 
-    page.get_by_label("Sign labels as").fill("night shift")
-    page.get_by_role("heading", name="What is this?").click()
-    page.keyboard.press("2")
+    sign(page, "night shift")
+    press(page, "2")
     expect(page.get_by_text(re.compile("Saved: pump-7 at .* as cavitation"))).to_be_visible()
     site.kept("keys", id=first, label="cavitation", labelled_by="night shift")
     expect(page.get_by_text(f"The model has gone from version {before} to")).to_be_visible()
     assert version(page) > before
 
     second = question(page, first)
-    page.keyboard.press("u")
+    press(page, "u")
     assert question(page, second) == first
     site.kept("keys", id=first, label=None)
-    page.keyboard.press("n")
+    press(page, "n")
     page.keyboard.type("seal leak 1\n")  # its letters and digit are no shortcuts here
     site.kept("keys", id=first, label="seal leak 1")
 
     skipped = question(page, first)
     expect(page.get_by_role("button", name="seal leak 1")).to_be_visible()
-    page.keyboard.press("s")
+    press(page, "s")
     passed_to = question(page, skipped)
-    page.keyboard.press("u")
+    press(page, "u")
     assert question(page, passed_to) == skipped
-    page.keyboard.press("s")
+    press(page, "s")
     unknown = question(page, skipped)
-    page.keyboard.press("c")
+    press(page, "c")
     site.kept("keys", id=unknown, label=None)
     assert skipped in site.open("keys")
 
@@ -112,26 +93,14 @@ def test_dragging_across_the_trend_labels_a_range(site, show):
     page = show("range")
     asked = question(page)
     times = [parse_time(each) for each in queries[asked].question["trend"]["timestamps"]]
-    box = page.locator(".surface").bounding_box()
-
-    def point(number):
-        part = (times[number] - times[0]) / (times[-1] - times[0])
-        return box["x"] + part * box["width"], box["y"] + 40
-
-    page.mouse.move(*point(17))
-    page.mouse.down()
-    page.mouse.move(*point(12), steps=3)
-    page.mouse.up()
-    expect(page.get_by_role("heading", name="What was this time range?")).to_be_visible()
+    drag(page, *((times[at] - times[0]) / (times[-1] - times[0]) for at in (17, 12)))
     page.get_by_role("slider", name="From").press("ArrowLeft")
-    page.keyboard.press("3")
+    press(page, "3")
     expect(page.locator(".band")).to_have_text("bearing wear")
     taught = site.kept("range", label="bearing wear", source="pump-7")
     assert sorted(example.timestamp for example in taught) == times[11:18]
     assert question(page) == asked
 
-    # That page reads the ranges once, and the worker follows the state at its own pace.
-    eventually(lambda: site.api.get("ranges", params={"model": "range"}).json()["ranges"])
     page.get_by_role("link", name="Past labels").click()
     page.get_by_role("group", name="Time ranges").get_by_role("button", name="Correct").click()
     page.get_by_role("button", name="Withdraw").click()
@@ -141,14 +110,13 @@ def test_dragging_across_the_trend_labels_a_range(site, show):
 def test_the_most_doubted_label_comes_first_and_is_corrected_and_pinned(site, show):
     site.model("past", starters_with_a_slip(), questions=0)
     page = show("past", "past", worker=1)
-    rows = page.get_by_role("group", name="Past labels").locator("tbody tr")
+    rows = rows_of(page)
     expect(rows.first).to_contain_text("pump-9")
     expect(rows).to_have_count(25)
 
     page.get_by_role("searchbox").fill("BLOCKED pump-9")
     expect(rows).to_have_count(1)
-    rows.get_by_role("button", name="Correct").click()
-    page.keyboard.press("1")
+    correct(rows, "1")
     expect(rows).to_contain_text("healthySaved")
     (corrected,) = site.kept("past", id="slip", label="healthy")
     assert not corrected.pinned
@@ -166,12 +134,12 @@ def test_two_browsers_on_two_workers_share_the_queue(site, show):
     held = [question(page) for page in pages]
     assert held[0] != held[1]
     for page in pages:
-        page.keyboard.press("2")
+        press(page, "2")
     held += [question(page, earlier) for page, earlier in zip(pages, held, strict=True)]
     assert len(set(held)) == 4
     assert set(held) <= queries.keys()
 
-    pages[0].get_by_role("link", name="Watch").click()
+    pages[0].get_by_role("link", name="Model").click()
     eventually(lambda: site.open("shared")[held[2]].rank["held_until"] == 0)
 
 
@@ -181,7 +149,7 @@ def test_a_failed_answer_is_not_called_saved_and_is_kept_for_another_try(site, s
     asked = question(page)
     refusal = {"status": 503, "json": {"error": "Kafka did not acknowledge the message"}}
     page.route("**/api/labels", lambda route: route.fulfill(**refusal))
-    page.keyboard.press("1")
+    press(page, "1")
     expect(page.get_by_text("Not saved: Kafka did not acknowledge")).to_be_visible()
     assert question(page) == asked
 
@@ -214,8 +182,20 @@ def test_names_like_markup_stay_text_and_every_page_suits_a_phone_and_a_screen_r
 
     check(".heading h2", ".choice", ".nearest th")
     expect(page.get_by_role("button", name="Cannot tell")).to_be_in_viewport()
-    page.get_by_role("link", name="Watch").tap()
-    check("[aria-label='Open events'] th", ".mix ~ .legend", ".map + .legend", ".counted td")
+    page.get_by_role("link", name="Events").tap()
+    check(".rows strong", ".rows .tag")
+    page.get_by_role("link").filter(has_text=MARKUP).tap()
+    check(".event .heading")
+    page.locator(".heading a").tap()
+    check(".source .heading", ".source .rows")
+    page.get_by_role("link", name="Sources").tap()
+    check(".sources th")
+    expect(
+        rows_of(page, "Sources").filter(has_text=MARKUP).get_by_text("in an event")
+    ).to_be_visible()
+    assert page.locator(".scroller").evaluate("box => box.scrollWidth <= box.clientWidth")
+    page.get_by_role("link", name="Model").tap()
+    check(".mix ~ .legend", ".map + .legend", ".counted td")
     page.emulate_media(color_scheme="dark")
     page.get_by_role("link", name="Past labels").tap()
     check(".records td")
@@ -243,37 +223,75 @@ def test_it_works_behind_nginx_under_a_path(site, visit, tmp_path):
     with subprocess.Popen([nginx, "-p", tmp_path, "-c", "nginx.conf", "-e", "stderr"]) as proxy:
         try:
             eventually((tmp_path / "nginx.pid").exists)
-            page = visit(f"http://127.0.0.1:{port}/plant/learn#model=proxied")
+            page = visit(f"http://127.0.0.1:{port}/plant/learn#page=label&model=proxied")
             asked = question(page)
-            page.keyboard.press("4")
+            press(page, "4")
             site.kept("proxied", id=asked, label="blocked inlet")
         finally:
             proxy.terminate()
 
 
-def test_the_watch_page_shows_blindness_warming_up_and_an_anomalys_signals(kafka, tmp_path, visit):
-    toml = '[models.default]\ndetect = true\nnovelty_events = true\nnormal = ["helathy"]'
-    with running_site(kafka, tmp_path, toml=toml) as site:
-        send(site.deployment, until(host(), FAULT + HOUR)[0] + host("new")[:5])
-        page = visit(f"{site.urls[0]}/#page=watch&model=default")
-        expect(page.get_by_role("alert").filter(has_text="helathy")).to_be_visible()
-        expect(page.get_by_text("raising no anomaly yet: new until")).to_be_visible()
-        expect(page.get_by_role("row").filter(has_text="db")).to_contain_text(
-            "memory 78.16, usually"
-        )
+def test_the_chooser_names_the_model_on_show_and_takes_no_shortcut(site, show):
+    site.model("first")
+    site.model("second", source="pump-2", questions=2)
+    page = show("second")
+    question(page)
+    chooser = page.get_by_label("Model", exact=True)
+    chooser.focus()
+    chooser.select_option("first")
+    expect(page.get_by_role("heading", name="pump-7")).to_be_visible()
+    press(page, "s", then="Skipped")
+    expect(chooser).to_have_value("first")
+    page.go_back()
+    expect(page.get_by_role("heading", name="pump-2")).to_be_visible()
+    expect(chooser).to_have_value("second")
 
 
-def test_an_events_page_takes_a_review_and_shows_it_as_text(site, show):
-    site.model("paged")
-    page = show("paged", "watch")
-    page.get_by_role("link", name="pump-7").click()
-    expect(page.get_by_role("heading", name="pump-7 · fault: cavitation")).to_be_visible()
-    expect(page.locator(".lane").first).to_be_visible()
-    page.get_by_label("Note").fill(MARKUP)
-    page.get_by_role("button", name="Real").click()
-    page.get_by_role("button", name="Acknowledge").click()
-    expect(page.get_by_role("cell", name="acknowledged")).to_be_visible()
-    expect(page.get_by_role("cell", name=MARKUP)).to_be_visible()
-    assert violations(page) == []
-    page.goto(page.url + "x")
-    expect(page.get_by_role("heading", name="No such event")).to_be_visible()
+def test_dead_letters_are_counted_by_their_own_cause(site, show):
+    site.model("letters", questions=0)
+    good = Pumps("letters").reading("", "pump-1", time.time())
+    bad = [{"flow_m3h": "high"}] * 3 + [{"pressure_bar": "low"}] * 6
+    site.deployment.send("readings", [good | {"features": good["features"] | b} for b in bad])
+    site.deployment.send("labels", [{"id": n, "model": "letters", "label": "x"} for n in range(30)])
+    rows = rows_of(show("letters", "watch"), "Dead letters by cause")
+    for cause, count in [("flow_m3h", "3"), ("pressure_bar", "6")]:
+        expect(rows.filter(has_text=cause).locator(".figure")).to_have_text(count)
+    expect(rows.filter(has_text="no query has id")).to_have_count(1)
+    expect(rows.page.get_by_text(re.compile(r"(39|40) messages with 3 causes"))).to_be_visible()
+
+
+def test_a_search_finds_a_time_as_shown_outlasts_a_reload_and_skips_no_row(site, show):
+    starters = Pumps().starters(1_700_000_000, each=30)
+    site.model("search", starters, questions=0)
+    page = show("search", "past", timezone_id="Asia/Kolkata")
+    rows = rows_of(page)
+    page.get_by_role("searchbox").fill("healthy 2023-11-15 03:43:20")
+    expect(rows).to_have_count(1)
+    expect(rows).to_contain_text("2023-11-15 03:43:20")
+
+    page.get_by_role("searchbox").fill("commissioning cavitation")
+    page.reload()
+    expect(page.get_by_role("searchbox")).to_have_value("commissioning cavitation")
+    expect(page.get_by_text("1 to 25 of 30")).to_be_visible()
+    ids = "names => names.map(name => name.title)"
+    seen = rows.locator(".long bdi").evaluate_all(ids)
+    for at in range(2):
+        correct(rows.nth(at), "1")
+        expect(rows.nth(at)).to_contain_text("healthySaved")
+        site.kept("search", id=seen[at], label="healthy")
+    page.get_by_role("button", name="Next").click()
+    expect(page.get_by_text("26 to 30 of 30")).to_be_visible()
+    seen += rows.locator(".long bdi").evaluate_all(ids)
+    assert sorted(seen) == sorted(s["id"] for s in starters if s["label"] == "cavitation")
+
+
+def test_twelve_classes_leave_a_phone_its_trend_and_their_words_whole(site, show):
+    starters = Pumps().starters(time.time())
+    for at, starter in enumerate(starters[8:]):
+        starter["label"] += f" misalignment {at % 4}"
+    site.model("twelve", starters, questions=1)
+    page = show("twelve", **PHONE)
+    question(page)
+    assert page.locator(".answer").bounding_box()["height"] < 740 / 3
+    lines = "names => names.map(name => name.getBoundingClientRect().height)"
+    assert len(set(page.locator(".choice bdi").evaluate_all(lines))) == 1

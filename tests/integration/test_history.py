@@ -78,3 +78,11 @@ def test_a_range_hidden_further_off_than_the_limit_is_found_whole(deployment, mo
     send_a_fleet(deployment, {"pump": 0, "fast": 3000}, 7000)
     monkeypatch.setattr(history, "MOST_RECORDS", 2000)
     assert seconds_found(deployment, 5500, 5700) == list(range(5500, 5701))
+
+
+@pytest.mark.parametrize("span", [(1000, 1002), (2000, 2002), (2697, 2699)])
+def test_a_source_whose_clock_is_ahead_of_its_records_is_found(deployment, span):
+    deployment.configure(SETTINGS).create_topics()
+    for first in range(900, 2700, 100):
+        send(deployment, range(first, first + 100), written_at=first - 850)
+    assert seconds_found(deployment, *span) == list(range(span[0], span[1] + 1))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from siameseduo import ActiveLearner, InputError
+from siameseduo.times import parse_time
 from tests.detection.sources import DAY, HOUR, MONDAY, daily, during
 from tests.monitoring.pumps import METHOD, observe, observe_in_pieces, restarted
 
@@ -142,3 +143,21 @@ def test_events_are_the_same_however_readings_are_batched_repeated_mixed_or_cut(
             rough += clean[index - dice.choice([0, 5]) : index + 1]
             rough.append((reading[0], reading[1] - DAY, dict.fromkeys(NAMES, 1e3)))
     assert observe_in_pieces(detecting(), rough, dice, 150, tmp_path) == expected
+
+
+@pytest.mark.parametrize("signal", [0, 2], ids=["daily", "steady"])
+def test_an_events_band_follows_the_daily_rhythm_and_leaves_out_the_fault(signal):
+    learner = detecting(trend=12 * HOUR)
+    (opened, _), name = observe(learner, host(signal=signal)), NAMES[signal]
+    kept = learner._model.kept.items[opened.id].trend
+    low, high = np.array(kept.band_of(opened.signals[0], opened.timestamp)).T
+    trend = kept.message()
+    values, times = (
+        np.array(trend["signals"][name]),
+        np.array([*map(parse_time, trend["timestamps"])]),
+    )
+    inside, faulty = (low <= values) & (values <= high), during(times - MONDAY, FAULT, 2 * HOUR)
+    assert (high - low).max() < 20  # the rhythm spans 40
+    assert inside[~faulty].mean() > 0.9
+    assert faulty.any()
+    assert not inside[faulty].any()
