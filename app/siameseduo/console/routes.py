@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 BODY_BYTES = 64 * 1024
 _STATIC = Path(__file__).with_name("static")
 _TYPES = {
+    ".txt": "text/plain",
     ".html": "text/html",
     ".css": "text/css",
     ".js": "text/javascript",

@@ -117,7 +117,8 @@ async def _serve(
     stack.push_async_callback(agents.stop)
     jobs = [app.start(), agents.run(), feed.watch(), lag.measure(app, agents.positions)]
     jobs += [send_heartbeats(settings, follower, outbox, models.troubles), _mind(follower, health)]
-    jobs.append(send_notifications(settings, app, follower, metrics))
+    bound = settings.model_copy(update={"web": url.removeprefix("http://")})  # the port may be 0
+    jobs.append(send_notifications(bound, app, follower, metrics))
     tasks = [asyncio.create_task(job) for job in jobs]
     try:
         await asyncio.gather(*tasks)
