@@ -41,11 +41,13 @@ def test_every_setting_and_page_is_mentioned():
 
 
 def test_the_references_examples(tmp_path):
-    reading, prediction, label = (Record("t", 0, 0, 0, None, b.encode()) for b in blocks("json"))
+    records = (Record("t", 0, 0, 0, None, block.encode()) for block in blocks("json"))
+    reading, prediction, label, undo = records
     readings, _ = ReadingDecoder(InputSettings()).decode([reading])
     (made,) = encode_predictions("pumps", Scoring(ModelSettings(), {}.get).score(readings, 0))
     assert json.loads(made).keys() == json.loads(prediction.value).keys()
     assert decode_label(label).by == "night shift"
+    assert decode_label(undo).change.edit == "e1"
     (config := tmp_path / "settings.toml").write_text(blocks("toml")[0])
     assert load_settings(config).for_model("pumps").budget == 0.002
 

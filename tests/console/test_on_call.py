@@ -76,7 +76,9 @@ def test_from_a_notification_to_a_review_that_changes_the_next_event(site, hook,
     page.get_by_role("button", name="Acknowledge").tap()
     expect(page.get_by_text("Acknowledged by night shift")).to_be_visible()
     page.get_by_role("button", name="Name").tap()
-    page.keyboard.type(f"memory leak\t{MARKUP}\n")
+    page.keyboard.type("memory leak")
+    page.keyboard.press("Tab")
+    page.keyboard.type(f"{MARKUP}\n")
     expect(page.get_by_role("heading", name="db-1 · memory leak")).to_be_visible()
     assert violations(page) == []
 

@@ -159,7 +159,9 @@ class Search:
             spans = {at: span[-size:] for at, span in left.items()}
             own = chain.from_iterable(map(self._own, read_spans(self._client, spans)))
             if leads := [r.time - r.record.timestamp / 1000 for r in own if r.record]:
-                return median(leads[-_PROBE:])
+                # Readings sent in batches lead by more or less. Twice the usual is a stray.
+                usual = median(leads := leads[-_PROBE:])
+                return max(each for each in leads if each <= usual + abs(usual))
         return 0.0
 
     def _own(self, records: Sequence[Record]) -> list[Reading]:
