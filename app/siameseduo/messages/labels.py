@@ -123,7 +123,7 @@ def decode_label(record: Record) -> Instruction:
         change = _decode_change(message, record)
         return Edit(id, change.model, change, version)
     model = name_text(message.get("model") or DEFAULT_MODEL, "model")
-    return Edit(id, model, Undo(undoes, model, by, record.timestamp / 1000))
+    return Edit(id, model, Undo(undoes, model, by, record.timestamp / 1000), version)
 
 
 def _decode_change(message: dict[str, Any], record: Record) -> Change:
