@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from fnmatch import fnmatchcase
 from numbers import Integral, Real
 
@@ -11,6 +12,7 @@ from siameseduo.errors import InputError
 from siameseduo.limits import NAME_LENGTH
 
 DEFAULT_MODEL = "default"
+_NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x3000: 0x20}
 _WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
@@ -30,10 +32,31 @@ def name_text(value: object, what: str) -> str:
 
 
 def class_name(value: object) -> str:
-    """Without surrounding space, with accents in one form, and `"1.0"` as `"1"`."""
-    if name := unicodedata.normalize("NFC", name_text(value, "label")).strip():
+    """Without surrounding space, with accents and widths in one form, and `"1.0"` as `"1"`."""
+    if name := narrow(unicodedata.normalize("NFC", name_text(value, "label"))).strip():
         return whole[1] if (whole := _WHOLE.fullmatch(name)) else name
     raise InputError("label is empty: use null for 'cannot tell'")
+
+
+def narrow(name: str) -> str:
+    """An East Asian keyboard types Latin letters and digits in a full-width form."""
+    return name.translate(_NARROW)
+
+
+def known_source(name: str, known: Collection[str]) -> str:
+    """The one known source that differs from it only in case or in leading zeros, or itself.
+
+    >>> known_source("000000000010004711", ["10004711"]), known_source("P-1", ["p-1", "p-2"])
+    ('10004711', 'p-1')
+    """
+    if name in known:
+        return name
+    alike = [each for each in known if unpadded(each).casefold() == unpadded(name).casefold()]
+    return alike[0] if len(alike) == 1 else name
+
+
+def unpadded(name: str) -> str:
+    return (name.lstrip("0") or "0") if name.isdecimal() else name
 
 
 def matches(name: str, pattern: str) -> bool:

@@ -126,7 +126,10 @@ class Deployment:
 
     def send(self, topic, messages, key=None, **options):
         """`topic` is a role, such as "readings", or a name. Bytes go as they are."""
-        for message in messages:
+        self.send_pairs(topic, ((key, message) for message in messages), **options)
+
+    def send_pairs(self, topic, pairs, **options):
+        for key, message in pairs:
             value = message if isinstance(message, bytes | None) else json.dumps(message).encode()
             self._producer.produce(getattr(self.topics, topic, topic), value, key, **options)
         assert self._producer.flush(60) == 0

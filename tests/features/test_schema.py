@@ -59,7 +59,7 @@ def test_include_and_exclude():
 
 def test_a_list_keeps_its_order_and_may_have_places_left_out():
     assert infer(list(range(12))).vector(list(range(12))).tolist() == list(range(12))
-    schema = infer([1_700_000_000, 5, 6], exclude=["x2"])
+    schema = Schema.infer([1_700_000_000, 5, 6], ModelSettings(exclude=["x2"]), 1_700_000_030)
     assert schema.left_out == {"x0": "a time", "x2": "excluded"}
     assert schema.matrix([[1_700_000_001, 7, 8]])[0].tolist() == [[7]]
 
@@ -131,7 +131,7 @@ def test_a_field_taken_in_is_missing_in_older_examples():
 def test_a_counter_with_an_innocent_name_is_reported(caplog):
     rows = [{"n": 3 * at, "wear": at / 7, "level": at % 5} for at in range(60)]
     FeatureReader(ModelSettings()).read(readings(rows))
-    assert "only count up: 'n';" in caplog.text
+    assert "only count up: 'n', 'wear';" in caplog.text
 
 
 def test_limits():

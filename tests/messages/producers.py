@@ -9,7 +9,9 @@ from uuid import UUID
 from confluent_kafka.schema_registry import SchemaRegistryClient
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.schema_registry.json_schema import JSONSerializer
+from confluent_kafka.schema_registry.protobuf import ProtobufSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory, timestamp_pb2
 
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
@@ -108,6 +110,28 @@ class RegistryServer:
         options = {"subject.name.strategy": lambda context, name: "plant-value"} | options
         serializer = kind(schema_registry_client=self.client, schema_str=schema, conf=options)
         return serializer(value, SerializationContext("plant", MessageField.VALUE, headers))
+
+
+def protobuf_type(**fields):
+    """A message class, as `protoc` would make it. Its `taken` is a timestamp."""
+    kinds = descriptor_pb2.FieldDescriptorProto
+    file = descriptor_pb2.FileDescriptorProto(name="plant.proto", package="plant", syntax="proto3")
+    file.dependency.append("google/protobuf/timestamp.proto")
+    file.message_type.add(name="Unused")
+    message = file.message_type.add(name="Plant").nested_type.add(name="Reading")
+    for number, (name, kind) in enumerate(fields.items(), 2):
+        message.field.add(name=name, number=number, type=getattr(kinds, f"TYPE_{kind.upper()}"))
+    message.field.add(name="taken", number=1, type_name=".google.protobuf.Timestamp")
+    pool = descriptor_pool.DescriptorPool()
+    pool.AddSerializedFile(timestamp_pb2.DESCRIPTOR.serialized_pb)
+    pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("plant.Plant.Reading"))
+
+
+def protobuf_serializer(registry, kind):
+    options = {"subject.name.strategy": lambda context, name: "plant-value"}
+    serializer = ProtobufSerializer(kind, registry.client, options)
+    return lambda message: serializer(message, SerializationContext("plant", MessageField.VALUE))
 
 
 def avro_record(name="Reading", **types):

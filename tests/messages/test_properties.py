@@ -47,7 +47,9 @@ def samples(registry):
 
 def check_is_read_or_refused(decoder, good, value, key):
     readings, refusals = decoder.decode([record(value, key)])
-    assert bool(readings) + bool(refusals) == (value is not None)  # a tombstone is neither
+    assert bool(readings or refusals) == (value is not None)  # a tombstone is neither
+    assert len(refusals) <= 1
+    assert not (readings and refusals) or "readings were read" in refusals[0][1]
     causes = [cause for _, cause in refusals]
     for reading in readings:
         orjson.dumps([reading.id, reading.model, reading.source, format_time(reading.time)])

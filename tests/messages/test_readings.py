@@ -66,8 +66,14 @@ def test_readings_in_an_array_share_what_is_around_them_and_get_ids_of_their_own
     assert [reading.features for reading in lists] == [[1, 2], [3, 4]]
 
 
-def test_one_bad_reading_refuses_its_whole_message():
-    assert "'soon'" in cause([{"t": 1}, {"t": 2, "timestamp": "soon"}])
+def test_one_bad_entry_is_refused_and_the_others_are_read():
+    message = record([{"t": 1}, {"t": 2, "timestamp": "soon"}, 7, {"t": 4}])
+    readings, [(_, why)] = ReadingDecoder(InputSettings()).decode([message])
+    assert [(each.id, each.features["t"]) for each in readings] == [
+        ("plant:0:7:0", 1),
+        ("plant:0:7:3", 4),
+    ]
+    assert "'soon'" in why and "2 of the message's 4 readings were read" in why
     assert cause([]) == "the message holds no readings"
 
 

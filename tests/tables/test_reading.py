@@ -166,7 +166,9 @@ def test_a_logger_s_export_has_readings_and_no_labels(read):
 def test_counters_and_epochs_are_known_by_their_values_unless_asked_for(read, caplog):
     text = "n,sent,temp\n" + "".join(f"{at},{1_700_000_000 + at},{at % 7}.5\n" for at in range(30))
     assert read(text).names == ["temp"]
-    assert "not features: 'n' (a counter), 'sent' (a time)" in caplog.text
+    assert "not features: 'n' (a counter)" in caplog.text
+    assert read(text).times[:2].tolist() == [1_700_000_000, 1_700_000_001]
+    assert read(text, time_column="none").left_out == {"n": "a counter", "sent": "a time"}
     assert read(text, feature_columns=["*", "N"]).names == ["n", "temp"]
     assert read(text, feature_columns=["3", "n"], ignore_columns=["te*"]).names == ["n"]
 
@@ -206,7 +208,7 @@ def test_rows_sorted_by_class_are_warned_of(read, caplog):
         ("a;b\n1.234;2\n", "--decimal", {"decimal": ","}, [1234, 2]),
         ("a,class,target\n1,0,1\n", "--label-column", {"label_column": "class"}, [1]),
         ("0,2.5,1\n1,3.5,0\n", "--label-column 1, 3 or none", {"label_column": "3"}, [0, 2.5]),
-        ("a,b\n1,2\n3,4\nBad,6\n", "line 4: 'Bad' in column 'a'", {"missing": ["bad"]}, [1, 2]),
+        ("a,b\n1,2\n3,4\nErr,6\n", "line 4: 'Err' in column 'a'", {"missing": ["err"]}, [1, 2]),
         ("a:b\n1.5:2\n", "--separator", {"separator": ":"}, [1.5, 2]),
         ("7,8\n9,9\na,b\n1,2\n3,4\n", "line 3: 'a'", {"header_row": 3}, [1, 2]),
         ("°C,b\n1.5,2\n".encode("cp1252"), "--encoding", {"encoding": "cp1252"}, [1.5, 2]),

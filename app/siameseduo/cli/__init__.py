@@ -3,6 +3,7 @@
 Command modules import what they need inside each command, so that `--help` is quick.
 """
 
+import io
 import os
 import sys
 from importlib import import_module
@@ -13,7 +14,17 @@ import typer
 
 from siameseduo.errors import BrokerError, InputError, UnavailableError
 
-_COMMANDS = ("worker", "events", "sources", "notify", "model", "teach", "inspect", "dead_letters")
+_COMMANDS = (
+    "init",
+    "worker",
+    "events",
+    "sources",
+    "notify",
+    "model",
+    "teach",
+    "inspect",
+    "dead_letters",
+)
 
 
 def _print_version(asked: bool) -> None:
@@ -48,6 +59,8 @@ def main() -> None:
     """A user's mistake exits 2 with one line that names the cause."""
     # The matrices are small: more threads would only spin.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the locale
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         sys.exit(build()(sys.argv[1:] or ["--help"], "siameseduo", standalone_mode=False))
     except (InputError, BrokerError, UnavailableError) as error:

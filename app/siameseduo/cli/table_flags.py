@@ -1,12 +1,15 @@
 """The flags that describe a file, for every command that reads one."""
 
+from inspect import signature
 from typing import Annotated, Any
 
 from typer import Option
 
 from siameseduo.cli.gathering import Command, gathered
 
-_REPEATABLE = {"ignore_columns", "feature_columns", "missing"}
+_REPEATABLE = {"ignore_columns", "feature_columns", "missing", "good_quality"}
+_REPEATABLE |= {"ranges_from_columns", "ranges_to_columns"}
+_NUMBERS = {"header_row": int, "align": float, "join": float}
 _FLAGS = {
     "label_column": ("--label-column", "COLUMN", "The labels: a name, a number from 1, or none."),
     "ignore_columns": ("--ignore-column", "COLUMN", "Not a feature. Repeatable; * is a wildcard."),
@@ -14,6 +17,12 @@ _FLAGS = {
     "id_column": ("--id-column", "COLUMN", "Each reading's id."),
     "source_column": ("--source-column", "COLUMN", "Each reading's source."),
     "time_column": ("--time-column", "COLUMN", "Each reading's time."),
+    "tag_column": ("--tag-column", "COLUMN", "In a long table, each value's signal; or none."),
+    "value_column": ("--value-column", "COLUMN", "In a long table, the values."),
+    "quality_column": ("--quality-column", "COLUMN", "Whether a line's values are good; or none."),
+    "good_quality": ("--good-quality", "VALUE", "A quality that is good, such as 0. Repeatable."),
+    "align": ("--align", "SECONDS", "In a long table, values this close make one row."),
+    "join": ("--join", "SECONDS", "In a long table, how long a value stands; 0 for its row only."),
     "time_format": (
         "--time-format",
         "FORMAT",
@@ -27,6 +36,21 @@ _FLAGS = {
     "encoding": ("--encoding", "NAME", "The text's encoding, if it is not UTF-8."),
     "sheet": ("--sheet", "NAME", "The sheet of a workbook."),
 }
+_OF_RANGES = {
+    "ranges_source_column": ("--ranges-source-column", "COLUMN", "Each range's source."),
+    "ranges_from_columns": ("--ranges-from-column", "COLUMN", "Its start. Twice: date, then time."),
+    "ranges_to_columns": ("--ranges-to-column", "COLUMN", "Its end. Twice: date, then time."),
+}
+
+
+def as_flags(options: object) -> list[str]:
+    """Those that give these options."""
+    words = []
+    for name, (flag, _, _) in _FLAGS.items():
+        given = getattr(options, name)
+        for value in given if name in _REPEATABLE else [] if given is None else [given]:
+            words += [flag, str(value)]
+    return words
 
 
 def with_table_flags(command: Command) -> Command:
@@ -37,8 +61,8 @@ def with_table_flags(command: Command) -> Command:
 
         return TableOptions(**given)
 
-    annotations = {}
-    for name, (flag, metavar, text) in _FLAGS.items():
-        kind: Any = list[str] if name in _REPEATABLE else int if name == "header_row" else str
+    annotations, takes_ranges = {}, "ranges" in signature(command).parameters
+    for name, (flag, metavar, text) in (_FLAGS | _OF_RANGES if takes_ranges else _FLAGS).items():
+        kind: Any = list[str] if name in _REPEATABLE else _NUMBERS.get(name, str)
         annotations[name] = Annotated[kind | None, Option(flag, metavar=metavar, help=text)]
     return gathered(command, "table_options", annotations, build)

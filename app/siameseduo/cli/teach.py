@@ -166,10 +166,11 @@ def _plan(
     from siameseduo.names import class_name
     from siameseduo.teaching.history import read_history
     from siameseduo.teaching.ranges import Teacher
-    from siameseduo.teaching.work_orders import read_orders
+    from siameseduo.teaching.work_orders import read_orders, respelt
 
     orders, own, admin = read_orders(*ranges), settings.for_model(model), connect(settings)
     teacher = Teacher(model, own, stored_ranges(admin, settings, model))
+    orders = respelt(orders, teacher.sources)
     if withdraw:
         plan = teacher.withdraw(orders)
     else:

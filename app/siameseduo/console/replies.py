@@ -55,6 +55,7 @@ class EventSignal(Reply):
     low: float | None
     high: float | None
     rate: bool = Field(description="Whether these are a running total's rise a second.")
+    state: str | None = Field(None, description="The word that `value` stands for.")
 
 
 class OpenEvent(Reply):

@@ -1,6 +1,7 @@
 """One source over some hours: its signals, events and labels."""
 
 import time
+from itertools import chain
 
 import numpy as np
 from confluent_kafka.admin import AdminClient
@@ -9,7 +10,7 @@ from siameseduo.console import asks, events, overview, replies, sources
 from siameseduo.console.archive import Archive
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.view import View
-from siameseduo.features.reader import FeatureReader
+from siameseduo.features.reader import FeatureReader, batches
 from siameseduo.kafka.history import Wanted, searching
 from siameseduo.learning.method import Floats, State
 from siameseduo.monitoring.trends import SIGNALS, Trend, points
@@ -84,8 +85,9 @@ def signals(
     reader = FeatureReader(settings.for_model(ask.model), schema)
     times, rows = list[float](), list[Floats]([np.empty((0, len(columns)))])
     with searching(admin, settings, Wanted(ask.model, ask.source, start, end), _RECORDS) as search:
-        for readings in search.readings() if columns else ():
-            if (parsed := reader.parse([r for r in readings if start <= r.time <= end])).readings:
+        found = chain.from_iterable(search.readings() if columns else ())
+        for batch, is_last in batches(each for each in found if start <= each.time <= end):
+            if (parsed := reader.signals(batch, is_last)).readings:
                 times += [reading.time for reading in parsed.readings]
                 rows.append(parsed.matrix[:, columns])
     shown = thinned(np.array(times), np.vstack(rows))

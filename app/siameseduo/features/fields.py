@@ -10,11 +10,12 @@ from siameseduo.errors import InputError
 from siameseduo.limits import FEATURES
 from siameseduo.messages import roles
 from siameseduo.messages.flatten import flatten
+from siameseduo.messages.quality import QUALITY, flags_among, is_flag, is_good
 from siameseduo.messages.readings import Features
-from siameseduo.messages.values import number
+from siameseduo.messages.values import RATE, number
 from siameseduo.settings.model import ModelSettings
 
-EXCLUDED, NOT_INCLUDED = "excluded", "not included"
+EXCLUDED, NOT_INCLUDED, TEXT = "excluded", "not included", "text"
 _PADDED_DIGITS = re.compile(r"0\d{3,}")
 
 
@@ -34,20 +35,38 @@ def listed(features: object) -> Any:
     raise InputError("features must be an object or a list")
 
 
-def why_left_out(name: str, value: Any, settings: ModelSettings) -> str | None:
+def is_counter(name: str, settings: ModelSettings) -> bool:
+    return roles.matches(name, settings.counters) and not (name.endswith(RATE) or is_flag(name))
+
+
+def causes_among(
+    fields: Mapping[str, Any], settings: ModelSettings, time: float | None
+) -> dict[str, str | None]:
+    """For each field of a model's first reading, why it is no feature."""
+    flags = [f for f in flags_among(tuple(fields)) if is_good(f, fields[f]) is not None]
+    causes = {name: why_left_out(name, value, settings, time) for name, value in fields.items()}
+    return causes | {name: QUALITY for name in flags if name not in settings.include}
+
+
+def why_left_out(
+    name: str, value: Any, settings: ModelSettings, time: float | None = None
+) -> str | None:
     """A field that `include` names in full is a feature whatever it looks like."""
-    if roles.matches(name, settings.exclude):
+    names = {name, name.removesuffix(RATE)}
+    if any(roles.matches(each, settings.exclude) for each in names):
         return EXCLUDED
-    if name in settings.include:
+    if not names.isdisjoint(settings.include):
         return None
-    if settings.include and not roles.matches(name, settings.include):
+    if settings.include and not any(roles.matches(each, settings.include) for each in names):
         return NOT_INCLUDED
+    if name.endswith(RATE) or roles.matches(name, settings.states):
+        return None
     if role := roles.role_of(name):
         return role
     if isinstance(value, str) and value.strip() in settings.missing:
         return None
     if (read := number(value)) is None:
-        return "text"
+        return TEXT
     if isinstance(value, str) and _PADDED_DIGITS.fullmatch(value):
         return roles.ID
-    return roles.TIME if roles.is_epoch(read) else None
+    return roles.TIME if roles.is_moment(name, read, time) else None

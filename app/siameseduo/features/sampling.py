@@ -2,11 +2,10 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 
 import numpy as np
 
-from siameseduo.features.reader import FeatureReader
+from siameseduo.features.reader import FeatureReader, batches
 from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Floats
 from siameseduo.messages.readings import Features, Reading
@@ -21,9 +20,8 @@ def timed_rows(
     readings: Iterable[Reading], reader: FeatureReader
 ) -> Iterator[tuple[float, Floats]]:
     """One source's readings, windowed as the model's are. Unusable ones are passed over."""
-    rest = iter(readings)
-    while batch := list(islice(rest, _BATCH)):
-        rows = reader.read(batch)
+    for batch, is_last in batches(readings, _BATCH):
+        rows = reader.read(batch, is_last=is_last)
         yield from zip((reading.time for reading in rows.readings), rows.matrix, strict=True)
 
 

@@ -1,7 +1,9 @@
 """A model's features: fixed by its first reading or label."""
 
 import struct
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, starmap
@@ -12,16 +14,21 @@ from typing import Any, Self
 import numpy as np
 
 from siameseduo.errors import InputError
-from siameseduo.features.fields import fields_of, listed, why_left_out
+from siameseduo.features.fields import causes_among, fields_of, is_counter, listed
 from siameseduo.features.summaries import split_name, summary_names
 from siameseduo.learning.method import Floats
 from siameseduo.limits import FEATURES
+from siameseduo.messages import roles
+from siameseduo.messages.quality import QUALITY, without_bad
 from siameseduo.messages.readings import Features
-from siameseduo.messages.values import FALSE, TRUE, number
+from siameseduo.messages.values import FALSE, RATE, TRUE, is_stand_in, is_truth, number, state_code
 from siameseduo.settings.model import ModelSettings, WindowSettings
 
 _MOST_LEFT_OUT = 200
 ABSENT = "none of the model's features is there"
+NO_VALUE, UNREADABLE = "no_value", "unreadable"
+# How often each kind of text stood in a feature's place, with the feature and the text.
+Skipped = Counter[tuple[str, str, str]]
 
 
 @dataclass(frozen=True)
@@ -31,10 +38,11 @@ class InputForm:
     baseline: int | None
     baseline_as: str
     join: float | None
+    align: float | None = None
 
     @classmethod
     def of(cls, settings: ModelSettings) -> Self:
-        return cls(settings.baseline, settings.baseline_as, settings.join)
+        return cls(settings.baseline, settings.baseline_as, settings.join, settings.align)
 
     @property
     def values(self) -> str:
@@ -52,18 +60,20 @@ class Schema:
     missing: tuple[float | str, ...] = ()
     window: WindowSettings | None = None  # if set, the names are `field:summary`
     form: InputForm | None = None  # None only in a model stored before this was
+    states: tuple[str, ...] = ()  # the fields in which any word is a value
 
     @classmethod
-    def infer(cls, features: Features, settings: ModelSettings) -> Self:
+    def infer(cls, features: Features, settings: ModelSettings, time: float | None = None) -> Self:
         """From an example, whose features are a window's if the model has windows."""
         if settings.window is None:
-            return cls.for_readings(features, settings)
+            return cls.for_readings(features, settings, time)
         given = fields_of(features)
         fields = tuple(dict.fromkeys(split_name(name)[0] for name in given))
         places = _places(len(fields))
         order = places if set(fields) == set(places) else ()
         missing, form = tuple(settings.missing), InputForm.of(settings)
-        schema = cls(fields, True, order=order, missing=missing, form=form)
+        states = tuple(name for name in fields if roles.matches(name, settings.states))
+        schema = cls(fields, True, order=order, missing=missing, form=form, states=states)
         schema = schema._windowed(settings.window)
         if not given or given.keys() != set(schema.names):
             raise InputError(
@@ -74,15 +84,23 @@ class Schema:
         return schema
 
     @classmethod
-    def for_readings(cls, features: Features, settings: ModelSettings) -> Self:
+    def for_readings(
+        cls, features: Features, settings: ModelSettings, time: float | None = None
+    ) -> Self:
         """From a model's first reading."""
-        given = fields_of(features)
-        parents = {name[:end] for name in given for end, at in enumerate(name) if at == "."}
-        declared = [name for name in settings.include if "*" not in name and name not in parents]
+
+        def rated(name: str) -> str:
+            return name + RATE if is_counter(name, settings) else name
+
+        given = {rated(name): value for name, value in fields_of(features).items()}
+        parents = {name[:end] for name in given for end, at in enumerate(name) if at in ".{"}
+        parents |= {name.removesuffix(RATE) for name in given if name.endswith(RATE)}
+        declared = [rated(n) for n in settings.include if "*" not in n and n not in parents]
         fields = given | {name: None for name in declared if name not in given}
-        causes = {name: why_left_out(name, value, settings) for name, value in fields.items()}
+        causes = causes_among(fields, settings, time)
         kept = tuple(name for name, cause in causes.items() if cause is None)
         left_out = [(name, cause) for name, cause in causes.items() if cause]
+        flags = {name: cause for name, cause in left_out if cause == QUALITY}
         if not kept:
             why = ", ".join(f"{name!r:.40} is {cause}" for name, cause in left_out[:5])
             raise InputError(f"no field is a feature: {why or 'there are none'}")
@@ -91,14 +109,17 @@ class Schema:
         schema = cls(
             kept if is_list else tuple(sorted(kept)),
             not is_list,
-            dict(left_out[:_MOST_LEFT_OUT]),
+            dict(left_out[:_MOST_LEFT_OUT]) | flags,
             places or kept,
             tuple(name for name in kept if name not in declared and _is_blank(fields[name])),
             tuple(settings.missing),
             form=InputForm.of(settings),
+            states=tuple(
+                n for n in kept if is_truth(fields[n]) or roles.matches(n, settings.states)
+            ),
         )
         _check_count(len(kept))
-        schema.vector(features)
+        schema._values(given, Skipped())
         return schema._windowed(settings.window) if settings.window else schema
 
     def _windowed(self, window: WindowSettings) -> Self:
@@ -124,6 +145,8 @@ class Schema:
                 "window": self.window,
                 "missing": list(dict.fromkeys([*self.missing, *settings.missing])),
                 "join": settings.join or form.join,
+                "align": settings.align or form.align,
+                "counters": list(self.counters),
                 "baseline": form.baseline and (settings.baseline or form.baseline),
                 "baseline_as": form.baseline_as,
                 "tolerance": settings.tolerance if form.baseline else None,
@@ -133,7 +156,9 @@ class Schema:
     def recording(self, settings: ModelSettings) -> Self:
         """With all that shapes the model's input under these settings, to be stored."""
         applied = self.applied_to(settings)
-        return replace(self, missing=tuple(applied.missing), form=InputForm.of(applied))
+        named = (name for name in self.fields.names if roles.matches(name, settings.states))
+        states, form = tuple(dict.fromkeys([*self.states, *named])), InputForm.of(applied)
+        return replace(self, missing=tuple(applied.missing), form=form, states=states)
 
     def with_fields(self, added: Sequence[str]) -> Self:
         """With new fields taken in, after the others: each as a feature, or as its summaries."""
@@ -152,23 +177,36 @@ class Schema:
         names = tuple(dict.fromkeys(split_name(name)[0] for name in self.names))
         return replace(self, names=names, window=None)
 
+    @cached_property
+    def counters(self) -> tuple[str, ...]:
+        """The fields whose rates are features."""
+        return tuple(name.removesuffix(RATE) for name in self.fields.names if name.endswith(RATE))
+
+    @cached_property
+    def flags(self) -> frozenset[str]:
+        return frozenset(name for name, why in self.left_out.items() if why == QUALITY)
+
     def vector(self, features: Features) -> Floats:
         """NaN stands for a missing value. Nothing is infinite."""
         return self._cleaned(np.array(self._values(features)))
 
-    def matrix(self, rows: Sequence[Features]) -> tuple[Floats, dict[int, str]]:
-        """The rows that can be used, and the cause for each that cannot."""
+    def matrix(
+        self, rows: Sequence[Features], skipped: Skipped | None = None
+    ) -> tuple[Floats, dict[int, str]]:
+        """The rows that can be used, and the cause for each that cannot.
+
+        With `skipped` to count it in, a value that cannot be read is missing.
+        """
         shape = len(rows), len(self.names)
-        try:
+        # If some row is not plain, they are taken one by one.
+        with suppress(TypeError, ValueError, LookupError, OverflowError):
             matrix = self._picked(rows).reshape(shape) if self.named else np.array(rows, np.float64)
-            if matrix.shape == shape:
+            if matrix.shape == shape and not self.flags:
                 return self._cleaned(matrix), {}
-        except (TypeError, ValueError, LookupError, OverflowError):
-            pass  # some row is not plain: take them one by one
         matrix, filled, causes = np.empty(shape), 0, {}
         for index, row in enumerate(rows):
             try:
-                matrix[filled] = self._values(row)
+                matrix[filled] = self._values(row, skipped)
                 filled += 1
             except InputError as error:
                 causes[index] = str(error)
@@ -185,7 +223,7 @@ class Schema:
         except struct.error:
             return np.fromiter(chain.from_iterable(map(pick, rows)), np.float64)
 
-    def _values(self, features: Features) -> list[float]:
+    def _values(self, features: Features, skipped: Skipped | None = None) -> list[float]:
         if not isinstance(features, Mapping):
             if not (order := self.order if self.named else self.names):
                 raise InputError("features must be an object, since the model knows them by name")
@@ -195,19 +233,42 @@ class Schema:
         given = fields_of(features)
         if given.keys().isdisjoint(self.names):
             raise InputError(f"{ABSENT}, such as {self.names[0]!r}")
-        return [
-            value if type(value := given.get(name, nan)) is float else self._number(name, value)
+        if not given.keys() <= self._named:
+            given = without_bad(given, self.flags, features=self._named)
+        causes: dict[str, str] = {}
+        values = [
+            v if type(v := given.get(name, nan)) is float else self._number(name, v, causes)
             for name in self.names
         ]
+        if causes:
+            self._excuse(given, causes, skipped)
+        return values
 
-    def _number(self, name: str, value: Any) -> float:
-        if isinstance(value, str) and value.strip() in self.missing:
+    @cached_property
+    def _named(self) -> frozenset[str]:
+        return frozenset(self.names)
+
+    def _number(self, name: str, value: Any, causes: dict[str, str]) -> float:
+        is_text = isinstance(value, str)
+        if is_text and value.strip() in self.missing:
             return nan
-        if (read := number(value)) is not None:
-            return read
-        if name in self.untyped:
-            return nan
-        raise InputError(f"feature {name!r} is not a number: {value!r:.40}")
+        read = state_code(value) if is_text and name in self.states else number(value)
+        if read is None or (isnan(read) and is_stand_in(value)):
+            causes[name] = UNREADABLE if read is None else NO_VALUE
+        return nan if read is None else read
+
+    def _excuse(
+        self, given: dict[str, Any], causes: dict[str, str], skipped: Skipped | None
+    ) -> None:
+        """An example must be whole. A reading needs one value that can be read."""
+        faults = [n for n, kind in causes.items() if kind == UNREADABLE and n not in self.untyped]
+        is_lost = len(faults) == len(self._named & given.keys()) and not (
+            self.form and self.form.align
+        )
+        if faults and (skipped is None or is_lost):
+            raise InputError(f"feature {faults[0]!r} is not a number: {given[faults[0]]!r:.40}")
+        if skipped is not None:
+            skipped.update((kind, name, str(given[name])[:40]) for name, kind in causes.items())
 
     def _cleaned(self, values: Floats) -> Floats:
         values[np.isinf(values)] = nan

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import closing
+from operator import attrgetter
 
 from confluent_kafka.admin import AdminClient
 
@@ -25,8 +26,13 @@ def topics_to_sample(admin: AdminClient, settings: Settings, topic: str | None) 
     return names
 
 
-def newest_records(settings: Settings, topics: Sequence[str], count: int) -> list[Record]:
-    """About `count` records, shared among the partitions that have any. It commits nothing."""
+def newest_records(
+    settings: Settings, topics: Sequence[str], count: int, whole: bool = False
+) -> list[Record]:
+    """About `count` records, shared among the partitions that have any. It commits nothing.
+
+    With `whole`, they go back only as far as every partition's share does.
+    """
     with closing(consumer(settings, SIGNAL_ENDS)) as reader:
         spans = {at: span for t in topics for at, span in stored_spans(reader, t).items() if span}
         share = -(-count // max(len(spans), 1))
@@ -37,4 +43,7 @@ def newest_records(settings: Settings, topics: Sequence[str], count: int) -> lis
             size += sum(len(record.value or b"") for record in fetched)
             if size >= _SAMPLE_BYTES:
                 break
-    return records
+    cut = {(*at, span[-share]) for at, span in spans.items() if whole and len(span) > share}
+    starts = (r.timestamp for r in records if (r.topic, r.partition, r.offset) in cut)
+    start = max(starts, default=-1)
+    return sorted((r for r in records if r.timestamp >= start), key=attrgetter("timestamp"))

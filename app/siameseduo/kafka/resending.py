@@ -97,7 +97,7 @@ class Checker:
             if reading.model not in self._readers:
                 own = self._settings.for_model(reading.model), self._schemas.get(reading.model)
                 self._readers[reading.model] = FeatureReader(*own)
-            for _, cause in self._readers[reading.model].parse([reading]).refused:
+            for _, cause in self._readers[reading.model].signals([reading]).refused:
                 raise InputError(cause)
 
 

@@ -20,6 +20,7 @@ from siameseduo.model.labels.ranges import RANGE
 from siameseduo.model.methods import identity
 from siameseduo.model.model import Model
 from siameseduo.model.parts import LEDGER, WEIGHTS
+from siameseduo.monitoring.updates import SOURCE
 from siameseduo.settings import Settings
 from siameseduo.storage.packing import TOPIC_FORMAT, pack
 
@@ -53,9 +54,9 @@ def stored_schemas(admin: AdminClient, settings: Settings) -> dict[str, Schema]:
 
 
 def stored_ranges(admin: AdminClient, settings: Settings, model: str) -> Parts:
-    """A model's weights, baselines and ranges; nothing if it does not exist yet."""
+    """A model's weights, sources, baselines and ranges; nothing if it does not exist yet."""
     stored = _stored(
-        admin, settings, lambda part: part == WEIGHTS or part.startswith((BASELINE, RANGE))
+        admin, settings, lambda part: part == WEIGHTS or part.startswith((BASELINE, RANGE, SOURCE))
     )
     return stored.models.get(model, {})
 

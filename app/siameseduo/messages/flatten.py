@@ -1,6 +1,8 @@
 """Nested objects and arrays as one level of fields with dotted names."""
 
+from base64 import b64decode
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -33,10 +35,26 @@ def _add(
         if len(name) > NAME_LENGTH:
             raise InputError(f"a field's name is longer than the limit of {NAME_LENGTH} characters")
         if type(item) not in _SCALARS:
-            item = item.tolist() if isinstance(item, np.ndarray) else item
+            item = item.tolist() if isinstance(item, np.ndarray | np.generic) else item
+            item = _as_decimal(item) if type(item) is dict and "scale" in item else item
             if isinstance(item, Mapping | list | tuple):
                 _add(flat, f"{name}.", item, depth + 1)
                 continue
         if name in flat:
             raise InputError(f"two fields are both named {name!r}")
         flat[name] = item
+
+
+def decimal(unscaled: str | bytes, scale: Any) -> float:
+    """Java's BigDecimal, as Kafka Connect sends it: its bytes, perhaps in Base64."""
+    digits = b64decode(unscaled, validate=True) if isinstance(unscaled, str) else unscaled
+    return float(f"{int.from_bytes(digits, signed=True)}e{-int(scale)}")
+
+
+def _as_decimal(item: dict[str, Any]) -> Any:
+    """Debezium's VariableScaleDecimal with no schema, or Confluent's Decimal in Protobuf."""
+    value = item.get("value")
+    if item.keys() <= {"scale", "value", "precision"} and isinstance(value, str):
+        with suppress(TypeError, ValueError, OverflowError):
+            return item if value.isdecimal() else decimal(value, item["scale"])
+    return item

@@ -49,8 +49,11 @@ class Signal:
     low: float | None
     high: float | None
     rate: bool = False  # it is a running total, and these are its rise a second
+    state: str | None = None  # the word that `value` stands for
 
     def text(self) -> str:
+        if self.state is not None:
+            return f"{self.name} is {self.state!r}, which is unusual"
         if self.value is None or self.low is None or self.high is None:
             return self.name
         value, low, high = (f"{float(f'{x:.4g}'):g}" for x in (self.value, self.low, self.high))

@@ -1,8 +1,8 @@
-"""A Kafka record, whichever client fetched it."""
+"""A Kafka record, whichever client fetched it, and the readings that come of it."""
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +28,20 @@ class Record:
     headers: Sequence[tuple[str, bytes | None]] = ()
 
 
-# A record that cannot be used, and the cause.
+Features = Mapping[str, Any] | Sequence[Any]
+
+
+@dataclass(slots=True)
+class Reading:
+    id: str
+    model: str
+    source: str
+    time: float
+    features: Features
+    record: Record | None = None
+
+
+# A record that cannot be used, or not all of it, and the cause.
 Refusal = tuple[Record, str]
 
 

@@ -1,7 +1,7 @@
 """Tell from its name that a field or column is a time, an id or a counter, and not a feature."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from siameseduo.times import PER_SECOND
@@ -22,6 +22,47 @@ _ANY_WORD = {
 }
 # A cycle time or a response time is a measurement, so "time" needs one of these beside it.
 _BESIDE_TIME = {"date", "stamp", "unix", "epoch", "utc", "local", "event", "device", "server"}
+_BESIDE_TIME |= {"string", "source"}
+# With a value that could be an epoch, one of these settles it.
+_OF_A_MOMENT = {"t", "bt", "time", "stamp", "when", "at", "date", "epoch", "unix", "utc", "seen"}
+_OF_A_MOMENT |= {"created", "updated", "modified", "changed", "received", "sent", "taken", "boot"}
+_OF_A_MOMENT |= {
+    "start",
+    "started",
+    "end",
+    "since",
+    "until",
+    "expires",
+    "last",
+    "sunrise",
+    "sunset",
+}
+_OF_AN_AMOUNT = {"bytes", "octets", "packets", "mem", "memory", "size", "total", "count"}
+# The usual names in a long table, or in a message of one value. The likelier come first.
+TAGS = (
+    *("tag", "tagname", "tagpath", "varname", "variable", "field", "entityid", "signal"),
+    *("signalname", "metric", "metricname", "measurename", "parameter", "point", "pointname"),
+    *("nodeid", "itemid", "item", "tagid", "attribute", "measurement", "name", "n", "displayname"),
+    *("channel", "sensorname", "sensortype", "sensor", "key", "type", "sensorid"),
+)
+VALUES = (
+    "value",
+    "varvalue",
+    "tagvalue",
+    "measurevalue",
+    "floatvalue",
+    "val",
+    "v",
+    "wert",
+    "reading",
+    "state",
+)
+SOURCES = (
+    *("source", "asset", "assetid", "assetname", "equipment", "equipmentid", "machine"),
+    *("machineid", "device", "deviceid", "devicename", "host", "hostname", "instance", "station"),
+    *("meter", "meterid", "node", "serial", "sensorid", "sensor"),
+)
+_A_DAY = 86_400
 _BEFORE_NUMBER = {"serial", "sequence", "row", "record", "line", "message", "msg", "sample"}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]+|#")
 
@@ -32,17 +73,19 @@ def role_of(name: str) -> str | None:
     >>> [role_of(name) for name in ("meta.deviceId", "created_at", "msg_seq", "cycle_time")]
     ['an id', 'a time', 'a counter', None]
     """
-    bare = re.sub(r"\s*[(\[,].*", "", name).rpartition(".")[2] or name
-    words = [word.lower() for word in _WORD.findall(bare)]
-    if not words:
+    if not (words := words_of(name)):
         return None
-    if (whole := "".join(words)) in _WHOLE_NAMES and bare != "NO":  # nitric oxide
+    if (whole := "".join(words)) in _WHOLE_NAMES and _bare(name) != "NO":  # nitric oxide
         return _WHOLE_NAMES[whole]
     for word in words:
         if word in _ANY_WORD:
             return _ANY_WORD[word]
     first, last = words[0], words[-1]
-    if last in ("ts", "date") or (last == "at" and words[-2:-1] and words[-2].endswith("ed")):
+    if (
+        words == ["t", "stamp"]
+        or last in ("ts", "date")
+        or (last == "at" and words[-2:-1] and words[-2].endswith("ed"))
+    ):
         return TIME
     if "time" in words and _BESIDE_TIME.intersection(words):
         return TIME
@@ -53,6 +96,40 @@ def role_of(name: str) -> str | None:
     return None
 
 
+def words_of(name: str) -> list[str]:
+    """Of its last part, without any unit or labels."""
+    return [word.lower() for word in _WORD.findall(_bare(name))]
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"\s*[(\[{,].*", "", name).rpartition(".")[2] or name
+
+
+def likeliest(names: Iterable[str], usual: Sequence[str]) -> str | None:
+    """
+    >>> likeliest(["Name", "meta.Tag Name", "value"], TAGS)
+    'meta.Tag Name'
+    """
+    plain = {"".join(words_of(name)): name for name in reversed(list(names))}
+    return next((plain[each] for each in usual if each in plain), None)
+
+
+def is_moment(name: str, value: float, now: float | None) -> bool:
+    """Whether a number is a time: by its name, or since it is its own reading's, within a day.
+
+    >>> is_moment("last_seen", 1.7e9, None), is_moment("mem_used", 1.7e9, 1.74e9)
+    (True, False)
+    """
+    if not is_epoch(value) or is_amount(name):
+        return False
+    is_near = now is not None and any(abs(value / p - now) < _A_DAY for p in PER_SECOND.values())
+    return is_near or not _OF_A_MOMENT.isdisjoint(words_of(name))
+
+
+def is_amount(name: str) -> bool:
+    return not _OF_AN_AMOUNT.isdisjoint(words_of(name))
+
+
 def is_epoch(value: float) -> bool:
     """Whether a number is a time from 2014 to 2039 in some unit, which few measurements are."""
     return any(1.4e9 <= value / per < 2.2e9 for per in PER_SECOND.values())
@@ -60,9 +137,13 @@ def is_epoch(value: float) -> bool:
 
 def matches(name: str, patterns: Iterable[str]) -> bool:
     """Whether a name is one of the patterns, lies under one, or fits one that has a `*`."""
+    metric = name.partition("{")[0]  # a series is under its metric
     return any(
-        name == pattern
+        pattern in (name, metric)
         or name.startswith(f"{pattern}.")
-        or ("*" in pattern and fnmatchcase(name, pattern.replace("[", "[[]")))
+        or (
+            "*" in pattern
+            and any(fnmatchcase(n, pattern.replace("[", "[[]")) for n in {name, metric})
+        )
         for pattern in patterns
     )

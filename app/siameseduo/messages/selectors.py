@@ -6,6 +6,7 @@ from typing import Any
 from siameseduo.errors import InputError
 from siameseduo.messages.formats import header
 from siameseduo.messages.records import Record, origin, parse_json
+from siameseduo.times import format_time
 
 ABSENT: Any = object()
 
@@ -31,7 +32,7 @@ def at(value: Any, path: str, take: bool = False) -> Any:
 
 
 def is_path(selector: str) -> bool:
-    around = selector in ("@key", "@topic", "@offset")
+    around = selector in ("@key", "@topic", "@offset", "@time")
     return not around and not selector.startswith(("=", "@key.", "@header."))
 
 
@@ -43,6 +44,8 @@ def around(selector: str, record: Record, key: Callable[[], Any]) -> Any:
     if kind == "@header":
         value = header(record, rest)
         return ABSENT if value is None else value.decode(errors="backslashreplace")
+    if kind == "@time":
+        return format_time(record.timestamp / 1000)
     if kind != "@key":
         return record.topic if kind == "@topic" else origin(record)
     if not rest:

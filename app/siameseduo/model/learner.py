@@ -13,6 +13,7 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from siameseduo.errors import InputError, describe
+from siameseduo.features.alignment import PreparedReading
 from siameseduo.features.sampling import sample_of
 from siameseduo.messages.labels import Instruction, Label, NewBaseline, RangeLabel, range_id
 from siameseduo.messages.outputs import Event, Prediction, Query
@@ -23,7 +24,7 @@ from siameseduo.model.entries.updates import Updates
 from siameseduo.model.files import read_model, write_model
 from siameseduo.model.methods import check_import
 from siameseduo.model.model import Effects, Model
-from siameseduo.model.scoring import Scoring
+from siameseduo.model.scoring import Scored, Scoring
 from siameseduo.model.summary import counts_shown
 from siameseduo.monitoring.format1 import saved_sources
 from siameseduo.monitoring.mutes import Mute
@@ -236,7 +237,7 @@ class ActiveLearner:
         scored = scoring.score(readings, now)
         self._latest = scoring.monitor.time_of(readings[-1], self._latest)
         first = len(outcomes)
-        outcomes += self._outcomes(readings, scored.predictions())
+        outcomes += self._outcomes(readings, scored)
         caused = self._events(readings[-1], now)
         for index, reading in enumerate(readings if caused else (), first):
             if id(reading) in caused:
@@ -245,7 +246,7 @@ class ActiveLearner:
                     events=caused[id(reading)].events,
                     queries=caused[id(reading)].queries or (),
                 )
-        if len(scored.labels) == horizon and (report := scoring.take_report()):
+        if len(scored.labels) >= horizon and (report := scoring.take_report()):
             queries = self._model.apply([report], self._now()).queries
             self._publish()
             outcomes[-1] = replace(outcomes[-1], queries=[*outcomes[-1].queries, *queries] or ())
@@ -264,21 +265,20 @@ class ActiveLearner:
         for number, update in enumerate(updates):
             effects = model.apply([Updates([update])], update.time)
             if effects.events or effects.queries:
-                own = caused[id(monitor.caused_by.get(number, last))]
+                own = caused[id(_given(monitor.caused_by.get(number, last)))]
                 own.events += effects.events
                 own.queries += effects.queries
         monitor.caused_by.clear()
         return caused
 
-    def _outcomes(
-        self, given: Sequence[Reading], predictions: Sequence[Prediction]
-    ) -> list[Outcome]:
-        """One for each reading. One that only went into a window predicts nothing."""
-        if len(predictions) == len(given):
-            return [Outcome(prediction) for prediction in predictions]
-        made, version = {p.id: Outcome(p) for p in predictions}, self._scoring.version
+    def _outcomes(self, given: Sequence[Reading], scored: Scored) -> list[Outcome]:
+        """One for each reading. One that only went into a row or a window predicts nothing."""
+        outcomes, version = list(map(Outcome, scored.predictions())), self._scoring.version
+        if len(outcomes) == len(given) and not self._scoring.reader.preparer.aligns:
+            return outcomes
+        made = dict(zip(map(id, map(_given, scored.rows.readings)), outcomes, strict=True))
         return [
-            made.get(r.id) or Outcome(Prediction(r.id, None, {}, False, version), scored=False)
+            made.get(id(r)) or Outcome(Prediction(r.id, None, {}, False, version), scored=False)
             for r in given
         ]
 
@@ -318,6 +318,11 @@ class ActiveLearner:
             changing.take_changes()
         if self._model.live.number != self._scoring.version:
             self._scoring.adopt(self._model.published())
+
+
+def _given(reading: Reading) -> Reading:
+    """The caller's, of which this came."""
+    return (reading.given if isinstance(reading, PreparedReading) else None) or reading
 
 
 def _seconds(timestamp: Any) -> float:

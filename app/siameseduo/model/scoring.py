@@ -9,6 +9,7 @@ from itertools import compress
 import numpy as np
 
 from siameseduo.features.clock import LATE
+from siameseduo.features.preparation import Refused
 from siameseduo.features.reader import FeatureReader, Rows
 from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Candidate, Floats, Mask, Scores, State
@@ -18,7 +19,8 @@ from siameseduo.model.entries.report import Report
 from siameseduo.model.methods import identity, method_for, with_identity
 from siameseduo.model.parts import Published
 from siameseduo.model.queries.requests import QueryRequest, thin
-from siameseduo.monitoring.conditions import conditions_of
+from siameseduo.monitoring.conditions import NO_ROW, conditions_of
+from siameseduo.monitoring.gathering import Gatherer
 from siameseduo.monitoring.monitor import Monitor, StoredPart
 from siameseduo.monitoring.seen import Seen
 from siameseduo.monitoring.sources import Source
@@ -69,6 +71,8 @@ class Scoring:
         self._lineage = (identity(settings), 0)
         self._scorer = method_for(settings).scorer()
         self.reader, self.monitor = FeatureReader(settings), Monitor(settings, stored, offline)
+        self.reader.counts = self.monitor.counts
+        self.gatherer = Gatherer(self.reader, self.monitor)
         self.version = 0
         self._classes: Sequence[str] = ()
         self._knows_normal = False
@@ -105,8 +109,16 @@ class Scoring:
     def score(
         self, readings: Sequence[Reading], now: float, most_requests: int = sys.maxsize
     ) -> Scored:
-        """One batch. How readings are split into batches changes nothing.
+        """One batch. How readings are split into batches changes nothing."""
+        refused = Refused()
+        if self.reader.preparer.is_needed:
+            readings, refused = self.gatherer.prepare(readings, now)
+        return self.score_prepared(readings, now, most_requests, refused)
 
+    def score_prepared(
+        self, readings: Sequence[Reading], now: float, most_requests: int, refused: Refused
+    ) -> Scored:
+        """
         1. Take each reading's fields, find its source, and judge its time.
         2. Make rows: join, window, and take off the baseline.
         3. Predict.
@@ -114,8 +126,9 @@ class Scoring:
         5. Note what the learning half must hear.
         """
         # 1
-        monitor, parsed = self.monitor, self.reader.parse(readings)
+        monitor, parsed = self.monitor, self.reader.parse(readings, refused)
         if not parsed.readings or (schema := self.reader.schema) is None:
+            monitor.finish((), now)
             return Scored(parsed, self.version, (), np.empty((0, 0)), (), ())
         settings, heard = monitor.settings, monitor.sources_of(parsed.readings, schema, now)
         timings = monitor.admit(parsed, heard, now) if settings.is_ordered else []
@@ -142,6 +155,9 @@ class Scoring:
         if classes:
             labels = [classes[index] for index in scores.probabilities.argmax(axis=1).tolist()]
         novel = ((scores.novel | past) & settled).tolist()
+        blank = np.flatnonzero(np.isnan(raw.matrix).all(axis=1)).tolist()
+        for row in blank:  # with no value at all, it is neither normal nor a fault
+            labels[row], novel[row] = None, False
         # 4
         abnormal: dict[int, float] = {}
         trends = monitor.trends(raw, sources, taken)
@@ -150,6 +166,8 @@ class Scoring:
             conditions = conditions_of(settings, labels, novel)
             for row in np.flatnonzero(~judged).tolist():
                 conditions[row] = None
+            for row in blank:
+                conditions[row] = NO_ROW
             said = {made[row]: (conditions[row], row) for row in np.flatnonzero(usable).tolist()}
             about = parsed, heard, on_time, muted, schema.fields.names
             anomalies = monitor.detect(*about) if settings.detect else {}
@@ -158,6 +176,7 @@ class Scoring:
         monitor.finish(heard, now)
         # 5
         asked = settled & usable & ~muted_rows  # nothing is, while a baseline is being set
+        asked[blank] = False
         masks = scores.novel & asked, scores.requested & asked, scores.sampled & asked
         rows = Rows(raw.readings, matrix, parsed.refused)
         report = self._note(
@@ -175,7 +194,7 @@ class Scoring:
         )
         scored = _without(scored, usable, failures) if failures else scored
         if classes:
-            report.predicted.update(scored.labels)  # type: ignore[arg-type]
+            report.predicted.update(filter(None, scored.labels))
         return scored
 
     def take_report(self) -> Report | None:

@@ -18,6 +18,9 @@ COUNTS = (
     "forgotten_at_limit",
     "held_back",
     "events_dropped",
+    "no_value",
+    "unreadable",
+    "repeated_ids",
 )
 _WARMING_NAMED = 20
 

@@ -9,8 +9,11 @@ import numpy as np
 from siameseduo.detection import Described, Detector
 from siameseduo.features.reader import Rows
 from siameseduo.learning.method import Mask
-from siameseduo.limits import EVENT_SIGNALS
+from siameseduo.limits import EVENT_SIGNALS, NAME_LENGTH
 from siameseduo.messages.outputs import Signal
+from siameseduo.messages.records import Reading
+from siameseduo.messages.selectors import at
+from siameseduo.messages.values import is_truth, number, state_code
 from siameseduo.monitoring.learned import HISTORY, Learned, Slot
 from siameseduo.monitoring.sources import Source
 from siameseduo.monitoring.updates import ANOMALY, Finding
@@ -38,7 +41,11 @@ class Anomalies:
         values[muted[rows]] = np.nan
         changes = self._detector.episodes(slots[rows], times[rows], values)
         return {
-            int(rows[each.row]): self._finding(each) if isinstance(each, Described) else each.reason
+            (row := int(rows[each.row])): (
+                self._finding(each, parsed.readings[row])
+                if isinstance(each, Described)
+                else each.reason
+            )
             for each in changes
         }
 
@@ -74,18 +81,24 @@ class Anomalies:
         source.slot = Slot(self._detector, number, self.signals, own.overhauls, self._size)
         return source.slot
 
-    def _finding(self, episode: Described) -> Finding:
+    def _finding(self, episode: Described, reading: Reading) -> Finding:
         signals = []
         for each in episode.signals[:EVENT_SIGNALS]:
             value, expected, low, high = map(
                 _shown, (each.value, each.expected, each.low, each.high)
             )
-            signals.append(
-                Signal(self.signals[each.index], value, expected, low, high, each.is_rate)
-            )
+            name = self.signals[each.index]
+            state = _state(at(reading.features, name), value)
+            signals.append(Signal(name, value, expected, low, high, each.is_rate, state))
         return Finding(
             ANOMALY, None, episode.since, (), tuple(signals), episode.score, episode.signature
         )
+
+
+def _state(given: object, value: float | None) -> str | None:
+    """The word that a value is the number of."""
+    is_word = isinstance(given, str) and (is_truth(given) or number(given) is None)
+    return str(given)[:NAME_LENGTH] if is_word and value == _shown(state_code(str(given))) else None
 
 
 def _shown(value: float) -> float | None:

@@ -8,7 +8,7 @@ from math import inf
 import numpy as np
 
 from siameseduo.features.baselines import BASELINE, Baseline, SourceBaseline
-from siameseduo.features.clock import LATE, LEAP, ON_TIME, READ_AGAIN, SLACK, Timing
+from siameseduo.features.clock import LATE, LEAP, ON_TIME, READ_AGAIN, Timing
 from siameseduo.features.reader import RecentReadings, Rows
 from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Mask
@@ -52,17 +52,21 @@ class Monitor:
         self.rules.updates, self._offers = [], []
         return updates
 
+    def source_of(self, reading: Reading, now: float) -> Source:
+        if (source := self.sources.get(name := reading.source)) is None:
+            source = self.find_elsewhere(name) or Source(name, SourceState(0))
+            source.partition, source.state.heard = "", self._clock(now)
+            self.sources.add(source)
+        if not source.partition and (record := reading.record):
+            source.partition, source.page = f"{record.topic}:{record.partition}", None
+        return source
+
     def sources_of(self, readings: Sequence[Reading], schema: Schema, now: float) -> list[Source]:
         """Each reading's, up to date with what the learning half has stored."""
         table, settings = self.sources, self.settings
         is_ordered, is_watched, found = settings.is_ordered, settings.is_watched, {}
-        for name, reading in _firsts(readings).items():
-            if (source := table.get(name)) is None:
-                source = self.find_elsewhere(name) or Source(name, SourceState(0))
-                source.partition, source.state.heard = "", self._clock(now)
-                table.add(source)
-            if not source.partition and (record := reading.record):
-                source.partition, source.page = f"{record.topic}:{record.partition}", None
+        for name, reading in firsts(readings).items():
+            source = self.source_of(reading, now)
             if is_ordered and source.state.recent is None:
                 source.state.recent = RecentReadings()
             if is_watched:
@@ -82,13 +86,9 @@ class Monitor:
             if record:
                 if (arrival := record.timestamp / 1000) > now:
                     arrival = now
-                if source.read_until:
-                    place = f"{record.topic}:{record.partition}"
-                    offset, written = source.read_until.get(place, (0, 0))
-                    # An old offset with a new time is of a topic that was made anew.
-                    if record.offset < offset and arrival <= written + SLACK:
-                        timings.append(READ_AGAIN)
-                        continue
+                if source.read_until and source.has_read(record, now):
+                    timings.append(READ_AGAIN)
+                    continue
             values = packed[start : start + width]
             timing = recent.clock.admit(reading.time, values, arrival, record is not None)
             timings.append(timing)
@@ -202,7 +202,7 @@ class Monitor:
         wait = self.settings.silent_after
         if wait and now - listening_since >= wait:
             for source in list(self.sources.take_silent(now - wait)):
-                self._silence(source, now)
+                self.silence(source, now)
         self.forget(now, now)
 
     def forget(self, clock: float, now: float) -> None:
@@ -257,11 +257,11 @@ class Monitor:
         for other in list(self.sources.take_silent(self.fleet_time - wait)) if wait else ():
             assert wait is not None and other.state.condition is not None
             if self._latest - other.state.condition.spoke >= wait:
-                self._silence(other, self.fleet_time)
+                self.silence(other, self.fleet_time)
             else:  # sources are played one after another, and this one has not reached its end
                 self.sources.hear(other, self.fleet_time)
 
-    def _silence(self, source: Source, now: float) -> None:
+    def silence(self, source: Source, now: float) -> None:
         own = self._follow_record(source, now)
         if (own.set_backs, own.spoke) < own.sent[:2]:
             self.sources.remove(source)  # it has moved to a partition of another worker
@@ -327,10 +327,10 @@ class Monitor:
             source.state.baseline = own.follow(BASELINE.read(stored), schema) if stored else own
 
 
-def _firsts(readings: Sequence[Reading]) -> dict[str, Reading]:
+def firsts(readings: Sequence[Reading]) -> dict[str, Reading]:
     """Each source's first, in their order."""
-    firsts: dict[str, Reading] = {}
+    found: dict[str, Reading] = {}
     for reading in readings:
-        if reading.source not in firsts:
-            firsts[reading.source] = reading
-    return firsts
+        if reading.source not in found:
+            found[reading.source] = reading
+    return found

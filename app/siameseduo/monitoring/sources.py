@@ -9,8 +9,11 @@ from math import inf
 from msgspec import Struct
 
 from siameseduo.features.baselines import SourceBaseline
+from siameseduo.features.clock import SLACK
+from siameseduo.features.preparation import SourceValues
 from siameseduo.features.reader import RecentReadings
 from siameseduo.limits import SOURCE_BYTES, SOURCES
+from siameseduo.messages.records import Record
 from siameseduo.monitoring.conditions import Condition
 from siameseduo.monitoring.learned import Learned, Slot
 from siameseduo.monitoring.updates import Position
@@ -29,6 +32,7 @@ class SourceState(Struct, array_like=True, gc=False):
     baseline: SourceBaseline | None = None
     condition: Condition | None = None
     learned: Learned | None = None  # until the source has a slot in the detector
+    values: SourceValues | None = None
 
     def drop_features(self) -> None:
         """The model's features have changed. The source's time and its events go on."""
@@ -40,6 +44,7 @@ class SourceState(Struct, array_like=True, gc=False):
 
     def size(self) -> int:
         size = _OVERHEAD + len(self.trend) + (len(self.learned.data) if self.learned else 0)
+        size += self.values.size() if self.values else 0
         if recent := self.recent:
             size += len(recent.clock.values) + len(recent.joined.held) + len(recent.window.values)
         if self.baseline:
@@ -72,6 +77,12 @@ class Source:
         """None if it is warm, or nothing detects its anomalies."""
         held = self.slot or self.state.learned
         return held.warm_until if held and held.warm_until != inf else None
+
+    def has_read(self, record: Record, now: float) -> bool:
+        """Whether its state already reflects the record."""
+        offset, written = (self.read_until or {}).get(f"{record.topic}:{record.partition}", (0, 0))
+        # An old offset with a new time is of a topic that was made anew.
+        return record.offset < offset and min(record.timestamp / 1000, now) <= written + SLACK
 
     def learned(self) -> Learned | None:
         return self.slot.learned() if self.slot else self.state.learned

@@ -10,7 +10,7 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDic
 from siameseduo.errors import InputError, describe
 from siameseduo.settings.client_options import ClientOptions
 from siameseduo.settings.console import ConsoleSettings
-from siameseduo.settings.input import InputSettings
+from siameseduo.settings.input import IN_PARTS, InputSettings
 from siameseduo.settings.model import ModelSettings
 from siameseduo.settings.notify import NotifySettings
 from siameseduo.settings.security import Security
@@ -70,6 +70,13 @@ class Settings(BaseSettings, ModelSettings):
         name, chosen = given.get("name", "siameseduo"), given.get("topics", {})
         usual = {role: f"{name}.{role.replace('_', '-')}" for role in Topics.model_fields}
         return given | {"topics": usual | chosen if isinstance(chosen, dict) else chosen}
+
+    @model_validator(mode="after")
+    def _parts_are_aligned(self) -> Self:
+        is_aligned = self.align or any(own.get("align") for own in self.models.values())
+        for format in sorted(self.input.formats.intersection(IN_PARTS)) if not is_aligned else ():
+            raise ValueError(f"input.format {format!r} needs `align`, which `init` works out")
+        return self
 
     def for_model(self, name: str) -> ModelSettings:
         given = self.model_fields_set & ModelSettings.model_fields.keys()

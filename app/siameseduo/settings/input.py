@@ -17,8 +17,24 @@ from pydantic import (
 from siameseduo.times import time_zone
 
 Path = Annotated[str, Field(min_length=1)]
-# A path in the message, @key, @key.PATH, @topic, @offset, @header.NAME or =TEXT. A list is joined.
+# A path in the message, @key, @key.PATH, @topic, @offset, @time, @header.NAME or =TEXT.
+# A list is joined.
 Selector = Path | Annotated[list[Path], Field(min_length=1)]
+Format = Literal[
+    "auto",
+    "json",
+    "influx",
+    "telegraf-json",
+    "connect",
+    "registry",
+    "senml",
+    "prometheus",
+    "otlp",
+    "otlp-json",
+    "sparkplug",
+]
+# Their messages each hold a part of a row.
+IN_PARTS = ("prometheus", "otlp", "otlp-json", "sparkplug")
 
 
 class Layout(BaseModel):
@@ -26,7 +42,7 @@ class Layout(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    format: Literal["auto", "json", "influx", "telegraf-json", "connect", "registry"] = "auto"
+    format: Format = "auto"
     readings: Path | None = None
     features: Path | None = None
     prefix: Selector | None = None
@@ -36,6 +52,9 @@ class Layout(BaseModel):
     time: Path | None = None
     time_unit: Literal["s", "ms", "us", "ns"] | None = None
     timezone: str | None = None
+    quality: Path | None = None
+    good_quality: list[bool | int | str] = []
+    exclude_labels: list[str] = []
 
     @field_validator("timezone")
     @classmethod
@@ -63,6 +82,10 @@ class InputSettings(Layout):
     registry: RegistrySettings | None = None
     by_topic: dict[str, Layout] = {}
 
+    @property
+    def formats(self) -> set[str]:
+        return {self.format, *(layout.format for layout in self.by_topic.values())}
+
     @model_validator(mode="after")
     def _usable(self) -> Self:
         if self.pattern is not None:
@@ -70,8 +93,7 @@ class InputSettings(Layout):
                 re.compile(self.pattern)
             except re.error as error:
                 raise ValueError(f"pattern is not a regular expression: {error}") from None
-        formats = {self.format, *(layout.format for layout in self.by_topic.values())}
-        if "registry" in formats and self.registry is None:
+        if "registry" in self.formats and self.registry is None:
             raise ValueError("format 'registry' needs input.registry.url")
         return self
 

@@ -53,19 +53,23 @@ class ModelSettings(MonitoringSettings):
     include: list[str] = []
     exclude: list[str] = []
     missing: list[float | str] = []
+    counters: list[str] = []
+    states: list[str] = []
+    align: float | None = Field(None, gt=0)  # seconds within which values make one row
     join: float | None = Field(None, gt=0)  # seconds for which a field's last value stands
     window: WindowSettings | None = None
 
     @model_validator(mode="after")
     def _join_knows_its_fields(self) -> Self:
-        if self.join and (not self.include or any("*" in name for name in self.include)):
+        is_open = not self.include or any("*" in name for name in self.include)
+        if self.join and is_open and not self.align:
             raise ValueError("join needs each field named in include: no one message has them all")
         return self
 
     @property
     def is_stateful(self) -> bool:
         """Whether a row depends on its source's earlier readings."""
-        return bool(self.window or self.join)
+        return bool(self.window or self.join or self.align or self.counters)
 
     @property
     def is_watched(self) -> bool:

@@ -1,32 +1,38 @@
 """Sort a file's columns into features, labels, ids, sources and times."""
 
 import logging
-import unicodedata
-from collections.abc import Iterable
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from itertools import groupby
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from siameseduo.errors import InputError
 from siameseduo.messages import roles
-from siameseduo.tables.files import format_of, naming, read_grid
-from siameseduo.tables.grid import Grid
+from siameseduo.messages.values import is_truth
+from siameseduo.tables.examples import feature_name, is_export
+from siameseduo.tables.files import JSON, format_of, naming, read_grid
+from siameseduo.tables.flags import apply_flags
 from siameseduo.tables.labels import find_labels, read_labels
-from siameseduo.tables.numbers import NumberParser
+from siameseduo.tables.long import LongTable, find_long, note_if_long
+from siameseduo.tables.lookup import Columns, folded
 from siameseduo.tables.options import TableOptions
-from siameseduo.tables.times import parse_times
-from siameseduo.tables.writing import as_written, name_as_written
+from siameseduo.tables.pace import Pace
+from siameseduo.tables.signals import (
+    SignalReader,
+    Values,
+    cause_in_values,
+    only_rising,
+    sentinel_notes,
+)
+from siameseduo.tables.time_column import read_times
 
 log = logging.getLogger(__name__)
 
-# What `model examples` writes beside the features, other than ids and times.
+# What goes with a label, other than ids and times.
 _BOOKKEEPING = {"labelled_by", "pinned", "origin", "range", "reason", "predicted"}
-_USUAL_SENTINELS = (-200, -999, -9999, -32768)
 
 
 @dataclass
@@ -44,6 +50,13 @@ class Table:
     left_out: dict[str, str] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     """What was guessed or skipped, which is also logged."""
+    columns: dict[str, str] = field(default_factory=dict)
+    """The name of the column that has each role: time, source, tag, value and so on."""
+    states: list[str] = field(default_factory=list)
+    may_be_states: list[str] = field(default_factory=list)
+    good_quality: list[str] = field(default_factory=list)
+    pace: Pace | None = None
+    """How a long table's values were made into rows."""
 
 
 def read_table(
@@ -67,7 +80,12 @@ def read_table(
         grid = read_grid(Path(path), options)
         if not len(grid.lines):
             raise InputError("it has no rows of data")
-        table = _Columns(grid, options).table(format_of(Path(path)) == ".tsv", require_zone)
+        table = _table(Columns(grid, options), format_of(Path(path)), require_zone)
+    if rising := only_rising(table.features, table.sources, table.times):
+        names = ", ".join(repr(table.names[index]) for index in rising[:12])
+        table.notes.append(
+            f"these only count up: {names}; the setting `counters` takes their rates"
+        )
     if warn_if_sorted and table.labels and _is_sorted(table.labels):
         table.notes.append("the rows are sorted by class, unlike a stream; --shuffle mixes them")
     if table.left_out:
@@ -84,179 +102,150 @@ def _is_sorted(labels: list[str | None]) -> bool:
     return 1 < len(runs) == len(set(runs)) and len(labels) >= 4 * len(runs)
 
 
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFC", name).strip().casefold()
+def _table(columns: Columns, format: str, require_zone: bool) -> Table:
+    grid, options = columns.grid, columns.options
+    label = columns.take("label", columns.named("label"))
+    is_told_long = options.tag_column not in (None, "none") or grid.is_long
+    try:
+        wanted = columns.choose_features()
+    except InputError:
+        if not (is_told_long or find_long(columns)):
+            raise
+        wanted = set()  # they are tags
+    ids = columns.take("id", columns.named("id", None if is_told_long else "id"))
+    source = columns.take("source", columns.named("source", "source"))
+    times = read_times(columns, require_zone)
+    if (long := find_long(columns)) and (times is not None or is_told_long):
+        if times is None or isinstance(times, InputError):
+            raise times or InputError("a long table needs each value's time: give --time-column")
+        return _long(columns, *long, source, times, label)
+    if isinstance(times, InputError):
+        grid.notes.append(f"the readings have no times, since {times}")
+        times = None
+    if options.label_column is None and is_export(columns.titles):
+        label = columns.take("label", columns.titles.index("label"))
+    flags, good = apply_flags(columns, None) if not is_export(columns.titles) else ({}, [])
+    if options.label_column is None and label is None:
+        # A message has no last column, and its `on` or `off` is a value.
+        is_json = format in JSON and times is not None
+        free = [i for i in columns.unclaimed() if not (is_json and _has_truths(columns, i))]
+        label = columns.take("label", find_labels(grid, free, is_ucr=format == ".tsv"))
+    table = _wide(columns, wanted, flags, times)
+    if len(table.names) == 1 and "none" not in (options.tag_column, options.value_column):
+        shares_times = times is not None and len(np.unique(times)) <= len(times) / 2
+        guessed = [label] if label is not None and shares_times and not options.label_column else []
+        note_if_long(columns, table.names[0], [*columns.free, *guessed])
+    table.labels = None if label is None else read_labels(grid.columns[label], grid.notes)
+    table.ids = None if ids is None else columns.texts(ids)
+    table.sources = None if source is None else columns.texts(source)
+    table.good_quality = good
+    return table
 
 
-class _Columns:
-    def __init__(self, grid: Grid, options: TableOptions) -> None:
-        grid.names = [unicodedata.normalize("NFC", name_as_written(name)) for name in grid.names]
-        self.grid, self.options = grid, options
-        self.titles = [name or f"column {index + 1}" for index, name in enumerate(grid.names)]
-        self.folded = [_folded(title) for title in self.titles]
-        self.ignored = self._all(options.ignore_columns, "--ignore-column")
-        self.wanted = self._all(options.feature_columns, "--feature-column")
-        exact = [name for name in options.feature_columns if "*" not in name]
-        self.forced = self._all(exact, "--feature-column")
-        self.free = [index for index in range(len(grid.names)) if index not in self.ignored]
+def _wide(columns: Columns, wanted: set[int], flags: dict[str, str], times: Values | None) -> Table:
+    grid, left_out, candidates = columns.grid, _ignored(columns) | flags, {}
+    exported = is_export(columns.titles)
+    for index in columns.free:
+        title = columns.titles[index]
+        name = feature_name(title) if exported else None
+        if wanted and index not in wanted:
+            left_out[title] = "not chosen"
+        elif index not in columns.forced and not name and (cause := _cause_in_name(columns, index)):
+            left_out[title] = cause
+        else:
+            candidates[index] = name or title
+    reader = SignalReader(grid, columns.options, (grid.columns[index] for index in candidates))
+    kept = {}
+    for index, name in candidates.items():
+        forced = index in columns.forced
+        if (values := reader.read(name, grid.columns[index], grid.lines, forced)) is None:
+            left_out[name] = "text"
+        elif (
+            not forced
+            and (cause := cause_in_values(name, values, times))
+            and not (exported and cause != "empty")
+        ):
+            left_out[name] = cause
+        else:
+            kept[name] = values
+    if may_be := [name for name in reader.may_be_states if name not in kept]:
+        flags_for_it = f"--feature-column '*' --feature-column {may_be[0]!r}"
+        grid.notes.append(f"{may_be[0]!r} has a few words; if it is a state, give {flags_for_it}")
+    return _finished(columns, kept, left_out, reader, times)
 
-    def table(self, is_ucr: bool, require_zone: bool) -> Table:
-        grid, options = self.grid, self.options
-        label = self._take(options.label_column, "--label-column")
-        ids = self._take(options.id_column, "--id-column", "id")
-        sources = self._take(options.source_column, "--source-column", "source")
-        times = self._times(require_zone)
-        if options.label_column is None:
-            label = find_labels(grid, self._unclaimed(), is_ucr=is_ucr)
-            self.free = [index for index in self.free if index != label]
-        table = self._features()
-        table.labels = None if label is None else read_labels(grid.columns[label])
-        table.ids = None if ids is None else self._texts(ids)
-        table.sources = None if sources is None else self._texts(sources)
-        table.times = times
-        return table
 
-    def _unclaimed(self) -> list[int]:
-        return [index for index in self.free if index not in self.forced]
+def _long(
+    columns: Columns, tag: int, value: int, source: int | None, times: Values, label: int | None
+) -> Table:
+    grid, options = columns.grid, columns.options
+    columns.take("tag", tag), columns.take("value", value)
+    flags, good = apply_flags(columns, value)
+    if options.label_column is None:
+        named = (i for i in columns.free if roles.role_of(columns.titles[i]) == roles.LABEL)
+        label = columns.take("label", next(named, None))
+    long = LongTable(columns, tag, value, source, times)
+    unused = dict.fromkeys((columns.titles[i] for i in columns.free), "beside the values")
+    left_out, kept = _ignored(columns) | flags | unused, {}
+    reader = SignalReader(grid, options, [grid.columns[value]])
+    wanted = list(map(folded, options.feature_columns))
+    for signal in long.signals():
+        name, forced = signal.name, folded(signal.name) in wanted
+        if wanted and not roles.matches(folded(name), wanted):
+            left_out[name] = "not chosen"
+        elif not forced and (role := roles.role_of(name)):
+            left_out[name] = role
+        elif (values := reader.read(name, signal.cells, signal.lines, forced, is_tag=True)) is None:
+            left_out[name] = "text"
+        elif not forced and (
+            cause := cause_in_values(name, column := long.column(signal, values), long.times)
+        ):
+            left_out[name] = cause
+        else:
+            kept[name] = long.column(signal, values) if forced else column
+    table = _finished(columns, kept, left_out, reader, long.times)
+    if label is not None:
+        table.labels = read_labels(grid.columns[label].take(long.first_lines), grid.notes)
+    table.sources, table.good_quality, table.pace = long.sources, good, long.pace
+    return table
 
-    def _find(self, name: str, flag: str) -> int:
-        """A column by its name in any case, or by its number from 1."""
-        if name in self.titles:
-            return self.titles.index(name)
-        if _folded(name) in self.folded:
-            return self.folded.index(_folded(name))
-        if name.isdecimal() and 0 < int(name) <= len(self.titles):
-            return int(name) - 1
-        if name in ("first", "last"):
-            return 0 if name == "first" else len(self.titles) - 1
-        near = get_close_matches(name, self.titles, 5, 0.5) or self.titles[:8]
+
+def _finished(
+    columns: Columns,
+    kept: dict[str, Values],
+    left_out: dict[str, str],
+    reader: SignalReader,
+    times: Values | None,
+) -> Table:
+    if not kept:
+        causes = ", ".join(f"{name[:40]!r} is {why}" for name, why in [*left_out.items()][:5])
         raise InputError(
-            f"{flag}: there is no column {name!r}; it has {', '.join(map(repr, near))}"
+            f"no column holds a feature ({causes or 'none is left'}); "
+            "--separator, --header-row or --feature-column may settle it"
         )
-
-    def _all(self, names: Iterable[str], flag: str) -> set[int]:
-        found = set()
-        for name in names:
-            pattern = [_folded(name)]
-            fitting = {i for i, title in enumerate(self.folded) if roles.matches(title, pattern)}
-            found |= fitting or {self._find(name, flag)}
-        return found
-
-    def _take(self, name: str | None, flag: str, usual: str | None = None) -> int | None:
-        if name is None:
-            index = next((i for i in self._unclaimed() if self.folded[i] == usual), None)
-        else:
-            index = None if name == "none" else self._find(name, flag)
-        self.free = [other for other in self.free if other != index]
-        return index
-
-    def _series(self, index: int) -> "pd.Series[str]":
-        column = self.grid.columns[index].to_numpy()
-        return pd.Series(column, self.grid.lines, "str", self.titles[index])
-
-    def _texts(self, index: int) -> list[str]:
-        texts = as_written(self.grid.columns[index]).fill_null("").to_pylist()
-        return [unicodedata.normalize("NFC", text) for text in texts]
-
-    def _times(self, require_zone: bool) -> NDArray[np.float64] | None:
-        options = self.options
-        if options.time_column is not None:
-            chosen = self._take(options.time_column, "--time-column")
-        else:
-            timed = [i for i in self._unclaimed() if roles.role_of(self.titles[i]) == roles.TIME]
-            timed = [index for index in timed if not self.folded[index].endswith("ed_at")]
-            chosen = timed[0] if timed else None
-        if chosen is None:
-            return None
-        try:
-            times = parse_times(self._with_clock(chosen), options, require_zone=require_zone)
-        except InputError as error:
-            if require_zone or options.time_column or options.time_format or options.timezone:
-                raise
-            self.grid.notes.append(f"the readings have no times, since {error}")
-            return None
-        self.free = [index for index in self.free if index != chosen]
-        return None if np.isnan(times).all() else times
-
-    def _with_clock(self, chosen: int) -> "pd.Series[str]":
-        """Join a column of dates to the time of day in the column beside it."""
-
-        def is_clock(index: int) -> bool:
-            sample = self._series(index).dropna().head(20)
-            pattern = r"(?i)\d\d?(:\d\d|\.\d\d\.)[\d:.,]*\s*([ap]m|z)?"
-            return len(sample) > 0 and bool(sample.str.fullmatch(pattern).all())
-
-        for other in (chosen + 1, chosen - 1):
-            if other in self.free and is_clock(other) != is_clock(chosen):
-                date, clock = (chosen, other) if is_clock(other) else (other, chosen)
-                days = self._series(date).str.removesuffix(" 00:00:00")
-                if not days.str.contains(":").any():
-                    self.free.remove(other)
-                    return (days + " " + self._series(clock)).rename(self.titles[date])
-        return self._series(chosen)
-
-    def _features(self) -> Table:
-        grid, options = self.grid, self.options
-        left_out = {self.titles[index]: "ignored" for index in sorted(self.ignored)}
-        candidates = []
-        for index in self.free:
-            if index not in self.forced and (cause := self._cause_in_name(index)):
-                left_out[self.titles[index]] = cause
-            else:
-                candidates.append(index)
-        columns = (grid.columns[index] for index in candidates)
-        numbers = NumberParser(
-            columns, options.decimal or grid.decimal, options.missing, grid.separator
-        )
-        kept = {}
-        for index in candidates:
-            title, forced = self.titles[index], index in self.forced
-            values = numbers.read(title, grid.columns[index], grid.lines, insist=forced)
-            if values is None:
-                left_out[title] = "text"
-            elif not forced and (cause := _cause_in_values(values)):
-                left_out[title] = cause
-            else:
-                kept[title] = values
-        if not kept:
-            causes = ", ".join(f"{name[:40]!r} is {why}" for name, why in [*left_out.items()][:5])
-            raise InputError(
-                f"no column holds a feature ({causes or 'none is left'}); "
-                "--separator, --header-row or --feature-column may settle it"
-            )
-        features = np.column_stack(list(kept.values()))
-        _note_sentinels(features, grid.notes)
-        names = list(kept) if grid.named else [f"x{place}" for place in range(len(kept))]
-        return Table(names, features, named=grid.named, left_out=left_out, notes=grid.notes)
-
-    def _cause_in_name(self, index: int) -> str | None:
-        name = self.folded[index]
-        if self.wanted and index not in self.wanted:
-            return "not chosen"
-        if self.grid.named and (not self.grid.names[index] or name.startswith("unnamed: ")):
-            return "without a name"
-        if name in _BOOKKEEPING and "label" in self.folded:
-            return "a note on the label"
-        return roles.role_of(self.titles[index])
+    grid, features = columns.grid, np.column_stack(list(kept.values()))
+    grid.notes += sentinel_notes(features)
+    is_named = grid.named or "tag" in columns.chosen
+    names = list(kept) if is_named else [f"x{place}" for place in range(len(kept))]
+    table = Table(names, features, times=times, named=is_named, left_out=left_out, notes=grid.notes)
+    table.columns, table.states = columns.chosen, reader.states
+    table.may_be_states = [name for name in reader.may_be_states if name not in kept]
+    return table
 
 
-def _cause_in_values(values: NDArray[np.float64]) -> str | None:
-    known = values[~np.isnan(values)]
-    if not len(known):
-        return "empty"
-    steps = np.diff(known)
-    if len(steps) >= 2 and roles.is_epoch(known[0]) and (steps >= 0).all() and steps.any():
-        return roles.TIME
-    if len(steps) >= 19 and known[0].is_integer() and (steps == 1).all():
-        return roles.COUNTER
-    return None
+def _has_truths(columns: Columns, index: int) -> bool:
+    words = pc.unique(columns.grid.columns[index]).to_pylist()
+    is_mixed = len({is_truth(word) for word in words if word}) == 2
+    return is_mixed and roles.role_of(columns.titles[index]) != roles.LABEL
 
 
-def _note_sentinels(features: NDArray[np.float64], notes: list[str]) -> None:
-    for sentinel in _USUAL_SENTINELS:
-        count = int((features == sentinel).sum())
-        if count > 2 and not (np.abs(features - sentinel) < 0.4 * -sentinel).sum() > count:
-            notes.append(
-                f"{sentinel} occurs {count:,} times, far from any other value; "
-                f"if it means no value, give --missing {sentinel}"
-            )
+def _ignored(columns: Columns) -> dict[str, str]:
+    return {columns.titles[index]: "ignored" for index in sorted(columns.ignored)}
+
+
+def _cause_in_name(columns: Columns, index: int) -> str | None:
+    name = columns.folded[index]
+    if columns.grid.named and (not columns.grid.names[index] or name.startswith("unnamed: ")):
+        return "without a name"
+    if name in _BOOKKEEPING and "label" in columns.folded:
+        return "a note on the label"
+    return roles.role_of(columns.titles[index])

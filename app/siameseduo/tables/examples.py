@@ -1,5 +1,6 @@
 """Kept examples as a table."""
 
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,18 @@ from siameseduo.messages.readings import Features
 from siameseduo.tables.writing import write_csv
 
 _ABOUT = ("id", "source", "timestamp", "labelled_at", "labelled_by", "pinned")
+_TAKEN = re.compile(rf"(features\.)*({'|'.join(_ABOUT)}|label)")
+
+
+def is_export(titles: Sequence[str]) -> bool:
+    return tuple(titles[: len(_ABOUT)]) == _ABOUT and "label" in titles
+
+
+def feature_name(title: str) -> str | None:
+    """Of a column in an export; None for one of our own."""
+    if not _TAKEN.fullmatch(title):
+        return title
+    return title.removeprefix("features.") if "." in title else None
 
 
 def write_examples(path: Path, examples: Sequence[KeptExample]) -> None:
@@ -27,5 +40,4 @@ def _columns(features: Features) -> dict[str, Any]:
     """A label's own features may be nested, or share a name with one of our columns."""
     if not isinstance(features, Mapping):
         features = {f"x{place}": value for place, value in enumerate(features)}
-    taken = (*_ABOUT, "label")
-    return {f"features.{k}" if k in taken else k: v for k, v in flatten(features).items()}
+    return {f"features.{k}" if _TAKEN.fullmatch(k) else k: v for k, v in flatten(features).items()}

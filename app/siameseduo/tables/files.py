@@ -2,24 +2,35 @@
 
 import gzip
 import io
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import IO, cast
 
+import orjson
 import pandas as pd
 
 from siameseduo.errors import InputError
+from siameseduo.messages.formats import senml
+from siameseduo.messages.records import Record
 from siameseduo.tables.arff_and_ts import read_arff, read_ts
 from siameseduo.tables.delimited import read_delimited
 from siameseduo.tables.grid import Grid
 from siameseduo.tables.options import TableOptions
-from siameseduo.tables.typed_formats import read_json_lines, read_parquet, read_workbook
+from siameseduo.tables.typed_formats import (
+    json_messages,
+    read_json_lines,
+    read_parquet,
+    read_workbook,
+)
 from siameseduo.tables.writing import as_written
 
 MAX_FILE_BYTES = 1 << 30
 MAX_LINE_CHARACTERS = 4 << 20
+JSON, _MESSAGES = (".jsonl", ".ndjson", ".json"), 20_000
 
 
 def read_cells(path: str | Path, options: TableOptions | None = None) -> pd.DataFrame:
@@ -54,7 +65,23 @@ def format_of(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def read_grid(path: Path, options: TableOptions) -> Grid:
+def read_messages(path: Path, options: TableOptions) -> list[Record] | None:
+    """The first lines of a file that has a JSON message on each. None for any other file."""
+    if format_of(path) not in JSON:
+        return None
+    with _opened(path) as file:
+        values = [value for _, value in islice(json_messages(_lines(file, options)), _MESSAGES)]
+    if len(values) == 1 and isinstance(values[0], list) and not senml.is_pack(values[0]):
+        values = values[0][:_MESSAGES]
+    now = int(time.time() * 1000)
+    return [
+        Record(path.name, 0, at, now + at, None, orjson.dumps(each))
+        for at, each in enumerate(values)
+    ]
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[IO[bytes]]:
     packed = path.suffix.lower() == ".gz"
     with cast(IO[bytes], gzip.open(path)) if packed else path.open("rb") as file:
         size = file.seek(MAX_FILE_BYTES + 1) if packed else path.stat().st_size
@@ -62,6 +89,11 @@ def read_grid(path: Path, options: TableOptions) -> Grid:
             raise InputError(f"it holds more than {MAX_FILE_BYTES >> 30} GiB, which is the limit")
         if packed:
             file.seek(0)
+        yield file
+
+
+def read_grid(path: Path, options: TableOptions) -> Grid:
+    with _opened(path) as file:
         match format_of(path):
             case ".parquet" | ".pq":
                 return read_parquet(file)
@@ -69,7 +101,7 @@ def read_grid(path: Path, options: TableOptions) -> Grid:
                 return read_workbook(file, options)
             case ".xls" | ".ods" | ".zip":
                 raise InputError(f"{format_of(path)} files are not read; save it as .xlsx or CSV")
-            case ".jsonl" | ".ndjson" | ".json":
+            case format if format in JSON:
                 return read_json_lines(_lines(file, options))
             case ".arff":
                 return read_arff(_lines(file, options))

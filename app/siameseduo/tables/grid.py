@@ -32,6 +32,8 @@ class Grid:
     decimal: str | None = None
     """The decimal mark, where the format fixes it."""
     separator: str = ""
+    is_long: bool = False
+    """Whether the format itself gives one value a line."""
     notes: list[str] = field(default_factory=list)
 
 

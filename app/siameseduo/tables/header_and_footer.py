@@ -7,12 +7,13 @@ from itertools import chain, islice
 
 from siameseduo.errors import InputError
 from siameseduo.messages.roles import role_of
-from siameseduo.messages.values import NO_VALUE
+from siameseduo.messages.values import NO_VALUE, is_stand_in
 from siameseduo.tables.grid import Grid, Row, check_size, distinct, gather
 
 _HEAD_ROWS, _HEAD_CELLS = 200, 200_000
 _NUMBER_OR_TIME = re.compile(
     r"(?i)true|false|[-+\u2212(]?[.,]?\d[-+\d\s.,:/'tze]*\)?\s*([ap]m|utc)?"
+    r"|(\d\d?[- ][a-z]{3,9}[- ]|[a-z]{3,9} \d\d?,? )\d{2,4}([\s,]+\d[\d:.]*\s*([ap]m)?)?"
 )
 _SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|average|avg|mean|min|max):?")
 _MOST_FOOTER_ROWS = 8
@@ -20,7 +21,7 @@ _MOST_FOOTER_ROWS = 8
 
 def find_table(rows: Iterable[Row], header_row: int | None, *, ragged: bool = False) -> Grid:
     """`ragged` is for sheets, where a row simply ends at its last value."""
-    remaining = (row for row in rows if any(map(_tidy, row[1])))
+    remaining = (row for row in rows if any(map(_tidy, row[1])) and not _is_annotation(row[1]))
     if header_row:
         remaining = (row for row in remaining if row[0] >= header_row)
     head: list[tuple[int, list[str]]] = []
@@ -54,6 +55,8 @@ def find_table(rows: Iterable[Row], header_row: int | None, *, ragged: bool = Fa
         if _has_row_names(names, texts[start:]):
             names.insert(0, "")
     body = _without_footer(chain(head[start:], remaining), len(names), notes)
+    if header is not None:
+        body = _without_repeats(body, texts[header])
     columns, lines = gather(_fitted(body, len(names), None if ragged else notes), len(names))
     return Grid(distinct(names), columns, lines, named=header is not None, notes=notes)
 
@@ -62,6 +65,21 @@ def _tidy(cell: str | None) -> str:
     """A spreadsheet that saves with another separator leaves cells made of that separator."""
     text = (cell or "").strip()
     return text if text.strip(",;") else ""
+
+
+def _is_annotation(cells: Sequence[str | None]) -> bool:
+    """InfluxDB's, above each header."""
+    return _tidy(cells[0]).lower() in ("#group", "#datatype", "#default")
+
+
+def _without_repeats(rows: Iterable[Row], header: list[str]) -> Iterator[Row]:
+    """Exports that were joined, and InfluxDB's, have their header again further down."""
+    last = _width(header) - 1
+    for row in rows:
+        cells = row[1]
+        is_alike = 0 < last < len(cells) and cells[last] == header[last]
+        if not (is_alike and list(map(_tidy, cells[:last])) == header[:last]):
+            yield row
 
 
 def _width(cells: Sequence[str | None]) -> int:
@@ -77,7 +95,9 @@ def _is_number(cell: str) -> bool:
 
 
 def _is_word(cell: str) -> bool:
-    return bool(cell) and cell.lower() not in NO_VALUE and not _is_number(cell)
+    return (
+        bool(cell) and cell.lower() not in NO_VALUE and not (_is_number(cell) or is_stand_in(cell))
+    )
 
 
 def _numeric_columns(rows: list[list[str]]) -> list[int]:

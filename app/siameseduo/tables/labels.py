@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 
 from siameseduo.errors import InputError
 from siameseduo.messages.roles import LABEL, role_of
+from siameseduo.messages.values import STAND_IN
 from siameseduo.names import class_name
 from siameseduo.tables.grid import Grid
 from siameseduo.tables.writing import NO_LABEL, as_written
@@ -58,6 +59,11 @@ def _kind(column: pa.ChunkedArray) -> str | None:
     if len(values) < 2 or 2 * filled < len(column):
         return None
     if _share(column, r"^[-+\d.,:/ eE]+$") < 0.5:
+        # Many numbers with a unit, or beside words for none, are measurements.
+        measured = pc.match_substring_regex(values, r"^[-+]?\d[\d.,]*(\s?\D\S*)?$")
+        is_gappy = _share(column, f"(?i)^({STAND_IN}|[-+\\d.,e]+)$") == 1
+        if (pc.sum(measured).as_py() or 0) > (0 if is_gappy else 8):
+            return None
         return "words" if len(values) <= max(4, filled // 2) else None
     few = len(values) <= min(64, max(2, 2 * filled**0.5))
     if not few or _share(column, _WHOLE) < 1:
@@ -66,7 +72,7 @@ def _kind(column: pa.ChunkedArray) -> str | None:
     return "codes" if -1 <= min(codes) <= 1 and max(codes) <= len(codes) + 2 else None
 
 
-def read_labels(column: pa.ChunkedArray) -> list[str | None]:
+def read_labels(column: pa.ChunkedArray, notes: list[str]) -> list[str | None]:
     """Names that differ only in case, or in how a number is written, take the first spelling."""
     text = as_written(pc.if_else(pc.is_in(column, pa.array(NO_LABEL)), None, column))
     spellings: dict[str, str] = {}
@@ -77,4 +83,13 @@ def read_labels(column: pa.ChunkedArray) -> list[str | None]:
             number = float(name.replace(",", "."))
             name = str(int(number)) if number.is_integer() else name
         names[written] = spellings.setdefault(name.casefold(), name)
+    bare: dict[str, str] = {}
+    for name in spellings.values():
+        key = re.sub(r"[\s_-]+", " ", name.casefold()).strip(".,;:!? ")
+        if (
+            key[:1].isalpha()
+            and name[0].isalpha()
+            and (other := bare.setdefault(key, name)) != name
+        ):
+            notes.append(f"{name!r} and {other!r} are two classes; if they are one, mend the file")
     return [names[written] for written in text.to_pylist()]

@@ -49,6 +49,33 @@ def parse_times(
     return seconds
 
 
+def is_clock(column: "pd.Series[str]") -> bool:
+    """Whether it holds times of day alone."""
+    return _starts_with(column, r"(?i)\d\d?(:\d\d|\.\d\d\.(?!\d{4}))[\d:.,]*\s*([ap]m|z)?")
+
+
+def is_date(column: "pd.Series[str]") -> bool:
+    """Whether it holds dates, with or without times of day."""
+    date = r"\d{4}[-/.]\w{1,3}[-/.]\d\d?|\d\d?[-/. ]+\w{1,9}[-/., ]+\d{4}|[a-z]{3,9} \d\d?,? \d{4}"
+    short = r"\d\d?[-/ ]\w{1,3}[-/ ]\d\d|\d\d?\.\d\d?\.\d\d(?=\s)"
+    return _starts_with(column, rf"(?i)({date}|{short})([t\s,_].*)?")
+
+
+def has_clock(column: "pd.Series[str]") -> bool:
+    """Midnight does not count, since a workbook gives that with every date."""
+    return bool(column.str.removesuffix(" 00:00:00").str.contains(":", na=False).any())
+
+
+def with_clock(dates: "pd.Series[str]", clocks: "pd.Series[str]") -> "pd.Series[str]":
+    days = dates.str.removesuffix(" 00:00:00")
+    return (days + (" " + clocks).fillna("")).rename(str(dates.name))
+
+
+def _starts_with(column: "pd.Series[str]", pattern: str) -> bool:
+    sample = column.dropna().head(20).tolist()
+    return bool(sample) and all(re.fullmatch(pattern, cell) for cell in sample)
+
+
 def _refuse(column: "pd.Series[str]", faulty: NDArray[np.bool_], cause: str) -> NoReturn:
     row = int(np.argmax(faulty))
     value = column.iloc[row][:40]

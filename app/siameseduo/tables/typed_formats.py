@@ -2,21 +2,26 @@
 
 import warnings
 import zipfile
-from collections.abc import Iterable, Iterator
-from itertools import chain
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import IO, Any
 
 import numpy as np
+import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from siameseduo.errors import InputError
 from siameseduo.messages.flatten import flatten
-from siameseduo.messages.records import parse_json
+from siameseduo.messages.formats import senml, series
+from siameseduo.messages.readings import ReadingDecoder
+from siameseduo.messages.records import Record, parse_json
+from siameseduo.settings.input import Format, InputSettings
 from siameseduo.tables.grid import Grid, Row, as_text, check_size, gather, trimmed
 from siameseduo.tables.header_and_footer import find_table
 from siameseduo.tables.options import TableOptions
+from siameseduo.times import format_time
 
 MAX_WORKBOOK_BYTES = 1 << 30
 
@@ -93,22 +98,53 @@ def _has_data(sheet: Any) -> bool:
 
 
 def read_json_lines(lines: Iterator[str]) -> Grid:
-    """An object on each line, or one array of objects."""
-    first = next(lines, "")
-    lines = chain([first], lines)
-    if first.lstrip().startswith("["):
-        return _from_objects(enumerate(parse_json("".join(lines).encode()), 1))
+    """A message on each line, or one array of objects."""
+    messages = json_messages(lines)
+    head = list(islice(messages, 1))
+    if head and (as_samples := _sampler(head[0][1])):
+        rows = ((line, row) for line, value in chain(head, messages) for row in as_samples(value))
+        grid = _from_objects(rows)
+        grid.is_long = True
+        return grid
+    if head and isinstance(head[0][1], list) and not (more := list(islice(messages, 1))):
+        return _from_objects(enumerate(head[0][1], 1))
+    pairs = chain(head, more if head and isinstance(head[0][1], list) else (), messages)
+    return _from_objects(
+        (n, each) for n, v in pairs for each in (v if isinstance(v, list) else [v])
+    )
 
-    def objects() -> Iterator[tuple[int, Any]]:
-        for number, line in enumerate(lines, 1):
-            if not line.strip():
-                continue
-            try:
+
+def json_messages(lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
+    """Each with its line. An array may take up the whole file."""
+    for number, line in enumerate(lines, 1):
+        try:
+            if line.strip():
                 yield number, parse_json(line.encode())
-            except InputError as error:
+        except InputError as error:
+            if number > 1 or not line.lstrip().startswith("["):
                 raise InputError(f"line {number}: {error}") from error
+            yield number, parse_json("".join([line, *lines]).encode())
 
-    return _from_objects(objects())
+
+def _sampler(first: Any) -> Callable[[Any], Iterator[dict[str, Any]]] | None:
+    """For the formats that give values singly: a message's, as the lines of a long table."""
+    is_otlp = isinstance(first, dict) and "resourceMetrics" in first
+    if not (senml.has_several_signals(first) or series.is_prometheus(first) or is_otlp):
+        return None
+    format: Format = (
+        "otlp-json" if is_otlp else "senml" if isinstance(first, list) else "prometheus"
+    )
+    decoder = ReadingDecoder(InputSettings(format=format))
+
+    def samples(value: Any) -> Iterator[dict[str, Any]]:
+        readings, refusals = decoder.decode([Record("", 0, 0, 0, None, orjson.dumps(value))])
+        for _, cause in refusals:
+            raise InputError(cause)
+        for each in readings:
+            about = {"timestamp": format_time(each.time), "source": each.source}
+            yield from (about | {"tag": tag, "value": v} for tag, v in dict(each.features).items())
+
+    return samples
 
 
 def _from_objects(objects: Iterable[tuple[int, Any]]) -> Grid:

@@ -20,7 +20,7 @@ from siameseduo.settings.model import ModelSettings
 from siameseduo.tables import Table, TableOptions
 from siameseduo.tables.files import naming
 from siameseduo.teaching.labelled_rows import read_for_model
-from siameseduo.teaching.work_orders import WorkOrder
+from siameseduo.teaching.work_orders import WorkOrder, respelt
 
 UNCOVERED = -1
 _NO_ROWS = np.empty(0, np.int64)
@@ -52,7 +52,7 @@ class History:
         self._times = {source: self.times[rows] for source, rows in self.rows.items()}
         self.orders: list[WorkOrder] = []
         self.holders = np.full(len(self.times), UNCOVERED)  # each reading's order, by index
-        for order in orders:
+        for order in respelt(orders, self.rows):
             self._add(order)
 
     def __len__(self) -> int:

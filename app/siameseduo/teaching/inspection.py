@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from siameseduo.features.reader import FeatureReader, rows_of
-from siameseduo.features.schema import Schema
+from siameseduo.features.schema import Schema, Skipped
 from siameseduo.learning.method import Floats
 from siameseduo.messages.causes import by_cause
 from siameseduo.messages.readings import Reading, ReadingDecoder
 from siameseduo.messages.records import Record
+from siameseduo.messages.values import missing_note
 from siameseduo.settings.model import ModelSettings
 from siameseduo.times import format_time
 
@@ -44,12 +45,13 @@ def inspect_records(
                 **_features(reader.schema.names, rows.matrix),
                 "left_out": reader.schema.left_out | reader.notices.new_fields,
                 **_sources_and_rate([r.source for r in own], np.array([r.time for r in own])),
-                "notes": [f"{field!r} only counts up" for field in reader.notices.rising],
+                "notes": [*reader.notices.notes, *skipped_notes(reader.notices.skipped)],
+                "counts": dict(reader.counts),
             }
     read = {id(reading.record): reading.record for reading in readings if reading.record}
     return {
         "messages": len(records),
-        "formats": dict(Counter(map(decoder.format_of, read.values()))),
+        "formats": dict(Counter(decoder.opened(record)[0] for record in read.values())),
         "readings": len(readings),
         "tombstones": sum(record.value is None for record in records),
         "models": models,
@@ -71,6 +73,13 @@ def inspect_table(table: "Table", settings: ModelSettings) -> dict[str, Any]:
         "labels": dict(sorted(labels.items())),
         "notes": table.notes,
     }
+
+
+def skipped_notes(skipped: Skipped) -> list[str]:
+    words: dict[str, Counter[str]] = defaultdict(Counter)
+    for (_, name, word), count in skipped.items():
+        words[name][word] += count
+    return [missing_note(name, counts) for name, counts in words.items()]
 
 
 def _features(names: Sequence[str], matrix: Floats) -> dict[str, Any]:

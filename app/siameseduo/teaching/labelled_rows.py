@@ -83,13 +83,31 @@ def read_for_model(
     schema: Schema | None,
     require_zone: bool = False,
 ) -> Table:
-    """A column that the model has as a feature is one, even if it looks like a counter."""
-    known = {*settings.include, *(schema.names + schema.fields.names if schema else ())}
+    """A column that the model has as a feature is one, even if it looks like a counter.
+
+    It may be written in another case.
+    """
+    known = {*settings.include, *settings.states, *settings.counters}
+    known |= {*schema.names, *schema.fields.names, *schema.counters} if schema else set()
+    spellings = {name.casefold(): name for name in sorted(known)}
+    if settings.align:
+        options = replace(options, align=options.align or settings.align)
+        options = replace(
+            options, join=(settings.join or 0) if options.join is None else options.join
+        )
     table = read_table(path, options, require_zone=require_zone, warn_if_sorted=False)
-    dropped = [name for name, why in table.left_out.items() if name in known and why != "ignored"]
-    if dropped and not options.feature_columns:
+    dropped = [
+        name
+        for name, why in table.left_out.items()
+        if name.casefold() in spellings and why != "ignored" and name not in table.names
+    ]
+    if dropped and not (options.feature_columns or _is_export(table)):
         wider = replace(options, feature_columns=["*", *dropped])
-        return read_table(path, wider, require_zone=require_zone, warn_if_sorted=False)
+        table = read_table(path, wider, require_zone=require_zone, warn_if_sorted=False)
+    names = [
+        name if name in known else spellings.get(name.casefold(), name) for name in table.names
+    ]
+    table.names = names if len(set(names)) == len(names) else table.names
     return table
 
 

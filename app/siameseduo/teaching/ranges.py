@@ -16,9 +16,12 @@ from siameseduo.features.sampling import Sample, sample_of
 from siameseduo.features.schema import Schema
 from siameseduo.limits import MESSAGE_BYTES
 from siameseduo.messages.labels import range_id
+from siameseduo.messages.values import RATE
 from siameseduo.model.labels.classes import Classes
 from siameseduo.model.labels.ranges import NO_READINGS, RANGE
 from siameseduo.model.parts import WEIGHTS
+from siameseduo.monitoring.updates import SOURCE
+from siameseduo.names import unpadded
 from siameseduo.settings.model import ModelSettings
 from siameseduo.teaching.history import History
 from siameseduo.teaching.work_orders import WorkOrder
@@ -41,13 +44,15 @@ class TeachingPlan:
 
 class Teacher:
     def __init__(self, model: str, settings: ModelSettings, stored: Mapping[str, object]) -> None:
-        """`stored` has the model's weights, baselines and ranges, if it exists yet."""
+        """`stored` has the model's weights, sources, baselines and ranges, if it exists yet."""
         self._model, self._settings, self._ranges = model, settings, RANGE.all_in(stored)
         self.schema = published.schema if (published := WEIGHTS.one_in(stored)) else None
         if self.schema:
             self._settings = self.schema.applied_to(settings)
         self._baselines = StoredBaselines()
         self._baselines.restore(stored)
+        watched = (part.removeprefix(SOURCE) for part in stored if part.startswith(SOURCE))
+        self.sources = {*watched, *(item.source for item in self._ranges.values())}
 
     def teach(
         self, orders: Sequence[WorkOrder], history: History | None, search: Search
@@ -68,8 +73,10 @@ class Teacher:
                     readings = history.readings(history.held_by(index))
                     span = order.start, order.end
                     sample = sample_of(readings, self._settings, self.schema, *span)
+                elif self._is_stored(order):
+                    sample = []
                 else:
-                    sample = [] if self._is_stored(order) else search(order)
+                    order, sample = _found(order, search)
                 plan.ranges.append(self._message(order, sample))
             except InputError as error:
                 plan.skipped[order] = str(error)
@@ -98,8 +105,10 @@ class Teacher:
         first = history.features_of(0)
         if self.schema is None:
             self.schema = Schema.for_readings(first, self._settings)
-        self.schema.fields.vector(first)
-        if absent := [name for name in self.schema.fields.names if name not in history.names]:
+        if not self.schema.counters:
+            self.schema.fields.vector(first)
+        there = {*history.names, *(name + RATE for name in history.names)}
+        if absent := [name for name in self.schema.fields.names if name not in there]:
             log.warning("the history lacks %s, which will count as missing", reprlib.repr(absent))
 
     def _baselines_from(self, history: History) -> list[dict[str, Any]]:
@@ -139,3 +148,13 @@ class Teacher:
         while len(orjson.dumps(message)) > MESSAGE_BYTES and len(sample) > 1:
             message = order.message(self._model, sample := sample[::2])
         return message
+
+
+def _found(order: WorkOrder, search: Search) -> tuple[WorkOrder, Sample]:
+    """Under its source as written, or else without leading zeros."""
+    try:
+        return order, search(order)
+    except InputError:
+        if (bare := order.of_source(unpadded(order.source))) is order:
+            raise
+    return bare, search(bare)

@@ -1,17 +1,13 @@
 """From a history with no labels to what the detector learns of each source."""
 
-from itertools import islice
-
 import numpy as np
 
 from siameseduo.detection import Detector, Opened
 from siameseduo.errors import InputError
-from siameseduo.features.reader import FeatureReader
+from siameseduo.features.reader import FeatureReader, batches
 from siameseduo.learning.method import Floats
 from siameseduo.monitoring.learned import Learned
 from siameseduo.teaching.history import History
-
-_AT_ONCE = 4096
 
 
 def warm_up(history: History, reader: FeatureReader, alarms_per_day: float) -> dict[str, Learned]:
@@ -36,11 +32,12 @@ def signals_of(
 ) -> tuple[tuple[str, ...], Floats, Floats]:
     """The names, times and values that a worker would give its detector."""
     readings, times, values = history.readings(history.rows[source]), [], []
-    while batch := list(islice(readings, _AT_ONCE)):
-        rows = reader.parse(batch)
+    for batch, is_last in batches(readings):
+        rows = reader.signals(batch, is_last)
         for _, cause in rows.refused:
             raise InputError(f"source {source!r}: {cause}")
         times += [reading.time for reading in rows.readings]
-        values.append(rows.matrix)
-    assert reader.schema is not None
+        values += [rows.matrix] if rows.readings else []
+    if reader.schema is None or not values:
+        raise InputError(f"source {source!r} has none of the model's features")
     return reader.schema.fields.names, np.array(times), np.concatenate(values)

@@ -3,7 +3,7 @@
 import logging
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from math import isnan
 from pathlib import Path
@@ -12,18 +12,19 @@ from typing import Any
 import pandas as pd
 
 from siameseduo.errors import InputError
+from siameseduo.messages import roles
 from siameseduo.messages.labels import range_id, timed_messages
 from siameseduo.messages.readings import Features
 from siameseduo.messages.values import number
 from siameseduo.model.labels.ranges import KEPT
-from siameseduo.names import class_name, name_text
+from siameseduo.names import class_name, known_source, name_text
 from siameseduo.tables import TableOptions, parse_times, read_cells
 from siameseduo.tables.files import naming
+from siameseduo.tables.lookup import find_column
+from siameseduo.tables.spans import read_spans
 from siameseduo.times import format_time
 
 log = logging.getLogger(__name__)
-
-_DATE_ALONE = r"\w+[-/. ]+\w+[-/., ]+\d+"
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,11 @@ class WorkOrder:
     def place(self) -> str:
         return f"line {self.line}" if self.line else f"the time of {self.id!r}, between ranges"
 
+    def of_source(self, source: str) -> "WorkOrder":
+        has_own_id = self.id != range_id(self.source, self.start, self.end)
+        id = self.id if has_own_id else range_id(source, self.start, self.end)
+        return self if source == self.source else replace(self, id=id, source=source)
+
     def message(
         self, model: str, sample: Sequence[tuple[float, Features]] | None = None
     ) -> dict[str, Any]:
@@ -59,6 +65,12 @@ class WorkOrder:
         return {key: value for key, value in message.items() if value is not None}
 
 
+def respelt(orders: Sequence[WorkOrder], known: Collection[str]) -> list[WorkOrder]:
+    """Planning systems pad equipment numbers, and write names in capitals."""
+    spellings = {name: known_source(name, known) for name in {order.source for order in orders}}
+    return [order.of_source(spellings[order.source]) for order in orders]
+
+
 def options_for_orders(
     options: TableOptions, time_format: str | None, beside_history: bool
 ) -> TableOptions:
@@ -71,21 +83,19 @@ def options_for_orders(
 
 def read_orders(path: Path, options: TableOptions) -> list[WorkOrder]:
     """Longest first. Given in that order, the shorter of two holds their overlap."""
-    cells = read_cells(path, options).dropna(how="all").rename(columns=_plain)
+    as_read = read_cells(path, options).dropna(how="all")
+    cells = as_read.rename(columns=_plain)
     with naming(path):
         if len(cells) > KEPT:
             raise InputError(f"it has more than {KEPT:,} ranges, which is the limit")
-        sources = _needed(cells, "source", options.source_column)
-        labels = _needed(cells, "label", options.label_column)
-        starts, ends = _needed(cells, "from", "start"), _needed(cells, "to", "end")
-        if "%" not in (options.time_format or ""):  # both ends are included, so all of a last day
-            ends = ends.mask(ends.str.fullmatch(_DATE_ALONE, na=False), ends + " 23:59:59.999")
-        times = (starts, ends, _column(cells, "labelled_at"))
+        sources, labels = _sources(cells, options), _labels(cells, options)
+        given_at = parse_times(_column(cells, "labelled_at"), options, require_zone=True)
+        times = (*read_spans(as_read, options), given_at)
         notes = (_ids(cells), _column(cells, "labelled_by"), _column(cells, "pinned"))
         rows = zip(
             cells.index,
             *(column.fillna("") for column in (sources, labels, *notes)),
-            *(parse_times(column, options, require_zone=True).tolist() for column in times),
+            *(column.tolist() for column in times),
             strict=True,
         )
         orders: dict[str, WorkOrder] = {}
@@ -131,12 +141,31 @@ def _claim(order: WorkOrder) -> tuple[object, ...]:
     return order.source, order.start, order.end, order.label.casefold()
 
 
-def _needed(cells: pd.DataFrame, name: str, other: str | None) -> "pd.Series[str]":
-    for each in (name, _plain(other or name)):
-        if each in cells:
-            return _column(cells, each)
-    found = ", ".join(f"{title!r:.30}" for title in cells.columns[:8])
-    raise InputError(f"ranges need a column {name!r}; it has {found}")
+def _sources(cells: pd.DataFrame, options: TableOptions) -> "pd.Series[str]":
+    flag = "--ranges-source-column"
+    if name := options.ranges_source_column:
+        return _named(cells, name, flag)
+    usual = ["source", _plain(options.source_column or "source")]
+    return _needed(cells, [*usual, roles.likeliest(cells.columns, roles.SOURCES)], flag)
+
+
+def _labels(cells: pd.DataFrame, options: TableOptions) -> "pd.Series[str]":
+    if options.label_column not in (None, "none") and "label" not in cells:
+        return _named(cells, options.label_column or "", "--label-column")
+    return _needed(cells, ["label"], "--label-column")
+
+
+def _named(cells: pd.DataFrame, name: str, flag: str) -> "pd.Series[str]":
+    titles = list(cells.columns)
+    return _column(cells, titles[find_column(titles, _plain(name), flag)])
+
+
+def _needed(cells: pd.DataFrame, names: list[str | None], flag: str) -> "pd.Series[str]":
+    for name in names:
+        if name and name in cells:
+            return _column(cells, name)
+    found = ", ".join(f"{title!r:.30}" for title in cells.columns[:12])
+    raise InputError(f"ranges need a column {names[0]!r}; it has {found}; name one with {flag}")
 
 
 def _column(cells: pd.DataFrame, name: str) -> "pd.Series[str]":

@@ -81,10 +81,10 @@ class ReadingsFeed:
         limits = self._barriers[0] if self._barriers else {}
         return self._queue.take(self._assigned(), self._has_more, limits)
 
-    def scored(self) -> None:
-        """All that was taken has been. A worker that has caught up can tell who is silent."""
+    def scored(self) -> float | None:
+        """All that was taken has been. Once a second, gives when this worker last had read all."""
         if not self.is_restored:
-            return
+            return None
         self.handled = self._fetched_to | self._queue.first_offsets()
         partitions = self._assigned()
         for partition in partitions:
@@ -93,7 +93,8 @@ class ReadingsFeed:
         if (now := time.time()) >= self._next_look:
             self._next_look = now + _LOOK_EVERY
             times = (self._caught_up_at.get(partition, -inf) for partition in partitions)
-            self._models.look_for_silence(min(times, default=now))
+            return min(times, default=now)
+        return None
 
     async def watch(self) -> None:
         """Until cancelled: for topics made anew, and for the other workers to reach a barrier."""

@@ -11,7 +11,7 @@ from typing import Any
 from siameseduo.errors import InputError, UnavailableError
 from siameseduo.messages.readings import Reading, ReadingDecoder
 from siameseduo.messages.records import Record, Refusal
-from siameseduo.model.scoring import Scored
+from siameseduo.model.scoring import Scored, Scoring
 from siameseduo.worker.context import WorkerContext
 from siameseduo.worker.faust_internals import Fetched
 from siameseduo.worker.feed import ReadingsFeed
@@ -30,6 +30,8 @@ class ScoreAgent:
     3. Score each model's readings in one call.
     4. Publish the predictions.
     5. Report to the models' owners.
+
+    Once it has caught up, it closes the rows that are overdue, and can tell who is silent.
     """
 
     def __init__(self, context: WorkerContext, feed: ReadingsFeed, models: ServedModels) -> None:
@@ -44,7 +46,13 @@ class ScoreAgent:
             oldest = min(batch[0].timestamp for batch in (records, *fetch.values()))
             self._metrics.latency.observe(max(0, time.time() - oldest / 1000))
         async with self.sending:
-            self.feed.scored()
+            if (caught_up := self.feed.scored()) is not None:
+                for model, scoring, rows in self.models.close_overdue(caught_up):
+                    scored = scoring.score_prepared(
+                        rows, time.time(), share(FETCHED_REQUESTS, 1, 12), []
+                    )
+                    self._send(model, scoring, scored)
+                self.models.look_for_silence(caught_up)
 
     async def _handle_records(self, records: Sequence[Record]) -> None:
         readings, refusals = await self._decode(records)  # 2
@@ -77,23 +85,34 @@ class ScoreAgent:
         try:
             scoring = self.models.scoring(model, now := time.time())
         except InputError as error:
-            refused: Any = [(reading, str(error)) for reading in readings]
-        else:
-            scored = scoring.score(readings, now, most_requests)
-            refused = scored.rows.refused
-            if scored.labels:
-                self._publish(model, scored, scoring.monitor.settings.predictions)
-        # One record may hold many readings.
-        for reading, cause in {id(pair[0].record): pair for pair in refused}.values():
-            self._outbox.dead_letter(reading.record, cause, "score")
-        if len(refused) == len(readings):
+            self._refuse([(reading, str(error)) for reading in readings])
+            self.models.drop_if_empty(model)
+            return
+        self._send(model, scoring, scored := scoring.score(readings, now, most_requests))
+        if len(scored.rows.refused) == len(readings):
             self.models.drop_if_empty(model)
 
-    def _publish(self, model: str, scored: Scored, wanted: str) -> None:
-        records: Any = [reading.record for reading in scored.rows.readings]
+    def _send(self, model: str, scoring: Scoring, scored: Scored) -> None:
+        self._refuse(scored.rows.refused)
+        if not scored.labels:
+            return
+        readings, wanted = scored.rows.readings, scoring.monitor.settings.predictions
+        records: Any = [reading.record for reading in readings]
+        if scoring.reader.preparer.aligns:
+            records = list(map(self._record_of, readings))
         if wanted == "all":
             self._outbox.predictions(encode_predictions(model, scored), records)
         elif wanted == "changes" and any(changed := scored.changes()):
             values = encode_predictions(model, scored)
             self._outbox.predictions(compress(values, changed), compress(records, changed))
         self._metrics.readings.labels(self._metrics.series(model)).inc(len(records))
+
+    def _refuse(self, refused: Sequence[tuple[Reading, str]]) -> None:
+        """One record may hold many readings."""
+        for reading, cause in {id(pair[0].record or pair[0]): pair for pair in refused}.values():
+            self._outbox.dead_letter(reading.record or self._record_of(reading), cause, "score")
+
+    def _record_of(self, row: Reading) -> Record:
+        """A row of many records is keyed by its source."""
+        topic, stamp = self._context.settings.topics.readings, int(time.time() * 1000)
+        return Record(topic, 0, 0, stamp, row.source.encode() or None, None)

@@ -12,6 +12,7 @@ import numpy as np
 from siameseduo.errors import BrokerError, InputError
 from siameseduo.kafka import journal
 from siameseduo.kafka.follower import StateFollower
+from siameseduo.messages.records import Reading
 from siameseduo.model.entries.report import REPORT, Report
 from siameseduo.model.entries.updates import UPDATES, Updates
 from siameseduo.model.parts import WEIGHTS
@@ -102,6 +103,13 @@ class ServedModels:
         if model not in self._served or self._served[model].scoring.reader.schema is None:
             self._served.pop(model, None)
             self._model_limit.release(model)
+
+    def close_overdue(self, now: float) -> Iterator[tuple[str, Scoring, list[Reading]]]:
+        """The rows for which no more values are coming, by model."""
+        for model, served in list(self._served.items()):
+            if rows := served.scoring.gatherer.close_overdue(model, now):
+                self._unreported.add(model)
+                yield model, served.scoring, rows
 
     def look_for_silence(self, now: float) -> None:
         """`now` is when this worker last had read all that its partitions held."""
@@ -214,6 +222,7 @@ class ServedModels:
                 if not checkpoint.is_elsewhere(name)
             ]
         scoring.monitor.take_over(sources, now)
+        scoring.gatherer.take_over(sources, now)
         scoring.monitor.find_elsewhere = lambda name: checkpoint.find_elsewhere(
             name, scoring.reader.schema
         )

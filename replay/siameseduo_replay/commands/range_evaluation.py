@@ -59,6 +59,7 @@ class RangeEvaluation:
         layout = options_for_orders(table, flags.ranges_time_format, beside_history=True)
         orders = read_orders(flags.ranges, layout)
         history = read_history(Path(data), table, orders, settings)
+        orders = list(history.orders)
         if flags.otherwise:
             history.fill(class_name(flags.otherwise))
         if all(self._settings.is_fault(order.label) for order in history.orders):

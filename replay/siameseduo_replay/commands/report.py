@@ -30,7 +30,7 @@ def report(
 ) -> None:
     """Write a page on the events that were raised: what was real, false and missed."""
     from siameseduo.kafka.models import Models
-    from siameseduo.teaching.work_orders import options_for_orders, read_orders
+    from siameseduo.teaching.work_orders import options_for_orders, read_orders, respelt
     from siameseduo.times import parse_moment
     from siameseduo_replay.incidents.period import Period
     from siameseduo_replay.output import check_writable, notices, print_grid, print_json
@@ -48,7 +48,7 @@ def report(
     normal = {"normal", *(str(c) for name in names for c in settings.for_model(name).normal)}
     period = Period(start, kept, examples, watched, dropped)
     if orders is not None:
-        period.compare(orders, normal)
+        period.compare(respelt(orders, watched), normal)
     period.write(output, model or settings.name)
     if as_json:
         print_json(period.summary())

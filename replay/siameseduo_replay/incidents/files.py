@@ -13,8 +13,9 @@ import pandas as pd
 
 from siameseduo.errors import InputError
 from siameseduo.learning.method import Floats
-from siameseduo.tables import Table, TableOptions, parse_times, read_cells, read_table
+from siameseduo.tables import Table, TableOptions, read_cells, read_table
 from siameseduo.tables.files import naming
+from siameseduo.tables.spans import read_spans
 from siameseduo.teaching.history import History
 from siameseduo.teaching.work_orders import options_for_orders
 from siameseduo_replay.incidents.judge import Incident
@@ -23,7 +24,6 @@ from siameseduo_replay.incidents.trial import IncidentTrial
 log = logging.getLogger(__name__)
 
 SCORED = "scored"
-_DATE_ALONE = r"\w+[-/. ]+\w+[-/., ]+\d+"
 
 
 def read_trial(
@@ -60,20 +60,16 @@ def read_incidents(path: Path, options: TableOptions | None = None) -> list[Inci
     options = options or TableOptions()
     cells = read_cells(path, options).dropna(how="all")
     with naming(path):
-        starts, ends = _column(cells, "from", "start"), _column(cells, "to", "end")
-        if starts is None or ends is None:
-            found = ", ".join(f"{title!r:.30}" for title in cells.columns[:8])
-            raise InputError(f"incidents need the columns 'from' and 'to'; it has {found}")
-        if "%" not in (options.time_format or ""):  # both ends are included, so all of a last day
-            ends = ends.mask(ends.str.fullmatch(_DATE_ALONE, na=False), ends + " 23:59:59.999")
         texts = (
-            _column(cells, "source", options.source_column or "source"),
+            _column(
+                cells, options.ranges_source_column or "source", options.source_column or "source"
+            ),
             _column(cells, "signals"),
             _column(cells, "label"),
         )
         rows = zip(
             cells.index,
-            *(parse_times(each, options, require_zone=True).tolist() for each in (starts, ends)),
+            *(times.tolist() for times in read_spans(cells, options)),
             *([""] * len(cells) if each is None else each.fillna("") for each in texts),
             strict=True,
         )

@@ -42,8 +42,11 @@ def test_a_key_is_read_with_or_without_an_envelope(key):
     assert decoded({"schema": None, "payload": {"temp": 1}}, key=key)[0].source == "pump-7"
 
 
-def test_a_payload_that_does_not_fit_is_refused():
+def test_a_field_that_does_not_fit_costs_the_others_nothing():
     message = json.loads(VALUE)
     message["payload"]["temp"] = "not base64"
-    assert "does not fit its schema" in cause(message)
+    [reading] = decoded(message)
+    assert "does not fit its schema" in reading.features.pop("temp")
+    assert reading.features.items() < decoded(VALUE)[0].features.items()
+    assert "does not fit its schema" in cause(message | {"payload": 7})
     assert "not an envelope" in cause({"temp": 1}, {"format": "connect"})

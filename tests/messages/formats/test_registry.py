@@ -76,7 +76,7 @@ def test_what_is_the_message_s_own_fault_is_refused(registry):
     registry.add("other", {"schema": "", "schemaType": "PROTOBUF"})
     assert "does not fit its Avro schema" in cause(value[:-2], registry.settings)
     assert "does not have the message's schema" in cause(b"\0\0\0\0\x63abc", registry.settings)
-    assert "PROTOBUF" in cause(b"\0\0\0\0\x02abc", registry.settings)
+    assert "does not fit its Protobuf schema" in cause(b"\0\0\0\0\x02abc", registry.settings)
     assert "no Schema Registry framing" in cause(b"{}", registry.settings | {"format": "registry"})
     assert "input.registry.url" in cause(value)
 

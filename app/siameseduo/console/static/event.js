@@ -101,7 +101,7 @@ function describe(event) {
 function evidence(event) {
   const rows = event.signals.map((each) =>
     h("tr", {}, h("th", { scope: "row" }, h("bdi", {}, each.name), each.rate && " (a second)"),
-      h("td", {}, value(each.value)), h("td", {}, `${value(each.low)} to ${value(each.high)}`)));
+      h("td", {}, each.state && [h("bdi", {}, each.state), ": "], value(each.value)), h("td", {}, `${value(each.low)} to ${value(each.high)}`)));
   const [trend, bands] = event.trend ? withBands(event) : [];
   const chart = trend && trendChart(trend, { bands });
   chart?.mark([

@@ -12,6 +12,8 @@ import { trafficCards } from "./traffic.js";
 const FEATURES_NAMED = 40;
 const COUNTS = {
   late: "late readings", repeated: "repeated readings", ahead: "readings from the future",
+  no_value: "values of bad quality, or a word for none", unreadable: "values that could not be read",
+  repeated_ids: "readings whose id another had",
   set_back: "clocks set back", forgotten: "sources gone and forgotten",
   forgotten_at_limit: "sources forgotten for want of room",
   held_back: "anomalies held back, as like false ones", events_dropped: "old events no longer kept",

@@ -29,8 +29,8 @@ export const lasted = ({ since, closed_at: closed }) =>
   closed && `lasted ${duration(Math.max(Date.parse(closed) - Date.parse(since), 0) / 1000)}`;
 
 export function causeOf({ type, signals, features }) {
-  const named = signals.slice(0, SIGNALS_NAMED).map(({ name, value: seen, low, high, rate }) =>
-    `${name} ${value(seen)}${rate ? " a second" : ""}${low === null ? "" : `, usually ${value(low)} to ${value(high)}`}`);
+  const named = signals.slice(0, SIGNALS_NAMED).map(({ name, value: seen, low, high, rate, state }) =>
+    state ? `${name} ${state}` : `${name} ${value(seen)}${rate ? " a second" : ""}${low === null ? "" : `, usually ${value(low)} to ${value(high)}`}`);
   if (signals.length > SIGNALS_NAMED) named.push(`and ${signals.length - SIGNALS_NAMED} more`);
   if (features.length) named.push(`Not moving: ${features.join(", ")}`);
   return named.join("; ") || (type === "silent" ? "No readings came." : "");

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from siameseduo.errors import InputError
-from siameseduo.messages.formats import connect, telegraf
+from siameseduo.messages.formats import connect, senml, telegraf
 from siameseduo.messages.records import Record, checked, parse_json
 
 if TYPE_CHECKING:
@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 VALUE_SCHEMA_HEADER, KEY_SCHEMA_HEADER = "__value_schema_id", "__key_schema_id"
 
 
-# Gives the format's name and the value. One for a topic is chosen by its `format` setting.
+# Gives the format's name and the value, in which an entry that cannot be read is an InputError.
+# One for a topic is chosen by its `format` setting.
 Decoder = Callable[[Record, "Registry | None"], tuple[str, Any]]
 
 
@@ -38,6 +39,28 @@ def _auto(record: Record, registry: "Registry | None") -> tuple[str, Any]:
     return "json", value
 
 
+def _senml(record: Record, _: "Registry | None") -> tuple[str, Any]:
+    return "senml", senml.from_pack(parse_json(checked(record.value)), record.timestamp / 1000)
+
+
+def _otlp(record: Record, _: "Registry | None") -> tuple[str, Any]:
+    from siameseduo.messages.formats import otlp
+
+    return "otlp", otlp.from_protobuf(checked(record.value))
+
+
+def _otlp_json(record: Record, _: "Registry | None") -> tuple[str, Any]:
+    from siameseduo.messages.formats import otlp
+
+    return "otlp-json", otlp.from_json(parse_json(checked(record.value)))
+
+
+def _sparkplug(record: Record, _: "Registry | None") -> tuple[str, Any]:
+    from siameseduo.messages.formats import sparkplug
+
+    return "sparkplug", sparkplug.from_record(record)
+
+
 def _of_bytes(name: str, decode: Callable[[bytes], Any]) -> Decoder:
     return lambda record, _: (name, decode(checked(record.value)))
 
@@ -49,6 +72,11 @@ DECODERS: dict[str, Decoder] = {
     "telegraf-json": _of_bytes("telegraf-json", lambda data: telegraf.from_json(parse_json(data))),
     "connect": _of_bytes("connect", lambda data: connect.payload_of(parse_json(data))),
     "registry": _registry,
+    "senml": _senml,
+    "prometheus": _of_bytes("prometheus", parse_json),
+    "otlp": _otlp,
+    "otlp-json": _otlp_json,
+    "sparkplug": _sparkplug,
 }
 
 

@@ -1,10 +1,11 @@
-"""Avro and JSON behind Schema Registry's framing."""
+"""Avro, Protobuf and JSON behind Schema Registry's framing."""
 
 import time
-from collections.abc import Hashable, Iterator
+from base64 import b64encode
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 import orjson
@@ -13,9 +14,13 @@ from confluent_kafka.schema_registry.avro import AvroDeserializer
 from confluent_kafka.schema_registry.error import SchemaRegistryError
 
 from siameseduo.errors import InputError, UnavailableError
+from siameseduo.messages.formats import connect
 from siameseduo.messages.records import parse_json
 from siameseduo.settings.input import RegistrySettings
 from siameseduo.settings.secrets import secret_of
+
+if TYPE_CHECKING:
+    from siameseduo.messages.formats.protobuf import MessageTypes
 
 _NO_SUCH = (40401, 40402, 40403)  # subject, version and schema
 _BY_ID, _BY_GUID = 5, 17  # the length of each framing
@@ -72,11 +77,14 @@ class Registry:
             "max.retries": 0,  # the caller tries again, for as long as it takes
         }
         try:
-            self._client = _Client({key: it for key, it in options.items() if it is not None})
+            given = {key: it for key, it in options.items() if it is not None}
+            # Each caches a schema in the first form that it is asked for.
+            self._client, self._compiled = _Client(given), _Client(given)
         except (OSError, ValueError) as error:
             raise InputError(f"setting input.registry: {error}") from error
         self._avro = AvroDeserializer(self._client)
-        self._bounded: set[Schema] = set()
+        self._debezium: dict[Schema, Any] = {}  # for each checked Avro schema, Connect's or None
+        self._protobuf: dict[int | UUID, MessageTypes] = {}
         self._known: dict[int | UUID, Schema] = {}
         self._unknown: dict[Hashable, float] = {}  # since when, the oldest first
 
@@ -90,19 +98,37 @@ class Registry:
             schema = self._known[id] = self._unless_unknown(id, name)
         if schema.schema_type == "JSON":
             return parse_json(data[start:])
+        if schema.schema_type == "PROTOBUF":
+            return self._message_types(id).decode(data[start:])
         if schema.schema_type not in (None, "AVRO"):
-            raise InputError(
-                f"the message is {schema.schema_type}, and only Avro and JSON are read"
-            )
+            raise InputError(f"the message's schema is {schema.schema_type}, which is not read")
         try:
-            if schema not in self._bounded:
+            if schema not in self._debezium:
                 self._check_bounded(schema)
-                self._bounded.add(schema)
-            return orjson.loads(orjson.dumps(self._avro(data), default=_as_json))
+                text = schema.schema_str or ""
+                has_types = '"io.debezium.' in text
+                self._debezium[schema] = (
+                    connect.from_avro(orjson.loads(text), {}) if has_types else None
+                )
+            if types := self._debezium[schema]:
+                return connect.converted(types, _plain(self._avro(data), _bytes_as_connect))
+            return _plain(self._avro(data), _as_json)
         except (InputError, UnavailableError):
             raise
         except Exception as error:  # fastavro has no one error for bytes that do not fit
             raise InputError(f"the message does not fit its Avro schema: {error!r:.80}") from None
+
+    def _message_types(self, id: int | UUID) -> "MessageTypes":
+        if id not in self._protobuf:
+            from siameseduo.messages.formats.protobuf import COMPILED, MessageTypes
+
+            client = self._compiled
+            if isinstance(id, UUID):
+                schema = client.get_schema_by_guid(str(id), fmt=COMPILED)
+            else:
+                schema = client.get_schema(id, fmt=COMPILED)
+            self._protobuf[id] = MessageTypes(schema, client)
+        return self._protobuf[id]
 
     def _unless_unknown(self, id: int | UUID, name: Hashable) -> Schema:
         """Ask the registry, unless it has lately denied an id under this name."""
@@ -166,6 +192,14 @@ def _check_type(kind: Any, within: tuple[str, ...]) -> bool:
     if kind["type"] == "array" and not _check_type(kind["items"], within):
         raise InputError("the message's Avro schema has an array of nothing, without limit")
     return _check_type(kind.get("values", kind["type"]), within)
+
+
+def _plain(value: object, default: Callable[[object], object]) -> Any:
+    return orjson.loads(orjson.dumps(value, default=default))
+
+
+def _bytes_as_connect(value: object) -> object:
+    return b64encode(value).decode() if isinstance(value, bytes) else _as_json(value)
 
 
 def _as_json(value: object) -> object:

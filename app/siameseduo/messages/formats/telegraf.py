@@ -9,22 +9,22 @@ from siameseduo.errors import InputError
 
 _START = re.compile(rb'\s*+(?:#[^\n]*+\s*+)*+[^\s{\["\xef][^\n]{0,4096}? [^\s=][^\n=]{0,256}=')
 # A string field may hold a line break.
-_LINE = re.compile(r'(?:[^\n"\\]++|\\.|(?<==)"(?:[^"\\]++|\\.)*+"|["\\])++', re.DOTALL)
+_LINE = re.compile(rb'(?:[^\n"\\]++|\\.|(?<==)"(?:[^"\\]++|\\.)*+"|["\\])++', re.DOTALL)
 
 
 def is_line_protocol(data: bytes) -> bool:
     return _START.match(data) is not None
 
 
-def from_lines(data: bytes) -> list[dict[str, Any]]:
-    metrics = []
-    try:
-        for line in _LINE.finditer(data.decode()):
-            if (text := line[0].strip()) and (point := parse_line(text)):
+def from_lines(data: bytes) -> list[dict[str, Any] | InputError]:
+    metrics: list[dict[str, Any] | InputError] = []
+    for line in _LINE.finditer(data):
+        try:
+            if (text := line[0].decode().strip()) and (point := parse_line(text)):
                 point["name"], point["timestamp"] = point.pop("measurement"), point.pop("time")
                 metrics.append(point)
-    except (LineFormatError, ValueError, OverflowError) as error:
-        raise InputError(f"the message is not line protocol: {error}") from None
+        except (LineFormatError, ValueError, OverflowError) as error:
+            metrics.append(InputError(f"the message is not line protocol: {error}"))
     return metrics
 
 

@@ -50,15 +50,15 @@ def _claim(model: Model, claim: Claim, now: float) -> None:
 def _rebase(model: Model, new: NewBaseline) -> list[Event]:
     """A reset follows an overhaul, so it also closes the source's events."""
     if new.features is not None:
-        schema = _schema_for(model, new.features)
+        schema = _schema_for(model, new.features, new.since)
         baseline = Baseline.read({"baseline": new.features, "spread": new.spread}, schema)
         model.baselines.set(new.source, new.since, baseline.message(model.fix_schema(schema)))
         return []
     return start_afresh(model, new.source, new.since, "overhaul")
 
 
-def _schema_for(model: Model, features: Features) -> Schema:
-    return model.schema or Schema.infer(features, model.settings)
+def _schema_for(model: Model, features: Features, time: float | None) -> Schema:
+    return model.schema or Schema.infer(features, model.settings, time)
 
 
 class LabelBatch:
@@ -182,7 +182,7 @@ class LabelBatch:
         if earlier and earlier.status == "labelled" and label.given_at < earlier.labelled_at:
             raise InputError(f"a later label for id {label.id!r} stands")
         if label.features is not None:
-            schema = _schema_for(model, label.features)
+            schema = _schema_for(model, label.features, label.time or label.given_at)
             features = schema.vector(label.features)
         elif earlier and model.schema:
             schema, features = model.schema, earlier.features
@@ -270,7 +270,7 @@ class LabelBatch:
             classes.taught = {n for n in classes.taught if classes.names[n] not in empty}
 
     def _as_seen(self, source: str, time: float, features: Features) -> Features:
-        schema = _schema_for(self._model, features)
+        schema = _schema_for(self._model, features, time)
         row = schema.vector(features)
         if (settings := self._model.settings).baseline:
             if (stored := self._model.baselines.at(source, time)) is None:

@@ -7,6 +7,7 @@ import numpy as np
 from siameseduo.messages.outputs import Query
 from siameseduo.model.model import Model
 from siameseduo.model.queries.daily import DAY
+from siameseduo.model.queries.ids import distinct_id
 from siameseduo.model.queries.log import LoggedReading, Question, Rank
 from siameseduo.monitoring.kept import KeptEvent
 
@@ -16,7 +17,12 @@ _SHARE = 0.8  # of them; the rest wait for events still to come
 
 def ask_about(model: Model, kept: KeptEvent, now: float) -> list[Query]:
     schema, settings = model.schema, model.settings
-    if not (schema and kept.peak) or kept.review or kept.peak[0] in model.log.items:
+    if not (schema and kept.peak) or kept.review:
+        return []
+    (id, time, features), source = kept.peak, kept.event.source
+    if (other := model.log.items.get(id)) and (other.source, other.time) != (source, time):
+        id = distinct_id(id, source, time)
+    if kept.asked or id in model.log.items:
         return []
     per_day = settings.questions_per_day
     if per_day is None:
@@ -26,7 +32,6 @@ def ask_about(model: Model, kept: KeptEvent, now: float) -> list[Query]:
     model.log.expire_due(now)
     if spent >= _SHARE * per_day or len(model.log.open) >= settings.max_open_queries:
         return []
-    (id, time, features), source = kept.peak, kept.event.source
     rank: Rank = {"value": 1 + kept.score, "episode": kept.event.id}
     placed, queries = model.place_question(source, rank, now)
     if not placed:
@@ -45,6 +50,6 @@ def ask_about(model: Model, kept: KeptEvent, now: float) -> list[Query]:
     )
     model.log.add(logged)
     model.totals.queries += 1
-    kept.asked = True
+    kept.asked, kept.peak = True, (id, time, features)
     model.kept.put(kept.event.id, kept)
     return [*queries, logged.query(model.name, schema)]

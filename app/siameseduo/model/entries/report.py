@@ -15,6 +15,7 @@ from siameseduo.learning.method import Bytes, Candidate, Floats
 from siameseduo.messages.readings import Reading
 from siameseduo.model.entries.asking import ask
 from siameseduo.model.model import Effects, Model
+from siameseduo.model.queries.ids import distinct_id, is_same_reading
 from siameseduo.model.queries.requests import QueryRequest, thin
 from siameseduo.monitoring.trends import Trend
 from siameseduo.storage.parts import Part
@@ -69,7 +70,9 @@ class Report:
     def apply_to(self, model: Model, now: float, effects: Effects) -> None:
         """Count the readings, and turn the best candidates into queries."""
         schema, totals = model.fix_schema(self.schema), model.totals
+        repeated = self._tell_ids_apart(model) if schema.matches(self.schema) else 0
         fresh, candidates = self._fresh(model)
+        model.counts.update({"repeated_ids": repeated} if repeated and fresh else {})
         if not schema.matches(self.schema):
             candidates = []  # scored before that worker knew the schema
         elif fresh:
@@ -154,6 +157,22 @@ class Report:
         predicted, counts = Counter(stored.predicted), Counter(stored.counts)
         about = stored.schema, stored.readings, stored.spans
         return cls(*about, requests, predicted, counts, stored.topic_ids)
+
+    def _tell_ids_apart(self, model: Model) -> int:
+        """Gives how many requests had the id of another reading, and now have their own."""
+        firsts: dict[str, Candidate] = {}
+        requests, repeated = list(self.requests), 0
+        for row, request in enumerate(requests):
+            one = request.candidate
+            logged, asked = model.log.items.get(one.id), model.requests.get(one.id)
+            other = logged or (asked.candidate if asked else firsts.setdefault(one.id, one))
+            if other is not one and not is_same_reading(one, other):
+                own = replace(one, id=distinct_id(one.id, one.source, one.time))
+                requests[row], repeated = replace(request, candidate=own), repeated + 1
+                if logged:  # were it forgotten, a new label would take the place of its own
+                    model.log.keep(logged)
+        self.requests = requests
+        return repeated
 
     def _fresh(self, model: Model) -> tuple[int, list[Candidate]]:
         """The number of readings not counted before, never too high, and their candidates."""

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from siameseduo.errors import InputError
 from siameseduo.limits import CLASSES
-from siameseduo.names import class_name
+from siameseduo.names import class_name, narrow
 
 
 class StoredClasses(Struct):
@@ -28,7 +28,8 @@ class Classes:
     def spelling(self, name: str) -> str:
         """The name under which a label counts."""
         name = self._renamed.get(name.casefold(), name)
-        return next((known for known in self.names if known.casefold() == name.casefold()), name)
+        key = narrow(name).casefold()  # a stored name may be in full width
+        return next((known for known in self.names if narrow(known).casefold() == key), name)
 
     def admit(self, name: str) -> int:
         name = self.spelling(name)

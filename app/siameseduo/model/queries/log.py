@@ -74,6 +74,11 @@ class QueryLog(KeyedParts[LoggedReading]):
         while logged.status != "open" and len(alike) > self._closed_limit:
             self.remove(next(iter(alike)))
 
+    def keep(self, logged: LoggedReading) -> None:
+        """So that it is not the next to be forgotten."""
+        if logged.status != "open" and 2 * (self._order - logged.order) > self._closed_limit:
+            self.add(logged)
+
     def put_back(self, logged: LoggedReading) -> None:
         """An open query takes its old place, since they expire in order."""
         self.remove(logged.id)

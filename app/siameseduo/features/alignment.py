@@ -1,0 +1,98 @@
+"""Values that come in separate messages, gathered into a row for each moment."""
+
+from collections import Counter
+from dataclasses import dataclass
+from operator import attrgetter
+from typing import Any
+
+from msgspec import Struct
+
+from siameseduo.messages.records import Reading
+
+# Beside the present row, there is room for one of late values and one from a clock that jumped.
+_OPEN_ROWS = 3
+
+
+@dataclass(slots=True)
+class PreparedReading(Reading):
+    """A row has the id and time of its first value, and the record of the one that closed it."""
+
+    given: Reading | None = None  # the reading at which it was made
+
+
+class OpenRow(Struct, array_like=True, gc=False):
+    id: str
+    time: float
+    latest: float
+    values: dict[str, Any]
+    is_closed: bool = False  # it stays, so that a straggler does not start another
+
+
+class OpenRows(Struct, array_like=True, gc=False):
+    """One source's."""
+
+    rows: list[OpenRow] = []  # in the order opened
+    held: dict[str, tuple[float, Any]] = {}  # each signal's last value, for a join
+
+    @property
+    def is_waiting(self) -> bool:
+        return not all(row.is_closed for row in self.rows)
+
+
+class Aligner:
+    """A row closes when it has every signal, or when its source's next row opens.
+
+    The source's clock judges the rows, as it does any reading.
+    """
+
+    def __init__(self, seconds: float, join: float | None, counts: Counter[str]) -> None:
+        self._seconds, self._join, self._counts = seconds, join, counts
+        self.signals = frozenset[str]()  # of a whole row; none closes until they are known
+        self.made: list[Reading] = []
+
+    def add(self, own: OpenRows, reading: Reading, values: dict[str, Any]) -> None:
+        time = reading.time
+        for row in reversed(own.rows):
+            is_new = row.values.keys().isdisjoint(values)
+            # A signal's next value starts the next row, however soon it comes.
+            if abs(time - row.time) < self._seconds and (is_new or row.time <= time <= row.latest):
+                if not is_new:
+                    self._counts["repeated"] += 1
+                elif row.is_closed and not self._join:
+                    self._counts["late"] += 1
+                row.values.update(values)
+                if time > row.latest:
+                    row.latest = time
+                if row.is_closed and self._join:
+                    self._hold(own, row)
+                break
+        else:
+            own.rows.append(row := OpenRow(reading.id, time, time, dict(values)))
+            if self.signals:
+                self.close_before(own, row, reading)
+        if len(row.values) >= len(self.signals) > 0 and row.values.keys() >= self.signals:
+            self.close(own, [row], reading)
+
+    def close_before(self, own: OpenRows, new: OpenRow, by: Reading) -> None:
+        staying = [row for row in own.rows if row.time >= new.time][-_OPEN_ROWS:]
+        self.close(own, [row for row in own.rows if all(row is not s for s in staying)], by)
+        own.rows = staying
+
+    def close(self, own: OpenRows, rows: list[OpenRow], by: Reading) -> None:
+        for row in sorted(rows, key=attrgetter("time")):
+            if not row.is_closed:
+                row.is_closed, values = True, dict(row.values)
+                if join := self._join:
+                    self._hold(own, row)
+                    values = {
+                        n: v for n, (t, v) in own.held.items() if 0 <= row.time - t <= join
+                    } | values
+                self.made.append(
+                    PreparedReading(row.id, by.model, by.source, row.time, values, by.record, by)
+                )
+
+    def _hold(self, own: OpenRows, row: OpenRow) -> None:
+        for name, value in row.values.items():
+            newer_by = own.held.get(name, (row.time,))[0] - row.time
+            if not 0 < newer_by <= (self._join or 0):
+                own.held[name] = row.time, value

@@ -1,0 +1,102 @@
+"""Sparkplug B, as a bridge passes it on: the payload as it was, with its MQTT topic beside it."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from google.protobuf.message import DecodeError
+from pysparkplug import DataType
+from pysparkplug._protobuf import Payload  # its own classes drop properties and templates
+
+from siameseduo.errors import InputError
+from siameseduo.limits import NAME_LENGTH
+from siameseduo.messages.quality import is_good
+from siameseduo.messages.records import Record, checked
+from siameseduo.messages.sessions import SESSION, Birth, Changes, Death, signed
+from siameseduo.messages.values import BAD
+
+_TOPIC = re.compile(rb"spBv1\.0/(?:STATE/.*|([^/]+)/[ND](BIRTH|DATA|DEATH|CMD)/([^/]+(?:/[^/]+)?))")
+_BITS = {DataType.INT8: 8, DataType.INT16: 16, DataType.INT32: 32, DataType.INT64: 64}
+_PLAIN = ("int_value", "long_value", "float_value", "double_value", "boolean_value", "string_value")
+
+
+def topic_of(record: Record) -> re.Match[bytes] | None:
+    """From the key, or from any header."""
+    places = record.key, *(value for _, value in record.headers)
+    return next(filter(None, (_TOPIC.fullmatch(each or b"") for each in places)), None)
+
+
+def from_record(record: Record) -> list[dict[str, Any]] | None:
+    """None for a command or a host's state, which are no telemetry."""
+    if (topic := topic_of(record)) is None:
+        raise InputError(
+            "neither the key nor a header is a Sparkplug topic, as in spBv1.0/G/NDATA/N"
+        )
+    if topic[2] in (None, b"CMD"):
+        return None
+    source = (topic[1] + b"/" + topic[3]).decode(errors="backslashreplace")
+    try:
+        # A device's death may have nothing in it.
+        payload = Payload.FromString(record.value and checked(record.value))
+    except DecodeError as error:
+        raise InputError(f"the message is not a Sparkplug B payload: {error!s:.80}") from None
+    sent, metrics = payload.timestamp or None, payload.metrics
+    session = next((m.long_value or m.int_value for m in metrics if m.name == SESSION), None)
+    by_time: dict[int | None, dict[str, Any]] = {}
+    if topic[2] == b"DEATH":
+        death = by_time[sent] = Death()
+        death.session = session
+    elif topic[2] == b"BIRTH":  # its metrics' own times are those of their last changes
+        birth = by_time[sent] = _birth(metrics)
+        birth.session = session
+    else:
+        for metric in metrics:
+            changes = by_time.setdefault(metric.timestamp or sent, Changes())
+            for key, member in _members(metric, _text(metric.name) or f"#{metric.alias}"):
+                changes[key] = _value(member)
+    in_order = sorted(by_time.items(), key=lambda pair: pair[0] or 0)
+    return [
+        {"source": source, "timestamp": t, "features": values} for t, values in in_order
+    ] or None
+
+
+def _birth(metrics: Iterable[Any]) -> Birth:
+    birth, declared = Birth(), {}
+    for metric in metrics:
+        own = _text(metric.name)
+        for name, member in _members(metric, own):
+            birth[name], bits = _value(member), _BITS.get(member.datatype, 0)
+            if bits:  # later messages need not say a metric's type
+                declared[name] = name, bits
+            if metric.HasField("alias"):
+                declared[f"#{metric.alias}{name.removeprefix(own)}"] = name, bits
+    birth.declared = declared
+    return birth
+
+
+def _members(metric: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """An instance of a template gives each of its own metrics."""
+    if len(name) > NAME_LENGTH:
+        raise InputError(f"a metric's name is longer than the limit of {NAME_LENGTH} characters")
+    if not metric.HasField("template_value"):
+        yield name, metric
+    elif not metric.template_value.is_definition:
+        for member in metric.template_value.metrics:
+            yield from _members(member, f"{name}/{_text(member.name)}")
+
+
+def _value(metric: Any) -> Any:
+    for key, flag in zip(metric.properties.keys, metric.properties.values, strict=False):
+        if key == "Quality" and not is_good(key, flag.int_value or flag.long_value, sure=True):
+            return BAD
+    if metric.is_null or (field := metric.WhichOneof("value")) is None:
+        return None
+    if field not in _PLAIN:
+        return "a table, an array or a file"
+    value = getattr(metric, field)
+    return _text(value) if field == "string_value" else signed(value, _BITS.get(metric.datatype, 0))
+
+
+def _text(value: str | bytes) -> str:
+    """Protobuf 2 gives bytes for a string that is not UTF-8."""
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else value

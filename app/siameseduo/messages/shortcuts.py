@@ -1,0 +1,176 @@
+"""The commonest messages, read quickly. Any other gives None, and is left to `TopicReader`."""
+
+from collections.abc import Callable
+from datetime import datetime
+from functools import lru_cache, partial
+from operator import itemgetter
+from typing import Any
+
+import orjson
+
+from siameseduo.limits import MESSAGE_BYTES, NAME_LENGTH
+from siameseduo.messages.formats import series
+from siameseduo.messages.quality import is_good
+from siameseduo.messages.records import Reading, Record, origin
+from siameseduo.messages.selectors import ABSENT, at, is_path
+from siameseduo.messages.topic_reader import TopicReader
+from siameseduo.messages.values import BAD
+from siameseduo.names import DEFAULT_MODEL, name_text
+from siameseduo.settings.input import Layout
+from siameseduo.times import FIRST, LAST
+
+Shortcut = Callable[[Record], Reading | None]
+
+_from_iso = datetime.fromisoformat
+_VALUES = (float, int, str, bool)
+
+
+def shortcut_for(reader: TopicReader, has_registry: bool) -> Shortcut | None:
+    layout = reader.layout
+    if layout == Layout(format="json") or (layout == Layout() and not has_registry):
+        return _plain
+    parts = layout.id, layout.model, layout.source, layout.time, layout.prefix
+    if layout.readings or any(isinstance(each, list) for each in parts):
+        return None
+    if layout.format == "prometheus" and not (layout.prefix or layout.features):
+        return _with_selectors(reader, _one_value(layout))
+    if layout.format != "json":
+        return None
+    if layout.prefix and layout.features:
+        return _with_selectors(reader, _one_value(layout))
+    is_flat = not any("." in each for each in parts if isinstance(each, str) and is_path(each))
+    is_whole = not (layout.prefix or layout.features or layout.quality or layout.good_quality)
+    return _with_selectors(reader, _all_others(layout)) if is_flat and is_whole else None
+
+
+def _plain(record: Record) -> Reading | None:
+    value = record.value
+    if not value or len(value) > MESSAGE_BYTES:
+        return None
+    try:
+        message = orjson.loads(value)
+        if type(message) is not dict:
+            return None
+        id, model = message.pop("id", None), message.pop("model", DEFAULT_MODEL)
+        source, time = message.pop("source", None), message.pop("timestamp", None)
+        if type(id) is not str:
+            id = origin(record) if id is None else name_text(id, "id")
+        if source is None:
+            source = record.key.decode() if record.key else ""
+        if type(model) is not str or type(source) is not str:
+            return None
+        if len(id) + len(model) + len(source) > NAME_LENGTH:
+            return None
+        if time is None:
+            time = record.timestamp / 1000
+        else:
+            moment = _from_iso(time)
+            if moment.tzinfo is None or not FIRST <= (time := moment.timestamp()) <= LAST:
+                return None
+    except (TypeError, ValueError):
+        return None
+    if "features" in message:
+        return Reading(id, model, source, time, message["features"], record)
+    if "fields" in message or "payload" in message or "metrics" in message:
+        return None
+    if "resourceMetrics" in message:
+        return None
+    return Reading(id, model, source, time, message, record)
+
+
+def _with_selectors(reader: TopicReader, features_in: Callable[[Any], Any]) -> Shortcut:
+    layout, is_series = reader.layout, reader.layout.format == "prometheus"
+    id_in, model_in = _getter(layout.id, "id"), _getter(layout.model, "model")
+    source_in = _getter(layout.source or (series.INSTANCE if is_series else None), "source")
+    time_in = _getter(layout.time, "timestamp")
+    seconds_of = lru_cache(1024, typed=True)(reader.seconds)  # many values share a time
+    is_keyed, has_offsets, is_stamped = (
+        layout.source == "@key",
+        layout.id == "@offset",
+        layout.time == "@time",
+    )
+    needs_id, needs_model = layout.id and not has_offsets, layout.model
+    needs_source, needs_time = layout.source or is_series, layout.time and not is_stamped
+
+    def read(record: Record) -> Reading | None:
+        if not (data := record.value) or len(data) > MESSAGE_BYTES:
+            return None
+        try:
+            if type(message := orjson.loads(data)) is not dict:
+                return None
+            id, model = None if has_offsets else id_in(message), model_in(message)
+            source = None if is_keyed else source_in(message)
+            time = None if is_stamped else time_in(message)
+            if source is None and record.key and (is_keyed or not needs_source):
+                source = record.key.decode()
+            if id is None and not needs_id:
+                id = f"{record.topic}:{record.partition}:{record.offset}"
+            if model is None and not needs_model:
+                model = DEFAULT_MODEL
+            if source is None and not needs_source:
+                source = ""
+            if not type(id) is type(model) is type(source) is str:
+                return None
+            if len(id) + len(model) + len(source) > NAME_LENGTH:
+                return None
+            time = record.timestamp / 1000 if time is None and not needs_time else seconds_of(time)
+            return Reading(id, model, source, time, features_in(message), record)
+        except (AttributeError, LookupError, TypeError, ValueError):
+            return None
+
+    return read
+
+
+def _one_value(layout: Layout) -> Callable[[Any], Any]:
+    tag_in, value_in = _getter(layout.prefix or "name"), _getter(layout.features or "value")
+    flag_in, unnamed = layout.quality and _getter(layout.quality), series.unnamed_labels(layout)
+    is_series = layout.format == "prometheus"
+    is_trusted = lru_cache(64, typed=True)(
+        partial(is_good, layout.quality or "", good=layout.good_quality, sure=True)
+    )
+
+    def features(message: dict[str, Any]) -> Any:
+        tag, value = tag_in(message), value_in(message)
+        if type(tag) is not str or type(value) not in _VALUES or len(tag) > NAME_LENGTH:
+            raise TypeError
+        if is_series:
+            if "kind" in message or "source" in message:
+                raise TypeError
+            tag = series.signal_name(tag, message["labels"], unnamed)
+        return {tag: BAD if flag_in and not is_trusted(flag_in(message)) else value}
+
+    return features
+
+
+def _all_others(layout: Layout) -> Callable[[Any], Any]:
+    parts = {
+        "id": layout.id,
+        "model": layout.model,
+        "source": layout.source,
+        "timestamp": layout.time,
+    }
+    taken = [str(given or usual) for usual, given in parts.items() if is_path(str(given or usual))]
+
+    def features(message: dict[str, Any]) -> Any:
+        for name in taken:
+            message.pop(name, None)
+        return message.get("features", message)
+
+    return features
+
+
+def _getter(selector: Any, usual: str = "") -> Callable[[Any], Any]:
+    """It raises, or gives what is no text, for whatever only `TopicReader` can find."""
+    if selector is None:
+        return lambda message: message.get(usual)
+    if selector.startswith("="):
+        return lambda _: selector[1:]
+    if not is_path(selector):
+        return lambda _: ...
+    return partial(_at, selector) if "." in selector else itemgetter(selector)
+
+
+def _at(path: str, message: dict[str, Any]) -> Any:
+    if (found := at(message, path)) is ABSENT:
+        raise LookupError(path)
+    return found

@@ -1,0 +1,55 @@
+"""Numbers that are written with a unit. A prefix is multiplied out, so that MiB and GiB agree."""
+
+import re
+from functools import cache, lru_cache
+from typing import Any, NamedTuple
+
+# It suits both `re` and Arrow's RE2.
+UNIT = "[A-Za-z%\u2030\u00b0\u00b5\u03bc\u03a9][A-Za-z0-9%\u00b0\u00b5\u03bc\u00b2\u00b3/^]{0,11}"
+_WITH_UNIT = re.compile(rf"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(\s?)({UNIT})")
+_PREFIXES = {"", "nano", "micro", "milli", "kilo", "mega", "giga", "tera", "peta"}
+_PREFIXES |= {"kibi", "mebi", "gibi", "tebi", "pebi"}
+_ALSO_SPELT = {"KB": "kB", "Kb": "kb", "KW": "kW", "KWh": "kWh", "Kbps": "kbps"}
+_ORDINALS = ("st", "nd", "rd", "th")
+
+
+class Unit(NamedTuple):
+    name: str  # without its prefix; any duration is in seconds
+    factor: float
+
+
+def with_unit(text: str) -> float | None:
+    """
+    >>> [with_unit(text) for text in ("21.5 °C", "47%", "2 KiB", "3 min", "9 req/s", "2nd", "7zq")]
+    [21.5, 47.0, 2048.0, 180.0, 9.0, None, None]
+    """
+    found = _WITH_UNIT.fullmatch(text.strip())
+    unit = found and unit_of(found[3], is_spaced=bool(found[2]))
+    return float(found[1]) * unit.factor if found and unit else None
+
+
+@lru_cache(1024)
+def unit_of(text: str, is_spaced: bool) -> Unit | None:
+    """An unknown word counts only after a space, since ids mix digits and letters."""
+    from pint import PintError
+
+    if text in _ORDINALS:
+        return None
+    first, slash, rest = text.partition("/")
+    for prefix, name, _ in sorted(_registry().parse_unit_name(_ALSO_SPELT.get(first, first))):
+        try:
+            one = _registry().Quantity(1, prefix + name) if prefix in _PREFIXES else None
+            if one is not None:
+                name = "second" if one.check("[time]") else name
+                return Unit(name + slash + rest, float(one.m_as(name)))
+        except PintError:
+            continue
+    return Unit(text, 1.0) if is_spaced else None
+
+
+@cache
+def _registry() -> Any:
+    """It takes a third of a second to load, so only input with units pays for it."""
+    from pint import UnitRegistry
+
+    return UnitRegistry()

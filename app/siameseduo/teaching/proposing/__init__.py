@@ -1,0 +1,1 @@
+"""`init`: from a sample of messages or a table to settings. All guessing about messages is here."""
