@@ -9,6 +9,7 @@ import yaml
 from typer.main import get_command
 
 from siameseduo import cli
+from siameseduo.features.reader import FeatureReader
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
 from siameseduo.settings import load_settings
@@ -77,11 +78,16 @@ def test_each_alert_has_a_test_that_passes_and_a_runbook_entry():
 
 
 def test_the_worker_reads_what_telegraf_is_set_to_write():
-    (kafka,) = tomllib.loads((DEPLOY / "telegraf/telegraf.conf").read_text())["outputs"]["kafka"]
-    settings = load_settings(DEPLOY / "telegraf/siameseduo.toml").input
-    assert (settings.topics, settings.format) == ([kafka["topic"]], kafka["data_format"])
-    line = b"pumps,source=pump-7 temp=71.5,rpm=1200 1709985600000000000\n"
+    telegraf = tomllib.loads((DEPLOY / "telegraf/telegraf.conf").read_text())
+    (kafka,), (mqtt,) = telegraf["outputs"]["kafka"], telegraf["inputs"]["mqtt_consumer"]
+    assert (mqtt["json_string_fields"], mqtt["json_time_key"]) == (["*"], "timestamp")
+    settings = load_settings(DEPLOY / "telegraf/siameseduo.toml")
+    assert (settings.input.topics, settings.input.format) == (
+        [kafka["topic"]],
+        kafka["data_format"],
+    )
+    line = b'pumps,source=pump-7 temp=71.5,rpm=1200,mode="auto",door=false 1709985600000000000\n'
     record = Record(kafka["topic"], 0, 0, 0, b"pump-7", line, ())
-    (reading,), _ = ReadingDecoder(settings).decode([record])
-    assert (reading.model, reading.source) == ("pumps", "pump-7")
-    assert reading.features == {"temp": 71.5, "rpm": 1200}
+    (reading,), _ = ReadingDecoder(settings.input).decode([record])
+    assert (reading.model, reading.source, reading.time) == ("pumps", "pump-7", 1_709_985_600)
+    assert FeatureReader(settings).read([reading]).matrix.tolist() == [[0, 5.45, 1200, 71.5]]

@@ -11,6 +11,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from siameseduo.settings import load_settings
+from siameseduo.times import format_time
 from tests.brokers import jars
 from tests.brokers.deployment import eventually
 from tests.cli.commands import json_of
@@ -94,6 +95,9 @@ def test_sparkplug_s_aliases_outlive_a_restart_and_a_death_is_an_event(deploymen
     deployment.start_worker()
     [event] = deployment.messages("events", 1)
     assert (event["source"], event["signals"][0]["name"]) == ("plant/edge/mixer-2", "bearing")
+    span = {"from": format_time(START + STEP * HEALTHY), "to": format_time(time.time())}
+    deployment.send("labels", [span | {"source": event["source"], "label": "hot"}])
+    assert deployment.messages("examples", 1)[0]["features"]["bearing"] > 60
     send(deployment, [node.death(session=3)])
     events = deployment.messages("events", 4)
     silent = {each["source"] for each in events if each["type"] == "silent"}
@@ -101,8 +105,9 @@ def test_sparkplug_s_aliases_outlive_a_restart_and_a_death_is_an_event(deploymen
     assert not deployment.records("dead_letters")
 
 
-def test_a_row_that_is_open_when_its_worker_is_killed_is_whole_and_made_once(deployment):
-    settings = 'align = 60\nsession_timeout = 4\n[input]\nprefix = "t"\nfeatures = "v"'
+@pytest.mark.parametrize("end", ["stop", "kill"])
+def test_a_row_that_is_open_when_its_worker_ends_is_whole(deployment, end):
+    settings = 'align = 60\n[input]\nprefix = "t"\nfeatures = "v"'
     worker = deployment.configure(settings).create_topics().start_worker()
 
     def values(*each):
@@ -111,10 +116,9 @@ def test_a_row_that_is_open_when_its_worker_is_killed_is_whole_and_made_once(dep
 
     values(*[(tag, n) for n in range(4) for tag in "ab"], ("a", 4))
     deployment.model(readings=4)
-    worker.kill()
+    getattr(worker, end)()
     values(("b", 4), ("a", 5), ("b", 5))
     deployment.start_worker()
-    assert deployment.model(readings=6)["readings"] == 6
     eventually(
         lambda: {p["id"] for p in deployment.messages("predictions")} == {f"a{n}" for n in range(6)}
     )

@@ -22,6 +22,7 @@ LAYOUTS = [
 ]
 USUAL = {"tag": "a", "name": "a", "value": 1.5, "t": 1_750_000_000, "q": 192}
 USUAL["labels"] = {"instance": "i", "job": "j", "site": "s", "disk": "d"}
+SAMPLE = {"name": "a", "labels": USUAL["labels"], "value": "1", "timestamp": "2025-06-01T00:00:00Z"}
 ODD = st.sampled_from(
     [None, 0, 1, True, 2.5, "", "x" * 300, "Bad", "2025-01-01T00:00:00Z", [], {"a": 1}]
 )
@@ -38,7 +39,8 @@ NAMES = st.sampled_from([*USUAL, "id", "model", "source", "timestamp", "features
 def test_a_shortcut_gives_what_the_long_way_does(layout, changed, dropped, key):
     reader = TopicReader(Layout(**layout), None)
     shortcut = shortcut_for(reader, has_registry=False)
-    assert shortcut(record(USUAL, b"k"))
-    message = {name: value for name, value in (USUAL | changed).items() if name not in dropped}
+    usual = SAMPLE if layout["format"] == "prometheus" else USUAL
+    assert shortcut(record(usual, b"k"))
+    message = {name: value for name, value in (usual | changed).items() if name not in dropped}
     if reading := shortcut(given := record(json.dumps(message).encode(), key)):
         assert ([reading], None) == reader.read(given)

@@ -86,7 +86,8 @@ def signals(
     times, rows = list[float](), list[Floats]([np.empty((0, len(columns)))])
     with searching(admin, settings, Wanted(ask.model, ask.source, start, end), _RECORDS) as search:
         found = chain.from_iterable(search.readings() if columns else ())
-        for batch, is_last in batches(each for each in found if start <= each.time <= end):
+        inside = reader.in_order(each for each in found if start <= each.time <= end)
+        for batch, is_last in batches(inside):
             if (parsed := reader.signals(batch, is_last)).readings:
                 times += [reading.time for reading in parsed.readings]
                 rows.append(parsed.matrix[:, columns])

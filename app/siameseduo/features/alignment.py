@@ -51,6 +51,18 @@ class Aligner:
         self.made: list[Reading] = []
 
     def add(self, own: OpenRows, reading: Reading, values: dict[str, Any]) -> None:
+        row = own.rows[-1] if own.rows else None
+        if row and reading.time == row.latest and not row.is_closed:  # the usual case, quickly
+            before = len(held := row.values)
+            held |= values
+            if len(held) < before + len(values):
+                self._counts["repeated"] += 1
+        else:
+            row = self._place(own, reading, values)
+        if len(row.values) >= len(self.signals) > 0 and row.values.keys() >= self.signals:
+            self.close(own, [row], reading)
+
+    def _place(self, own: OpenRows, reading: Reading, values: dict[str, Any]) -> OpenRow:
         time = reading.time
         for row in reversed(own.rows):
             is_new = row.values.keys().isdisjoint(values)
@@ -65,13 +77,11 @@ class Aligner:
                     row.latest = time
                 if row.is_closed and self._join:
                     self._hold(own, row)
-                break
-        else:
-            own.rows.append(row := OpenRow(reading.id, time, time, dict(values)))
-            if self.signals:
-                self.close_before(own, row, reading)
-        if len(row.values) >= len(self.signals) > 0 and row.values.keys() >= self.signals:
-            self.close(own, [row], reading)
+                return row
+        own.rows.append(row := OpenRow(reading.id, time, time, dict(values)))
+        if self.signals:
+            self.close_before(own, row, reading)
+        return row
 
     def close_before(self, own: OpenRows, new: OpenRow, by: Reading) -> None:
         staying = [row for row in own.rows if row.time >= new.time][-_OPEN_ROWS:]

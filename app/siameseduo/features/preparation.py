@@ -36,6 +36,7 @@ class SourceValues(Struct, array_like=True, gc=False):
     declared: dict[str, tuple[str, int]] = {}  # by its birth
     session: int | None = None
     is_dead: bool = False
+    born: float = 0.0
 
     def size(self) -> int:
         entries = sum(len(row.values) for row in self.open.rows) + len(self.open.held)
@@ -127,6 +128,7 @@ class Preparer:
         if isinstance(values, Birth):
             self._forget_values(reading, own)
             own.declared, own.session = dict(values.declared), values.session
+            own.born = reading.time
         # The broker may announce an old session's death after the new one's birth.
         if not isinstance(values, Death):
             own.is_dead = False

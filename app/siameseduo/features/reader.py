@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from operator import attrgetter
 
 import numpy as np
 from msgspec import Struct, field
@@ -104,6 +105,10 @@ class FeatureReader:
         for source, own in known.items() if is_last else ():
             prepared += self.close(self._model, source, own, force=True)
         return self.parse(prepared, refused)
+
+    def in_order(self, readings: Iterable[Reading]) -> Iterable[Reading]:
+        """For those found in Kafka, where the parts of a row may lie on several partitions."""
+        return sorted(readings, key=attrgetter("time")) if self.preparer.aligns else readings
 
     def prepare(
         self, readings: Sequence[Reading], sources: Sequence[SourceValues], under: Under

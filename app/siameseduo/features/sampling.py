@@ -35,7 +35,7 @@ def sample_of(
     """From one source's readings. No window reaches outside the range."""
     reader, held, stride = FeatureReader(settings, schema), [], 1
     inside = (reading for reading in readings if start <= reading.time <= end)
-    for number, (time, row) in enumerate(timed_rows(inside, reader)):
+    for number, (time, row) in enumerate(timed_rows(reader.in_order(inside), reader)):
         if number % stride == 0:  # evenly over the range, however long it is
             held.append((time, row.copy()))
         if len(held) >= _HELD:

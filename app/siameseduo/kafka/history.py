@@ -11,6 +11,7 @@ from confluent_kafka import Consumer, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError, InputError
+from siameseduo.features.preparation import SourceValues
 from siameseduo.features.sampling import Sample, sample_of
 from siameseduo.features.schema import Schema
 from siameseduo.kafka.clients import (
@@ -23,9 +24,11 @@ from siameseduo.kafka.clients import (
     offset_range,
     read_spans,
 )
+from siameseduo.kafka.stored import stored_values
 from siameseduo.kafka.topics import readings_topics
 from siameseduo.messages.readings import Reading, ReadingDecoder
 from siameseduo.messages.records import Record
+from siameseduo.messages.sessions import Changes
 from siameseduo.model.labels.ranges import NO_READINGS
 from siameseduo.settings import Settings
 from siameseduo.times import format_time
@@ -88,7 +91,10 @@ def searching(
             raise BrokerError("cannot search the readings: Kafka does not list its topics")
         places = [(topic, number) for topic in topics for number in existing[topic].partitions]
         with closing(consumer(settings, SIGNAL_ENDS)) as client:
-            yield Search(client, settings, wanted, places, most, is_embedded(admin))
+            search = Search(client, settings, wanted, places, most, is_embedded(admin))
+            if "sparkplug" in settings.input.formats:
+                search.last_birth = stored_values(admin, settings, wanted.model, wanted.source)
+            yield search
 
 
 class Search:
@@ -116,6 +122,7 @@ class Search:
         self.earliest, self.found, self.sampled = float("inf"), False, False
         self._reached = self._reached_in_order = False  # the range's end
         self._seen_on: set[Place] = set()
+        self.last_birth = SourceValues()  # it may be long before the range
 
     def readings(self) -> Iterator[list[Reading]]:
         wanted, slack, places, share = self._wanted, self._slack, self._places, self._share
@@ -166,7 +173,14 @@ class Search:
 
     def _own(self, records: Sequence[Record]) -> list[Reading]:
         readings, wanted = self._decoder.decode(records)[0], self._wanted
-        return [r for r in readings if r.source == wanted.source and r.model == wanted.model]
+        own = [r for r in readings if r.source == wanted.source and r.model == wanted.model]
+        for reading in own if self.last_birth.declared else ():
+            if (
+                type(changes := reading.features) is Changes
+                and reading.time >= self.last_birth.born
+            ):
+                reading.features = changes.named(self.last_birth.declared)[0]
+        return own
 
     def _read_evenly(self, spans: dict[Place, range], share: int) -> Iterator[list[Reading]]:
         """At most `share` records of each partition."""

@@ -9,6 +9,7 @@ from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import InputError
 from siameseduo.features.baselines import BASELINE
+from siameseduo.features.preparation import SourceValues
 from siameseduo.features.schema import Schema
 from siameseduo.kafka.clients import TIMEOUT, VALUE_BYTES
 from siameseduo.kafka.dead_letters import Headers
@@ -20,6 +21,7 @@ from siameseduo.model.labels.ranges import RANGE
 from siameseduo.model.methods import identity
 from siameseduo.model.model import Model
 from siameseduo.model.parts import LEDGER, WEIGHTS
+from siameseduo.monitoring.pages import PAGE
 from siameseduo.monitoring.updates import SOURCE
 from siameseduo.settings import Settings
 from siameseduo.storage.packing import TOPIC_FORMAT, pack
@@ -59,6 +61,14 @@ def stored_ranges(admin: AdminClient, settings: Settings, model: str) -> Parts:
         admin, settings, lambda part: part == WEIGHTS or part.startswith((BASELINE, RANGE, SOURCE))
     )
     return stored.models.get(model, {})
+
+
+def stored_values(admin: AdminClient, settings: Settings, model: str, source: str) -> SourceValues:
+    """What a source's last checkpoint has of its open rows and its birth."""
+    pages = _stored(admin, settings, lambda part: part.startswith(PAGE)).pages.get(model, {})
+    own = (page for page in PAGE.all_in(pages).values() if source in page.names)
+    found = (each.state.values for page in own for each in page.sources() if each.name == source)
+    return max(filter(None, found), key=lambda values: values.born, default=SourceValues())
 
 
 def stored_workers(admin: AdminClient, settings: Settings) -> list[Heartbeat]:

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache, partial
-from operator import itemgetter
+from operator import itemgetter, methodcaller
 from typing import Any
 
+import msgspec
 import orjson
 
 from siameseduo.limits import MESSAGE_BYTES, NAME_LENGTH
-from siameseduo.messages.formats import series
 from siameseduo.messages.quality import is_good
 from siameseduo.messages.records import Reading, Record, origin
 from siameseduo.messages.selectors import ABSENT, at, is_path
@@ -23,6 +23,7 @@ Shortcut = Callable[[Record], Reading | None]
 
 _from_iso = datetime.fromisoformat
 _VALUES = (float, int, str, bool)
+_SERIES, _SAMPLE_BYTES = 200_000, 2000
 
 
 def shortcut_for(reader: TopicReader, has_registry: bool) -> Shortcut | None:
@@ -32,8 +33,13 @@ def shortcut_for(reader: TopicReader, has_registry: bool) -> Shortcut | None:
     parts = layout.id, layout.model, layout.source, layout.time, layout.prefix
     if layout.readings or any(isinstance(each, list) for each in parts):
         return None
-    if layout.format == "prometheus" and not (layout.prefix or layout.features):
-        return _with_selectors(reader, _one_value(layout))
+    if layout.format == "prometheus":
+        owners = (str(each or "=") for each in (layout.source, layout.model))
+        is_usual = not (
+            layout.id or layout.time or layout.prefix or layout.features or layout.quality
+        )
+        is_by_labels = all(each.startswith(("labels.", "=")) for each in owners)
+        return _prometheus(reader) if is_usual and is_by_labels else None
     if layout.format != "json":
         return None
     if layout.prefix and layout.features:
@@ -78,11 +84,45 @@ def _plain(record: Record) -> Reading | None:
     return Reading(id, model, source, time, message, record)
 
 
+class _Sample(msgspec.Struct, forbid_unknown_fields=True, gc=False):
+    name: str
+    labels: msgspec.Raw
+    value: str
+    timestamp: str
+
+
+def _prometheus(reader: TopicReader) -> Shortcut:
+    """A series' labels are read once, and then known by their bytes."""
+    decode, seconds_of = msgspec.json.Decoder(_Sample).decode, lru_cache(1024)(reader.seconds)
+    known: dict[tuple[str, bytes], tuple[str, str, str]] = {}
+
+    def read(record: Record) -> Reading | None:
+        if not (data := record.value) or len(data) > _SAMPLE_BYTES:
+            return None
+        try:
+            sample = decode(data)
+            if about := known.get(series := (sample.name, bytes(sample.labels))):
+                id = f"{record.topic}:{record.partition}:{record.offset}"
+                time, values = seconds_of(sample.timestamp), {about[2]: sample.value}
+                return Reading(id, about[0], about[1], time, values, record)
+            # Without its key, since other records of the series may have another.
+            [reading], _ = reader.read(Record(record.topic, 0, 0, 0, None, data))
+        except ValueError:
+            return None
+        if not reading.source:
+            return None
+        if len(known) == _SERIES:
+            known.clear()
+        known[series] = reading.model, reading.source, next(iter(reading.features))
+        return read(record)
+
+    return read
+
+
 def _with_selectors(reader: TopicReader, features_in: Callable[[Any], Any]) -> Shortcut:
-    layout, is_series = reader.layout, reader.layout.format == "prometheus"
+    layout = reader.layout
     id_in, model_in = _getter(layout.id, "id"), _getter(layout.model, "model")
-    source_in = _getter(layout.source or (series.INSTANCE if is_series else None), "source")
-    time_in = _getter(layout.time, "timestamp")
+    source_in, time_in = _getter(layout.source, "source"), _getter(layout.time, "timestamp")
     seconds_of = lru_cache(1024, typed=True)(reader.seconds)  # many values share a time
     is_keyed, has_offsets, is_stamped = (
         layout.source == "@key",
@@ -90,7 +130,7 @@ def _with_selectors(reader: TopicReader, features_in: Callable[[Any], Any]) -> S
         layout.time == "@time",
     )
     needs_id, needs_model = layout.id and not has_offsets, layout.model
-    needs_source, needs_time = layout.source or is_series, layout.time and not is_stamped
+    needs_source, needs_time = layout.source, layout.time and not is_stamped
 
     def read(record: Record) -> Reading | None:
         if not (data := record.value) or len(data) > MESSAGE_BYTES:
@@ -122,9 +162,8 @@ def _with_selectors(reader: TopicReader, features_in: Callable[[Any], Any]) -> S
 
 
 def _one_value(layout: Layout) -> Callable[[Any], Any]:
-    tag_in, value_in = _getter(layout.prefix or "name"), _getter(layout.features or "value")
-    flag_in, unnamed = layout.quality and _getter(layout.quality), series.unnamed_labels(layout)
-    is_series = layout.format == "prometheus"
+    tag_in, value_in = _getter(layout.prefix), _getter(layout.features)
+    flag_in = layout.quality and _getter(layout.quality)
     is_trusted = lru_cache(64, typed=True)(
         partial(is_good, layout.quality or "", good=layout.good_quality, sure=True)
     )
@@ -133,10 +172,6 @@ def _one_value(layout: Layout) -> Callable[[Any], Any]:
         tag, value = tag_in(message), value_in(message)
         if type(tag) is not str or type(value) not in _VALUES or len(tag) > NAME_LENGTH:
             raise TypeError
-        if is_series:
-            if "kind" in message or "source" in message:
-                raise TypeError
-            tag = series.signal_name(tag, message["labels"], unnamed)
         return {tag: BAD if flag_in and not is_trusted(flag_in(message)) else value}
 
     return features
@@ -162,7 +197,7 @@ def _all_others(layout: Layout) -> Callable[[Any], Any]:
 def _getter(selector: Any, usual: str = "") -> Callable[[Any], Any]:
     """It raises, or gives what is no text, for whatever only `TopicReader` can find."""
     if selector is None:
-        return lambda message: message.get(usual)
+        return methodcaller("get", usual)
     if selector.startswith("="):
         return lambda _: selector[1:]
     if not is_path(selector):

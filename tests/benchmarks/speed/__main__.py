@@ -54,6 +54,13 @@ class Measures:
         costs = self._cpu(workload, {WORKER: 50_000, "floor": 50_000} | slow)
         ratio(f"CPU on {workload.name}, over Quix with kNN", costs[WORKER] / costs["quix_knn"])
 
+    def single(self):
+        for name in ("tag and value", "Prometheus"):
+            workload = workloads.single_values(name)
+            costs = on_kafka.cpu_in_order(*self._place, workload, 200_000, self._runs)
+            ours, floor = (show(f"CPU a message, {name}, {who}", costs[who], "us") for who in costs)
+            ratio(f"CPU on {name}, over the floor", ours / floor)
+
     def latency(self):
         ours, floor = (
             show(f"99th percentile, {name}", figures, "ms")

@@ -38,6 +38,7 @@ def quix_python():
 class Contender:
     def __init__(self, deployment, pid):
         self.deployment, self.process, self.sent = deployment, psutil.Process(pid), 0
+        self.records_a_row = 1
         self._watcher = clients.consumer(deployment.settings)
         options = {"linger.ms": 20, "queue.buffering.max.messages": 0}
         self._producer = clients.producer(deployment.settings, options)
@@ -55,7 +56,7 @@ class Contender:
         def predicted():
             return sum(clients.offset_range(self._watcher, topic, n)[1] for n in range(partitions))
 
-        eventually(lambda: predicted() >= self.sent, 600, 0.05)
+        eventually(lambda: predicted() >= self.sent // self.records_a_row, 600, 0.05)
 
     def cpu_seconds(self):
         """Of all its threads and child processes."""
@@ -93,7 +94,8 @@ def _wait_until_taught(deployment, models):
 def running(name, broker, folder, workload, models=1):
     """Trained, and warmed up."""
     # The session outlasts the pause in which a backlog is built.
-    with Deployment(broker, folder, "session_timeout = 30").create_topics() as deployment:
+    with Deployment(broker, folder, f"session_timeout = 30\n{workload.toml}") as deployment:
+        deployment.create_topics()
         if name == WORKER:
             process = deployment.start_worker().ready().process
             names = [model_name(number) for number in range(models)] if models > 1 else [None]
@@ -109,6 +111,7 @@ def running(name, broker, folder, workload, models=1):
                 command, cwd=folder, env=os.environ | {"OMP_NUM_THREADS": "1"}
             )
         contender = Contender(deployment, process.pid)
+        contender.records_a_row = workload.records_a_row if name == WORKER else 1
         try:
             contender.send(list(workload.records(0, 1000 * min(models, 30), models)))
             contender.drain()

@@ -35,6 +35,18 @@ def cpu(broker, folder, workload, counts, runs):
         return costs | {"peak MB": turns[WORKER][0].peak_megabytes()}
 
 
+def cpu_in_order(broker, folder, workload, count, runs):
+    """As `cpu`, for the worker and the floor, with new readings at each turn."""
+    with ExitStack() as stack:
+        names, costs = (WORKER, "floor"), defaultdict(list)
+        turns = {n: stack.enter_context(running(n, broker, folder, workload)) for n in names}
+        for _ in range(runs):
+            records = list(workload.records(0, count))
+            for name, contender in turns.items():
+                costs[name].append(contender.cost_of(records))
+        return costs
+
+
 def backlogs(broker, folder, workload, count):
     """CPU a reading and peak memory, after one backlog and after one ten times as long."""
     with running(WORKER, broker, folder, workload) as contender:

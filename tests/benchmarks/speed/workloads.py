@@ -1,5 +1,6 @@
 """The messages that every contender is given."""
 
+import json
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import orjson
 
 from siameseduo.tables import TableOptions, read_table
 from siameseduo_replay.data.synthetic import generate
+from tests.messages.telemetry import prometheus_sample
 
 TAUGHT = 300
 SOURCES = 64
@@ -17,6 +19,8 @@ class Workload:
     name: str
     features: np.ndarray
     labels: list
+    toml = ""
+    records_a_row = 1
 
     def reading(self, number, model=None, sources=SOURCES):
         row = self.features[number % len(self.features)].tolist()
@@ -39,6 +43,41 @@ class Workload:
             self.reading(number, model) | {"id": f"e{number}", "label": self.labels[number]}
             for number in range(TAUGHT)
         ]
+
+
+class SingleValues(Workload):
+    """Each row as a message for each signal, 15 seconds after its source's last."""
+
+    records_a_row = 20
+    _rows = 0
+
+    @property
+    def toml(self):
+        names = json.dumps([f"s{column}" for column in range(self.records_a_row)])
+        layout = 'prefix = "tag"\nfeatures = "value"\nquality = "q"\nsource = "asset"\ntime = "t"'
+        layout = (
+            'format = "prometheus"' if self.name == "Prometheus" else f'format = "json"\n{layout}'
+        )
+        return f"detect = true\nalign = 7.5\ninclude = {names}\n[input]\n{layout}"
+
+    def records(self, start, count, models=1):
+        """Time goes on from the last call, or the values would be repeated ones."""
+        first, self._rows = self._rows, self._rows + count // self.records_a_row
+        for number in range(first, self._rows):
+            reading, at = self.reading(number), 1_750_000_000 + number // SOURCES * 15
+            for tag, value in reading["features"].items():
+                source = reading["source"]
+                message = orjson.dumps(
+                    {"asset": source, "t": at, "tag": tag, "value": value, "q": 192}
+                )
+                if self.name == "Prometheus":
+                    message = prometheus_sample(tag, {"instance": source, "job": "a"}, value, at)[1]
+                yield source.encode(), message
+
+
+def single_values(name):
+    whole = clouds(SingleValues.records_a_row, 3)
+    return SingleValues(name, whole.features, whole.labels)
 
 
 def model_name(number):
