@@ -9,7 +9,7 @@ from siameseduo.settings import load_settings
 from tests.messages.producers import record
 
 PAGE = (Path(__file__).parents[2] / "docs" / "formats.md").read_text("utf-8")
-BLOCKS = re.findall(r"(?:```(?:json|text)\n([^`]*)```\s*)?```toml\n([^`]*)```", PAGE)
+BLOCKS = re.findall(r"(?:```(?:jsonl?|text)\n([^`]*)```\s*)?```toml\n([^`]*)```", PAGE)
 
 
 @pytest.mark.parametrize(("message", "toml"), BLOCKS, ids=range(len(BLOCKS)))
@@ -17,11 +17,12 @@ def test_the_settings_load_and_read_the_message_above_them(tmp_path, message, to
     (tmp_path / "s.toml").write_text(toml)
     settings = load_settings(tmp_path / "s.toml")
     if message:
-        [reading], _ = ReadingDecoder(settings.input).decode([record(message.encode())])
-        assert (reading.source, reading.time) == ("pump-7", 1_709_985_600)
-        rows = FeatureReader(settings.for_model(reading.model)).read([reading])
+        each = message.splitlines() if f"jsonl\n{message}" in PAGE else [message]
+        readings, _ = ReadingDecoder(settings.input).decode([record(one.encode()) for one in each])
+        rows = FeatureReader(settings.for_model(readings[0].model)).read(readings)
+        assert [(row.source, row.time) for row in rows.readings] == [("pump-7", 1_709_985_600)]
         assert rows.matrix.tolist() == [[1200, 71.5]]
 
 
 def test_the_page_has_its_examples():
-    assert sum(bool(message) for message, _ in BLOCKS) >= 6
+    assert sum(bool(message) for message, _ in BLOCKS) >= 9
