@@ -223,3 +223,16 @@ def test_exported_examples_are_taught_again_as_they_were(tmp_path):
         (id, " p", features) for id in ids
     ]
     assert {(each["labelled_by"], each["pinned"]) for each in labels} == {("night shift", False)}
+
+
+def test_tags_in_another_case_are_one_signal_and_may_be_chosen_or_ignored(save):
+    rows = [
+        [tag.upper() if s == 4 else tag, 45796250000, moment(s), v, "1E+00"]
+        for s, tag, v in lines()
+    ]
+    path = save([["VARNAME", "TIME_MS", "TIMESTRING", "VARVALUE", "VALIDITY"], *rows])
+    assert np.array_equal(read_table(path).features, EXPECTED)
+    assert read_table(path, TableOptions(ignore_columns=["Speed"])).names == ["current", "torque"]
+    assert read_table(path, TableOptions(feature_columns=["t*"])).names == ["torque"]
+    with pytest.raises(InputError, match="there is no column 'sped'"):
+        read_table(path, TableOptions(ignore_columns=["sped"]))

@@ -133,7 +133,8 @@ class Preparer:
         if not isinstance(values, Death):
             own.is_dead = False
         elif None in (values.session, own.session) or values.session == own.session:
-            for name, each in [(reading.source, own), *under(f"{reading.source}/")]:
+            devices = under(f"{reading.source}/") if reading.source.count("/") == 1 else ()
+            for name, each in [(reading.source, own), *devices]:
                 self._forget_values(Reading("", reading.model, name, 0, (), reading.record), each)
                 each.is_dead = True
         named, unknown = values.named(own.declared)

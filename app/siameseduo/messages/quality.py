@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Container
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -95,4 +96,7 @@ def without_bad(
 
 
 def _word(flag: Any) -> str:
-    return str(flag).strip().lower().removesuffix(".0")
+    word = str(flag).strip().lower()
+    with suppress(ValueError, OverflowError):
+        return str(int(read)) if (read := float(word.replace(",", "."))).is_integer() else word
+    return word

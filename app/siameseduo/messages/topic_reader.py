@@ -103,10 +103,9 @@ class TopicReader:
             if self.layout.readings is None or not isinstance(item, list):
                 raise InputError("the message is not a JSON object, or an array of them")
             item = {"features": item}
-        if is_series := message.format in series.FORMATS:
-            item = series.own_copy(item)
         # What says where and when is taken out, so that it cannot be a feature as well.
-        own = {path: at(item, path, take=True) for path in self._paths}
+        is_series = message.format in series.FORMATS  # but samples share their resource
+        own = {path: at(item, path, take=not is_series) for path in self._paths}
         parts = {part: self._find(message, own, path) for part, path in self._usual.items()}
         for part, selectors in self._selectors.items():
             found = [self._require(message, own, part, selector) for selector in selectors]

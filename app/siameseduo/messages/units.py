@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 # It suits both `re` and Arrow's RE2.
 UNIT = "[A-Za-z%\u2030\u00b0\u00b5\u03bc\u03a9][A-Za-z0-9%\u00b0\u00b5\u03bc\u00b2\u00b3/^]{0,11}"
 _WITH_UNIT = re.compile(rf"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(\s?)({UNIT})")
-_PREFIXES = {"", "nano", "micro", "milli", "kilo", "mega", "giga", "tera", "peta"}
+_PREFIXES = {"", "nano", "micro", "milli", "hecto", "kilo", "mega", "giga", "tera", "peta"}
 _PREFIXES |= {"kibi", "mebi", "gibi", "tebi", "pebi"}
 _ALSO_SPELT = {"KB": "kB", "Kb": "kb", "KW": "kW", "KWh": "kWh", "Kbps": "kbps"}
 _ORDINALS = ("st", "nd", "rd", "th")

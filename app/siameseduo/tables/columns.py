@@ -106,12 +106,6 @@ def _table(columns: Columns, format: str, require_zone: bool) -> Table:
     grid, options = columns.grid, columns.options
     label = columns.take("label", columns.named("label"))
     is_told_long = options.tag_column not in (None, "none") or grid.is_long
-    try:
-        wanted = columns.choose_features()
-    except InputError:
-        if not (is_told_long or find_long(columns)):
-            raise
-        wanted = set()  # they are tags
     ids = columns.take("id", columns.named("id", None if is_told_long else "id"))
     source = columns.take("source", columns.named("source", "source"))
     times = read_times(columns, require_zone)
@@ -119,6 +113,7 @@ def _table(columns: Columns, format: str, require_zone: bool) -> Table:
         if times is None or isinstance(times, InputError):
             raise times or InputError("a long table needs each value's time: give --time-column")
         return _long(columns, *long, source, times, label)
+    columns.check_known()
     if isinstance(times, InputError):
         grid.notes.append(f"the readings have no times, since {times}")
         times = None
@@ -130,7 +125,7 @@ def _table(columns: Columns, format: str, require_zone: bool) -> Table:
         is_json = format in JSON and times is not None
         free = [i for i in columns.unclaimed() if not (is_json and _has_truths(columns, i))]
         label = columns.take("label", find_labels(grid, free, is_ucr=format == ".tsv"))
-    table = _wide(columns, wanted, flags, times)
+    table = _wide(columns, flags, times)
     if len(table.names) == 1 and "none" not in (options.tag_column, options.value_column):
         shares_times = times is not None and len(np.unique(times)) <= len(times) / 2
         guessed = [label] if label is not None and shares_times and not options.label_column else []
@@ -142,13 +137,13 @@ def _table(columns: Columns, format: str, require_zone: bool) -> Table:
     return table
 
 
-def _wide(columns: Columns, wanted: set[int], flags: dict[str, str], times: Values | None) -> Table:
+def _wide(columns: Columns, flags: dict[str, str], times: Values | None) -> Table:
     grid, left_out, candidates = columns.grid, _ignored(columns) | flags, {}
     exported = is_export(columns.titles)
     for index in columns.free:
         title = columns.titles[index]
         name = feature_name(title) if exported else None
-        if wanted and index not in wanted:
+        if columns.wanted and index not in columns.wanted:
             left_out[title] = "not chosen"
         elif index not in columns.forced and not name and (cause := _cause_in_name(columns, index)):
             left_out[title] = cause
@@ -187,10 +182,15 @@ def _long(
     unused = dict.fromkeys((columns.titles[i] for i in columns.free), "beside the values")
     left_out, kept = _ignored(columns) | flags | unused, {}
     reader = SignalReader(grid, options, [grid.columns[value]])
-    wanted = list(map(folded, options.feature_columns))
+    wanted, ignored = (
+        list(map(folded, each)) for each in (options.feature_columns, options.ignore_columns)
+    )
+    columns.check_known(long.names)
     for signal in long.signals():
         name, forced = signal.name, folded(signal.name) in wanted
-        if wanted and not roles.matches(folded(name), wanted):
+        if roles.matches(folded(name), ignored):
+            left_out[name] = "ignored"
+        elif wanted and not roles.matches(folded(name), wanted):
             left_out[name] = "not chosen"
         elif not forced and (role := roles.role_of(name)):
             left_out[name] = role

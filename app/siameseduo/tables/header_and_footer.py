@@ -17,6 +17,9 @@ _NUMBER_OR_TIME = re.compile(
 )
 _SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|summe|gesamt|average|avg|mean|min|max):?")
 _MOST_FOOTER_ROWS = 8
+_ANNOTATIONS = {
+    case(name) for name in ("#group", "#datatype", "#default") for case in (str, str.upper)
+}
 
 
 def find_table(rows: Iterable[Row], header_row: int | None, *, ragged: bool = False) -> Grid:
@@ -69,7 +72,7 @@ def _tidy(cell: str | None) -> str:
 
 def _is_annotation(cells: Sequence[str | None]) -> bool:
     """InfluxDB's, above each header."""
-    return _tidy(cells[0]).lower() in ("#group", "#datatype", "#default")
+    return not _ANNOTATIONS.isdisjoint(cells)
 
 
 def _without_repeats(rows: Iterable[Row], header: list[str]) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """A long table, with one value a line, as rows of named signals."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from siameseduo.errors import InputError
 from siameseduo.messages import roles
 from siameseduo.messages.quality import is_flag
+from siameseduo.names import narrow
 from siameseduo.tables.grid import check_size
 from siameseduo.tables.lookup import Columns
 from siameseduo.tables.pace import Codes, Pace, pace_of, row_numbers
@@ -106,9 +108,11 @@ class LongTable:
             notes.append(f"skipped {skipped:,} lines with no tag or no time")
         values = pd.DataFrame({"source": sources, "tag": tags, "time": times})[usable]
         values["cell"] = columns.series(value).to_numpy()[usable]
-        values["tag"], self._names = pd.factorize(values["tag"], sort=True)
+        values["tag"], self.names = pd.factorize(values["tag"], sort=True)
         values["source"], source_names = pd.factorize(values["source"], sort=True)
         self._check_series(values)
+        if len(lone := self.names[np.bincount(values["tag"]) == 1]):
+            notes.append(f"{len(lone):,} of the tags have one value only, such as {lone[0]!r:.40}")
         series = values["source"].to_numpy(), values["tag"].to_numpy(), values["time"].to_numpy()
         self.pace = pace = pace_of(*series, options.align)
         if options.join is not None:
@@ -116,7 +120,7 @@ class LongTable:
         values = values.sort_values(["source", "time"], kind="stable")
         values["row"] = row_numbers(values, pace.align)
         firsts = values.drop_duplicates("row")
-        check_size(len(firsts), len(self._names))
+        check_size(len(firsts), len(self.names))
         self._values, self._row_sources = values, firsts["source"].to_numpy()
         self._row_times = firsts["time"].to_numpy()
         self.order = np.argsort(self._row_times, kind="stable")
@@ -136,7 +140,7 @@ class LongTable:
 
     def signals(self) -> Iterator[Signal]:
         grid = self._columns.grid
-        for name, (_, own) in zip(self._names, self._values.groupby("tag"), strict=True):
+        for name, (_, own) in zip(self.names, self._values.groupby("tag"), strict=True):
             places = own.index.to_numpy()
             cells = grid.columns[self._value].take(places)
             yield Signal(name, cells, grid.lines[places], own["row"].to_numpy())
@@ -182,15 +186,29 @@ class LongTable:
 
 
 def _texts(columns: Columns, indexes: list[int], separator: str) -> "pd.Series[str]":
-    parts = zip(*map(columns.texts, indexes), strict=True)
+    parts = zip(*(_one_spelling(columns.texts(index)) for index in indexes), strict=True)
     joined = [separator.join(filter(None, each)) for each in parts]
     return pd.Series(joined or [""] * len(columns.grid.lines), dtype="str")
+
+
+def _one_spelling(names: list[str]) -> list[str]:
+    """The commonest of those that differ only in case or width. `P` and `p` are two, though."""
+    usual: dict[str, str] = {}
+    spellings = {
+        name: usual.setdefault(narrow(name).casefold() if len(name) > 2 else name, name)
+        for name, _ in Counter(names).most_common()
+    }
+    return [spellings[name] for name in names]
 
 
 def _tags(columns: Columns, tag: int) -> "pd.Series[str]":
     """InfluxDB's fields are told apart by their measurement, if there are several."""
     measurement = [i for i in columns.free if columns.folded[i] == "_measurement"]
-    return _texts(columns, [*(i for i in measurement if _distinct(columns, i) > 1), tag], ".")
+    return _texts(
+        columns,
+        [*(i for i in measurement if len(set(_one_spelling(columns.texts(i)))) > 1), tag],
+        ".",
+    )
 
 
 def _sources(columns: Columns, source: int | None) -> "pd.Series[str]":

@@ -37,16 +37,19 @@ class Columns:
         self.grid, self.options = grid, options
         self.titles = [name or f"column {index + 1}" for index, name in enumerate(grid.names)]
         self.folded = list(map(folded, self.titles))
+        self.unknown: list[tuple[str, InputError]] = []  # names in flags, which may yet be tags
         self.ignored = self._all(options.ignore_columns, "--ignore-column")
+        self.wanted = self._all(options.feature_columns, "--feature-column")
+        exact = [name for name in options.feature_columns if "*" not in name]
+        self.forced = self._all(exact, "--feature-column")
         self.free = [index for index in range(len(grid.names)) if index not in self.ignored]
-        self.forced: set[int] = set()
         self.chosen: dict[str, str] = {}  # the title for each role
 
-    def choose_features(self) -> set[int]:
-        """Those that `--feature-column` names; of them, `forced` are named in full."""
-        names = self.options.feature_columns
-        self.forced = self._all([name for name in names if "*" not in name], "--feature-column")
-        return self._all(names, "--feature-column")
+    def check_known(self, tags: Iterable[str] = ()) -> None:
+        known = list(map(folded, tags))
+        for name, error in self.unknown:
+            if not any(roles.matches(tag, [folded(name)]) for tag in known):
+                raise error
 
     def unclaimed(self) -> list[int]:
         return [index for index in self.free if index not in self.forced]
@@ -80,5 +83,8 @@ class Columns:
         for name in names:
             pattern = [folded(name)]
             fitting = {i for i, title in enumerate(self.folded) if roles.matches(title, pattern)}
-            found |= fitting or {find_column(self.titles, name, flag)}
+            try:
+                found |= fitting or {find_column(self.titles, name, flag)}
+            except InputError as error:
+                self.unknown.append((name, error))
         return found

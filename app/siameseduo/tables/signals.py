@@ -83,7 +83,7 @@ def cause_in_values(name: str, values: Values, times: Values | None) -> str | No
     places = np.flatnonzero(~np.isnan(values))
     if not len(known := values[places]):
         return "empty"
-    steps = np.diff(known)
+    steps = np.diff(known := known.clip(-1e300, 1e300))
     if roles.is_moment(name, known[0], None if times is None else times[places[0]]):
         return roles.TIME
     if len(steps) >= 2 and roles.is_epoch(known[0]) and (steps >= 0).all() and steps.any():

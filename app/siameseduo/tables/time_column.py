@@ -1,6 +1,8 @@
 """Find a table's column of times, and read it."""
 
 import re
+from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -15,9 +17,10 @@ def read_times(columns: Columns, require_zone: bool) -> Seconds | InputError | N
     """The error is given, and not raised, if nothing says that the times matter."""
     options, failure = columns.options, None
     if options.time_column is not None:
-        candidates = [] if (index := columns.named("time")) is None else [index]
+        named = [] if (index := columns.named("time")) is None else [index]
     else:
-        candidates = _by_name(columns) or _by_course(columns)
+        named = _by_name(columns)
+    candidates = chain(named, () if options.time_column else _by_course(columns))
     for index in candidates:
         clock = _clock_beside(columns, index)
         cells = columns.series(index)
@@ -31,6 +34,9 @@ def read_times(columns: Columns, require_zone: bool) -> Seconds | InputError | N
             if has_clock(cells):  # a flag settles it, and another column may be another time
                 break
         else:
+            if index not in named:
+                note = f"took column {columns.titles[index]!r} as the times"
+                columns.grid.notes.append(f"{note}; --time-column names another, or none")
             columns.take("time", index), columns.take("clock", clock)
             return None if np.isnan(times).all() else times
     if failure and (require_zone or options.time_column or options.time_format or options.timezone):
@@ -43,7 +49,7 @@ def _by_name(columns: Columns) -> list[int]:
     return [index for index in timed if not columns.folded[index].endswith("ed_at")]
 
 
-def _by_course(columns: Columns) -> list[int]:
+def _by_course(columns: Columns) -> Iterator[int]:
     for index in columns.unclaimed():
         first = columns.grid.columns[index][:1].to_pylist()[0] or ""
         if columns.folded[index] == "labelled_at" or not re.search(
@@ -53,13 +59,10 @@ def _by_course(columns: Columns) -> list[int]:
         cells = columns.series(index).dropna()
         numbers = pd.to_numeric(cells, errors="coerce").to_numpy(np.float64, na_value=np.nan)
         is_moment = roles.is_moment(columns.titles[index], numbers[0], None)
-        is_rising = roles.is_epoch(numbers[0]) and bool((np.diff(numbers) >= 0).all())
+        is_rising = roles.is_epoch(numbers[0]) and bool((numbers[1:] >= numbers[:-1]).all())
         is_amount = roles.is_amount(columns.titles[index])
         if cells.nunique() > 2 and (is_date(cells) or is_moment or (is_rising and not is_amount)):
-            note = f"took column {columns.titles[index]!r} as the times"
-            columns.grid.notes.append(f"{note}; --time-column names another, or none")
-            return [index]
-    return []
+            yield index
 
 
 def _clock_beside(columns: Columns, chosen: int) -> int | None:

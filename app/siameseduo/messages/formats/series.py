@@ -36,15 +36,6 @@ def unnamed_labels(layout: Layout) -> frozenset[str]:
     return frozenset([*usual, *chosen, *layout.exclude_labels])
 
 
-def own_copy(sample: dict[str, Any]) -> dict[str, Any]:
-    """Samples share their resource, and a selector takes out what it finds."""
-    return (
-        sample | {"resource": dict(found)}
-        if type(found := sample.get("resource")) is dict
-        else sample
-    )
-
-
 def source_of(sample: dict[str, Any]) -> Any:
     resource, labels = sample.get("resource"), sample.get("labels")
     if isinstance(resource, dict):

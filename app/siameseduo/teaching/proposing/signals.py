@@ -175,7 +175,8 @@ def _kind_of(name: str, series: Series, given: list[Any]) -> str:
 
 
 def _numbers(values: list[Any]) -> Any:
-    return np.array([number(value) for value in values], np.float64)
+    numbers = np.array([number(value) for value in values], np.float64)
+    return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 def _courses(series: Series) -> list[Course]:
