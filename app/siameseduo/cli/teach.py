@@ -10,7 +10,7 @@ import typer
 
 from siameseduo.cli import flags
 from siameseduo.cli.gathering import with_settings
-from siameseduo.cli.output import say
+from siameseduo.cli.output import say, warning_once
 from siameseduo.cli.table_flags import with_table_flags
 from siameseduo.errors import InputError
 
@@ -40,6 +40,7 @@ def register(app: typer.Typer) -> None:
 
 @with_table_flags
 @with_settings
+@warning_once("siameseduo.tables.columns")
 def teach(
     settings: "Settings",
     table_options: "TableOptions",

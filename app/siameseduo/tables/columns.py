@@ -1,6 +1,7 @@
 """Sort a file's columns into features, labels, ids, sources and times."""
 
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
@@ -65,6 +66,7 @@ def read_table(
     *,
     require_zone: bool = False,
     warn_if_sorted: bool = True,
+    counters: Sequence[str] = (),
 ) -> Table:
     """Read a file of readings, with or without labels.
 
@@ -81,8 +83,9 @@ def read_table(
         if not len(grid.lines):
             raise InputError("it has no rows of data")
         table = _table(Columns(grid, options), format_of(Path(path)), require_zone)
-    if rising := only_rising(table.features, table.sources, table.times):
-        names = ", ".join(repr(table.names[index]) for index in rising[:12])
+    rising = (table.names[at] for at in only_rising(table.features, table.sources, table.times))
+    if unknown := [name for name in rising if not roles.matches(name, counters)]:
+        names = ", ".join(map(repr, unknown[:12]))
         table.notes.append(
             f"these only count up: {names}; the setting `counters` takes their rates"
         )

@@ -4,6 +4,7 @@ import logging
 import reprlib
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from hashlib import blake2b
 from math import isnan
 from pathlib import Path
@@ -95,7 +96,9 @@ def read_for_model(
         options = replace(
             options, join=(settings.join or 0) if options.join is None else options.join
         )
-    table = read_table(path, options, require_zone=require_zone, warn_if_sorted=False)
+    counters = [*settings.counters, *(schema.counters if schema else ())]
+    read = partial(read_table, require_zone=require_zone, warn_if_sorted=False, counters=counters)
+    table = read(path, options)
     dropped = [
         name
         for name, why in table.left_out.items()
@@ -103,7 +106,7 @@ def read_for_model(
     ]
     if dropped and not (options.feature_columns or _is_export(table)):
         wider = replace(options, feature_columns=["*", *dropped])
-        table = read_table(path, wider, require_zone=require_zone, warn_if_sorted=False)
+        table = read(path, wider)
     names = [
         name if name in known else spellings.get(name.casefold(), name) for name in table.names
     ]
