@@ -251,7 +251,8 @@ def test_dead_letters_are_counted_by_their_own_cause(site, show):
     site.model("letters", questions=0)
     good = Pumps("letters").reading("", "pump-1", time.time())
     bad = [{"flow_m3h": "high"}] * 3 + [{"pressure_bar": "low"}] * 6
-    site.deployment.send("readings", [good | {"features": good["features"] | b} for b in bad])
+    examples = [{"model": "letters", "label": "x", "features": good["features"] | b} for b in bad]
+    site.deployment.send("labels", examples)
     site.deployment.send("labels", [{"id": n, "model": "letters", "label": "x"} for n in range(30)])
     rows = rows_of(show("letters", "watch"), "Dead letters by cause")
     for cause, count in [("flow_m3h", "3"), ("pressure_bar", "6")]:

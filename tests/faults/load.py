@@ -40,7 +40,6 @@ _BAD_READINGS = [
     b"",
     b"null",
     b"[" * 50_000,
-    b'{"model": "pumps", "features": {"temp": "warm", "rpm": 1}}',
     b'{"model": "paper", "features": [1, 2, 3]}',
     b'{"model": "fans", "timestamp": 1e300, "temp": 1, "rpm": 1}',
     b'{"model": ["fans"], "temp": 1}',

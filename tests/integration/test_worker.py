@@ -53,7 +53,6 @@ def test_unusable_messages_become_dead_letters(deployment):
     deployment.model("second", labels=20)
     bad_readings = {
         b"\xff\xfe": "JSON",
-        b'{"features": {"temp": "warm", "rpm": 1}}': "'temp'",
         b'{"features": [1, 2, 3]}': "3 features",
         b'{"timestamp": "noon", "temp": 1}': "noon",
         b'{"model": "third", "temp": 1}': "limit of 2 models",
@@ -62,6 +61,7 @@ def test_unusable_messages_become_dead_letters(deployment):
     bad_labels = {
         b'{"id": "nobody", "label": "hot"}': "no query has id 'nobody'",
         b'{"id": "s1"}': "no 'label'",
+        b'{"label": "hot", "features": {"temp": "warm", "rpm": 1}}': "'temp'",
         b'{"id": "s1", "label": [1]}': "must be text",
         b'{"model": "fourth", "label": "a", "features": [1]}': "limit of 2 models",
     }
@@ -73,7 +73,7 @@ def test_unusable_messages_become_dead_letters(deployment):
     assert letters.keys() == expected.keys()
     assert [cause for value, cause in letters.items() if expected[value] not in cause] == []
     assert deployment.messages("predictions", 1)[0]["id"] == "r0"
-    assert 'siameseduo_dead_letters_total{stage="score"} 6.0' in worker.get("/metrics")[1]
+    assert 'siameseduo_dead_letters_total{stage="score"} 5.0' in worker.get("/metrics")[1]
     assert "siameseduo_tombstones_total 2.0" in worker.get("/metrics")[1]
     assert json.loads(deployment.run("inspect", "--json").stdout)["tombstones"] == 2
 

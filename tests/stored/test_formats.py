@@ -19,6 +19,12 @@ def expected_in(folder):
     return json.loads((folder / "expected.json").read_text())
 
 
+def without_newer_keys(found, known):
+    if isinstance(found, dict) and isinstance(known, dict) and known:
+        return {key: without_newer_keys(found[key], known[key]) for key in known}
+    return found
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_a_saved_model_predicts_as_it_did_and_goes_on_learning(folder, method):
     file, expected = folder / f"{method}.model", expected_in(folder)[method]
@@ -36,7 +42,8 @@ def test_a_worker_goes_on_from_the_dumped_topics(folder, deployment):
     assert {journal.read_entry(entry).kind for entry in entries} == {"label", "report", changes}
     models = Models(deployment.settings)
     for method in METHODS:
-        assert models.summary(method).items() >= expected[method]["summary"].items()
+        summary = expected[method]["summary"]
+        assert without_newer_keys(models.summary(method), summary) == summary
         assert {example.label for example in models.examples(method)} == {"normal", "rubbing"}
 
     deployment.start_worker()

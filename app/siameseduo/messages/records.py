@@ -12,7 +12,7 @@ from siameseduo.errors import InputError
 from siameseduo.limits import MESSAGE_BYTES
 
 # Strings are matched first, so that what is inside them is left alone.
-_NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|-?(?:NaN|nan|Infinity|inf)', re.DOTALL)
+_NOT_FINITE = re.compile(rb'("(?>(?:[^"\\]++|\\.)*)"?)|-?(?:NaN|nan|Infinity|inf)', re.DOTALL)
 
 
 @dataclass(slots=True)

@@ -7,9 +7,9 @@ from line_protocol_parser import LineFormatError, parse_line
 
 from siameseduo.errors import InputError
 
-_START = re.compile(rb'\s*+(?:#[^\n]*+\s*+)*+[^\s{\["\xef][^\n]{0,4096}? [^\s=][^\n=]{0,256}=')
+_START = re.compile(rb'\s*+(?>(?:#[^\n]*+\s*+)*)[^\s{\["\xef][^\n]{0,4096}? [^\s=][^\n=]{0,256}=')
 # A string field may hold a line break.
-_LINE = re.compile(rb'(?:[^\n"\\]++|\\.|(?<==)"(?:[^"\\]++|\\.)*+"|["\\])++', re.DOTALL)
+_LINE = re.compile(rb'(?>(?:[^\n"\\]++|\\.|(?<==)"(?>(?:[^"\\]++|\\.)*)"|["\\])+)', re.DOTALL)
 
 
 def is_line_protocol(data: bytes) -> bool:
