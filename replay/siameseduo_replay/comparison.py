@@ -3,11 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
+from siameseduo_replay.plant import scores as plant
 from siameseduo_replay.results import TITLES, measure_text, summary_json, values_of
 from siameseduo_replay.significance import ALPHA, p_text, significance
 from siameseduo_replay.trace import Summary, Trace
 
 Grid = tuple[list[str], list[list[str]]]  # a header and rows
+_TITLES = TITLES | plant.TITLES
+_OF_READINGS = ["labels_used", "gmean_mean", "gmean_final", "balanced_accuracy", "pmauc", "seconds"]
+_OF_EVENTS = ["faults", "faults_caught", "faults_named", "false_alarms", "detection_seconds"]
+_LESS_IS_BETTER = ("false_alarms", "detection_seconds")
 
 
 class Comparison:
@@ -18,24 +23,27 @@ class Comparison:
         measure: str,
     ) -> None:
         self.traces, self._summaries, self._measure = traces, summaries, measure
-        self._test = significance({name: values_of(s, measure) for name, s in summaries.items()})
+        sign = -1 if measure in _LESS_IS_BETTER else 1
+        self._test = significance(
+            {name: [sign * v for v in values_of(each, measure)] for name, each in summaries.items()}
+        )
 
     def scores(self) -> Grid:
-        usual = ["gmean_mean", "gmean_final", "balanced_accuracy", "pmauc", "seconds"]
         first = next(iter(self._summaries.values()))[0]
         alarms = [name for name in first if name.endswith("_rate")]
-        measures = list(dict.fromkeys([self._measure, "labels_used", *usual, *alarms]))
+        usual = [*_OF_EVENTS, "questions"] if "faults" in first else [*_OF_READINGS, *alarms]
+        measures = list(dict.fromkeys([self._measure, *usual]))
         rows = [
             [name, *(measure_text(summaries, measure) for measure in measures)]
             for name, summaries in self._summaries.items()
         ]
-        return ["method", *(TITLES[measure] for measure in measures)], rows
+        return ["method", *(_TITLES[measure] for measure in measures)], rows
 
     def verdict(self) -> str:
         if self._test is None:
             return "Significance needs a score from each method in at least two repeats."
         return (
-            f"Repeated-measures ANOVA on the {TITLES[self._measure]}: {self._test}. Fisher's least"
+            f"Repeated-measures ANOVA on the {_TITLES[self._measure]}: {self._test}. Fisher's least"
             f" significant difference at {ALPHA:g} is {self._test.least_difference:.3f}."
         )
 

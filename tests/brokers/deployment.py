@@ -21,6 +21,11 @@ from siameseduo.settings import load_settings
 ROOT = Path(__file__).parents[2]
 
 
+def is_history(record):
+    """The examples topic holds a model's history and versions too."""
+    return (record.key or b"").startswith(b"[null,")
+
+
 def eventually(condition, timeout=90, pause=0.1):
     """The first true value of `condition`."""
     deadline = time.monotonic() + timeout
@@ -112,6 +117,14 @@ class Deployment:
         self.workers.append(worker)
         return worker
 
+    def start_shadow(self, *arguments):
+        command = [sys.executable, "-m", "siameseduo", "model", "shadow", *arguments]
+        log = self.folder / f"{self.name}-{len(self.workers)}.log"
+        self.workers.append(shadow := Worker([*command, "--config", self.config], log, {}))
+        eventually(lambda: "is running" in shadow.log or shadow.process.poll() is not None)
+        assert "is running" in shadow.log, shadow.log
+        return shadow
+
     def run(self, *arguments, input=""):
         """A `siameseduo` command against this deployment."""
         command = [
@@ -139,7 +152,8 @@ class Deployment:
 
     def messages(self, topic, at_least=0):
         def enough():
-            values = [json.loads(record.value) for record in self.records(topic) if record.value]
+            records = (each for each in self.records(topic) if not is_history(each))
+            values = [json.loads(record.value) for record in records if record.value]
             return len(values) >= at_least and [values]
 
         return eventually(enough)[0]

@@ -8,7 +8,7 @@ from confluent_kafka import KafkaError, KafkaException
 
 from siameseduo import cli
 from siameseduo.errors import UnavailableError
-from siameseduo.kafka import models
+from siameseduo.kafka import model_store
 from siameseduo.worker.metrics import Metrics
 
 
@@ -45,7 +45,7 @@ def test_a_failure_is_one_line(arguments, error, cause, monkeypatch, capsys):
     def vanish(settings):
         raise error
 
-    monkeypatch.setattr(models, "connect", vanish)
+    monkeypatch.setattr(model_store, "connect", vanish)
     monkeypatch.setattr(sys, "argv", ["siameseduo", *arguments])
     with pytest.raises(SystemExit) as exited:
         cli.main()

@@ -12,6 +12,7 @@ from siameseduo.errors import InputError
 from siameseduo.kafka.follower import StateFollower
 from siameseduo.model.model import Model
 from siameseduo.settings import load_settings
+from siameseduo.settings.console import ROLES
 from siameseduo.settings.model import ModelSettings
 from siameseduo.storage.packing import pack
 from siameseduo.worker import web
@@ -168,3 +169,44 @@ def test_settings_that_cannot_be_right_are_named(monkeypatch):
         assert "secret" not in str(error.value)
     monkeypatch.setenv("SIAMESEDUO_CONSOLE__TOKEN", "1234567890123456")
     assert load_settings().console.token.get_secret_value() == "1234567890123456"
+
+
+PEOPLE = {role: {"token": f"the-token-of-one-{role}", "role": role} for role in ROLES}
+
+
+def writing_routes(client, **options):
+    paths = client.get("/openapi.json", **options).json()["paths"]
+    return [(method, path) for path in paths for method in paths[path] if method != "get"]
+
+
+def test_a_viewer_is_refused_on_every_route_that_writes(serve):
+    client = serve("0.0.0.0:0", people=PEOPLE, token=TOKEN)
+    viewer, labeller, admin = (("any name", PEOPLE[role]["token"]) for role in ROLES)
+    routes = writing_routes(client, auth=viewer)
+    assert {("post", "/api/labels"), ("post", "/api/mutes")} < set(routes)
+    for route in routes:
+        found = [
+            client.request(*route, json={"no such field": 1}, auth=auth).status_code
+            for auth in (None, viewer, labeller, admin, ("", TOKEN))
+        ]
+        # A 400 is about the body, so that person was let in.
+        assert found == [401, 403, 403 if "retirements" in route[1] else 400, 400, 400], route
+    assert client.get("/api/me", auth=viewer).json() == {"name": "viewer", "role": "viewer"}
+
+
+def test_a_proxys_user_header_names_the_person(serve):
+    people = {"Night": {"role": "labeller"}}
+    client = serve("0.0.0.0:0", user_header="X-User", token=TOKEN, people=people)
+
+    def me(*names, auth=("", TOKEN)):
+        return client.get("/api/me", headers=[("X-User", name) for name in names], auth=auth)
+
+    assert me("night").json() == {"name": "Night", "role": "labeller"}
+    assert me("day").json() == {"name": "day", "role": "viewer"}
+    assert [me().status_code, me("day", "night").status_code] == [403, 403]
+    assert me("night", auth=None).status_code == 401
+    as_viewer = {"headers": {"X-User": "day"}, "auth": ("", TOKEN)}
+    for route in writing_routes(client, **as_viewer):
+        assert client.request(*route, json={}, **as_viewer).status_code == 403
+    # Anyone can send a header, so with no token the console stays off.
+    assert serve("0.0.0.0:0", user_header="X-User").get("/api/me").status_code == 404

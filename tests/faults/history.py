@@ -15,6 +15,7 @@ from siameseduo.model.parts import LEDGER
 from siameseduo.monitoring.kept import KEPT
 from siameseduo.monitoring.mutes import MUTES
 from siameseduo.storage.packing import unpack
+from tests.brokers.deployment import is_history
 
 REVIEWS = b"reviews"  # the key of reviews, acknowledgements and mutes
 
@@ -86,7 +87,8 @@ class Recorder:
         elif role in ("readings", "labels"):
             getattr(history, role).append(record)
         elif role == "examples":
-            history.examples.append((headers["origin"].decode(), orjson.loads(record.value)))
+            if not is_history(record):
+                history.examples.append((headers["origin"].decode(), orjson.loads(record.value)))
         elif role == "dead_letters":
             *where, cause = (
                 headers[PREFIX + name].decode()

@@ -10,6 +10,7 @@ from confluent_kafka import KafkaException
 from confluent_kafka.admin import NewPartitions
 
 from siameseduo.kafka import clients
+from tests.faults import revisions
 from tests.faults.load import MODELS
 
 SCORE_STEPS = ("fetched", "scored", "acknowledged")
@@ -38,6 +39,8 @@ class Faults:
             "training raises": partial(self._poison, "raises"),
             "training gives NaN": partial(self._poison, "nan"),
             "training kills the worker": partial(self._poison, "fatal"),
+            "promote, with a kill at each step": partial(self._revise, revisions.promote),
+            "roll back, with a kill at each step": partial(self._revise, revisions.roll_back),
         }
 
     def inject(self, count, gap):
@@ -97,6 +100,15 @@ class Faults:
         except (KafkaException, clients.BrokerError):  # the broker is still coming back
             return False
         self._recorder.follow([topic], range(count))
+        return True
+
+    def _revise(self, command, chance):
+        kill = partial(self._signal, signal.SIGKILL, chance)
+        try:
+            store = revisions.InterruptedStore(self._settings, kill)
+            command(store, chance.choice(("pumps", "pumps", "paper")), chance.randrange(1, 1000))
+        except (KafkaException, clients.BrokerError):  # the broker is still coming back
+            return False
         return True
 
     def _storm(self, chance):

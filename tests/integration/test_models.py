@@ -47,7 +47,15 @@ def test_an_operator_looks_after_a_model_while_a_worker_runs(deployment, tmp_pat
     model("export", "default", "--output", file)
     assert ActiveLearner.load(file).observe({"temp": 0.95, "rpm": 0.5}).prediction.label == "hot"
 
-    changes = ["--method", "actisiamese", "--rename", "HOT=warm", "--add-feature", "flow"]
+    changes = [
+        "--method",
+        "actisiamese",
+        "--rename",
+        "HOT=warm",
+        "--add-feature",
+        "flow",
+        "--unseen",
+    ]
     assert model("rebuild", "default", *changes)["examples"] == 40
     rebuilt = model("show", "default")
     assert (rebuilt["method"], set(rebuilt["classes"])) == ("actisiamese", {"warm", "cold"})

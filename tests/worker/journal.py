@@ -11,6 +11,7 @@ from siameseduo.model.parts import WEIGHTS
 from siameseduo.model.scoring import Scoring
 from siameseduo.storage.packing import pack, unpack
 from siameseduo.worker.journal_applier import JournalApplier
+from tests.brokers.deployment import is_history
 
 NOW = 1_800_000_000.0
 
@@ -73,3 +74,7 @@ class Desk:
 
     def totals(self, model="default"):
         return unpack(self.stored[model]["ledger"])["tally"]
+
+
+def examples_in(changes):
+    return [each for each in changes.examples if not is_history(each)]

@@ -15,7 +15,7 @@ from siameseduo.monitoring.updates import Finding, SourceUpdate
 from siameseduo.settings import load_settings
 from siameseduo.storage.packing import FORMAT, unpack
 from tests.integration.plant import answers, readings, starters
-from tests.worker.journal import Desk, label_entry, report_entry, updates_entry
+from tests.worker.journal import Desk, examples_in, label_entry, report_entry, updates_entry
 
 
 @pytest.fixture
@@ -34,8 +34,8 @@ def causes(applied):
 
 def test_a_label_forwarded_twice_is_learned_once_even_by_the_next_owner(desk):
     labels = entries(starters(6))
-    assert len(desk.apply(labels[:4] + labels[:2]).changes.examples) == 4
-    assert len(desk.restart().apply(labels).changes.examples) == 2
+    assert len(examples_in(desk.apply(labels[:4] + labels[:2]).changes)) == 4
+    assert len(examples_in(desk.restart().apply(labels).changes)) == 2
     assert desk.totals()["labels"] == 6
 
 
@@ -43,7 +43,11 @@ def test_labels_that_the_journal_lost_are_learned_when_all_are_sent_again(desk):
     labels = entries(starters(9))
     desk.apply(labels[:3] + labels[6:])
     again = desk.restart().apply(labels)
-    assert [json.loads(kept.value)["id"] for kept in again.changes.examples] == ["s3", "s4", "s5"]
+    assert [json.loads(kept.value)["id"] for kept in examples_in(again.changes)] == [
+        "s3",
+        "s4",
+        "s5",
+    ]
     assert (causes(again), desk.totals()["labels"]) == ([], 9)
 
 
@@ -87,7 +91,7 @@ def test_the_next_owner_has_the_open_queries_and_takes_their_answers(desk):
     [reopened] = desk.restart().applier.open_models()
     assert [query.message() for query in reopened] == asked
     applied = desk.apply(entries(answers(asked), first=100))
-    assert (len(applied.changes.examples), causes(applied)) == (len(asked), [])
+    assert (len(examples_in(applied.changes)), causes(applied)) == (len(asked), [])
 
 
 @pytest.mark.parametrize("harm", ["raises", "NaN"])

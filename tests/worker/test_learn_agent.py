@@ -16,7 +16,7 @@ from siameseduo.worker.health import Health
 from siameseduo.worker.learn_agent import LearnAgent
 from tests.brokers.deployment import eventually
 from tests.integration.plant import starters
-from tests.worker.journal import label_entry
+from tests.worker.journal import examples_in, label_entry
 
 RECORDS = [label_entry(label, offset) for offset, label in enumerate(starters(8))]
 
@@ -41,7 +41,7 @@ class Partition:
             raise KafkaException(KafkaError(self.refusal))
         for (model, part), data in changes.parts.items():
             self.models.setdefault(model, {})[part] = data
-        self.examples += changes.examples
+        self.examples += examples_in(changes)
         self.dead_letters += changes.dead_letters
         self.position, self.tries = position, tries
 

@@ -21,6 +21,8 @@ _COMMANDS = (
     "sources",
     "notify",
     "model",
+    "history",
+    "shadow",
     "teach",
     "inspect",
     "dead_letters",

@@ -1,6 +1,7 @@
 """`model`: look after the models on a cluster."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,6 +10,7 @@ import typer
 from siameseduo.cli import flags
 from siameseduo.cli.gathering import with_settings
 from siameseduo.cli.output import columns, say, shown
+from siameseduo.cli.remote import person
 from siameseduo.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,6 +19,10 @@ if TYPE_CHECKING:
 
 ModelName = Annotated[str, typer.Argument(metavar="NAME")]
 Output = Annotated[Path, typer.Option("--output", help="The file to write.")]
+Actor = Annotated[
+    str | None,
+    typer.Option("--as", metavar="NAME", help="Who runs this.  [default: your user name]"),
+]
 _APART = ("blind", "warming_up")
 commands = typer.Typer(help="Look after models; safe while workers run.", rich_markup_mode=None)
 
@@ -25,17 +31,23 @@ def register(app: typer.Typer) -> None:
     app.add_typer(commands, name="model")
 
 
-def _models(settings: "Settings") -> "Models":
+def models_of(settings: "Settings", actor: str | None = None) -> "Models":
     from siameseduo.kafka.models import Models
 
-    return Models(settings)
+    with suppress(InputError):
+        actor = person(actor)
+    return Models(settings, actor)
+
+
+def skipped_lines(skipped: dict[str, str]) -> list[str]:
+    return [f"kept but not learned: {id!r}: {cause}" for id, cause in skipped.items()]
 
 
 @commands.command("list")
 @with_settings
 def list_(settings: "Settings", as_json: flags.Json = False) -> None:
     """List the models."""
-    models = _models(settings).summaries()
+    models = models_of(settings).summaries()
     keys = ["name", "method", "version", "readings", "labels", "open_queries"]
     lines = columns(keys, [[model[key] for key in keys] for model in models])
     say(as_json, {"models": models}, *lines if models else ["no models yet"])
@@ -45,7 +57,7 @@ def list_(settings: "Settings", as_json: flags.Json = False) -> None:
 @with_settings
 def show(settings: "Settings", model: ModelName, as_json: flags.Json = False) -> None:
     """Show a model's schema, classes, budget and counts, and why it is blind if it is."""
-    facts = _models(settings).summary(model)
+    facts = models_of(settings).summary(model)
     lines = [f"{key:15}{shown(value)}" for key, value in facts.items() if key not in _APART]
     lines += [f"{'blind':15}{shown(each['text'])}" for each in facts["blind"]]
     warming = facts["warming_up"]
@@ -61,7 +73,7 @@ def export(
     settings: "Settings", model: ModelName, output: Output, as_json: flags.Json = False
 ) -> None:
     """Write a model and its examples to a file, which ActiveLearner.load opens too."""
-    _models(settings).export(model, output)
+    models_of(settings).export(model, output)
     say(as_json, {"model": model, "output": str(output)}, f"wrote {output}")
 
 
@@ -74,11 +86,18 @@ def import_(
     replace: Annotated[
         bool, typer.Option("--replace", help="Replace a model of that name.")
     ] = False,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Replace it, and withdraw what the file does not have.")
+    ] = False,
+    actor: Actor = None,
     as_json: flags.Json = False,
 ) -> None:
     """Put a model file on the cluster."""
-    imported = _models(settings).import_(file, model, replace)
-    say(as_json, {"model": imported}, f"imported {shown(imported)}")
+    imported, others = models_of(settings, actor).import_(file, model, replace, exact)
+    fate = "were withdrawn" if exact else "stay, and a rebuild would learn them; see --exact"
+    lines = [f"{others} examples that the file does not have {fate}"] * bool(others)
+    facts = {"model": imported, "withdrawn" if exact else "not_in_file": others}
+    say(as_json, facts, f"imported {shown(imported)}", *lines)
 
 
 @commands.command()
@@ -87,13 +106,20 @@ def examples(
     settings: "Settings", model: ModelName, output: Output, as_json: flags.Json = False
 ) -> None:
     """Write every label kept as a CSV file, which `teach` reads."""
+    from siameseduo.features.fields import DROPPED
     from siameseduo.tables.examples import write_examples
 
-    models = _models(settings)
+    models = models_of(settings)
     kept = [example for example in models.examples(model) if example.label is not None]
-    if not kept:
-        models.summary(model)  # says so if there is no such model
-    write_examples(output, kept)
+    dropped = []
+    try:
+        dropped = [
+            name for name, why in models.summary(model)["left_out"].items() if why == DROPPED
+        ]
+    except InputError:
+        if not kept:
+            raise
+    write_examples(output, kept, dropped)
     say(as_json, {"model": model, "examples": len(kept)}, f"wrote {len(kept)} examples to {output}")
 
 
@@ -107,36 +133,49 @@ def rebuild(
         list[str] | None, typer.Option(metavar="OLD=NEW", help="Rename a class, or merge it.")
     ] = None,
     add_feature: Annotated[list[str] | None, typer.Option(help="Take in a new field.")] = None,
+    unseen: Annotated[
+        bool, typer.Option("--unseen", help="Add it though no reading has it yet.")
+    ] = False,
+    drop_feature: Annotated[list[str] | None, typer.Option(help="Leave a field out.")] = None,
+    actor: Actor = None,
     as_json: flags.Json = False,
 ) -> None:
     """Train a model afresh from its kept examples."""
+    from siameseduo.kafka.revisions import Revisions
+
     renames = {}
     for pair in rename or ():
         old, _, new = map(str.strip, pair.partition("="))
         if not (old and new):
             raise InputError(f"--rename {pair!r} is not OLD=NEW")
         renames[old] = new
-    learned, skipped = _models(settings).rebuild(model, method, renames, add_feature or ())
-    lines = [f"rebuilt {shown(model)} from {learned} examples"]
-    lines += [f"kept but not learned: {id!r}: {cause}" for id, cause in skipped.items()]
-    say(as_json, {"model": model, "examples": learned, "skipped": skipped}, *lines)
+    revisions = Revisions(models_of(settings, actor).store, model)
+    done = revisions.rebuild(method, renames, add_feature or (), drop_feature or (), unseen)
+    lines = [f"rebuilt {shown(model)} from {done.learned} examples", *skipped_lines(done.skipped)]
+    say(as_json, {"model": model, "examples": done.learned, "skipped": done.skipped}, *lines)
 
 
 @commands.command()
 @with_settings
-def reset(settings: "Settings", model: ModelName, as_json: flags.Json = False) -> None:
+def reset(
+    settings: "Settings", model: ModelName, actor: Actor = None, as_json: flags.Json = False
+) -> None:
     """Start a model again from nothing. Its examples are kept, for `rebuild`."""
-    _models(settings).reset(model)
+    models_of(settings, actor).reset(model)
     say(as_json, {"model": model}, f"reset {shown(model)}; its examples are kept")
 
 
 @commands.command()
 @with_settings
 def overhaul(
-    settings: "Settings", model: ModelName, source: str, as_json: flags.Json = False
+    settings: "Settings",
+    model: ModelName,
+    source: str,
+    actor: Actor = None,
+    as_json: flags.Json = False,
 ) -> None:
     """Close a source's events, and learn its baseline and what is usual for it anew."""
-    _models(settings).overhaul(model, source)
+    models_of(settings, actor).overhaul(model, source)
     say(as_json, {"model": model, "source": source}, f"source {shown(source)} starts afresh")
 
 
@@ -146,10 +185,11 @@ def delete(
     settings: "Settings",
     model: ModelName,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
+    actor: Actor = None,
     as_json: flags.Json = False,
 ) -> None:
     """Delete a model and all its labels, for good."""
-    models = _models(settings)
+    models = models_of(settings, actor)
     models.summary(model)
     if not yes:
         count = len(models.examples(model))

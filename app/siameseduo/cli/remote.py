@@ -43,7 +43,7 @@ def deployment(settings: "Settings") -> Iterator[tuple["View", "Labelling"]]:
             raise InputError(str(error)) from error
 
 
-def asked(kind: type[SomeAsk], **fields: Any) -> SomeAsk:
+def asked(kind: type[SomeAsk], /, **fields: Any) -> SomeAsk:
     from pydantic import ValidationError
 
     try:

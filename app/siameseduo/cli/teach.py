@@ -10,6 +10,7 @@ import typer
 
 from siameseduo.cli import flags
 from siameseduo.cli.gathering import with_settings
+from siameseduo.cli.model import models_of
 from siameseduo.cli.output import say, warning_once
 from siameseduo.cli.table_flags import with_table_flags
 from siameseduo.errors import InputError
@@ -116,7 +117,6 @@ def _warm_up(
 ) -> tuple[dict[str, Any], str]:
     from siameseduo.features.reader import FeatureReader
     from siameseduo.kafka.clients import connect
-    from siameseduo.kafka.models import Models
     from siameseduo.kafka.stored import stored_schemas
     from siameseduo.kafka.topics import create_topics
     from siameseduo.tables.files import naming
@@ -130,7 +130,7 @@ def _warm_up(
     if settings.create_topics:
         create_topics(admin, settings)
     assert reader.schema is not None
-    passed = Models(settings).warm_up(model, reader.schema, learned)
+    passed = models_of(settings).warm_up(model, reader.schema, learned)
     short = [name for name, one in learned.items() if one.warm_until and name not in passed]
     warmed = len(learned) - len(passed) - len(short)
     lines = [f"warmed up {warmed} sources of model {model!r} from {len(history)} readings"]

@@ -10,6 +10,7 @@ from confluent_kafka.admin import AdminClient
 from siameseduo.console import asks, claims, events, overview, replies, review, sources, timeline
 from siameseduo.console.archive import Archives
 from siameseduo.console.cache import Cached
+from siameseduo.console.history import Histories
 from siameseduo.console.labelling import Labelling
 from siameseduo.console.memory import memory_map
 from siameseduo.console.nearest import nearest
@@ -17,6 +18,7 @@ from siameseduo.console.traffic import traffic
 from siameseduo.console.view import View
 from siameseduo.console.writer import Writer
 from siameseduo.settings import Settings
+from siameseduo.settings.console import Role
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,12 @@ class Operation:
     takes: type[asks.Ask]
     gives: type[replies.Reply]
     perform: Callable[[Any], replies.Reply]
+    is_for_admins: bool = False
+
+    @property
+    def role(self) -> Role:
+        """The least that it takes."""
+        return "admin" if self.is_for_admins else "viewer" if self.method == "GET" else "labeller"
 
 
 def operations(
@@ -49,6 +57,16 @@ def operations(
             *("GET", "/api/models", "List the models."),
             *(asks.Ask, replies.Deployment),
             lambda ask: overview.deployment(view, settings, unready()),
+        ),
+        Operation(
+            *("GET", "/api/me", "Say who you are, and your role."),
+            *(asks.Ask, replies.Person),
+            lambda ask: replies.Person(name=ask.person[0], role=ask.person[1]),
+        ),
+        Operation(
+            *("GET", "/api/history", "Search who changed what, and what it was before."),
+            *(asks.HistorySearch, replies.History),
+            Histories(settings, view).search,
         ),
         Operation(
             *("GET", "/api/model", "Show a model's counts, accuracy, open events and class mix."),
@@ -159,5 +177,6 @@ def operations(
             *("POST", "/api/retirements", "Expect no more of a source."),
             *(asks.Retirement, replies.Saved),
             partial(sources.retire, view, labelling),
+            is_for_admins=True,
         ),
     ]

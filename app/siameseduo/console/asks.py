@@ -3,17 +3,33 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, model_validator
 
 from siameseduo.limits import NAME_LENGTH, NOTE_LENGTH
+from siameseduo.model.history_entry import Kind
 from siameseduo.names import DEFAULT_MODEL
+from siameseduo.settings.console import Role
 from siameseduo.times import time_zone
 
 Name = Annotated[str, Field(max_length=NAME_LENGTH)]
+_SIGNATURES = {"labelled_by", "acknowledged_by", "retired_by"}
 
 
 class Ask(BaseModel):
     model_config = ConfigDict(extra="forbid", defer_build=True)
+    _person: tuple[str | None, Role] = PrivateAttr((None, "admin"))
+
+    @property
+    def person(self) -> tuple[str | None, Role]:
+        """Who asks, if the deployment knows, and their role."""
+        return self._person
+
+    def sign(self, name: str | None, role: Role) -> Self:
+        """A name that is known takes the place of any that was typed."""
+        self._person = name, role
+        for field in _SIGNATURES & type(self).model_fields.keys() if name else ():
+            setattr(self, field, name)
+        return self
 
 
 class AboutModel(Ask):
@@ -63,6 +79,14 @@ class ExampleSearch(Search):
     pinned: bool = Field(False, description="Only those that are pinned.")
 
 
+class HistorySearch(Search):
+    by: Name | None = Field(None, description="A person; empty for changes with no name.")
+    since: Name | None = Field(None, description="An RFC 3339 time, or so long ago, such as 7d.")
+    until: Name | None = None
+    kind: Kind | None = None
+    limit: int = Field(100, ge=1, le=1_000_000)
+
+
 class NewClaim(AboutModel):
     opened_by: Name = Field(description="Anything that tells this page or program from others.")
     id: Name | None = Field(None, description="Only this query; also renews a claim on it.")
@@ -81,6 +105,7 @@ class NewLabel(AboutQuery, VersionedEdit):
 
 class NewPin(AboutQuery, VersionedEdit):
     pinned: bool
+    labelled_by: Name | None = None
 
 
 class NewUndo(AboutModel):

@@ -6,9 +6,11 @@ from contextlib import suppress
 from ipaddress import ip_address
 
 from aiohttp import web
+from pydantic import SecretStr
 
 from siameseduo.console.refusal import RefusalError
-from siameseduo.settings.console import ConsoleSettings
+from siameseduo.limits import NAME_LENGTH
+from siameseduo.settings.console import ROLES, ConsoleSettings, Role
 
 
 def is_loopback(host: str) -> bool:
@@ -41,10 +43,11 @@ def check_origin(request: web.Request, settings: ConsoleSettings) -> None:
         raise RefusalError(403, "requests from another site's page are refused")
 
 
-def check_token(request: web.Request, settings: ConsoleSettings) -> None:
-    """A program sends it as a bearer token, and a browser as the password of any user."""
-    if settings.token is None:
-        return
+def identify(request: web.Request, settings: ConsoleSettings) -> tuple[str | None, Role]:
+    """Who asks, if that is known, and their role.
+
+    A program sends a token as a bearer token, and a browser as the password of any user.
+    """
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
     offered = b""
     with suppress(ValueError):
@@ -52,5 +55,25 @@ def check_token(request: web.Request, settings: ConsoleSettings) -> None:
             offered = given.strip().encode()
         elif scheme.lower() == "basic":
             offered = b64decode(given).partition(b":")[2]
-    if not hmac.compare_digest(offered, settings.token.get_secret_value().encode()):
+    for name, person in settings.people.items():
+        if _is(offered, person.token):
+            return name, person.role
+    is_open = settings.token is None and (settings.user_header or not settings.has_tokens)
+    if not (is_open or _is(offered, settings.token)):
         raise RefusalError(401, "give the console's token, as a bearer token or as the password")
+    if settings.user_header is None:
+        return None, "admin"
+    names = [each.strip() for each in request.headers.getall(settings.user_header, ())]
+    if len(names) != 1 or not 0 < len(names[0]) <= NAME_LENGTH or not names[0].isprintable():
+        raise RefusalError(403, f"the sign-in proxy must send one name in {settings.user_header}")
+    known = (each for each in settings.people.items() if each[0].casefold() == names[0].casefold())
+    return next(((name, person.role) for name, person in known), (names[0], settings.role))
+
+
+def check_role(role: Role, needed: Role) -> None:
+    if ROLES.index(role) < ROLES.index(needed):
+        raise RefusalError(403, f"this takes the role {needed}, and yours is {role}")
+
+
+def _is(offered: bytes, token: SecretStr | None) -> bool:
+    return token is not None and hmac.compare_digest(offered, token.get_secret_value().encode())

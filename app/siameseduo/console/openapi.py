@@ -25,6 +25,7 @@ def description(operations: Sequence[Operation]) -> State:
         described: State = {
             "operationId": f"{each.method.lower()}_{each.path.rpartition('/')[2]}",
             "summary": each.summary,
+            "description": f"It takes the role {each.role}.",
             "responses": {
                 "200": {"description": "Done."} | content(each.gives),
                 "default": {"description": "Refused, or failed."} | content(replies.Error),

@@ -40,6 +40,30 @@ class Deployment(Reply):
     models: list[Listed]
 
 
+class Person(Reply):
+    name: str | None = Field(description="Null if the deployment does not know who you are.")
+    role: str
+
+
+class HistoryEntry(Reply):
+    id: str
+    at: str
+    by: str | None
+    kind: str
+    subject: str = Field(description="The id of the example, range or event; a pattern; a command.")
+    value: str | None
+    before: str | None
+    before_by: str | None
+    of: str | None = Field(description="The id of the undo that put this value back.")
+    undone: bool
+
+
+class History(Reply):
+    matching: int
+    entries: list[HistoryEntry] = Field(description="The newest first.")
+    more: bool = Field(False, description="Whether there are older ones than were searched.")
+
+
 class Accuracy(Reply):
     """An estimate, with its 95% interval."""
 

@@ -57,7 +57,7 @@ def routes(
         ("GET", "/"): _file(_STATIC / "index.html"),
         ("GET", "/openapi.json"): openapi,
         **{("GET", f"/static/{file.name}"): _file(file) for file in _STATIC.iterdir()},
-        **{(each.method, each.path): _performer(each, count) for each in operations},
+        **{(each.method, each.path): _performer(each, settings, count) for each in operations},
     }
     if settings.path:
         handlers["GET", ""] = add_slash
@@ -78,7 +78,7 @@ def _guarded(handler: Handler, settings: ConsoleSettings) -> Handler:
     async def guarded(request: web.Request) -> web.StreamResponse:
         try:
             guard.check_origin(request, settings)
-            guard.check_token(request, settings)
+            guard.identify(request, settings)
             response = await handler(request)
         except RefusalError as error:
             return refusal(error.status, str(error), error.version)
@@ -107,7 +107,9 @@ def _file(path: Path) -> Handler:
     return file
 
 
-def _performer(operation: Operation, count: Callable[[str], None]) -> Handler:
+def _performer(
+    operation: Operation, settings: ConsoleSettings, count: Callable[[str], None]
+) -> Handler:
     # Threads of its own, so that neither a slow operation nor a crowd holds up the rest.
     threads = ThreadPoolExecutor(4, f"console {operation.path}")
 
@@ -115,7 +117,9 @@ def _performer(operation: Operation, count: Callable[[str], None]) -> Handler:
         return operation.perform(ask).model_dump_json(by_alias=True)
 
     async def perform(request: web.Request) -> web.Response:
-        ask = await _asked(request, operation.takes)
+        name, role = guard.identify(request, settings)
+        guard.check_role(role, operation.role)
+        ask = (await _asked(request, operation.takes)).sign(name, role)
         count(f"{operation.method} {operation.path}")
         reply = await asyncio.get_running_loop().run_in_executor(threads, answer, ask)
         return web.json_response(text=reply)

@@ -3,6 +3,7 @@
 import struct
 import zlib
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -23,11 +24,15 @@ from siameseduo.detection.events import DESCRIBED, FADED, OPENED, RECOVERED
 from siameseduo.detection.signatures import packed
 from siameseduo.detection.state import (
     FORMAT,
+    MISMATCH,
+    NO_PARTNER,
     PAST,
     SIGNAL,
     SOURCE,
     WEEK_HOURS,
     Floats,
+    Pasts,
+    Signals,
     start_source,
 )
 from siameseduo.detection.stream import observe_rows
@@ -130,8 +135,11 @@ class Detector:
         body = b"".join(part.tobytes() for part in self._parts(slot))
         return _HEADER.pack(FORMAT, self.signals, zlib.crc32(body)) + body
 
-    def load(self, data: bytes) -> int:
-        """The slot of a dumped source. Signals added at the end since then start to be learned."""
+    def load(self, data: bytes, places: Sequence[int | None] | None = None) -> int:
+        """The slot of a dumped source. `places` has each dumped signal's present one, if any.
+
+        By default they come first. Any other signal starts to be learned.
+        """
         if len(data) < _HEADER.size:
             raise ValueError("a source's state is cut short")
         format_, signals, checksum = _HEADER.unpack_from(data)
@@ -141,13 +149,27 @@ class Detector:
             raise ValueError(f"a source's state has format {format_}; only {FORMAT} can be read")
         if len(body) != sum(sizes) or zlib.crc32(body.data) != checksum:
             raise ValueError("a source's state is damaged")
-        if signals > self.signals:
+        if places is None and signals > self.signals:
             raise ValueError(f"a source's state has {signals} signals, more than {self.signals}")
         slot = self.add()
         stored = np.split(body, np.cumsum(sizes[:-1]))
+        if places is not None:
+            stored[1:] = self._moved(slot, stored[1].view(SIGNAL), stored[2].view(PAST), places)
         for part, given in zip(self._parts(slot), stored, strict=True):
             part[: len(given)] = given
         return slot
+
+    def _moved(
+        self, slot: int, signals: Signals, pasts: Pasts, places: Sequence[int | None]
+    ) -> list[NDArray[np.uint8]]:
+        _, *fresh = (part.copy() for part in self._parts(slot))
+        new = np.array([NO_PARTNER if place is None else place for place in (*places, None)])
+        signals, stays = signals.copy(), new[:-1] != NO_PARTNER
+        signals["partner"] = new[signals["partner"]]
+        signals["measures"][signals["partner"] == NO_PARTNER, MISMATCH] = np.nan
+        fresh[0].view(SIGNAL)[new[:-1][stays]] = signals[stays]
+        fresh[1].view(PAST)[new[:-1][stays]] = pasts[stays]
+        return fresh
 
     def _run(
         self, slots: ArrayLike, times: ArrayLike, values: ArrayLike, scores: Floats, bands: Floats

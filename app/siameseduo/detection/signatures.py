@@ -37,3 +37,11 @@ def reach(stack: Floats) -> Floats:
 
 def _unit(rows: Floats) -> Floats:
     return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9))
+
+
+def rearranged(signature: bytes, places: Sequence[int | None]) -> bytes:
+    """For other signals: each with the place that it had, if any."""
+    [values] = unpacked([signature], 1 + max(filter(None, places), default=0))
+    each = np.vstack([values[WHOLE:].reshape(-1, EACH), np.zeros(EACH)])
+    chosen = each[[-1 if place is None else place for place in places]]
+    return packed(np.concatenate([values[:WHOLE], chosen.ravel()]))

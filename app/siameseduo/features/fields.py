@@ -15,7 +15,7 @@ from siameseduo.messages.readings import Features
 from siameseduo.messages.values import RATE, number
 from siameseduo.settings.model import ModelSettings
 
-EXCLUDED, NOT_INCLUDED, TEXT = "excluded", "not included", "text"
+EXCLUDED, NOT_INCLUDED, DROPPED, TEXT = "excluded", "not included", "dropped", "text"
 _PADDED_DIGITS = re.compile(r"0\d{3,}")
 
 

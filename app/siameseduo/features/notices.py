@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 from siameseduo.errors import InputError
-from siameseduo.features.fields import EXCLUDED, NOT_INCLUDED, fields_of, why_left_out
+from siameseduo.features.fields import DROPPED, EXCLUDED, NOT_INCLUDED, fields_of, why_left_out
 from siameseduo.features.schema import Schema, Skipped
 from siameseduo.learning.method import Floats
 from siameseduo.messages import roles
@@ -37,7 +37,7 @@ class Notices:
         self._course = Course(len(self._names))
         self._not_counters = {*schema.states, *(name + RATE for name in schema.counters)}
 
-        unasked = set(schema.left_out.values()) - {EXCLUDED, NOT_INCLUDED}
+        unasked = set(schema.left_out.values()) - {EXCLUDED, NOT_INCLUDED, DROPPED}
         left_out = [f"{name!r} ({why})" for name, why in schema.left_out.items()]
         log.log(
             logging.WARNING if unasked else logging.INFO,

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from difflib import get_close_matches
 from functools import cached_property
 from itertools import chain, starmap
 from math import isnan, nan
@@ -14,7 +15,7 @@ from typing import Any, Self
 import numpy as np
 
 from siameseduo.errors import InputError
-from siameseduo.features.fields import causes_among, fields_of, is_counter, listed
+from siameseduo.features.fields import DROPPED, causes_among, fields_of, is_counter, listed
 from siameseduo.features.summaries import split_name, summary_names
 from siameseduo.learning.method import Floats
 from siameseduo.limits import FEATURES
@@ -168,6 +169,21 @@ class Schema:
         _check_count(len(names))
         left_out = {name: why for name, why in self.left_out.items() if name not in fields}
         return replace(self, names=names, left_out=left_out)
+
+    def without_fields(self, dropped: Sequence[str]) -> Self:
+        """Readings that come as a list keep their length."""
+        for name in sorted(set(dropped) - set(self.fields.names)):
+            near = "".join(
+                f"; did you mean {n!r}?" for n in get_close_matches(name, self.fields.names, 1)
+            )
+            raise InputError(f"the model has no feature {name!r}{near}")
+        names = tuple(
+            n for n in self.names if (split_name(n)[0] if self.window else n) not in dropped
+        )
+        if not names:
+            raise InputError("a model needs at least one feature")
+        left_out = self.left_out | dict.fromkeys(dropped, DROPPED)
+        return replace(self, names=names, named=True, left_out=left_out) if dropped else self
 
     @cached_property
     def fields(self) -> "Schema":

@@ -17,7 +17,7 @@ from siameseduo.kafka.clients import (
     polled,
     stored_spans,
 )
-from siameseduo.kafka.state import Assembler, Parts
+from siameseduo.kafka.state import SHADOW, Assembler, Parts
 from siameseduo.model.parts import LEDGER, TRAINER, WATCH
 from siameseduo.model.totals import Totals
 from siameseduo.settings import Settings
@@ -28,7 +28,7 @@ class StateFollower:
     def __init__(
         self,
         settings: Settings,
-        wanted: Callable[[str], bool] = lambda part: part not in (TRAINER, WATCH),
+        wanted: Callable[[str], bool] = lambda part: not part.startswith((TRAINER, WATCH, SHADOW)),
         wait_ms: int = 10,
     ) -> None:
         self._settings, self._wait_ms = settings, wait_ms

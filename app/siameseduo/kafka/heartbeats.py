@@ -21,6 +21,7 @@ class Heartbeat(msgspec.Struct):
     shared: State  # the settings of any model that `models` does not name
     models: dict[str, State]
     troubles: dict[str, str]  # for each model that the worker cannot open, the cause
+    whole: dict[str, State] | None = None  # all its model settings, the shared ones under ""
 
     @classmethod
     def of(cls, settings: Settings, troubles: Mapping[str, str], now: float) -> "Heartbeat":
@@ -28,7 +29,20 @@ class Heartbeat(msgspec.Struct):
             own = settings.for_model(name)
             return own.model_dump(mode="json", include=_TOLD, exclude_defaults=True)
 
-        return cls(now, told(""), {name: told(name) for name in settings.models}, dict(troubles))
+        every = {name: settings.for_model(name) for name in ("", *settings.models)}
+        whole = {n: own.model_dump(mode="json", exclude_defaults=True) for n, own in every.items()}
+        return cls(
+            now, told(""), {name: told(name) for name in settings.models}, dict(troubles), whole
+        )
+
+    def all_settings_for(self, model: str) -> ModelSettings | None:
+        """None for a worker of a release that does not say."""
+        if self.whole is None:
+            return None
+        told = self.whole.get(model, self.whole[""])
+        return ModelSettings(
+            **{name: told[name] for name in told.keys() & ModelSettings.model_fields}
+        )
 
     def settings_for(self, model: str) -> ModelSettings:
         told = self.models.get(model, self.shared)

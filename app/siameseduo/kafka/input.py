@@ -1,14 +1,16 @@
 """A look at a deployment's input from outside the worker: its newest records."""
 
 from collections.abc import Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from operator import attrgetter
 
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import InputError
+from siameseduo.features.fields import fields_of
 from siameseduo.kafka.clients import SIGNAL_ENDS, TIMEOUT, consumer, read_spans, stored_spans
 from siameseduo.kafka.topics import readings_topics
+from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
 from siameseduo.settings import Settings
 
@@ -47,3 +49,14 @@ def newest_records(
     starts = (r.timestamp for r in records if (r.topic, r.partition, r.offset) in cut)
     start = max(starts, default=-1)
     return sorted((r for r in records if r.timestamp >= start), key=attrgetter("timestamp"))
+
+
+def fields_seen(admin: AdminClient, settings: Settings, model: str) -> set[str]:
+    """In the model's newest readings."""
+    topics = admin.list_topics(timeout=TIMEOUT).topics.keys() & readings_topics(admin, settings)
+    readings, _ = ReadingDecoder(settings.input).decode(newest_records(settings, [*topics], 20_000))
+    seen: set[str] = set()
+    for reading in (each for each in readings if each.model == model):
+        with suppress(InputError):
+            seen |= fields_of(reading.features).keys()
+    return seen

@@ -46,6 +46,7 @@ def _lost_models(settings: Settings) -> Iterator[Outgoing]:
         r.key: (r.partition, bool(r.value)) for r in read_topic(settings, settings.topics.examples)
     }
     homes = {orjson.loads(key)[0]: home for key, (home, stands) in kept.items() if key and stands}
+    homes.pop(None, None)  # histories and versions
     for model, home in homes.items():
         log.error("model %r has examples and no state: run `siameseduo model rebuild`", model)
         for chunk in chunks(model, LOST, pack({})):

@@ -12,11 +12,11 @@ from siameseduo.kafka.dead_letters import Headers
 from siameseduo.messages.records import Record
 from siameseduo.monitoring.pages import PAGE
 from siameseduo.settings import Settings
-from siameseduo.storage.packing import check_format
 from siameseduo.storage.parts import Part
 
 CHUNK_BYTES = 900_000
 LOST = "lost"  # a model has this part if its examples were found without its state
+VERSIONS, SHADOW = "versions/", "shadow/"  # before the names of parts that are no part of a `Model`
 Parts = dict[str, bytes]
 
 
@@ -96,14 +96,15 @@ class Assembler:
         return model, part
 
 
-def is_not_page(part: str) -> bool:
-    return not part.startswith(PAGE)
+def is_owned(part: str) -> bool:
+    """Whether the holder of the model's lease writes it."""
+    return not part.startswith((PAGE, SHADOW))
 
 
 def read_state(
     settings: Settings,
     partitions: Iterable[int] | None = None,
-    wanted: Callable[[str], bool] = is_not_page,
+    wanted: Callable[[str], bool] = is_owned,
     progress: Callable[[], None] = lambda: None,
 ) -> Assembler:
     assembler = Assembler(wanted)
@@ -120,15 +121,3 @@ def example_key(model: str, id: str) -> bytes:
 def example_prefix(model: str) -> bytes:
     """What the keys of a model's examples begin with."""
     return example_key(model, "").removesuffix(b'"]')
-
-
-def read_examples(settings: Settings, model: str, partition: int) -> dict[bytes, Record]:
-    """A model's kept examples by key, in the order last written."""
-    prefix, examples = example_prefix(model), dict[bytes, Record]()
-    for record in read_topic(settings, settings.topics.examples, [partition]):
-        if record.key and record.key.startswith(prefix):
-            examples.pop(record.key, None)
-            if record.value:
-                check_format(int(dict(record.headers).get("format") or 0), "a kept example")
-                examples[record.key] = record
-    return examples

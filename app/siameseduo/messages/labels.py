@@ -65,6 +65,7 @@ class NewBaseline:
     since: float
     features: Features | None
     spread: Features | None = None  # each feature's standard deviation then
+    by: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +76,7 @@ class Pin:
     model: str
     pinned: bool
     given_at: float
+    by: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -138,16 +140,17 @@ def _decode_change(message: dict[str, Any], record: Record) -> Change:
     if about_events := decode_review(message, model, now):
         return about_events
     if "label" not in message:
+        by = text("labelled_by") if isinstance(given.get("labelled_by"), str) else None
         if "opened_by" in given or "released_by" in given:
             held = "opened_by" in given
             return Claim(text("id"), model, text("opened_by" if held else "released_by"), held)
         if "baseline" not in given:
             if isinstance(given.get("pinned"), bool):
-                return Pin(text("id"), model, given["pinned"], now)
+                return Pin(text("id"), model, given["pinned"], now, by)
             raise InputError("the message has no 'label'")
         since = parse_time(given["from"], "from") if "from" in given else now
         level = None if given["baseline"] == "reset" else given["baseline"]
-        return NewBaseline(model, text("source"), since, level, given.get("spread"))
+        return NewBaseline(model, text("source"), since, level, given.get("spread"), by)
 
     label = class_name(given["label"]) if "label" in given else None
     by, pinned = text("labelled_by") if "labelled_by" in given else None, given.get("pinned")

@@ -76,6 +76,7 @@ class Event:
     model_version: int | None = None  # when it opened
     like: str | None = None  # the id of the named event whose name it carries
     note: str | None = None  # from the review of that one
+    opened_as: str | None = None  # its label when it opened, if that has been renamed
 
     def message(self) -> dict[str, Any]:
         signals = [vars(signal) for signal in self.signals]

@@ -6,7 +6,7 @@ from siameseduo.learning.registry import method_named
 from siameseduo.settings.model import ModelSettings
 
 # What shapes the stored state. A model keeps these until it is rebuilt.
-_FOR_LIFE = {"method", "options", "seed"}
+FOR_LIFE = {"method", "options", "seed"}
 
 
 def method_for(settings: ModelSettings) -> Method:
@@ -23,12 +23,12 @@ def method_for(settings: ModelSettings) -> Method:
 
 
 def identity(settings: ModelSettings) -> State:
-    return settings.model_dump(mode="json", include=_FOR_LIFE)
+    return settings.model_dump(mode="json", include=FOR_LIFE)
 
 
 def with_identity(settings: ModelSettings, stored: State) -> ModelSettings:
     check_import(stored["method"], settings.method, "method")
-    return settings.model_copy(update={key: stored[key] for key in _FOR_LIFE})
+    return settings.model_copy(update={key: stored[key] for key in FOR_LIFE})
 
 
 def check_import(stored: str | None, given: str | None, what: str) -> None:

@@ -10,8 +10,9 @@ from siameseduo.features.baselines import StoredBaselines
 from siameseduo.features.schema import InputForm, Schema
 from siameseduo.messages.labels import Instruction
 from siameseduo.messages.outputs import Event, KeptExample, Query
+from siameseduo.model.history_entry import Entry as HistoryEntry
 from siameseduo.model.labels.applied import AppliedLabels
-from siameseduo.model.labels.ranges import Ranges
+from siameseduo.model.labels.ranges import Ranges, StoredRange
 from siameseduo.model.labels.receipts import Receipts
 from siameseduo.model.methods import with_identity
 from siameseduo.model.offsets import AppliedOffsets
@@ -23,7 +24,7 @@ from siameseduo.model.queries.requests import RecentRequests
 from siameseduo.model.totals import Totals
 from siameseduo.model.version import Version
 from siameseduo.monitoring.events import OpenEvents
-from siameseduo.monitoring.kept import KeptEvents
+from siameseduo.monitoring.kept import KeptEvent, KeptEvents
 from siameseduo.monitoring.learned import HISTORY
 from siameseduo.monitoring.mutes import StoredMutes
 from siameseduo.settings.model import ModelSettings
@@ -38,6 +39,7 @@ class Effects:
     events: list[Event] = field(default_factory=list)
     kept: list[tuple[Instruction, KeptExample]] = field(default_factory=list)
     refused: list[tuple[Instruction, str]] = field(default_factory=list)
+    history: list[tuple[Instruction, HistoryEntry]] = field(default_factory=list)
 
 
 class Entry(Protocol):
@@ -97,6 +99,11 @@ class Model:
     def precedents(self) -> Precedents:
         return self.kept.precedents(len(self.schema.fields.names) if self.schema else 0)
 
+    def whole_of(self, example: str) -> StoredRange | KeptEvent | None:
+        """The range or the event that it is of."""
+        name = example.rpartition("#")[0]
+        return self.ranges.items.get(name) or self.kept.items.get(name)
+
     def place_question(self, source: str, rank: Rank, now: float) -> tuple[bool, list[Query]]:
         """Whether it gets one of the day's places, and the withdrawal of any that it displaces."""
         placed, displaced = self.daily.place(source, rank, self.log.open.values(), now)
@@ -131,9 +138,12 @@ class Model:
     def published(self) -> Published:
         return self.live.published(self.schema, self.baselines)
 
+    def learner_parts(self) -> dict[str, object]:
+        return self._trained_parts() | self._small_parts()
+
     def parts(self) -> dict[str, object]:
         """The whole model."""
-        parts = self._trained_parts() | self._small_parts()
+        parts = self.learner_parts()
         for keyed in (self.log, *self.keyed):
             parts |= keyed.parts()
         return parts
@@ -169,6 +179,16 @@ class Model:
         model.log.restore(parts)
         if schema == model.schema and not (schema and published.taught is None):
             model._stored_version = published.version  # else it is published with what it lacked
+        return model
+
+    @classmethod
+    def of_learner(cls, name: str, settings: ModelSettings, parts: Mapping[str, object]) -> Self:
+        """From `learner_parts`, with no records. `settings` must have its identity."""
+        model, published = cls(name, settings), WEIGHTS.read(parts[WEIGHTS])
+        if published.schema:
+            model.fix_schema(published.schema)
+        model.live.restore(published, TRAINER.read(parts[TRAINER]), WATCH.one_in(parts) or {})
+        model.totals.readings = LEDGER.read(parts[LEDGER]).totals.readings
         return model
 
     def succeed(self, parts: Mapping[str, object]) -> None:

@@ -1,38 +1,39 @@
 """Training a model afresh from its kept examples."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from siameseduo.errors import InputError
-from siameseduo.features.schema import Schema
 from siameseduo.messages.labels import Label
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.model.entries.labels import Labels
 from siameseduo.model.model import Model
-from siameseduo.model.queries.log import LoggedReading
 
 # However many examples there are, they are learned in at most this many steps.
 _STEPS = 300
 
 
-def relearn(model: Model, examples: Sequence[KeptExample], now: float) -> dict[str, str]:
+def relearn(
+    model: Model, examples: Sequence[KeptExample], now: float, steps: int = _STEPS
+) -> dict[str, str]:
     """Oldest reading first. Gives the cause for each example that could not be used, by id."""
     labels = [
         Label(
             e.id,
             model.name,
             e.label,
-            e.labelled_at,
+            max(e.labelled_at, known.labelled_at)
+            if (known := model.log.items.get(e.id))
+            else e.labelled_at,
             e.features,
             e.source,
             e.timestamp,
             by=e.labelled_by,
             pinned=e.pinned,
+            labelled_at=e.labelled_at,
         )
         for e in sorted(examples, key=lambda example: example.timestamp)
     ]
     skipped: dict[str, str] = {}
-    size = -(-len(labels) // _STEPS) or 1
+    size = -(-len(labels) // steps) or 1
     for start in range(0, len(labels), size):
         if model.live.trainer:  # past their starters, the papers' methods train
             model.totals.readings = max(1, model.totals.readings)
@@ -42,15 +43,3 @@ def relearn(model: Model, examples: Sequence[KeptExample], now: float) -> dict[s
         refused = model.apply([Labels(step)], now).refused
         skipped |= {label.id: cause for label, cause in refused if isinstance(label, Label)}
     return skipped
-
-
-def carry_queries(log: Sequence[LoggedReading], schema: Schema, model: Model) -> None:
-    """Unanswered queries, which had `schema`, stay answerable under `model`."""
-    for logged in log:
-        if logged.status != "labelled" and model.schema and not model.log.items.get(logged.id):
-            try:
-                features = model.schema.vector(schema.features(logged.features))
-            except InputError:
-                continue
-            # Its note was for the method that asked.
-            model.log.add(replace(logged, features=features, note=None))

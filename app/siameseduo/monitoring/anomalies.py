@@ -27,7 +27,7 @@ class Anomalies:
     ) -> None:
         self.signals, self._stored = signals, stored
         self._detector = Detector(len(signals), alarms_per_day)
-        self._size = 0
+        self._size, self._places = 0, {name: place for place, name in enumerate(signals)}
 
     def observe(
         self, parsed: Rows, sources: Sequence[Source], taken: Mask, muted: Mask
@@ -66,13 +66,15 @@ class Anomalies:
         return slot
 
     def _place(self, source: Source, learned: Learned | None) -> Slot:
-        """With what was learned, if the model has at most gained signals since."""
+        """With what was learned, for the signals that the model still has."""
         source.unlearn()
         own, number = source.state.condition, None
         assert own is not None
-        if learned and learned.signals == self.signals[: len(learned.signals)]:
+        if learned and not self._places.keys().isdisjoint(learned.signals):
+            is_same = learned.signals == self.signals
             try:
-                number = self._detector.load(learned.data)
+                places = None if is_same else list(map(self._places.get, learned.signals))
+                number = self._detector.load(learned.data, places)
             except ValueError as error:
                 log.error("source %r warms up again: %s", source.name, error)
         if number is None:

@@ -71,7 +71,7 @@ class Channel:
         labels = {"alertname": "SiameseduoEvent", "deployment": self._deployment, "event": event.id}
         labels |= {"model": event.model, "source": event.source, "type": event.type}
         return {
-            "labels": labels | ({"class": event.label} if event.label else {}),
+            "labels": labels | ({"class": event.opened_as or event.label} if event.label else {}),
             "annotations": {
                 "summary": texts.headline(event),
                 "description": "; ".join(texts.details(event)),

@@ -1,26 +1,28 @@
 """The console's settings. They stand outside its package, which layers below must not import."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import BaseModel, ConfigDict, Field, FilePath, SecretStr, model_validator
 
+from siameseduo.limits import NAME_LENGTH
 from siameseduo.settings.secrets import secret_of
 
 _SHORTEST_TOKEN = 16
 HostName = Annotated[str, Field(pattern=r"^(\[[0-9A-Fa-f:]+\]|[A-Za-z0-9._-]+)(:\d+)?$")]
 
 
-class ConsoleSettings(BaseModel):
+Role = Literal["viewer", "labeller", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
+class _WithToken(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    enabled: bool = True
     token: SecretStr | None = None
     token_file: FilePath | None = None
-    hosts: list[HostName] = []  # as browsers name the proxy, with its port if that is unusual
-    path: str = Field("", pattern=r"^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?$")
 
     @model_validator(mode="after")
-    def _usable(self) -> Self:
+    def _read_token(self) -> Self:
         if self.token_file:
             if self.token:
                 raise ValueError("give one of token and token_file")
@@ -28,5 +30,40 @@ class ConsoleSettings(BaseModel):
             self.token_file = None
         if self.token is not None and len(self.token.get_secret_value()) < _SHORTEST_TOKEN:
             raise ValueError(f"the token needs at least {_SHORTEST_TOKEN} characters")
+        return self
+
+
+class Person(_WithToken):
+    role: Role = "labeller"
+
+
+class ConsoleSettings(_WithToken):
+    enabled: bool = True
+    hosts: list[HostName] = []  # as browsers name the proxy, with its port if that is unusual
+    path: str = Field("", pattern=r"^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?$")
+    people: dict[Annotated[str, Field(min_length=1, max_length=NAME_LENGTH)], Person] = {}
+    user_header: str | None = Field(None, pattern=r"^[A-Za-z0-9-]+$")
+    role: Role = "viewer"  # of anyone whom that header names, and `people` does not
+
+    def _tokens(self) -> list[SecretStr]:
+        return list(filter(None, [self.token, *(each.token for each in self.people.values())]))
+
+    @property
+    def has_tokens(self) -> bool:
+        return bool(self._tokens())
+
+    @property
+    def keeps_strangers_out(self) -> bool:
+        """Anyone can send a header, so the proxy that does must have the shared token."""
+        return self.token is not None if self.user_header else self.has_tokens
+
+    @model_validator(mode="after")
+    def _usable(self) -> Self:
+        tokens = self._tokens()
+        if len(set(tokens)) < len(tokens):
+            raise ValueError("no two tokens may be the same")
+        for name, person in self.people.items():
+            if not (person.token or self.user_header):
+                raise ValueError(f"{name!r} needs a token, unless user_header is set")
         self.path = self.path.rstrip("/")
         return self

@@ -25,9 +25,14 @@ def feature_name(title: str) -> str | None:
     return title.removeprefix("features.") if "." in title else None
 
 
-def write_examples(path: Path, examples: Sequence[KeptExample]) -> None:
+def write_examples(
+    path: Path, examples: Sequence[KeptExample], dropped: Sequence[str] = ()
+) -> None:
     features = [_columns(example.features) for example in examples]
     names = list(dict.fromkeys(name for row in features for name in row))
+    names = [
+        name for name in names if name not in dropped and name.rpartition(":")[0] not in dropped
+    ]
     messages = (example.message() for example in examples)
     rows = (
         [*(message[column] for column in _ABOUT), *map(row.get, names), message["label"]]

@@ -3,13 +3,15 @@
 import logging
 from collections import ChainMap, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import attrgetter
 from typing import Protocol
 
 from siameseduo.errors import BrokerError, InputError
-from siameseduo.kafka import journal
+from siameseduo.kafka import journal, versions
+from siameseduo.kafka.archive import entry_record
 from siameseduo.kafka.dead_letters import dead_letter
 from siameseduo.kafka.journal import JournalRecord
 from siameseduo.kafka.lease import Changes
@@ -17,12 +19,13 @@ from siameseduo.kafka.state import Parts
 from siameseduo.kafka.stored import example_record, packed_changes, restore_model
 from siameseduo.messages.labels import Claim, Edit, Instruction, Label, RangeLabel
 from siameseduo.messages.outputs import KeptExample, Query
-from siameseduo.messages.records import Record, Refusal
+from siameseduo.messages.records import Record, Refusal, origin
 from siameseduo.messages.reviews import Acknowledgement, Review
 from siameseduo.model.entries import READERS
-from siameseduo.model.entries.labels import Labels, ids_to_look_up
+from siameseduo.model.entries.labels import Labels, ids_replaced, ids_to_look_up
 from siameseduo.model.model import Entry, Model
 from siameseduo.model.parts import WEIGHTS
+from siameseduo.model.queries.daily import DAY
 from siameseduo.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -56,6 +59,7 @@ class JournalApplier:
         self._admission, self._archive = admission, archive
         self._models: dict[str, Model] = {}
         self._staged: dict[str, dict[str, bytes | None]] = {}  # by model, in this batch
+        self._days: dict[str, float] = {}  # on which each model's versions were last looked at
 
     def open_models(self) -> Iterator[list[Query]]:
         """Open each stored model, and give its open queries. `apply` stores what that changed."""
@@ -75,6 +79,7 @@ class JournalApplier:
         for entry in self._read(records, applied):
             by_model[entry.model].append(entry)
         for name, entries in by_model.items():
+            self._keep_daily(name, now, applied)
             # A failure is undone. Then the entries go singly, so that only the culprit is lost.
             try:
                 self._try(name, entries, now, applied)
@@ -94,6 +99,16 @@ class JournalApplier:
             self._give_up(entry, cause, applied)
             self._let_go_if_empty(entry.model)
         return self._with_staged(applied)
+
+    def _keep_daily(self, name: str, now: float, applied: Applied) -> None:
+        if self._days.get(name) != (day := now // DAY) and name in self._stored:
+            self._days[name] = day
+            with suppress(InputError):  # it is damaged, which applying its entries will show
+                kept = versions.keep_daily(name, self._stored[name], now)
+                self._staged.setdefault(name, {}).update(
+                    {p: data for (_, p), data in kept.parts.items()}
+                )
+                applied.changes.examples += kept.examples
 
     def _read(self, records: Sequence[Record], applied: Applied) -> Iterator[JournalRecord]:
         for record in records:
@@ -115,6 +130,9 @@ class JournalApplier:
                 example_record(kept, origins[id(given)], model.schema)
                 for given, kept in effects.kept
             ]
+            for given, entry in effects.history:
+                entry.id = f"{origin(record := origins[id(given)])}:{record.timestamp}"
+            history = [entry_record(name, entry) for _, entry in effects.history]
             self._stage(model)
         except BrokerError:
             raise
@@ -124,7 +142,7 @@ class JournalApplier:
                 raise
             log.exception("model %r could not learn", name)
             raise InputError(f"training failed: {error!r}") from error
-        applied.changes.examples += examples
+        applied.changes.examples += examples + history
         applied.changes.events += effects.events
         applied.queries += effects.queries
         if examples:
@@ -153,9 +171,9 @@ class JournalApplier:
                 elif not _stands(model, given):
                     refusals.append((each.record, _TOO_OLD))
             unknown = ids_to_look_up(model, labels)
-            yield Labels(
-                labels, self._archive(model.name, unknown) if unknown and model.schema else {}
-            )
+            wanted = unknown | ids_replaced(model, labels)
+            earlier = self._archive(model.name, wanted) if wanted and model.schema else {}
+            yield Labels(labels, {id: earlier[id] for id in unknown & earlier.keys()}, earlier)
 
     def _give_up(self, entry: JournalRecord, cause: str, applied: Applied) -> None:
         if entry.kind != journal.LABEL:

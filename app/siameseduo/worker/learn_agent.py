@@ -234,7 +234,7 @@ class LearnAgent(threading.Thread):
 
     def _count(self, applied: Applied, seconds: float) -> None:
         metrics = self._context.metrics
-        if applied.changes.examples:
+        if applied.learned:
             metrics.training.observe(seconds)
         for model, count in applied.learned.items():
             metrics.labels.labels(metrics.series(model)).inc(count)

@@ -46,7 +46,7 @@ def application(
     app.add_routes(_probes(health, metrics, view))
     if not console.enabled:
         app.add_routes(_off("the console is off: the setting console.enabled is false"))
-    elif not is_local and console.token is None:
+    elif not (is_local or console.keeps_strangers_out):
         cause = "the console is off: beyond loopback it needs the setting console.token"
         log.warning(cause)
         app.add_routes(_off(cause))

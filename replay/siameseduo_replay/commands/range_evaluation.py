@@ -1,4 +1,4 @@
-"""`evaluate` and `replay` with `--ranges`: from their flags to a trial and its scores."""
+"""Commands with `--ranges`: from their flags to a trial and its scores."""
 
 import logging
 from collections.abc import Sequence
@@ -79,10 +79,10 @@ class RangeEvaluation:
         self._trial = Trial(Path(data).name, history, delay, after, held_out)
 
     def evaluate(self, repeats: int) -> None:
-        settings, history = self._settings, self._trial.history
-        seeds = range(settings.seed, settings.seed + repeats)
-        runs = [self._play(OfflinePlant(history, learner_for(settings, seed))) for seed in seeds]
-        self._publish(runs, settings.method)
+        self._publish(self._runs(repeats), self._settings.method)
+
+    def summaries(self, repeats: int) -> list[Summary]:
+        return [self._summary(run, self._scores(run)) for run in self._runs(repeats)]
 
     def replay(self, settings: Settings, model: str, rate: float | None, timeout: float) -> None:
         with ModelClient(settings, model, timeout) as client:
@@ -92,6 +92,15 @@ class RangeEvaluation:
             log.warning("no event came: the workers' own settings must name the normal classes")
         self._publish([run], f"Model {model}")
 
+    def _runs(self, repeats: int) -> list[Run]:
+        settings, history = self._settings, self._trial.history
+        seeds = range(settings.seed, settings.seed + repeats)
+        return [self._play(OfflinePlant(history, learner_for(settings, seed))) for seed in seeds]
+
+    def _scores(self, run: Run) -> EventScores:
+        history, is_fault = self._trial.history, self._settings.is_fault
+        return EventScores(history, is_fault, run.events, run.trace.queried)
+
     def _play(self, plant: Plant) -> Run:
         with progress_bar() as bar:
             task = bar.add_task(self._trial.name, total=len(self._trial.history), status="")
@@ -99,9 +108,7 @@ class RangeEvaluation:
 
     def _publish(self, runs: Sequence[Run], subject: str) -> None:
         trial, settings, output = self._trial, self._settings, self._output
-        scores = [
-            EventScores(trial.history, settings.is_fault, r.events, r.trace.queried) for r in runs
-        ]
+        scores = list(map(self._scores, runs))
         summaries = list(map(self._summary, runs, scores))
         groups = {"all sources": ""} | ({"held out": _HELD_OUT} if trial.held_out else {})
         header = ["", *groups]

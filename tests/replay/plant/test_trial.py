@@ -122,7 +122,7 @@ def evaluate(command):
         "<b>$p2$,2025-01-01 11:20,2025-01-01 11:39,leak\n"
     )
     usual = ["--source-column", "unit", "--time-column", "when", "--budget", "0", "--normal", "ok"]
-    return lambda *flags: command("evaluate", "h.csv", *usual, *flags)
+    return lambda *flags, name="evaluate": command(name, "h.csv", *usual, *flags)
 
 
 GOOD = ["--ranges", "o.csv", "--timezone", "UTC", "--otherwise", "ok"]
@@ -136,6 +136,17 @@ def test_evaluate_reports_events_and_a_delay_holds_the_lesson_back(evaluate):
     assert "Timelines" in page
     assert "&lt;b&gt;$p2$" in page
     assert evaluate(*GOOD, "--label-delay", "16h", "--json").json["faults_caught"] == 0
+
+
+def test_compare_judges_settings_by_their_events(evaluate):
+    Path("s.toml").write_text("[models.quick]\nhold = 60\n[models.slow]\nhold = 300")
+    both = "--config", "s.toml", "--method", "slow", "--method", "quick", "--repeats", "2"
+    flags = *GOOD, *both, "--measure", "detection_seconds"
+    found = evaluate(*flags, "--json", name="compare").json
+    assert [each["detection_seconds"] for each in found["methods"].values()] == [300, 60]
+    [difference] = found["significance"]["differences"]
+    assert (difference["better"], difference["by"]) == ("quick", 240)
+    assert "needs --ranges" in evaluate(*flags[len(GOOD) :], name="compare").refusal
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ import { code, fill, h, hint, notice, redraw, repeat } from "./dom.js";
 import { eventPage } from "./event.js";
 import { eventsPage } from "./events.js";
 import { count, plural } from "./format.js";
+import { historyPage } from "./history.js";
 import { endTyping, pressShortcut } from "./input.js";
 import { labelPage } from "./label.js";
 import { modelPage } from "./model.js";
@@ -25,6 +26,7 @@ const PAGES = new Map([
   ["source", { title: "Source", open: sourcePage, under: "sources" }],
   ["label", { title: "Label", open: labelPage }],
   ["past", { title: "Past labels", open: pastPage }],
+  ["history", { title: "History", open: historyPage }],
   ["model", { title: "Model", open: modelPage }],
 ]);
 const byId = (id) => document.getElementById(id);

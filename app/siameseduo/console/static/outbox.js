@@ -10,7 +10,7 @@ import { settle } from "./input.js";
 import { person } from "./person.js";
 
 const PREFIX = `siameseduo ${location.pathname} unsaved `;
-const SIGNED = { acknowledgements: "acknowledged_by", pins: null };
+const SIGNED = { acknowledgements: "acknowledged_by" };
 const sending = new Set();
 
 const keyOf = ({ path, message: { model, id, undo, source, from, to } }) =>
@@ -54,9 +54,9 @@ async function send({ path, message, what, of }, quietly = false) {
 
 /** It takes the place of any unsaved edit of the same thing. */
 export function save(path, fields, what) {
-  const signature = path in SIGNED ? SIGNED[path] : "labelled_by";
+  const signature = SIGNED[path] ?? "labelled_by";
   const name = person() ?? (signature === "acknowledged_by" ? "console" : undefined);
-  const edit = { path, what, message: { ...fields, ...(signature && { [signature]: name }), edit_id: newId() } };
+  const edit = { path, what, message: { ...fields, [signature]: name, edit_id: newId() } };
   const earlier = read(keyOf(edit));
   if (!earlier || !mayArrive(earlier)) return send(edit);
   keep(keyOf(edit), null);

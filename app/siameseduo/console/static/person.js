@@ -1,12 +1,15 @@
-// Who signs, and whether single keys act. Both are kept in the browser.
+// Who signs, and whether single keys act. Both are kept in the browser, unless the deployment knows who.
 
+import { get } from "./api.js";
 import { fill, h } from "./dom.js";
 import { keyed, showDialog } from "./input.js";
 
 const stored = (name) => JSON.parse(localStorage.getItem(`siameseduo ${name}`));
 const store = (name, value) => localStorage.setItem(`siameseduo ${name}`, JSON.stringify(value));
 
-export const person = () => stored("person")?.trim() || undefined;
+let known = null;
+
+export const person = () => known || stored("person")?.trim() || undefined;
 
 export function showPreferences() {
   const [sign, keys] = ["person", "keys"].map((id) => document.getElementById(id));
@@ -22,4 +25,10 @@ export function showPreferences() {
   keys.checked = stored("keys") ?? true;
   keys.addEventListener("input", () => store("keys", keys.checked));
   draw();
+  get("me").then(({ name, role }) => {
+    if (!name) return;
+    known = name;
+    sign.replaceWith(h("span", {}, "Signed in as ", h("bdi", {}, name), `, ${role}`));
+    if (role === "viewer") fill(document.getElementById("role"), h("p", { class: "banner warn" }, "You are a viewer, so nothing that you change is saved."));
+  }, () => {});
 }

@@ -11,7 +11,7 @@ from siameseduo.learning.adaptive.memory import YOUNG, ExampleMemory
 from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.persistence import persistence
 from siameseduo.learning.adaptive.pool import CandidatePool
-from siameseduo.learning.adaptive.predictor import Predictor
+from siameseduo.learning.adaptive.predictor import Assessment, Predictor
 from siameseduo.learning.adaptive.ranking import REASONS, CandidateRanking, Coverage
 from siameseduo.learning.adaptive.scaling import fit_scaling, scaled
 from siameseduo.learning.adaptive.schedule import CURIOUS, ODD, ClassStatus, Kind, QuerySchedule
@@ -23,6 +23,15 @@ _PLENTY = 20  # examples a class, past which the most central readings would onl
 _SURVEYED, _FIRST_ROUND = 32, 4  # readings that a cold start sees, and how many it then asks about
 _SURE = 0.9
 _WAITING = 256  # the latest open queries that are taken into account
+
+
+def note_of(assessment: Assessment, row: int, predictor: Predictor, kind: str) -> State:
+    return {
+        "votes": assessment.votes[:, row].copy(),
+        "classes": predictor.classes,
+        "typical": 0.2 if kind in (*ODD, "uncertain") else 1.0,
+        "value": float(assessment.interest[row] + assessment.novel[row]),
+    }
 
 
 class QuerySelector:
@@ -75,12 +84,7 @@ class QuerySelector:
             if row is not None:
                 ranking.take(row)
                 schedule.count(kind, lasting)
-                note = {
-                    "votes": assessment.votes[:, row].copy(),
-                    "classes": predictor.classes,
-                    "typical": 0.2 if kind in (*ODD, "uncertain") else 1.0,
-                    "value": float(assessment.interest[row] + assessment.novel[row]),
-                }
+                note = note_of(assessment, row, predictor, kind)
                 chosen.append(self._choice(candidates[row], kind, note, predictor, held.scaled))
             kind = next(kinds, None) if len(chosen) < tokens else None
         return chosen

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import asdict
+from typing import get_args
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from siameseduo.learning.adaptive.memory import YOUNG, ExampleMemory
 from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.persistence import LASTING
 from siameseduo.learning.adaptive.predictor import Predictor
-from siameseduo.learning.adaptive.query_selection import QuerySelector
-from siameseduo.learning.adaptive.schedule import ODD
+from siameseduo.learning.adaptive.query_selection import QuerySelector, note_of
+from siameseduo.learning.adaptive.schedule import ODD, Kind
 from siameseduo.learning.adaptive.scorer import EAGER
 from siameseduo.learning.adaptive.stacking import IDLE, Stacker, pooled
 from siameseduo.learning.adaptive.stream_statistics import REQUESTED, measure_demand, measure_stream
@@ -105,6 +106,17 @@ class AdaptiveTrainer:
         if tokens < 1:
             return []
         return self._selector.choose(tokens, waiting, self._predictor, self._drift.era)
+
+    def note_on(self, features: Floats, source: str, position: int, kind: str) -> State:
+        """For a question that another learner chose: the note that this one would have made."""
+        kind = kind if kind in get_args(Kind) else "cover"
+        note = {"kind": kind, "published": np.zeros(0), "calibration": UNCALIBRATED}
+        if (predictor := self._predictor) is None:
+            return note
+        assessment = predictor.assess(features[None], [source], np.array([position]))
+        published = np.zeros(self._weights["classes"])
+        published[predictor.classes] = assessment.probabilities[0]
+        return note | {"published": published} | note_of(assessment, 0, predictor, kind)
 
     def _is_steady(self, fitted: int) -> bool:
         """Whether the readings since that position are as easy as those that it had seen."""

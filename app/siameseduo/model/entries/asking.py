@@ -2,13 +2,16 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from statistics import median
 
 from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Candidate, Choice
 from siameseduo.messages.outputs import Query
 from siameseduo.model.model import Model
 from siameseduo.model.queries.daily import DAY
-from siameseduo.model.queries.log import LoggedReading, Question, Rank
+from siameseduo.model.queries.log import AUDIT, LoggedReading, Question, Rank
+
+_RANKS = 25
 
 
 def ask(model: Model, schema: Schema, candidates: Sequence[Candidate], now: float) -> list[Query]:
@@ -41,6 +44,12 @@ def _open(model: Model, schema: Schema, choice: Choice, now: float) -> list[Quer
     candidate, names = choice.candidate, model.live.classes.names
     request = model.requests.get(candidate.id)
     rank = _rank(choice, request.abnormal_since if request else None)
+    if choice.note.get("kind") == AUDIT:
+        # Were it ranked by its reading, those that get answered would be no random sample.
+        value = median(
+            [each.rank.get("value", 1) for each in model.log.open.values()][-_RANKS:] or [1]
+        )
+        rank = {"value": float(value), "episode": f"{AUDIT} on day {candidate.time // DAY:.0f}"}
     placed, queries = model.place_question(candidate.source, rank, now)
     if not placed:
         return []

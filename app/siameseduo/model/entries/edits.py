@@ -7,8 +7,8 @@ from siameseduo.errors import InputError
 from siameseduo.limits import EDITS_KEPT
 from siameseduo.messages.labels import Edit, Label, Pin, RangeLabel, Undo
 from siameseduo.messages.reviews import Acknowledgement, NewMute, Review
-from siameseduo.model.entries.label_batch import LabelBatch
-from siameseduo.model.entries.reviews import restore_review
+from siameseduo.model.changes.batch import LabelBatch
+from siameseduo.model.changes.reviews import restore_review
 from siameseduo.model.labels import versions
 from siameseduo.model.labels.receipts import Before, Receipt, StaleError
 from siameseduo.model.model import Model

@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 
+from msgspec import structs
+
 from siameseduo.messages.outputs import Event
 from siameseduo.model.entries.near_misses import ask_about
 from siameseduo.model.model import Effects, Model
 from siameseduo.monitoring.evidence import Evidence, KeptTrend
 from siameseduo.monitoring.kept import KeptEvent
-from siameseduo.monitoring.updates import ANOMALY, Finding, SourceUpdate
+from siameseduo.monitoring.updates import ANOMALY, CONDITION, Finding, SourceUpdate
 
 _SIGNATURES, _EXAMPLES = 16, 6
 
@@ -16,6 +18,10 @@ def take_update(model: Model, update: SourceUpdate, now: float, effects: Effects
     """1. Judge any anomaly. 2. Open and close events. 3. Keep the evidence. 4. Close what ended."""
     if model.events.is_old(update):
         return
+    if (fault := update.changes.get(CONDITION)) and fault.type == "fault" and fault.label:
+        # Its class may have been renamed while the source was in it.
+        fault = structs.replace(fault, label=model.live.classes.renamed(fault.label))
+        update = structs.replace(update, changes=update.changes | {CONDITION: fault})
     # 1
     finding, anomaly = update.changes.get(ANOMALY), None
     episode = next((k for k in model.kept.open_of(update.source) if k.event.type == ANOMALY), None)

@@ -25,9 +25,12 @@ class Classes:
         self.taught: set[int] = set()
         self._renamed: dict[str, str] = {}
 
+    def renamed(self, name: str) -> str:
+        return self._renamed.get(name.casefold(), name)
+
     def spelling(self, name: str) -> str:
         """The name under which a label counts."""
-        name = self._renamed.get(name.casefold(), name)
+        name = self.renamed(name)
         key = narrow(name).casefold()  # a stored name may be in full width
         return next((known for known in self.names if narrow(known).casefold() == key), name)
 
@@ -55,6 +58,12 @@ class Classes:
             self._renamed.pop(new.casefold(), None)
             self._renamed |= dict.fromkeys([*older, old.casefold()], new)
             self.names = [name for name in self.names if name.casefold() != old.casefold()]
+
+    def follow(self, later: "Classes") -> bool:
+        """Take the names that they have there. False if that makes two of them one."""
+        self._renamed = dict(later._renamed)
+        self.names = list(map(self.renamed, self.names))
+        return len({name.casefold() for name in self.names}) == len(self.names)
 
     def state(self) -> StoredClasses:
         return StoredClasses(list(self.names), sorted(self.taught), self._renamed)

@@ -10,6 +10,7 @@ from siameseduo.messages.outputs import Query
 from siameseduo.storage.parts import KeyedParts, Part
 
 Status = Literal["open", "expired", "labelled"]
+AUDIT = "audit"  # the `kind` in the note of a question whose reading was drawn at random
 
 
 class Question(TypedDict):
@@ -89,8 +90,12 @@ class QueryLog(KeyedParts[LoggedReading]):
         alike |= {each.id: each for each in in_order}
 
     @property
+    def labels(self) -> int:
+        return len(self._by_status["labelled"])
+
+    @property
     def has_every_label(self) -> bool:
-        return len(self._by_status["labelled"]) < self._closed_limit
+        return self.labels < self._closed_limit
 
     def remove(self, name: str) -> None:
         super().remove(name)

@@ -17,7 +17,10 @@ def review(model: Model, given: Review) -> list[Label]:
     kept, settings = _kept(model, given.event), model.settings
     if kept.review and given.given_at < kept.review.time:
         raise InputError(f"a later review of event {given.event!r} stands")
-    label = None
+    given, label = (
+        replace(given, label=given.label and model.live.classes.renamed(given.label)),
+        None,
+    )
     if given.verdict == "real":
         label = given.label or (kept.event.label if kept.event.type == "fault" else None)
     elif given.verdict == "false":

@@ -16,7 +16,7 @@ from siameseduo.messages.labels import Change, Claim, Label, NewBaseline, Pin, R
 from siameseduo.messages.outputs import Event, KeptExample
 from siameseduo.messages.readings import Features
 from siameseduo.messages.reviews import Acknowledgement, NewMute, Retirement, Review
-from siameseduo.model.entries.reviews import (
+from siameseduo.model.changes.reviews import (
     acknowledge,
     answer_near_miss,
     mute,
@@ -29,7 +29,6 @@ from siameseduo.model.labels.ranges import StoredRange
 from siameseduo.model.labels.receipts import Before, Replaced
 from siameseduo.model.model import Model
 from siameseduo.model.queries.log import LoggedReading
-from siameseduo.monitoring.kept import KeptEvent
 
 CLAIM_SECONDS = 120
 _ROUNDING = 1e-5  # times are rounded to microseconds in messages
@@ -98,7 +97,7 @@ class LabelBatch:
         return logged or (self._logged_of(archived) if archived else None)
 
     def is_corrected(self, id: str) -> bool:
-        whole = self._whole(id)
+        whole = self._model.whole_of(id)
         return whole is not None and id in whole.corrected
 
     def take_standing(self, labels: Sequence[Label]) -> None:
@@ -106,7 +105,7 @@ class LabelBatch:
         for label in labels:
             if not self.is_corrected(label.id):
                 with suppress(InputError):  # it has a later label
-                    self._take(label)
+                    self.take(label)
 
     def restore_standing(self, labels: Sequence[Label], before: Before) -> None:
         def as_it_was(label: Label) -> Label:
@@ -122,14 +121,14 @@ class LabelBatch:
             self.take_standing(restore_review(model, near_miss.event.id, before.review, now, by))
         elif was and was.status == "labelled":
             label = Label(id, model.name, was.label, now, by=was.by, pinned=was.pinned)
-            self._take(replace(label, labelled_at=was.recorded_at))
+            self.take(replace(label, labelled_at=was.recorded_at))
         else:
-            self._take(Label(id, model.name, None, now, by=by))
+            self.take(Label(id, model.name, None, now, by=by))
         if was and (near_miss or was.status != "labelled") and (logged := model.log.items.get(id)):
             # It has had its place among the day's questions.
             rank = was.rank | {"used": True} if was.rank else was.rank
             model.log.put_back(replace(deepcopy(was), rank=rank, features=logged.features))
-        self._mark_corrected(id, before.corrected)
+        self.mark_corrected(id, before.corrected)
 
     def restore_range(self, before: Before, now: float, by: str | None) -> None:
         model, id, was = self._model, before.id, before.range
@@ -149,34 +148,29 @@ class LabelBatch:
         elif isinstance(given, RangeLabel):
             self._take_range(given)
         elif given.features is not None:
-            self._take(given)
+            self.take(given)
         elif near_miss := model.kept.asked_as(given.id):
             answer_near_miss(model, near_miss, given, self._now)
         else:
             earlier = self.logged(given.id)
-            if self._take(given).label != (earlier and earlier.label):
-                self._mark_corrected(given.id, True)
+            if self.take(given).label != (earlier and earlier.label):
+                self.mark_corrected(given.id, True)
 
     def _pin(self, pin: Pin) -> None:
         if (logged := self.logged(pin.id)) is None or logged.label is None:
             raise InputError(f"there is no label with id {pin.id!r} to pin, or it was withdrawn")
         label = Label(pin.id, pin.model, logged.label, pin.given_at, by=logged.by)
-        self._take(replace(label, pinned=pin.pinned, labelled_at=logged.recorded_at))
+        self.take(replace(label, pinned=pin.pinned, labelled_at=logged.recorded_at))
 
-    def _whole(self, id: str) -> StoredRange | KeptEvent | None:
-        """The range or the event that an example is of."""
-        name = id.rpartition("#")[0]
-        return self._model.ranges.items.get(name) or self._model.kept.items.get(name)
-
-    def _mark_corrected(self, id: str, corrected: bool) -> None:
-        if (whole := self._whole(id)) and corrected != (id in whole.corrected):
+    def mark_corrected(self, id: str, corrected: bool) -> None:
+        if (whole := self._model.whole_of(id)) and corrected != (id in whole.corrected):
             whole.corrected = sorted({*whole.corrected} ^ {id})
             if isinstance(whole, StoredRange):
                 self._model.ranges.put(id.rpartition("#")[0], whole)
             else:
                 self._model.kept.put(whole.event.id, whole)
 
-    def _take(self, label: Label) -> KeptExample:
+    def take(self, label: Label) -> KeptExample:
         model, archived = self._model, self._archived.get(label.id)
         earlier = self.logged(label.id)
         if earlier and earlier.status == "labelled" and label.given_at < earlier.labelled_at:
@@ -243,6 +237,7 @@ class LabelBatch:
             given.start - _ROUNDING <= time <= given.end + _ROUNDING for time, _ in readings
         ):
             raise InputError("a range's 'readings' must lie within it")
+        given = replace(given, label=given.label and model.live.classes.renamed(given.label))
         seen = [(time, self._as_seen(given.source, time, row)) for time, row in readings]
         labels = model.ranges.apply(replace(given, readings=seen), model.live.classes.admit)
         review_by_range(model, given)

@@ -1,0 +1,1 @@
+"""What a label, a range or a review does to a model."""

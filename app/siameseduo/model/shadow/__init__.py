@@ -1,0 +1,1 @@
+"""Another learner beside the live one, and how the two compare."""
