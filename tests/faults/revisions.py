@@ -6,6 +6,7 @@ from siameseduo.kafka.model_store import ModelStore
 from siameseduo.kafka.revisions import Revisions
 from siameseduo.kafka.shadows import Shadows
 from siameseduo.worker.shadow import ShadowProcess
+from tests.brokers.deployment import eventually
 
 
 class InterruptedStore(ModelStore):
@@ -30,6 +31,7 @@ class InterruptedStore(ModelStore):
 def promote(store, model, seed):
     shadow, until = ShadowProcess(store, model, {"seed": seed}), time.monotonic() + 2
     shadow.run(lambda: time.monotonic() > until)
+    eventually(Shadows(store, model).find)  # a dead worker's transaction hides it for a while
     Shadows(store, model).promote()
 
 

@@ -48,6 +48,7 @@ def test_a_better_shadow_is_found_promoted_and_rolled_back(deployment):
         assert shadow.process.wait(60) == 0
         deployment.send("labels", answers(waiting[:1]))
         deployment.model(labels=101)
+        assert [each["asked"] for each in deployment.messages("examples")].count(True) == 1
         assert accuracy(*predictions_of(deployment)) > 0.9
         assert model("rollback", "default")["learned"] == 1
         assert deployment.model()["method"] == "actiq"

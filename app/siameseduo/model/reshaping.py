@@ -31,8 +31,8 @@ def carry_log(
                 trend["signals"] = {
                     n: each for n, each in trend["signals"].items() if n not in gone
                 }
-            # Its note was for the method that asked.
-            model.log.add(replace(logged, features=features, note=None))
+            note = logged.note and {}  # it was for the learner that asked
+            model.log.add(replace(logged, features=features, note=note))
 
 
 def follow_features(model: Model, earlier: Schema) -> None:
