@@ -19,6 +19,8 @@ def exercise(learner: ActiveLearner, run: str) -> None:
 
 
 if __name__ == "__main__":
+    waves = ActiveLearner(options={"series": 32})
+    waves.teach((np.sin(np.arange(32) / period).tolist(), period) for period in (1, 2))
     for method in METHODS:
         learner = ActiveLearner(method=method, budget=0.1, detect=True)
         learner.teach([([float(label)] * 4, str(label)) for label in range(3)])

@@ -12,6 +12,7 @@ SETTINGS = {
     "single samples": "",
     "windows, the usual summaries": f"[window]\nsize = {WINDOW}",
     "windows, RMS and 8 bands": f'[window]\nsize = {WINDOW}\nsummaries = ["rms"]\nbands = 8',
+    "windows, raw": f'[window]\nsize = {WINDOW}\nsummaries = ["raw"]',
 }
 
 

@@ -6,7 +6,7 @@ labelling travel the other. Classes are indices here, in the order that the mode
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,13 @@ Bytes = NDArray[np.uint8]
 State = dict[str, Any]
 
 
+class Series(NamedTuple):
+    """A row is runs of `period` features, and the last `length` of each are one signal in time."""
+
+    length: int
+    period: int
+
+
 @dataclass(frozen=True)
 class MethodConfig:
     budget: float = 0.01
@@ -28,6 +35,7 @@ class MethodConfig:
     declared_classes: int = 0
     strategy: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
+    series: Series | None = None  # if the model has raw windows
 
 
 @dataclass(frozen=True)

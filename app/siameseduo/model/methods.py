@@ -1,7 +1,8 @@
 """From a model's settings to its method."""
 
 from siameseduo.errors import InputError
-from siameseduo.learning.method import Method, MethodConfig, State
+from siameseduo.features.summaries import summary_names
+from siameseduo.learning.method import Method, MethodConfig, Series, State
 from siameseduo.learning.registry import method_named
 from siameseduo.settings.model import ModelSettings
 
@@ -10,6 +11,9 @@ FOR_LIFE = {"method", "options", "seed"}
 
 
 def method_for(settings: ModelSettings) -> Method:
+    series, window = None, settings.window
+    if window and window.size and "raw" in window.summaries:
+        series = Series(window.size, len(summary_names(window)))
     config = MethodConfig(
         budget=settings.budget,
         seed=settings.seed,
@@ -18,6 +22,7 @@ def method_for(settings: ModelSettings) -> Method:
         declared_classes=len(settings.classes),
         strategy=settings.strategy,
         options=settings.options,
+        series=series,
     )
     return method_named(settings.method, config)
 

@@ -92,7 +92,7 @@ class Model:
         if self.schema is None:
             self.schema = schema.recording(self.settings)
             self.settings = self.schema.applied_to(self.settings)
-            self.live.start(schema)
+            self.live.start(schema, self.settings)
         return self.schema
 
     @property

@@ -23,9 +23,13 @@ class Version:
         self.trainer: Trainer | None = None  # until the model has a schema
         self.classes, self.normal_examples = Classes(settings.classes), NormalExamples()
         self.pinned: dict[str, list[str]] = {}  # for each fault class, its first pinned ids
+        self._window = settings.window
         self.number = self.born = self._alarms = 0
 
-    def start(self, schema: Schema) -> None:
+    def start(self, schema: Schema, settings: ModelSettings) -> None:
+        """`settings` are those that the schema has been applied to."""
+        if settings.window != self._window:
+            self.method = method_for(settings)
         self.trainer = self.method.trainer(len(schema.names))
         self.number += 1
 

@@ -11,20 +11,22 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from siameseduo.errors import InputError
-from tests.benchmarks.accuracy.peers import PEERS
+from tests.benchmarks.accuracy.peers import PEERS, RIVER
 from tests.benchmarks.accuracy.report import Results, report
-from tests.benchmarks.accuracy.runs import CONDITIONS, OPTIONS, VARIANTS, Run
-from tests.benchmarks.accuracy.streams import ABLATED, REAL, SYNTHETIC
+from tests.benchmarks.accuracy.runs import CONDITIONS, VARIANTS, Run
+from tests.benchmarks.accuracy.streams import HELD_OUT, MEANT_FOR, REAL, SPELLS, SYNTHETIC, TUNING
 
 
 def planned(options):
     """`adaptive`'s seeds count from 21, since lower ones and those from 100 served to tune it."""
-    every = [*SYNTHETIC, *REAL]
+    first, real = [*SYNTHETIC, *REAL], [*REAL, *TUNING, *HELD_OUT]
     groups = [
-        (["adaptive", *VARIANTS], every, options.seeds),
-        (PEERS, every, options.peer_seeds),
-        (CONDITIONS, every, options.condition_seeds),
-        (OPTIONS, ABLATED, options.ablation_seeds),
+        (["adaptive"], [*SYNTHETIC, *real, SPELLS], options.seeds),
+        (VARIANTS, real, options.seeds),
+        (RIVER, TUNING + HELD_OUT, options.peer_seeds),
+        (CONDITIONS, first, options.condition_seeds),
+        *(([f"no {part}"], own, options.ablation_seeds) for part, own in MEANT_FOR.items()),
+        (PEERS, first, options.peer_seeds),
     ]
     return [
         Run(learner, stream, seed + 20 * (learner not in PEERS))

@@ -5,10 +5,11 @@ from statistics import fmean
 import numpy as np
 
 from tests.benchmarks.accuracy.peers import PEERS, RIVER
-from tests.benchmarks.accuracy.runs import OPTIONS, VARIANTS, condition_of
-from tests.benchmarks.accuracy.streams import ABLATED, REAL, SYNTHETIC
+from tests.benchmarks.accuracy.runs import VARIANTS
+from tests.benchmarks.accuracy.streams import HELD_OUT, MEANT_FOR, REAL, SYNTHETIC, TUNING
 
-GROUPS = {"synthetic": SYNTHETIC, "real": list(REAL)}
+FIRST = {"synthetic": SYNTHETIC, "real": list(REAL)}
+GROUPS = FIRST | {"more real": TUNING, "held out": HELD_OUT}
 LAST = ("keystroke", "digits", "emg_gestures")
 HARDER = {"late": "labels 500 readings late", "wrong": "10% wrong labels", "cold": "no starters"}
 
@@ -20,26 +21,31 @@ class Results:
             self._seeds.setdefault((run.learner, run.stream), []).append(measures)
 
     def values(self, learner, stream, measure="score"):
-        return [measures[measure] for measures in self._seeds[learner, stream]]
+        return [measures[measure] for measures in self._seeds.get((learner, stream), ())]
 
-    def seeds(self, learner):
-        return len(self.values(learner, ABLATED[0]))
-
-    def mean(self, learner, streams, measure="score", seeds=None):
-        return fmean(fmean(self.values(learner, stream, measure)[:seeds]) for stream in streams)
+    def mean(self, learner, streams, measure="score"):
+        """Blank where it was not run."""
+        found = [self.values(learner, stream, measure) for stream in streams]
+        return fmean(map(fmean, found)) if all(found) else ""
 
     def error(self, stream):
-        values = self.values("adaptive", stream)
-        return np.std(values, ddof=1) / len(values) ** 0.5 if len(values) > 1 else 0.0
+        return standard_error(self.values("adaptive", stream))
 
-    def cost(self, learner, streams, against="adaptive"):
-        """On the same seeds."""
-        seeds = min(self.seeds(learner), self.seeds(against))
-        usual, changed = (self.mean(who, streams, seeds=seeds) for who in (against, learner))
-        return usual - changed
+    def gain(self, part, measure="score"):
+        """Over the method without it, seed by seed."""
+        usual, changed = (
+            np.mean([self.values(who, stream, measure) for stream in MEANT_FOR[part]], axis=0)
+            for who in ("adaptive", f"no {part}")
+        )
+        gains = usual[: len(changed)] - changed
+        return f"{gains.mean():+.3f} ({standard_error(gains):.3f})"
 
     def best(self, learners, stream):
         return max(self.mean(learner, [stream]) for learner in learners)
+
+
+def standard_error(values):
+    return np.std(values, ddof=1) / len(values) ** 0.5 if len(values) > 1 else 0.0
 
 
 def table(header, rows):
@@ -51,11 +57,11 @@ def table(header, rows):
     return "\n".join([line(header), "|" + "---|" * len(header), *map(line, rows)])
 
 
-def by_stream(columns):
+def by_stream(columns, groups):
     """`columns` maps each heading to a function of a list of streams."""
     rows = [
         [name, *(column(chosen) for column in columns.values())]
-        for group, streams in GROUPS.items()
+        for group, streams in groups.items()
         for name, chosen in [*((s, [s]) for s in streams), (f"**{group}**", streams)]
     ]
     return table(["stream", *columns], rows)
@@ -81,25 +87,16 @@ def report(results):
     headline |= {name: column(condition) for condition, name in HARDER.items()}
     means = [[name, *(each(own) for each in headline.values())] for name, own in GROUPS.items()]
     last = [[s, *(results.mean(who, [s], "last") for who in ("adaptive", *PEERS))] for s in LAST]
-    ablated = [*([stream] for stream in ABLATED), ABLATED]
-    ablations = [
-        [name, *(f"{-results.cost(name, each, condition_of(name)):+.3f}" for each in ablated)]
-        for name in OPTIONS
+    gains = [
+        [f"`{part}`", ", ".join(streams), results.gain(part), results.gain(part, "ece")]
+        for part, streams in MEANT_FOR.items()
     ]
-    seeds = {
-        "adaptive": "adaptive",
-        "conditions": "late",
-        "variants": "no siamese",
-        "peers": "paper",
-        "ablations": "no doubt",
-    }
     return "\n\n".join(
         [
-            "Seeds: " + ", ".join(f"{name} {results.seeds(who)}" for name, who in seeds.items()),
             table(["mean score", *headline], means),
-            by_stream(against),
+            by_stream(against, GROUPS),
             table(["last G-mean", "adaptive", *PEERS], last),
-            by_stream(harder),
-            table(["change", *ABLATED, "mean"], ablations),
+            by_stream(harder, FIRST),
+            table(["part", "on", "score", "calibration error"], gains),
         ]
     )

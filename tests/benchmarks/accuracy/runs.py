@@ -5,37 +5,21 @@ import json
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
-from typing import get_args
 
 import numpy as np
 
 from siameseduo import ActiveLearner
 from siameseduo.learning import adaptive
-from siameseduo.learning.adaptive.options import MEMBERS, Mechanism
 from siameseduo_replay.delay import Delay
 from siameseduo_replay.offline import evaluate
 from siameseduo_replay.oracle import Oracle
 from tests.benchmarks.accuracy import peers
-from tests.benchmarks.accuracy.streams import REAL, file_of, load
+from tests.benchmarks.accuracy.streams import MEANT_FOR, REAL, SYNTHETIC, Real, file_of, load
 
 CONDITIONS = ("late", "wrong", "cold")
-VARIANTS = {"no siamese": ["siamese"], "random queries": ["choice", "saving"]}  # on every stream
-_WITHOUT = {
-    **VARIANTS,
-    "only siamese": [member for member in MEMBERS if member != "siamese"],
-    **{f"no {part}": [part] for part in (*MEMBERS, *get_args(Mechanism))},
-}
+VARIANTS = {"no siamese": ["siamese"], "random queries": ["choice", "saving"]}  # on real streams
+_WITHOUT = VARIANTS | {f"no {part}": [part] for part in MEANT_FOR}
 OPTIONS = {name: {"without": parts} for name, parts in _WITHOUT.items()}
-del OPTIONS["no choice"], OPTIONS["no augmentation_checks"]
-OPTIONS["with augmentation_checks"] = {"augmentation_checks": True}
-OPTIONS["wrong: no doubt"] = OPTIONS["no doubt"]
-OPTIONS["late: no unlabelled"] = OPTIONS["no unlabelled"]
-
-
-def condition_of(learner: str) -> str:
-    """What a change is measured under, and so against."""
-    condition = learner.partition(":")[0]
-    return condition if condition in CONDITIONS else "adaptive"
 
 
 @dataclass(frozen=True)
@@ -51,13 +35,14 @@ class Run:
         return cache_dir / version / f"{self.learner},{self.stream},{origin},{self.seed}.json"
 
     def measure(self, folder: Path | None) -> dict[str, float]:
-        stream, real = load(self.stream, folder, self.seed), REAL.get(self.stream)
+        stream = load(self.stream, folder, self.seed)
+        real = None if self.stream in SYNTHETIC else REAL.get(self.stream, Real())
         if self.learner in peers.PEERS:
             settings = peers.settings(self.learner, len(stream.classes))
             stream = stream.scaled() if real else stream
         else:
             settings = {"method": "adaptive", "options": OPTIONS.get(self.learner, {})}
-        if (condition := condition_of(self.learner)) == "cold":
+        if (condition := self.learner) == "cold":
             stream = replace(stream, starters=[])
         learner = ActiveLearner(budget=real.budget if real else 0.01, seed=self.seed, **settings)
         delay, noise = 500 * (condition == "late"), 0.1 * (condition == "wrong")

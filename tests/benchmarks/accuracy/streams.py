@@ -1,13 +1,16 @@
-"""The 23 streams, each with its budget."""
+"""The 31 streams, each with its budget."""
 
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+
 from siameseduo.errors import InputError
 from siameseduo_replay.data.files import find, read_stream, released_stream
 from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.data.synthetic import RECIPES, STREAMS_2025, generate
+from tests.benchmarks.accuracy import packaged
 
 
 @dataclass(frozen=True)
@@ -28,14 +31,26 @@ REAL = {
     "wall_following_robot": Real(),
     "skab_pump_faults": Real(),
 }
-ABLATED = [
-    "sea-abrupt",
-    "blobs-recurrent",
-    "keystroke",
-    "digits",
-    "gas_sensor_drift",
-    "office_occupancy",
-]
+# Shuffled, and cut to 10,000 rows. They were dealt out in turn by name, before any was run.
+TUNING = ["letter", "penbased", "satimage", "spambase"]
+HELD_OUT = ["magic", "phoneme", "shuttle", "texture"]
+_ROWS = 10_000
+SPELLS = "emg in spells"  # of 100 readings, so that states last and single readings mislead
+_DRIFTING = ["sea-abrupt", "blobs-recurrent", "sea-abrupt-imbalanced"]
+_VARIED = ["keystroke", "gas_sensor_drift", "penbased"]
+# Each part, and the streams of the kind that it is meant for.
+MEANT_FOR = {
+    **dict.fromkeys(("independent", "correlated", "neighbours", "matches", "stacking"), _VARIED),
+    **dict.fromkeys(("clusters", "label_alarms", "saving", "choice"), _DRIFTING),
+    "calibration": _VARIED,
+    "unlabelled": ["keystroke", "digits"],
+    "recall": ["penbased", "blobs-recurrent"],
+    "last_label": ["gas_sensor_drift", "skab_pump_faults"],
+    "smoothing": [SPELLS],
+}
+
+
+_packaged = cache(packaged.tabular)
 
 
 def file_of(name: str, folder: Path | None) -> Path | None:
@@ -54,6 +69,13 @@ def _rows(name: str, folder: Path | None) -> Stream | None:
 
 def load(name: str, folder: Path | None, seed: int) -> Stream:
     """A synthetic stream is generated if `folder` lacks the released one."""
+    if name in TUNING + HELD_OUT:
+        return replace(_packaged(name).shuffled(seed).head(_ROWS).with_starters(10), named=False)
+    if name == SPELLS:
+        stream = _rows("emg_gestures", folder).with_starters(10)  # it is sorted by class
+        spells = np.array_split(np.arange(len(stream)), len(stream) // 100)
+        order = np.random.default_rng(seed).permutation(len(spells))
+        return replace(stream.rows(np.concatenate([spells[n] for n in order])), named=False)
     stream = _rows(name, folder) or generate(name, seed)
     if name in REAL:
         stream = (stream.shuffled(seed) if REAL[name].shuffled else stream).with_starters(10)

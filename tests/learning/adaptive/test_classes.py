@@ -76,7 +76,7 @@ def test_rare_and_pinned_examples_outlast_a_flood():
     flood = [Example(str(at), np.zeros(1), 0, position=at) for at in range(1, 200)]
     kept = [Example("rare", np.ones(1), 1), Example("pinned", np.ones(1), 0, pinned=True)]
     for example in kept + flood:
-        memory.add([example], [1.0])
+        memory.add([example])
     assert memory.ids == ["rare", "pinned", *map(str, range(161, 200))]
 
 

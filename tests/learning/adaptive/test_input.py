@@ -7,6 +7,7 @@ import pytest
 
 from siameseduo import ActiveLearner
 from siameseduo.errors import InputError
+from siameseduo.learning.adaptive.options import MEMBERS
 from siameseduo.learning.adaptive.scaling import fit_scaling, scaled
 from tests.learning.adaptive.streams import blobs, play, taught
 
@@ -100,3 +101,12 @@ def test_the_siamese_networks_always_have_a_say():
     learner.teach([([1.0, 0.0], "b")])
     assert trainer.weights()["stack"][0] > 0
     assert len(set(learner.observe([1.0, 0.0]).prediction.probabilities.values())) == 2
+
+
+@pytest.mark.parametrize(
+    "without", [["forest", "doubt", "reading_alarms", "augmentation_checks"], MEMBERS]
+)
+def test_the_options_of_parts_that_have_gone_are_still_taken(without, tmp_path):
+    learner = taught(options={"without": without, "augmentation_checks": True})
+    learner.save(tmp_path / "saved")
+    assert play(ActiveLearner.load(tmp_path / "saved"), *blobs(300)).right.mean() > 0.95

@@ -4,8 +4,6 @@ import numpy as np
 import pytest
 
 from siameseduo.learning.adaptive.calibration import UNCALIBRATED, PredictionLog, calibrated
-from siameseduo.learning.adaptive.members.siamese import among_their_own
-from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.stacking import Stacker
 from tests.learning.adaptive.streams import CENTRES, blobs, play, taught
 
@@ -60,13 +58,18 @@ def test_a_query_is_called_uncertain_only_if_its_prediction_was():
 
 
 def test_accuracy_and_probabilities_are_not_biased_by_hard_questions():
-    learner = taught(spread=3, budget=0.1)
-    played = play(learner, *blobs(3500, spread=3))
-    accuracy, (_, low, high) = played.right[500:].mean(), learner.accuracy
-    hard = [played.right[row] for _, row, query in played.queries if query.reason == "uncertain"]
-    assert np.mean(hard) < low < accuracy < high < low + 0.3
-    confidence = [max(each.probabilities.values()) for each in played.predictions[500:]]
-    assert np.mean(confidence) == pytest.approx(accuracy, abs=0.06)
+    found = []
+    for seed in range(4):
+        learner = taught(spread=3, budget=0.1, seed=seed)
+        played = play(learner, *blobs(3500, spread=3))
+        hard = [
+            played.right[row] for _, row, query in played.queries if query.reason == "uncertain"
+        ]
+        confidence = [max(each.probabilities.values()) for each in played.predictions[500:]]
+        found.append([*map(np.mean, (played.right[500:], hard, confidence)), *learner.accuracy])
+    accuracy, hard, confidence, _, low, high = np.mean(found, axis=0)
+    assert hard < low < accuracy < high < low + 0.3
+    assert confidence == pytest.approx(accuracy, abs=0.06)
 
 
 def test_calibration_undoes_overconfidence_and_only_audits_count_for_accuracy():
@@ -86,18 +89,3 @@ def test_the_stack_finds_the_member_that_knows():
         stack.record(str(at), votes, np.arange(3), at % 3 if at % 10 else 1)
     knowing, guessing, *_ = stack.fit(lasting=0)
     assert knowing > 2 * guessing >= 0
-
-
-def test_an_augmentation_among_another_class_is_dropped():
-    originals, points = np.array([[0.0], [1.0]]), np.array([[0.0], [0.2], [0.8], [1.0]])
-    kept = among_their_own(points, np.array([0, 0, 0, 1]), originals, np.array([0, 1]))
-    assert kept.tolist() == [0, 1, 3]
-
-
-def test_augmentations_are_checked_only_on_request():
-    def checked(**options):
-        return AdaptiveOptions(**options).uses("augmentation_checks")
-
-    assert checked(augmentation_checks=True)
-    assert not checked()
-    assert not checked(augmentation_checks=True, without=["augmentation_checks"])

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from siameseduo.learning.adaptive.convolutions import encoded, series_in
 from siameseduo.learning.adaptive.members import gaussians
-from siameseduo.learning.adaptive.members.forest import vote_forest
 from siameseduo.learning.adaptive.members.neighbours import vote_matches, vote_neighbours
 from siameseduo.learning.adaptive.members.siamese import vote_siamese
 from siameseduo.learning.adaptive.metric import view_of
@@ -22,6 +22,7 @@ class Committee:
     def __init__(self, weights: State, engine: Engine) -> None:
         self.weights = weights
         self.classes: Integers = weights["classes"]  # those in force, as the model numbers them
+        self._series = series_in(weights)
         self.novelty = NoveltyScorer(weights["novelty"])
         voters: dict[str, Callable[[State, FeatureViews], Floats]] = {
             "siamese": partial(vote_siamese, engine=engine),
@@ -30,12 +31,12 @@ class Committee:
             "clusters": gaussians.vote_clusters,
             "neighbours": vote_neighbours,
             "matches": vote_matches,
-            "forest": vote_forest,
         }
         members = weights["members"]
         self._voters = [partial(voters[name], members[name]) for name in MEMBERS if name in members]
 
     def view(self, features: Floats) -> FeatureViews:
+        features = encoded(self._series, features)
         points = self.novelty.complete(scaled(self.weights["scaling"], features))
         return view_of(self.weights["metric"], points)
 

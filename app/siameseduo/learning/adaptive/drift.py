@@ -1,16 +1,12 @@
-"""Two drift detectors, both cumulative sums of log likelihood ratios, and the eras they mark."""
+"""A cumulative sum of log likelihood ratios that detects drift, and the eras that it marks."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-import numpy as np
+from siameseduo.learning.method import Example
 
-from siameseduo.learning.jit import kernel
-from siameseduo.learning.method import Candidate, Example, Floats
-
-_SUSPICIOUS, _ALARMING, _SHIFTED = 0.7, 4.0, 8.0  # nats
+_SUSPICIOUS, _ALARMING = 0.7, 4.0  # nats
 _PRESUMED = 10  # labels' worth of belief that few labels are wrong
 _REPEATED = 0.3  # the chance that, after drift, a prediction is wrong in the same way again
 _ERAS = 32  # when there are more, the oldest two become one
@@ -28,6 +24,7 @@ class Forecast(NamedTuple):
 class DriftDetector:
     """Raises an alarm when labels keep contradicting confident predictions.
 
+    >>> import numpy as np
     >>> drift, example = DriftDetector(), Example("r1", np.zeros(1), label=1)
     >>> mistaken = Forecast(label=0, chance=0.03, classes=4)
     >>> [drift.update_with_label(example, mistaken, lasting=0, competence=1) for _ in range(3)]
@@ -37,7 +34,6 @@ class DriftDetector:
     eras: list[int] = field(default_factory=list)  # the position at which each but the first began
     alarms: int = 0
     last_alarm: int | None = None
-    # From labels.
     evidence: float = 0.0
     since: int = 0
     heard: float = 0.0
@@ -45,10 +41,6 @@ class DriftDetector:
     surprises: dict[str, int] = field(default_factory=dict)  # by id, the class
     mistakes: dict[str, int] = field(default_factory=dict)  # by class predicted, the class it was
     competence: float = 0.0  # the best of late: unnoticed drift lowers it, and would hide itself
-    # From readings.
-    rates: Floats = field(default_factory=lambda: np.empty(0))
-    shifts: Floats = field(default_factory=lambda: np.empty(0))
-    count: int = 0
 
     @property
     def era(self) -> int:
@@ -98,37 +90,4 @@ class DriftDetector:
     def begin_era(self, position: int) -> None:
         self.eras = [*self.eras, max(self.since, self.era + 1)][-_ERAS:]
         self.evidence, self.surprises, self.mistakes = 0.0, {}, {}
-        self.count_alarm(position)
-
-    def count_alarm(self, position: int) -> None:
         self.alarms, self.last_alarm = self.alarms + 1, position
-
-    def update_with_readings(self, sample: Sequence[Candidate]) -> bool:
-        """Watch how often sampled readings are novel, doubtful, or given each class."""
-        published = [candidate.probabilities.tolist() for candidate in sample]
-        size = max([len(self.rates), *(2 + len(own) for own in published)])
-        signs = np.zeros((len(sample), size))
-        for row, (candidate, own) in enumerate(zip(sample, published, strict=True)):
-            top = max(own)
-            signs[row, 0], signs[row, 1] = candidate.novel, top < 0.6
-            signs[row, 2 + own.index(top)] = 1
-        more = np.zeros(size - len(self.rates))
-        self.rates, self.shifts = (np.concatenate([own, more]) for own in (self.rates, self.shifts))
-        self.count, shifted = _accumulate(signs, self.rates, self.shifts, self.count)
-        return shifted
-
-
-@kernel
-def _accumulate(signs: Floats, rates: Floats, shifts: Floats, count: int) -> tuple[int, bool]:
-    """Changes `rates` and `shifts` in place. Gives the readings since the last shift, if any."""
-    shifted = False
-    for shown in signs:
-        count += 1
-        for sign in range(len(rates)):
-            usual = rates[sign] + 1 / (count + 1) + 0.005
-            # Against "half of the readings now show this sign".
-            shifts[sign] = max(shifts[sign] + math.log(0.5 + 0.5 * shown[sign] / usual), 0)
-            rates[sign] += (shown[sign] - rates[sign]) / min(count, 200)
-        if shifts.max() >= _SHIFTED:
-            shifts[:], count, shifted = 0, 0, True
-    return count, shifted

@@ -19,13 +19,7 @@ WRONG = 0.05  # the share of labels taken to be wrong
 
 
 class ExampleWeights:
-    """Weighs examples by predicting each of the newest from the others, by how near they are.
-
-    >>> points = np.array([[0.0]] * 4 + [[9.0]] * 4)
-    >>> labels = np.array([0, 0, 0, 1, 1, 1, 1, 1])  # the fourth is a slip
-    >>> ExampleWeights(points, labels, groups=labels).trust(np.ones(8)).round(1).tolist()
-    [1.0, 1.0, 1.0, 0.1, 1.0, 1.0, 1.0, 1.0]
-    """
+    """Weighs examples by predicting each of the newest from the others, by how near they are."""
 
     def __init__(self, points: Floats, labels: Integers, groups: Integers) -> None:
         """`points` are oldest first; a group is one class in one era."""
@@ -40,16 +34,6 @@ class ExampleWeights:
         self._nearness = np.square(np.square((1 + _REACH) / (1 + squares / usual)))
         self._agree = labels[self.rows, None] == labels
         self._squares = squares
-
-    def trust(self, believed: Floats) -> Floats:
-        """For each of the newest, the chance that its label is right."""
-        pull = self._nearness * believed
-        share = ((pull * self._agree).sum(axis=1) + 1) / (pull.sum(axis=1) + self._classes)
-        lost = WRONG / max(self._classes - 1, 1)
-        # One neighbour against one is a tie, however near it is.
-        witnesses = np.square(pull.sum(axis=1)) / (np.square(pull).sum(axis=1) + 1e-9)
-        share = np.maximum(share, 0.5 ** np.minimum(2 * witnesses, 30))
-        return np.asarray(np.maximum(share / (share + 2 * lost) * (1 + 2 * lost), 0.05))
 
     def competence(self, eras: Integers) -> float:
         """How often the nearest example of an era has the right class: 0 is chance, 1 always."""

@@ -5,10 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from siameseduo.learning.adaptive.convolutions import encoded, series_in
 from siameseduo.learning.adaptive.example_weights import ExampleWeights
 from siameseduo.learning.adaptive.freshness import freshness_of
 from siameseduo.learning.adaptive.members import gaussians
-from siameseduo.learning.adaptive.members.forest import fit_forest
 from siameseduo.learning.adaptive.members.neighbours import fit_matches, fit_neighbours
 from siameseduo.learning.adaptive.members.siamese import SiameseMember
 from siameseduo.learning.adaptive.memory import ExampleMemory
@@ -20,7 +20,7 @@ from siameseduo.learning.adaptive.pool import CandidatePool
 from siameseduo.learning.adaptive.pseudo_labels import SURE, with_pseudo_labels
 from siameseduo.learning.adaptive.scaling import fit_scaling, scaled, with_room_for
 from siameseduo.learning.adaptive.training_set import FeatureViews, TrainingSet
-from siameseduo.learning.method import Floats, Integers, Mask, State
+from siameseduo.learning.method import Floats, Integers, Mask, Series, State
 from siameseduo.learning.networks.engines import Engine
 
 _COMPETENT = 0.35
@@ -28,8 +28,11 @@ _SCALED = 32  # examples of each class, and readings, from which the scale is ta
 
 
 class CommitteeFitter:
-    def __init__(self, width: int, options: AdaptiveOptions, engine: Engine, seed: int) -> None:
-        self._options = options
+    def __init__(
+        self, width: int, series: Series | None, options: AdaptiveOptions, engine: Engine, seed: int
+    ) -> None:
+        self._options, self._series = options, series
+        width = encoded(series, np.empty((0, width))).shape[1]
         self._seed, self._fits = seed, 0
         self.competence = 0.0  # how well nearness tells a class: 0 is chance, 1 always
         rng = np.random.default_rng([seed, 0, 0])
@@ -45,22 +48,23 @@ class CommitteeFitter:
         lasting: float,
         stale: bool,
     ) -> State:
-        """Also settles which of the memory's examples are trusted and in force.
+        """Also settles which of the memory's examples are in force.
 
         `stale` says that even the newest label is about a reading long past.
         """
         self._fits += 1
         sample = pool.batch(pool.sample)
-        scaling = _scaling(memory, sample.features)
-        points = _completed(scaled(scaling, memory.features), memory.labels)
+        held, recent = (encoded(self._series, own.features) for own in (memory, sample))
+        scaling = _scaling(memory, held, recent)
+        points = _completed(scaled(scaling, held), memory.labels)
         current = (sample.positions >= max(eras, default=0)) & self._options.uses("unlabelled")
-        readings = scaled(scaling, sample.features[current])
+        readings = scaled(scaling, recent[current])
 
         era = np.where(memory.pinned, len(eras), np.searchsorted(eras, memory.positions, "right"))
         groups = np.unique(era * (memory.labels.max() + 1) + memory.labels, return_inverse=True)[1]
         everything = np.concatenate([points, np.nan_to_num(readings)])
         self._basis = refined_basis(self._basis, everything, min(new, 4))
-        metric = fit_metric(self._basis, points, groups, memory.trust)
+        metric = fit_metric(self._basis, points, groups)
         view = view_of(metric, points)
         competent = self._weigh_examples(memory, view, groups, era, era == len(eras))
 
@@ -73,19 +77,17 @@ class CommitteeFitter:
             training = with_pseudo_labels(training, said, stale)
         members = self._members(training, new)
         parts = {"scaling": scaling, "novelty": novelty, "metric": metric, "members": members}
-        return parts | {"classes": classes}
+        return parts | {"classes": classes, "series": self._series and list(self._series)}
 
     def _members(self, training: TrainingSet, new: int) -> State:
         rng = np.random.default_rng([self._seed, 0, self._fits])
-        checked = self._options.uses("augmentation_checks")
         fitters: dict[str, Callable[[TrainingSet], State]] = {
-            "siamese": partial(self.siamese.fit, new=new, checked=checked, rng=rng),
+            "siamese": partial(self.siamese.fit, new=new, rng=rng),
             "independent": gaussians.fit_independent,
             "correlated": gaussians.fit_correlated,
             "clusters": gaussians.fit_clusters,
             "neighbours": fit_neighbours,
             "matches": fit_matches,
-            "forest": partial(fit_forest, rng=rng),
         }
         return {name: fitters[name](training) for name in self._options.members}
 
@@ -108,14 +110,6 @@ class CommitteeFitter:
             memory.active, memory.confirmed = weights.in_force(
                 era, fresh, self._options.uses("recall")
             )
-        if not competent:
-            memory.trust = np.ones(len(memory), np.float32)
-        elif self._options.uses("doubt"):
-            trust, tested = memory.trust.copy(), fresh[weights.rows]
-            trust[weights.rows[tested]] = weights.trust(memory.trust * memory.confirmed)[tested]
-            # The neighbours and the committee must both doubt a label.
-            trust = np.maximum(trust, np.minimum(10 * memory.chances, 1))
-            memory.trust = np.where(memory.pinned, np.float32(1), trust)
         return competent
 
     def state(self) -> State:
@@ -123,23 +117,24 @@ class CommitteeFitter:
             "fits": self._fits,
             "competence": self.competence,
             "basis": self._basis,
+            "series": self._series and list(self._series),
             "duo": self.siamese.state(),
         }
 
     def restore(self, state: State) -> None:
         self._fits, self._basis = state["fits"], state["basis"]
-        self.competence = state["competence"]
+        self.competence, self._series = state["competence"], series_in(state)
         self.siamese.restore(state["duo"])
 
 
-def _scaling(memory: ExampleMemory, readings: Floats) -> State:
+def _scaling(memory: ExampleMemory, held: Floats, readings: Floats) -> State:
     """Classes count about alike, and examples that were chosen for being odd not at all."""
     rows = memory.latest(_SCALED)
     if len(readings):
         rows = rows[memory.typical[rows] == 1]
     spaced = readings[:: max(len(readings) // _SCALED, 1)]
-    scaling, latest = fit_scaling(np.concatenate([memory.features[rows], spaced])), memory.latest(9)
-    return with_room_for(scaling, memory.features[latest], memory.labels[latest])
+    scaling, latest = fit_scaling(np.concatenate([held[rows], spaced])), memory.latest(9)
+    return with_room_for(scaling, held[latest], memory.labels[latest])
 
 
 def _training_set(
@@ -149,8 +144,8 @@ def _training_set(
     rows = np.flatnonzero(memory.active)
     rows = rows[np.argsort(memory.labels[rows], kind="stable")]
     classes, labels = np.unique(memory.labels[rows], return_inverse=True)
-    view, trust = view[rows], memory.trust[rows]
-    freshness = freshness_of(view.whitened, labels, trust)
+    view, trust = view[rows], np.ones(len(rows), np.float32)
+    freshness = freshness_of(view.whitened, labels)
     return classes, TrainingSet(view, labels, trust, memory.typical[rows], freshness, unlabelled)
 
 

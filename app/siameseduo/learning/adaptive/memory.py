@@ -21,8 +21,6 @@ class ExampleMemory:
         self.pinned: Mask = np.empty(0, bool)
         self.asked: Mask = np.empty(0, bool)  # so its position is its reading's
         self.typical: Floats = np.empty(0, np.float32)  # low if it was chosen for being odd
-        self.chances: Floats = np.empty(0, np.float32)  # that the model had given to the label
-        self.trust: Floats = np.empty(0, np.float32)  # that the label is right
         self.active: Mask = np.empty(0, bool)  # in force, as against set aside after drift
         self.confirmed: Mask = np.empty(0, bool)  # in force on evidence, not for want of any
 
@@ -57,7 +55,7 @@ class ExampleMemory:
             or not np.array_equal(example.features, self.features[row], equal_nan=True)
         ]
 
-    def add(self, examples: Sequence[Example], chances: Sequence[float]) -> None:
+    def add(self, examples: Sequence[Example]) -> None:
         self.remove({example.id for example in examples})
         self.ids = self.ids + [example.id for example in examples]
         self.sources = self.sources + [example.source for example in examples]
@@ -69,8 +67,6 @@ class ExampleMemory:
             "pinned": [example.pinned for example in examples],
             "asked": [example.note is not None for example in examples],
             "typical": [(example.note or {}).get("typical", 1) for example in examples],
-            "chances": chances,
-            "trust": yes,
             "active": yes,
             "confirmed": yes,
         }

@@ -40,21 +40,21 @@ def feature_worth(points: Floats, groups: Integers, shares: Floats) -> Floats:
     return np.asarray((worth / worth.mean()) ** 0.6)
 
 
-def fit_metric(basis: Floats, points: Floats, groups: Integers, trust: Floats) -> State:
-    shares = (groups == np.arange(groups.max() + 1)[:, None]) * trust
+def fit_metric(basis: Floats, points: Floats, groups: Integers) -> State:
+    shares = (groups == np.arange(groups.max() + 1)[:, None]).astype(np.float32)
     counts = shares.sum(axis=1)
     basis = basis * feature_worth(points, groups, shares)[:, None]
     reduced = (points @ basis).astype(np.float64)
     size = reduced.shape[1]
     means = shares @ reduced / counts[:, None]
     residuals = reduced - means[groups]
-    freedom = max(float(trust.sum()) - len(counts), 0)
+    freedom = len(points) - len(counts)
 
     whitening = np.eye(size)
     for _ in range(2):  # the second round knows better which examples are outliers
         lengths = np.square(residuals @ whitening).sum(axis=1)
         usual = quantile(lengths, 0.6) + 1e-9
-        weights = trust * np.minimum(1, 2 * usual / (lengths + 1e-9))
+        weights = np.minimum(1, 2 * usual / (lengths + 1e-9))
         scatter = (residuals.T * weights) @ residuals
         # Shrunk towards a sphere, as if by one made-up example for each direction.
         sphere = (np.trace(scatter) / size + 0.2) / (freedom + 1)

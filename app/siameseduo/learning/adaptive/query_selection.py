@@ -7,6 +7,7 @@ import numpy as np
 
 from siameseduo.learning.adaptive.calibration import UNCALIBRATED
 from siameseduo.learning.adaptive.distances import squared_distances
+from siameseduo.learning.adaptive.earlier import of_known_fields
 from siameseduo.learning.adaptive.memory import YOUNG, ExampleMemory
 from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.persistence import persistence
@@ -19,7 +20,6 @@ from siameseduo.learning.method import Candidate, Choice, Floats, MethodConfig, 
 
 _NEAREST = 3
 _COMPANY = 4  # novel readings like it, which show that one is no spike
-_PLENTY = 20  # examples a class, past which the most central readings would only bias the spreads
 _SURVEYED, _FIRST_ROUND = 32, 4  # readings that a cold start sees, and how many it then asks about
 _SURE = 0.9
 _WAITING = 256  # the latest open queries that are taken into account
@@ -77,10 +77,9 @@ class QuerySelector:
             Coverage(assessment.view.telling, [held.telling[memory.confirmed], asked.telling]),
             Coverage(placed(assessment.view.scaled), [placed(asked.scaled)]),
         )
-        plenty = int(memory.confirmed.sum()) > _PLENTY * known and not lost
         chosen: list[Choice] = []
         while kind:
-            kind, row = self._pick(kind, candidates, ranking, plenty)
+            kind, row = self._pick(kind, candidates, ranking)
             if row is not None:
                 ranking.take(row)
                 schedule.count(kind, lasting)
@@ -90,7 +89,7 @@ class QuerySelector:
         return chosen
 
     def _pick(
-        self, kind: Kind, candidates: Sequence[Candidate], ranking: CandidateRanking, plenty: bool
+        self, kind: Kind, candidates: Sequence[Candidate], ranking: CandidateRanking
     ) -> tuple[Kind, int | None]:
         """The candidate for a scheduled question, and the kind that it turned out to be."""
         schedule, sampled = self.schedule, np.array([each.sampled for each in candidates])
@@ -109,11 +108,7 @@ class QuerySelector:
             return kind, ranking.unfamiliar()
         if schedule.wonder >= CURIOUS and (row := ranking.unfamiliar()) is not None:
             return "unfamiliar", row
-        if kind == "uncertain":
-            return kind, ranking.uncertain()
-        if (plenty or kind == "sample") and (row := ranking.rarest(sampled)) is not None:
-            return "sample", row
-        return kind, ranking.cover()
+        return kind, ranking.uncertain() if kind == "uncertain" else ranking.cover()
 
     def _begin(self, tokens: int, waiting: Floats, predictor: Predictor | None) -> list[Choice]:
         """Ask about the first reading, then about a few of the kinds of reading seen."""
@@ -176,4 +171,4 @@ class QuerySelector:
 
     def restore(self, state: State) -> None:
         self.pool.restore(state["pool"])
-        self.schedule = QuerySchedule(**state["schedule"])
+        self.schedule = of_known_fields(QuerySchedule, state["schedule"])

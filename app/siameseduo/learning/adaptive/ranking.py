@@ -87,9 +87,6 @@ class CandidateRanking:
         recent = self._timely**4
         return _best(self._confidence * recent * self._labelled.gains(recent) ** 0.25, self._open)
 
-    def rarest(self, among: Mask) -> int | None:
-        return _best(self._weights, self._open & among)
-
     def newest(self, among: Mask) -> int | None:
         return _best(np.arange(len(among), dtype=float), self._open & among)
 

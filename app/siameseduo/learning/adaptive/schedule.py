@@ -15,7 +15,6 @@ CURIOUS = 3  # the `wonder` that it takes to ask about a reading that is only un
 
 MOST_SAVED = 64  # queries
 _RESERVE, _LARGEST_RESERVE = 2.4, 40  # queries for each class, and in all
-_TURNS: tuple[Kind, ...] = ("uncertain", "sample", "cover")
 _AUDITED = 0.15  # of the budget
 _BURST = 2  # questions at a time, so that each pair can learn from the last
 
@@ -35,7 +34,6 @@ class QuerySchedule:
     position: int = 0
     balance: float = 0.0  # queries earned less those asked; below 0 while a loan is out
     due: float = 0.0  # regular questions
-    turn: int = 0
     audits: int = 0
     next_audit: int = -1  # a position
     surveyed: bool = False  # a cold start has asked its first round
@@ -82,5 +80,5 @@ class QuerySchedule:
             yield "cover"
         reserve = 3 + int(min(_RESERVE * now.classes, _LARGEST_RESERVE) * (1 - now.lasting))
         for _ in range(max(int(self.due), min(tokens, int(self.balance)) - reserve)):
-            self.due, self.turn = max(self.due - 1, 0), self.turn + 1
-            yield "cover" if now.lost else _TURNS[self.turn % len(_TURNS)]
+            self.due = max(self.due - 1, 0)
+            yield "cover" if now.lost else "uncertain"

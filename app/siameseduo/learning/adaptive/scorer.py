@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from siameseduo.learning.adaptive.calibration import calibrated
+from siameseduo.learning.adaptive.earlier import without_forest
 from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.persistence import LASTING
 from siameseduo.learning.adaptive.predictor import Predictor
@@ -32,7 +33,7 @@ class AdaptiveScorer:
         self._predictor: Predictor | None = None
 
     def adopt(self, weights: State) -> None:
-        self._weights = weights
+        self._weights = weights = without_forest(weights)
         ready = "stack" in weights
         self._predictor = Predictor(weights, self._engine, skip_idle=True) if ready else None
         self._clock = max(self._clock, weights["position"])

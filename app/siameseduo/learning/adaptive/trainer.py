@@ -7,14 +7,15 @@ from typing import get_args
 
 import numpy as np
 
-from siameseduo.learning.adaptive import last_label
+from siameseduo.errors import InputError
+from siameseduo.learning.adaptive import earlier, last_label
 from siameseduo.learning.adaptive.calibration import UNCALIBRATED, PredictionLog
 from siameseduo.learning.adaptive.committee import Committee
+from siameseduo.learning.adaptive.convolutions import SHORTEST
 from siameseduo.learning.adaptive.drift import DriftDetector, Forecast
 from siameseduo.learning.adaptive.fitting import CommitteeFitter
 from siameseduo.learning.adaptive.memory import YOUNG, ExampleMemory
 from siameseduo.learning.adaptive.options import AdaptiveOptions
-from siameseduo.learning.adaptive.persistence import LASTING
 from siameseduo.learning.adaptive.predictor import Predictor
 from siameseduo.learning.adaptive.query_selection import QuerySelector, note_of
 from siameseduo.learning.adaptive.schedule import ODD, Kind
@@ -28,6 +29,7 @@ from siameseduo.learning.method import (
     Floats,
     Insight,
     MethodConfig,
+    Series,
     State,
 )
 from siameseduo.learning.networks.engines import Engine
@@ -43,7 +45,9 @@ class AdaptiveTrainer:
         self._gap = 1 / max(config.budget, 1e-6)  # readings between labels
         self._options, self._engine = options, engine
         self._memory = ExampleMemory(width, options.memory)
-        self._fitter = CommitteeFitter(width, options, engine, config.seed)
+        self._fitter = CommitteeFitter(
+            width, _series(config, options, width), options, engine, config.seed
+        )
         self._stack = Stacker(len(options.members))
         self._log, self._drift = PredictionLog(), DriftDetector()
         self._selector = QuerySelector(config, options, self._memory)
@@ -68,7 +72,7 @@ class AdaptiveTrainer:
             self._score_answer(example, example.note) if example.note else 0.0
             for example in changed
         ]
-        self._memory.add(changed, chances)
+        self._memory.add(changed)
         self._unfitted += len(changed)
         odd = any(example.note and example.note["kind"] in ODD for example in changed)
         if self._predictor and not corrected and not odd and self._can_wait(min(chances)):
@@ -91,9 +95,6 @@ class AdaptiveTrainer:
         self._selector.observe(position, candidates, self._weights.get("pace", 1))
         if self._predictor is None:
             return False
-        # Where states last, a shift in the readings is only the next state.
-        if self._options.uses("reading_alarms") and self._weights["lasting"] <= LASTING:
-            self._watch_readings(position, candidates)
         # With no labels, the weights catch up with the readings at ever longer intervals.
         fitted = self._weights["position"]
         wait = max(fitted - self._learned_at, min(max(fitted, 32), max(4 * self._gap, 256)))
@@ -123,12 +124,6 @@ class AdaptiveTrainer:
         since = [c.requested for c in self._selector.pool.sample if c.position >= fitted]
         return fitted >= EAGER and sum(since) < 2 * REQUESTED * len(since)
 
-    def _watch_readings(self, position: int, candidates: Sequence[Candidate]) -> None:
-        sampled = [c for c in candidates if c.sampled and len(c.probabilities)]
-        if sampled and self._drift.update_with_readings(sampled):
-            self._selector.schedule.check = True
-            self._drift.count_alarm(position)
-
     def _withdraw(self, ids: Collection[str]) -> None:
         self._stack.forget(ids)
         self._log.forget(ids)
@@ -144,7 +139,7 @@ class AdaptiveTrainer:
             left[example.label] -= 1
         if not late:
             return
-        self._memory.add(early, [0.0] * len(early))
+        self._memory.add(early)
         self._unfitted += len(early)
         self._refit()
         assert self._predictor is not None
@@ -235,9 +230,9 @@ class AdaptiveTrainer:
 
     def memory(self) -> tuple[Sequence[Example], Floats]:
         examples = [self._memory.example(row) for row in range(len(self._memory))]
-        points = self._memory.features
-        if self._predictor:
-            points = self._predictor.committee.view(points).scaled
+        if self._predictor is None:
+            return examples, np.empty((0, 0))
+        points = self._predictor.committee.view(self._memory.features).scaled
         return examples, self._fitter.siamese.encode(points)
 
     def insight(self) -> Insight:
@@ -247,7 +242,7 @@ class AdaptiveTrainer:
         return self._weights
 
     def state(self) -> State:
-        return {
+        state = {
             "weights": self._weights,
             "memory": self._memory.state(),
             "fitter": self._fitter.state(),
@@ -256,11 +251,13 @@ class AdaptiveTrainer:
             "unfitted": self._unfitted,
             "learned_at": self._learned_at,
         }
+        return earlier.as_stored(state, "forest" not in self._options.without)
 
     def watch(self) -> State:
         return {"asker": self._selector.state(), "drift": asdict(self._drift)}
 
     def restore(self, state: State, watch: State) -> None:
+        state = earlier.as_used(state, "forest" not in self._options.without)
         self._weights = dict(state["weights"])
         self._predictor = (
             Predictor(self._weights, self._engine) if "stack" in self._weights else None
@@ -271,4 +268,11 @@ class AdaptiveTrainer:
         self._log.restore(state["record"])
         self._unfitted, self._learned_at = state["unfitted"], state["learned_at"]
         self._selector.restore(watch["asker"])
-        self._drift = DriftDetector(**watch["drift"])
+        self._drift = earlier.of_known_fields(DriftDetector, watch["drift"])
+
+
+def _series(config: MethodConfig, options: AdaptiveOptions, width: int) -> Series | None:
+    series = config.series or (Series(options.series, options.series) if options.series else None)
+    if series and width % series.period:
+        raise InputError(f"{width} features are not whole series of {series.period} values")
+    return series if series and series.length >= SHORTEST and options.uses("convolutions") else None

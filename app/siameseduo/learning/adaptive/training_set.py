@@ -26,7 +26,7 @@ class TrainingSet:
 
     view: FeatureViews
     labels: Integers
-    trust: Floats
+    trust: Floats  # less for a pseudo-label
     typical: Floats  # how fairly an example stands for its class
     freshness: Floats
     unlabelled: FeatureViews  # recent readings, none of them novel

@@ -4,7 +4,6 @@ from copy import deepcopy
 
 import numpy as np
 
-from siameseduo.learning.adaptive.distances import squared_distances
 from siameseduo.learning.adaptive.training_set import FeatureViews, TrainingSet
 from siameseduo.learning.method import Floats, Integers, State
 from siameseduo.learning.networks.augmentation import augment
@@ -15,6 +14,7 @@ _ENCODING = 32
 _STEPS, _MOST_STEPS = 12, 600  # for each new example, and in one go
 _AUGMENTED = 96  # encodings, whatever the memory holds
 _COPIES = (1, 1, 1)
+_SWAPPED = 0.2  # of a twin's values
 
 
 class SiameseMember:
@@ -29,19 +29,20 @@ class SiameseMember:
     def encode(self, points: Floats) -> Floats:
         return self._engine.encode(self._first, points)
 
-    def fit(
-        self, training: TrainingSet, new: int, checked: bool, rng: np.random.Generator
-    ) -> State:
+    def fit(self, training: TrainingSet, new: int, rng: np.random.Generator) -> State:
         count = BATCH * min(_STEPS * new, _MOST_STEPS) if training.classes > 1 else 0
         if count:
             classes, alike = _class_pairs(training.classes, count, rng)
             pairs = training.draw(classes, rng.random(classes.shape))
-            self._engine.train_pairs(
-                self._first, self._first_adam, training.view.scaled, pairs, alike
-            )
+            for start in range(0, count, step := BATCH * _STEPS):  # so that few twins are held
+                twins = _twins(training.view.scaled[pairs[start:][:step].ravel()], training, rng)
+                sides = np.arange(len(twins)).reshape(-1, 2)
+                self._engine.train_pairs(
+                    self._first, self._first_adam, twins, sides, alike[start:][:step]
+                )
         encodings = self.encode(training.view.scaled)
         if count:
-            points, labels = _augmented(training, encodings, checked, rng)
+            points, labels = _augmented(training, encodings, rng)
             bounds = np.searchsorted(labels, np.arange(training.classes + 1))
             offsets = rng.random(classes.shape) * np.diff(bounds)[classes]
             pairs = bounds[classes] + offsets.astype(int)
@@ -84,21 +85,15 @@ def _class_pairs(classes: int, count: int, rng: np.random.Generator) -> tuple[In
     return np.column_stack([left, right]), alike.astype(np.float32)
 
 
+def _twins(points: Floats, training: TrainingSet, rng: np.random.Generator) -> Floats:
+    """With some values taken from other readings, so that no class rests on a few features."""
+    readings = np.concatenate([training.view.scaled, training.unlabelled.scaled])
+    others = readings[rng.integers(len(readings), size=len(points))]
+    return np.where(rng.random(points.shape, np.float32) < _SWAPPED, others, points)
+
+
 def _augmented(
-    training: TrainingSet, encodings: Floats, checked: bool, rng: np.random.Generator
+    training: TrainingSet, encodings: Floats, rng: np.random.Generator
 ) -> tuple[Floats, Integers]:
     rows = np.unique(training.spread_over(max(_AUGMENTED, 3 * training.classes), 1, rng))
-    points, labels = augment(encodings[rows], training.labels[rows], _COPIES, rng)
-    if not checked:
-        return points, labels
-    sound = among_their_own(points, labels, encodings[rows], training.labels[rows])
-    return points[sound], labels[sound]
-
-
-def among_their_own(
-    points: Floats, labels: Integers, originals: Floats, original_labels: Integers
-) -> Integers:
-    """The augmentations whose nearest original is of their class, and one of every class."""
-    sound = original_labels[squared_distances(points, originals).argmin(axis=1)] == labels
-    sound[np.unique(labels, return_index=True)[1]] = True
-    return np.flatnonzero(sound)
+    return augment(encodings[rows], training.labels[rows], _COPIES, rng)
