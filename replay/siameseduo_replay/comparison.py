@@ -3,13 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 
-from siameseduo_replay.plant import scores as plant
 from siameseduo_replay.results import TITLES, measure_text, summary_json, values_of
 from siameseduo_replay.significance import ALPHA, p_text, significance
 from siameseduo_replay.trace import Summary, Trace
 
 Grid = tuple[list[str], list[list[str]]]  # a header and rows
-_TITLES = TITLES | plant.TITLES
 _OF_READINGS = ["labels_used", "gmean_mean", "gmean_final", "balanced_accuracy", "pmauc", "seconds"]
 _OF_EVENTS = ["faults", "faults_caught", "faults_named", "false_alarms", "detection_seconds"]
 _LESS_IS_BETTER = ("false_alarms", "detection_seconds")
@@ -21,7 +19,9 @@ class Comparison:
         traces: Mapping[str, Sequence[Trace]],
         summaries: Mapping[str, Sequence[Summary]],
         measure: str,
+        titles: Mapping[str, str] = TITLES,
     ) -> None:
+        self._titles = titles
         self.traces, self._summaries, self._measure = traces, summaries, measure
         sign = -1 if measure in _LESS_IS_BETTER else 1
         self._test = significance(
@@ -37,14 +37,14 @@ class Comparison:
             [name, *(measure_text(summaries, measure) for measure in measures)]
             for name, summaries in self._summaries.items()
         ]
-        return ["method", *(_TITLES[measure] for measure in measures)], rows
+        return ["method", *(self._titles[measure] for measure in measures)], rows
 
     def verdict(self) -> str:
         if self._test is None:
             return "Significance needs a score from each method in at least two repeats."
         return (
-            f"Repeated-measures ANOVA on the {_TITLES[self._measure]}: {self._test}. Fisher's least"
-            f" significant difference at {ALPHA:g} is {self._test.least_difference:.3f}."
+            f"Repeated-measures ANOVA on the {self._titles[self._measure]}: {self._test}. Fisher's"
+            f" least significant difference at {ALPHA:g} is {self._test.least_difference:.3f}."
         )
 
     def pairs(self) -> list[Grid]:

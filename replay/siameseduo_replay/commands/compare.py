@@ -52,7 +52,8 @@ def compare(
     from siameseduo_replay.comparison import Comparison
     from siameseduo_replay.offline import learner_for
     from siameseduo_replay.output import print_grid, print_json, results
-    from siameseduo_replay.results import warn_of_unscored
+    from siameseduo_replay.plant import scores
+    from siameseduo_replay.results import TITLES, warn_of_unscored
 
     if len(set(methods)) < 2:
         raise InputError("compare needs at least two different --method")
@@ -70,7 +71,7 @@ def compare(
         about = range_flags, stream_flags, table_options, OutputFlags()
         plants = {name: RangeEvaluation(data, each, *about) for name, each in chosen.items()}
         summaries = {name: plant.summaries(repeats) for name, plant in plants.items()}
-        comparison = Comparison({}, summaries, measure or "faults_caught")
+        comparison = Comparison({}, summaries, measure or "faults_caught", TITLES | scores.TITLES)
     else:
         evaluation = StreamEvaluation(data, stream_flags, table_options, OutputFlags(report=report))
         if not any(evaluation.prepare(chosen[methods[0]], shared.seed)[0].labels):
