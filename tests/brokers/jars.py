@@ -1,6 +1,7 @@
-"""Apache Kafka from its jars on Maven Central: one KRaft node on loopback."""
+"""Apache Kafka from its jars on Maven Central: a KRaft node on loopback."""
 
 import hashlib
+import random
 import re
 import shutil
 import socket
@@ -55,19 +56,29 @@ def console_tool(name, address):
     return java(f"org.apache.kafka.tools.{mains[name]}", "--bootstrap-server", address)
 
 
+def free_ports(count):
+    """Below those that the system gives to connections, which may take a dead broker's port."""
+    ports = []
+    while len(ports) < count:
+        port = random.SystemRandom().randrange(10_000, 32_000)
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            ports += [port] * (port not in ports)
+    return ports
+
+
 def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+    return free_ports(1)[0]
 
 
 class JarBroker:
-    def __init__(self, folder, properties=None, listeners=None, detached=False):
+    def __init__(self, folder, properties=None, listeners=None, detached=False, ports=None):
         """`listeners` maps a further listener's name to (protocol, port, advertised port).
 
         A `detached` broker has a session, and so a share of a busy machine, of its own.
+        `ports` are the clients' and the controller's.
         """
         self.folder, self.process, self._detached = Path(folder), None, detached
-        self.port, controller = free_port(), free_port()
+        self.port, controller = ports or free_ports(2)
         self.address = f"127.0.0.1:{self.port}"
         listeners = {
             "PLAINTEXT": ("PLAINTEXT", self.port, self.port),

@@ -19,9 +19,9 @@ from tests.faults.proxy import Proxy
 
 @dataclass
 class Seat:
-    """A worker's place, with its own way to the broker."""
+    """A worker's place, with its own way to each broker."""
 
-    proxy: Proxy
+    proxies: list[Proxy]
     process: psutil.Process | None = None
     log: Path | None = None
     vacant_until: float = float("inf")
@@ -46,7 +46,7 @@ class Crew:
     def __init__(self, folder, proxies, sabotage):
         self.orders, self._folder = folder / "orders", folder
         self.orders.mkdir()
-        self.seats = [Seat(proxy) for proxy in proxies]
+        self.seats = [Seat(own) for own in proxies]
         self.started, self.exits = 0, []  # the last words of workers that ended by themselves
         command = [sys.executable, "-m", "tests.faults.launcher", self.orders]
         self._launcher = subprocess.Popen(
@@ -100,7 +100,8 @@ class Crew:
         self.started += 1
         seat.log = self._folder / f"worker-{self.started}.log"
         seat.log.touch()
-        flags = ["--broker", f"127.0.0.1:{seat.proxy.port}", "--web", "127.0.0.1:0"]
+        brokers = ",".join(f"127.0.0.1:{proxy.port}" for proxy in seat.proxies)
+        flags = ["--broker", brokers, "--web", "127.0.0.1:0"]
         arguments = ["worker", "--config", str(self._config), *flags]
         request = {"arguments": arguments, "log": str(seat.log)}
         print(json.dumps(request), file=self._launcher.stdin, flush=True)

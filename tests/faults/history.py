@@ -1,11 +1,12 @@
 """All that was committed to the topics, recorded as it comes, before compaction can hide any."""
 
 import threading
+import time
 from contextlib import closing
 from dataclasses import dataclass, field
 
 import orjson
-from confluent_kafka import OFFSET_BEGINNING, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, KafkaException, TopicPartition
 
 from siameseduo.kafka import clients
 from siameseduo.kafka.dead_letters import PREFIX
@@ -42,23 +43,19 @@ class Recorder:
         self.history, self.state, self.state_records = History(), Assembler(), 0
         self._settings = settings
         self._roles = {v: k for k, v in settings.topics.model_dump(exclude={"journal"}).items()}
-        self._assigned, self._next = set(), {}
+        self._next = {}
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
-        self.follow(self._roles, range(settings.partitions))
         self._thread.start()
-
-    def follow(self, topics, numbers):
-        self._assigned = self._assigned | {(t, number) for t in topics for number in numbers}
 
     def has_all_input(self):
         assert self._thread.is_alive()
         topics = self._settings.topics
         with closing(clients.consumer(self._settings)) as reader:
             return all(
-                self._next.get(place, 0) >= clients.offset_range(reader, *place)[1]
-                for place in self._assigned
-                if place[0] in (topics.readings, topics.labels)
+                self._next.get(place, 0) >= span.stop
+                for topic in (topics.readings, topics.labels)
+                for place, span in clients.stored_spans(reader, topic).items()
             )
 
     def close(self):
@@ -68,14 +65,22 @@ class Recorder:
     def _run(self):
         options = {"fetch.wait.max.ms": 200, "topic.metadata.refresh.interval.ms": 2000}
         with closing(clients.consumer(self._settings, options)) as reader:
-            following = set()
+            following, next_look = set(), 0
             while not self._closing.is_set():
-                if new := self._assigned - following:
+                if time.monotonic() > next_look:
+                    new, next_look = self._partitions(reader) - following, time.monotonic() + 2
                     reader.incremental_assign([TopicPartition(*p, OFFSET_BEGINNING) for p in new])
                     following |= new
                 for message in reader.consume(5000, 0.25):
                     if not message.error():
                         self._note(clients.as_record(message))
+
+    def _partitions(self, reader):
+        try:
+            topics = reader.list_topics(timeout=0.5).topics
+        except KafkaException:
+            return set()
+        return {(t, n) for t in self._roles.keys() & topics.keys() for n in topics[t].partitions}
 
     def _note(self, record):
         place, history = (record.topic, record.partition), self.history

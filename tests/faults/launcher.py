@@ -11,13 +11,11 @@ import sys
 import threading
 import time
 import traceback
-import uuid
 from pathlib import Path
 
 import numpy as np
 
 from siameseduo import ActiveLearner, cli
-from siameseduo.kafka import lease
 from siameseduo.learning.adaptive.trainer import AdaptiveTrainer
 from siameseduo.learning.papers.method import PaperTrainer
 from siameseduo.worker import run  # noqa: F401
@@ -25,17 +23,8 @@ from siameseduo.worker.faust_internals import GroupApp
 from siameseduo.worker.journal_applier import JournalApplier
 from siameseduo.worker.learn_agent import LearnAgent
 from siameseduo.worker.score_agent import ScoreAgent
+from tests.faults.sabotage import SABOTAGE, around
 from tests.integration.plant import readings, starters
-
-
-def around(owner, name):
-    """Replace a method with a function that is given the original first."""
-
-    def install(wrapper):
-        original = getattr(owner, name)
-        setattr(owner, name, lambda *given, **named: wrapper(original, *given, **named))
-
-    return install
 
 
 def add_crash_points(orders):
@@ -105,23 +94,6 @@ def spoilt(node):
     if isinstance(node, list | tuple):
         return [spoilt(child) for child in node]
     return node * np.nan if isinstance(node, np.ndarray) and node.dtype.kind == "f" else node
-
-
-def remove_fencing():
-    @around(lease, "producer")
-    def _(producer, settings, options):
-        return producer(settings, options | {"transactional.id": uuid.uuid4().hex})
-
-
-def commit_early():
-    @around(GroupApp, "_fetch")
-    async def _(fetch, app, wanted):
-        fetched = await fetch(app, wanted)
-        await app.commit_offsets({key: batch[-1].offset + 1 for key, batch in fetched.items()})
-        return fetched
-
-
-SABOTAGE = {"no-fencing": remove_fencing, "early-commit": commit_early}
 
 
 def warm_up():

@@ -58,6 +58,7 @@ _BAD_LABELS = [
 
 class Load:
     def __init__(self, settings, history, seed):
+        self.for_format_1 = False  # which has no reviews, and loses windows at a rebalance
         self._topics, self._history, self._random = settings.topics, history, random.Random(seed)
         refresh = {"message.timeout.ms": 0, "topic.metadata.refresh.interval.ms": 2000}
         self._producer = clients.producer(settings, refresh)
@@ -144,12 +145,13 @@ class Load:
             for model in MODELS[1:]:
                 self._reading(model, self._random.random() < 0.5)  # its id is its offset
                 self._reading(model, self._random.random() < 0.5, id=f"r{next(self._numbers)}")
-            for partition, message in windows.sent_at(step, began, self._random):
-                self._send("readings", message, message["source"].encode(), partition=partition)
+            if not self.for_format_1:
+                for partition, message in windows.sent_at(step, began, self._random):
+                    self._send("readings", message, message["source"].encode(), partition=partition)
+                self._review(step)
             if step % 8 == 0:
                 self.example(self._random.choice(MODELS), hot=self._random.random() < 0.5)
             self.answer(share=0.7)
-            self._review(step)
             healthy_steps = healthy_steps + 1 if self._ending.is_set() and not began else 0
             if healthy_steps * _STEP > 2 * HOLD + 2:
                 return

@@ -1,4 +1,4 @@
-"""A TCP proxy on loopback, between one worker and the broker, that can be cut or stalled."""
+"""A TCP proxy on loopback, between one worker and one broker, that can be cut or stalled."""
 
 import socket
 import threading
@@ -14,6 +14,7 @@ class Proxy:
         self.port = self._server.getsockname()[1]
         self._sockets = set()
         self._held_until = {"requests": 0.0, "replies": 0.0}
+        self._refusing_until = 0.0
         threading.Thread(target=self._accept, daemon=True).start()
 
     def stall(self, seconds, directions=("requests", "replies")):
@@ -23,6 +24,10 @@ class Proxy:
         """Whatever is being held is lost."""
         for one in list(self._sockets):
             _shut(one)
+
+    def refuse(self, seconds):
+        self._refusing_until = time.monotonic() + seconds
+        self.cut()
 
     def close(self):
         _shut(self._server)
@@ -36,6 +41,9 @@ class Proxy:
                 threading.Thread(target=self._serve, args=(client,), daemon=True).start()
 
     def _serve(self, client):
+        if time.monotonic() < self._refusing_until:
+            client.close()
+            return
         with client, suppress(OSError), socket.create_connection(self._target) as broker:
             self._sockets.add(client)
             replies = threading.Thread(target=self._pump, args=(broker, client, "replies"))

@@ -1,4 +1,4 @@
-"""One run: a broker, workers under load, faults, and then the verdict."""
+"""One run: three brokers, workers under load, faults, and then the verdict."""
 
 import random
 import signal
@@ -9,12 +9,11 @@ from dataclasses import dataclass
 
 from siameseduo.kafka.state import read_state
 from tests.brokers.deployment import Deployment, eventually
-from tests.brokers.jars import JarBroker, free_port
 from tests.faults import promises
+from tests.faults.cluster import Cluster
 from tests.faults.crew import Crew
 from tests.faults.history import Recorder, sent
 from tests.faults.load import BAD, SETTINGS, Load
-from tests.faults.proxy import Proxy
 from tests.faults.schedule import Faults
 from tests.notify.webhook import Webhook
 
@@ -31,23 +30,18 @@ class Verdict:
     broken: dict  # for each promise, what broke it
 
 
-def run(folder, count, seed=0, sabotage=None, gap=2.0, patience=180, say=print):
+def run(folder, count, seed=0, sabotage=None, gap=2.0, patience=180, say=print, only=""):
+    """`only` is a pattern for the names of the faults."""
     with ExitStack() as stack:
-        ports = [free_port() for _ in range(WORKERS + 1)]
-        proxies = [stack.enter_context(closing(Proxy(port))) for port in ports]
-        crew = stack.enter_context(closing(Crew(folder, proxies, sabotage)))
-        listeners = {
-            f"SEAT{seat}": ("PLAINTEXT", port, proxy.port)
-            for seat, (port, proxy) in enumerate(zip(ports, proxies, strict=True))
-        }
-        properties = {"group.min.session.timeout.ms": 1000}
-        broker = stack.enter_context(JarBroker(folder, properties, listeners, detached=True))
+        cluster = stack.enter_context(closing(Cluster(folder, WORKERS + 1)))
+        crew = stack.enter_context(closing(Crew(folder, cluster.proxies, sabotage)))
+        cluster.start()
         dice = random.Random(seed)
         hook = stack.enter_context(Webhook(refuses=lambda: dice.random() < 0.1))
         toml = f"session_timeout = {SESSION}{SETTINGS}{hook.settings}"
-        deployment = Deployment(broker.address, folder, toml)
+        deployment = Deployment(cluster.address, folder, toml)
         settings = deployment.settings
-        broker.admin()
+        cluster.limit_bytes(settings.name)
         deployment.create_topics()
         recorder = stack.enter_context(closing(Recorder(settings)))
         history, load = recorder.history, Load(settings, recorder.history, seed)
@@ -61,12 +55,14 @@ def run(folder, count, seed=0, sabotage=None, gap=2.0, patience=180, say=print):
         load.start()
         stack.callback(load.end)
         started, faults = time.monotonic(), Counter()
-        for name in Faults(settings, broker, crew, load, recorder, seed).inject(count, gap):
+        schedule = Faults(settings, cluster, crew, load, seed)
+        for name in schedule.inject(count, gap, only):
             faults[name] += 1
             say(f"{time.strftime('%X')} {faults.total():4} {name}")
         seconds = time.monotonic() - started
+        cluster.wait_until_whole()
         load.end()
-        _settle(recorder, settings, patience, but="3 queries")
+        settle(recorder, settings, patience, but="3 queries")
 
         say("killing every worker, and starting one from nothing")
         for seat in crew.seats:
@@ -75,10 +71,10 @@ def run(folder, count, seed=0, sabotage=None, gap=2.0, patience=180, say=print):
         versions = {model: ledger["version"] for model, ledger in list(history.ledgers)}
         load.probe()
         crew.seats[0].vacant_until = 0
-        _settle(recorder, settings, patience, meanwhile=load.answer)
+        settle(recorder, settings, patience, meanwhile=load.answer)
         crew.seats[0].leaves_at = 0
         eventually(lambda: not crew.seats[0].process)
-        broken = _settle(recorder, settings, min(patience, 30), meanwhile=load.answer)
+        broken = settle(recorder, settings, min(patience, 30), meanwhile=load.answer)
 
         def recovery():
             compacted = read_state(settings).models
@@ -89,6 +85,8 @@ def run(folder, count, seed=0, sabotage=None, gap=2.0, patience=180, say=print):
         broken["clean exits"] = [e for e in crew.exits if not any(f in e for f in _FAIR_EXITS)]
         figures = _figures(history) | {
             "seconds of faults": round(seconds),
+            "leader elections": cluster.leader_elections(),
+            "controller elections": cluster.controller_epoch()[0],
             "workers started": crew.started,
             "workers that exited by themselves": len(crew.exits),
             "journal records written": sum(dict(history.positions).values()),
@@ -99,7 +97,7 @@ def run(folder, count, seed=0, sabotage=None, gap=2.0, patience=180, say=print):
         return Verdict(faults, figures, dict(sorted(broken.items())))
 
 
-def _settle(recorder, settings, patience, but=None, meanwhile=lambda: None):
+def settle(recorder, settings, patience, but=None, meanwhile=lambda: None):
     """What is still broken once the workers have caught up, or have stopped getting nearer."""
     broken = {}
 

@@ -1,6 +1,7 @@
 """The faults, and a seeded order for them. Most return at once, so that they overlap."""
 
 import random
+import re
 import signal
 import threading
 import time
@@ -11,6 +12,7 @@ from confluent_kafka.admin import NewPartitions
 
 from siameseduo.kafka import clients
 from tests.faults import revisions
+from tests.faults.cluster import ROLES
 from tests.faults.load import MODELS
 
 SCORE_STEPS = ("fetched", "scored", "acknowledged")
@@ -19,21 +21,25 @@ _PATIENCE = 60
 
 
 class Faults:
-    def __init__(self, settings, broker, crew, load, recorder, seed):
-        self._settings, self._broker, self._crew = settings, broker, crew
-        self._load, self._recorder, self._random = load, recorder, random.Random(seed)
+    def __init__(self, settings, cluster, crew, load, seed):
+        self._settings, self._cluster, self._crew = settings, cluster, crew
+        self._load, self._random = load, random.Random(seed)
         orders = [f"kill at {step}" for step in SCORE_STEPS + COMMIT_STEPS]
         orders += [f"freeze at {step}" for step in COMMIT_STEPS[:3]]
+        others = list(settings.topics.model_dump(exclude={"readings"}).values())
         self.kinds = {order: partial(self._order, order) for order in orders} | {
             "kill": partial(self._signal, signal.SIGKILL),
             "freeze": partial(self._signal, signal.SIGSTOP),
             "leave": partial(self._signal, signal.SIGTERM, absence=8),
             "join": self._join,
-            "kill the broker": self._kill_broker,
             "cut connections": partial(self._network, lambda proxy, _: proxy.cut()),
             "stall connections": partial(self._network, lambda proxy, wait: proxy.stall(wait)),
             "lose replies": partial(self._network, _lose_replies),
-            "add a partition": self._add_partition,
+            "cut off from one broker": partial(self._cut_off, 1),
+            "cut off from two brokers": partial(self._cut_off, 2),
+            "fill a quota": lambda chance: cluster.fill_quota(settings, chance),
+            "add a readings partition": partial(self._add_partition, [settings.topics.readings]),
+            "add another partition": partial(self._add_partition, others),
             "storm of bad messages": self._storm,
             "training raises once": partial(self._order, "raise once"),
             "training raises": partial(self._poison, "raises"),
@@ -42,11 +48,16 @@ class Faults:
             "promote, with a kill at each step": partial(self._revise, revisions.promote),
             "roll back, with a kill at each step": partial(self._revise, revisions.roll_back),
         }
+        for role in ROLES:
+            self.kinds[f"kill {role}"] = partial(self._harm_broker, cluster.kill, role)
+            self.kinds[f"pause {role}"] = partial(self._harm_broker, cluster.pause, role)
 
-    def inject(self, count, gap):
+    def inject(self, count, gap, only=""):
         """Yields each fault's name once it has happened. Every kind comes before any repeats."""
+        names = [name for name in self.kinds if re.search(only, name)]
+        assert names, f"no fault matches {only!r}"
         while count:
-            for name in self._random.sample(list(self.kinds), len(self.kinds)):
+            for name in self._random.sample(names, len(names)):
                 time.sleep(self._random.uniform(0, 2 * gap))
                 if count and self.kinds[name](random.Random(self._random.random())):
                     count -= 1
@@ -66,7 +77,17 @@ class Faults:
 
     def _network(self, harm, chance):
         if seat := self._victim(chance):
-            harm(seat.proxy, chance.uniform(0.5, 3) * self._settings.session_timeout)
+            seconds = chance.uniform(0.5, 3) * self._settings.session_timeout
+            for proxy in seat.proxies:
+                harm(proxy, seconds)
+        return seat
+
+    def _cut_off(self, brokers, chance):
+        """Its connections to them are refused, or hang."""
+        if seat := self._victim(chance):
+            seconds = chance.uniform(1, 5) * self._settings.session_timeout
+            for proxy in chance.sample(seat.proxies, brokers):
+                chance.choice((proxy.refuse, proxy.stall))(seconds)
         return seat
 
     def _order(self, order, chance):
@@ -86,20 +107,23 @@ class Faults:
         seat.vacant_until, seat.leaves_at = 0, time.monotonic() + chance.uniform(5, 15)
         return is_new
 
-    def _kill_broker(self, chance):
-        self._broker.kill()
-        self._broker.start()
+    def _harm_broker(self, harm, role, chance):
+        self._cluster.wait_until_whole()
+        try:
+            node = self._cluster.node_that_is(role, self._settings, chance)
+        except (KafkaException, LookupError):  # an election is going on
+            return False
+        harm(node, chance)
         return True
 
-    def _add_partition(self, chance):
-        topic = self._settings.topics.readings
+    def _add_partition(self, topics, chance):
+        topic = chance.choice(topics)
         try:
             admin = clients.connect(self._settings)
             count = len(clients.partition_numbers(admin, topic)) + 1
             admin.create_partitions([NewPartitions(topic, count)])[topic].result()
-        except (KafkaException, clients.BrokerError):  # the broker is still coming back
+        except (KafkaException, clients.BrokerError):  # a broker is still coming back
             return False
-        self._recorder.follow([topic], range(count))
         return True
 
     def _revise(self, command, chance):
@@ -107,7 +131,7 @@ class Faults:
         try:
             store = revisions.InterruptedStore(self._settings, kill)
             command(store, chance.choice(("pumps", "pumps", "paper")), chance.randrange(1, 1000))
-        except (KafkaException, clients.BrokerError):  # the broker is still coming back
+        except (KafkaException, clients.BrokerError):  # a broker is still coming back
             return False
         return True
 
