@@ -7,6 +7,7 @@ import numpy as np
 
 from siameseduo import ActiveLearner
 from siameseduo.learning.registry import METHODS
+from siameseduo.worker.predictions import numbers
 
 
 def exercise(learner: ActiveLearner, run: str) -> None:
@@ -19,6 +20,7 @@ def exercise(learner: ActiveLearner, run: str) -> None:
 
 
 if __name__ == "__main__":
+    numbers([0.0], ["normal"], np.ones((1, 1)))
     waves = ActiveLearner(options={"series": 32})
     waves.teach((np.sin(np.arange(32) / period).tolist(), period) for period in (1, 2))
     for method in METHODS:

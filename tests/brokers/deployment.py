@@ -125,7 +125,7 @@ class Deployment:
         assert "is running" in shadow.log, shadow.log
         return shadow
 
-    def run(self, *arguments, input=""):
+    def run(self, *arguments, input="", environment=None):
         """A `siameseduo` command against this deployment."""
         command = [
             sys.executable,
@@ -135,7 +135,10 @@ class Deployment:
             "--config",
             self.config,
         ]
-        return subprocess.run(command, input=input, capture_output=True, text=True, timeout=300)
+        variables = os.environ | (environment or {})
+        return subprocess.run(
+            command, input=input, capture_output=True, text=True, timeout=300, env=variables
+        )
 
     def send(self, topic, messages, key=None, **options):
         """`topic` is a role, such as "readings", or a name. Bytes go as they are."""

@@ -1,12 +1,12 @@
 """An owner's thread, with a lease that is kept in memory."""
 
 import threading
-from dataclasses import replace
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
 import pytest
 from confluent_kafka import KafkaError, KafkaException
+from msgspec import structs
 
 from siameseduo.kafka.clients import connect
 from siameseduo.learning.papers.method import PaperTrainer
@@ -104,7 +104,7 @@ def test_a_label_that_kills_every_owner_becomes_a_dead_letter(partition, monkeyp
 )
 def test_under_suspicion_reports_go_in_runs_until_one_fails(kinds, tries, sizes):
     records = [
-        r if kind == "l" else replace(r, headers=())
+        r if kind == "l" else structs.replace(r, headers=())
         for kind, r in zip(kinds, RECORDS, strict=False)
     ]
     assert [len(step) for step in module._in_steps(records, tries)] == sizes

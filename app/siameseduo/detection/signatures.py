@@ -18,11 +18,9 @@ def packed(signature: Floats) -> bytes:
 
 
 def unpacked(signatures: Sequence[bytes], width: int) -> Floats:
-    stack = np.zeros((len(signatures), WHOLE + EACH * width), np.float32)
-    for row, signature in zip(stack, signatures, strict=True):
-        values = np.frombuffer(signature, "<f2")[: len(row)]
-        row[: len(values)] = values
-    return stack
+    size = 2 * (WHOLE + EACH * width)
+    joined = b"".join([each[:size].ljust(size, b"\0") for each in signatures])
+    return np.frombuffer(joined, "<f2").astype(np.float32).reshape(-1, size // 2)
 
 
 def directions(stack: Floats, kinds: Sequence[int]) -> Floats:

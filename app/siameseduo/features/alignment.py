@@ -1,7 +1,6 @@
 """Values that come in separate messages, gathered into a row for each moment."""
 
 from collections import Counter
-from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any
 
@@ -13,7 +12,6 @@ from siameseduo.messages.records import Reading
 _OPEN_ROWS = 3
 
 
-@dataclass(slots=True)
 class PreparedReading(Reading):
     """A row has the id and time of its first value, and the record of the one that closed it."""
 

@@ -80,7 +80,7 @@ class Notices:
         for reading in readings:
             with suppress(InputError):
                 self.note_fields(
-                    fields_of(reading.features) if isinstance(reading.features, dict) else {}
+                    fields_of(reading.features) if isinstance(reading.features, Mapping) else {}
                 )
 
     def note_fields(self, fields: Mapping[str, Any]) -> None:

@@ -19,6 +19,7 @@ from siameseduo.limits import FIELDS, NAME_LENGTH
 from siameseduo.messages.quality import without_bad
 from siameseduo.messages.records import Reading
 from siameseduo.messages.sessions import Birth, Changes, Death
+from siameseduo.messages.shapes import Numbers
 from siameseduo.messages.values import RATE, number
 from siameseduo.settings.model import ModelSettings
 
@@ -71,6 +72,8 @@ class Preparer:
         made = aligner.made if aligner else []
         for reading, own in zip(readings, sources, strict=True):
             values: Any = reading.features
+            if type(values) is Numbers:
+                values = values.as_dict()
             if type(values) is dict and len(values) == 1 and aligner and self.schema:
                 [(name, value)] = values.items()  # the usual message, quickly
                 if name in self._plain and type(value) in _SCALARS:

@@ -14,6 +14,7 @@ from siameseduo.errors import InputError
 from siameseduo.features.clock import PATIENCE, SourceClock, Timing
 from siameseduo.features.joins import LastValues, join
 from siameseduo.features.notices import Notices
+from siameseduo.features.packed import matrix_of
 from siameseduo.features.preparation import Preparer, Refused, SourceValues, Under
 from siameseduo.features.schema import ABSENT, Schema, Skipped
 from siameseduo.features.summaries import summary_names
@@ -198,7 +199,7 @@ class _Steps:
 
     def parse(self, readings: Sequence[Reading], refused: Refused, counts: Counter[str]) -> Rows:
         skipped = Skipped()
-        matrix, causes = self._fields.matrix([reading.features for reading in readings], skipped)
+        matrix, causes = matrix_of(self._fields, [one.features for one in readings], skipped)
         for (kind, _, _), count in skipped.items():
             counts[kind] += count
         self.notices.note_skipped(skipped)

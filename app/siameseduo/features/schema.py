@@ -204,7 +204,7 @@ class Schema:
 
     def vector(self, features: Features) -> Floats:
         """NaN stands for a missing value. Nothing is infinite."""
-        return self._cleaned(np.array(self._values(features)))
+        return self.cleaned(np.array(self._values(features)))
 
     def matrix(
         self, rows: Sequence[Features], skipped: Skipped | None = None
@@ -218,7 +218,7 @@ class Schema:
         with suppress(TypeError, ValueError, LookupError, OverflowError):
             matrix = self._picked(rows).reshape(shape) if self.named else np.array(rows, np.float64)
             if matrix.shape == shape and not self.flags:
-                return self._cleaned(matrix), {}
+                return self.cleaned(matrix), {}
         matrix, filled, causes = np.empty(shape), 0, {}
         for index, row in enumerate(rows):
             try:
@@ -226,7 +226,7 @@ class Schema:
                 filled += 1
             except InputError as error:
                 causes[index] = str(error)
-        return self._cleaned(matrix[:filled]), causes
+        return self.cleaned(matrix[:filled]), causes
 
     def _picked(self, rows: Sequence[Any]) -> Floats:
         """Packing is quickest, but takes only numbers; NumPy also takes null and digits as text."""
@@ -286,7 +286,7 @@ class Schema:
         if skipped is not None:
             skipped.update((kind, name, str(given[name])[:40]) for name, kind in causes.items())
 
-    def _cleaned(self, values: Floats) -> Floats:
+    def cleaned(self, values: Floats) -> Floats:
         values[np.isinf(values)] = nan
         if self.missing and self.window is None:
             values[np.isin(values, sentinels(self.missing))] = nan

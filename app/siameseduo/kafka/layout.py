@@ -1,4 +1,8 @@
-"""How many partitions the models are spread over. The first start fixes that for good."""
+"""How many partitions the models are spread over, and which release's workers may serve them.
+
+Workers of two formats never share the work, since the older would misread what the newer stores.
+Each reads the layout as it starts, and refuses one of a later format.
+"""
 
 import logging
 from collections.abc import Iterator
@@ -7,14 +11,16 @@ import orjson
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka.clients import partition_numbers, read_topic
+from siameseduo.kafka.clients import TIMEOUT, as_broker_error, partition_numbers, read_topic
 from siameseduo.kafka.sending import Outgoing, send_all
 from siameseduo.kafka.state import LAYOUT, LOST, Partitioning, Parts, chunks
 from siameseduo.kafka.topics import INTERNAL
 from siameseduo.settings import Settings
-from siameseduo.storage.packing import pack
+from siameseduo.storage.packing import FORMAT, pack
 
 log = logging.getLogger(__name__)
+
+NOT_UPGRADED = "the workers of an earlier release have yet to hand over: try again when they have"
 
 
 def settle_layout(admin: AdminClient, settings: Settings, own: Parts) -> int:
@@ -25,10 +31,8 @@ def settle_layout(admin: AdminClient, settings: Settings, own: Parts) -> int:
     names = [getattr(settings.topics, role) for role in INTERNAL]
     sizes = {name: len(partition_numbers(admin, name)) for name in names}
     if LAYOUT not in own:
-        own[LAYOUT] = pack(Partitioning(min(sizes.values())))
-        topic, pieces = settings.topics.state, chunks(None, LAYOUT, own[LAYOUT])
         send_all(settings, _lost_models(settings))
-        send_all(settings, (Outgoing(topic, **vars(chunk), partition=0) for chunk in pieces))
+        _write(settings, own, min(sizes.values()))
     count = LAYOUT.read(own[LAYOUT], f"the topic {settings.topics.state}").partitions
     for name, size in sizes.items():
         if size < count:
@@ -38,6 +42,30 @@ def settle_layout(admin: AdminClient, settings: Settings, own: Parts) -> int:
                 "topic %s has %d partitions; models stay on the first %d", name, size, count
             )
     return count
+
+
+def is_upgraded(own: Parts) -> bool:
+    return (layout := LAYOUT.one_in(own)) is None or layout.format == FORMAT
+
+
+def upgrade(admin: AdminClient, settings: Settings, own: Parts) -> bool:
+    """Keep earlier releases out from now on. False, with nothing changed, while any still runs."""
+    if is_upgraded(own):
+        return True
+    with as_broker_error(f"look up the group {settings.name}"):
+        groups = admin.describe_consumer_groups([settings.name], request_timeout=TIMEOUT)
+        if groups[settings.name].result().members:
+            return False
+    _write(settings, own, LAYOUT.read(own[LAYOUT]).partitions)
+    return True
+
+
+def _write(settings: Settings, own: Parts, partitions: int) -> None:
+    data, topic = pack(Partitioning(partitions, FORMAT), FORMAT), settings.topics.state
+    send_all(
+        settings, (Outgoing(topic, **vars(c), partition=0) for c in chunks(None, LAYOUT, data))
+    )
+    own[LAYOUT] = data
 
 
 def _lost_models(settings: Settings) -> Iterator[Outgoing]:

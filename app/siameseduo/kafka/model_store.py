@@ -17,7 +17,7 @@ from siameseduo.kafka.archive import ModelArchive, entry_record
 from siameseduo.kafka.clients import cause_of, connect
 from siameseduo.kafka.heartbeats import Heartbeat, is_summarised, running_workers
 from siameseduo.kafka.journal import home
-from siameseduo.kafka.layout import settle_layout
+from siameseduo.kafka.layout import NOT_UPGRADED, settle_layout, upgrade
 from siameseduo.kafka.lease import Changes, Lease
 from siameseduo.kafka.state import LAYOUT, LOST, VERSIONS, Parts, read_state
 from siameseduo.kafka.stored import example_record
@@ -38,8 +38,13 @@ class ModelStore:
     def __init__(self, settings: Settings, by: str | None = None) -> None:
         """`by` is whoever runs the command."""
         self.settings, self.by, self.admin = settings, by, connect(settings)
-        own = read_state(settings, [0], lambda part: part == LAYOUT).own
-        self._homes = settle_layout(self.admin, settings, own)
+        self._own = read_state(settings, [0], lambda part: part == LAYOUT).own
+        self._homes = settle_layout(self.admin, settings, self._own)
+
+    def upgrade(self) -> None:
+        """Before anything is written."""
+        if not upgrade(self.admin, self.settings, self._own):
+            raise InputError(NOT_UPGRADED)
 
     def home(self, name: str) -> int:
         return home(name, self._homes)
@@ -80,6 +85,7 @@ class ModelStore:
         return Entry(uuid.uuid4().hex, *about, undoes=undoes)  # type: ignore[arg-type]
 
     def write(self, name: str, changes: Callable[[Parts], Changes]) -> None:
+        self.upgrade()
         for attempt in range(1, _ATTEMPTS + 1):
             try:
                 with closing(Lease(self.settings, self.home(name))) as lease:

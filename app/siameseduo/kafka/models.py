@@ -211,5 +211,6 @@ def _carry_on(model: Model, stored: Parts, exactly: Entry | None) -> None:
                 kept.add(Action(exactly.at, exactly.by, "taken back"))
                 kept.review = review or kept.review
     for keyed, items in own:
-        keyed.items |= items
+        for name, item in items.items():
+            keyed.put(name, item)
     model.kept.items = events | model.kept.items

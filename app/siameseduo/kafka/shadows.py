@@ -66,6 +66,7 @@ class Shadows:
 
     def note(self, text: str) -> Entry:
         """In the history, where a shadow that is running hears of it and ends."""
+        self._store.upgrade()
         entry = self._store.command("shadow", text)
         topic, partition = self._store.settings.topics.examples, self._store.home(self._name)
         chunk = entry_record(self._name, entry)

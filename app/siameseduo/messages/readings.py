@@ -16,8 +16,9 @@ __all__ = ["Features", "Reading", "ReadingDecoder", "UnavailableError"]
 
 
 class ReadingDecoder:
-    def __init__(self, settings: InputSettings) -> None:
-        self._settings = settings
+    def __init__(self, settings: InputSettings, packs: bool = False) -> None:
+        """If it `packs`, the features of the usual message come as `Numbers`, not as a dict."""
+        self._settings, self._packs = settings, packs
         self._readers: dict[str, tuple[TopicReader, Shortcut | None]] = {}
         self._registry: Registry | None = None
         if settings.registry:
@@ -59,5 +60,5 @@ class ReadingDecoder:
     def _reader(self, topic: str) -> tuple[TopicReader, Shortcut | None]:
         if topic not in self._readers:
             reader = TopicReader(self._settings.layout_for(topic), self._registry)
-            self._readers[topic] = reader, shortcut_for(reader, self.blocks)
+            self._readers[topic] = reader, shortcut_for(reader, self.blocks, self._packs)
         return self._readers[topic]

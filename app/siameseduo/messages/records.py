@@ -3,10 +3,10 @@
 import re
 from codecs import BOM_UTF8
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import orjson
+from msgspec import Struct
 
 from siameseduo.errors import InputError
 from siameseduo.limits import MESSAGE_BYTES
@@ -15,10 +15,7 @@ from siameseduo.limits import MESSAGE_BYTES
 _NOT_FINITE = re.compile(rb'("(?>(?:[^"\\]++|\\.)*)"?)|-?(?:NaN|nan|Infinity|inf)', re.DOTALL)
 
 
-@dataclass(slots=True)
-class Record:
-    """aiokafka's records have these attributes too, and are used as they come."""
-
+class Record(Struct, gc=False):
     topic: str
     partition: int
     offset: int
@@ -31,8 +28,7 @@ class Record:
 Features = Mapping[str, Any] | Sequence[Any]
 
 
-@dataclass(slots=True)
-class Reading:
+class Reading(Struct, gc=False):
     id: str
     model: str
     source: str

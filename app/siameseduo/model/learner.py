@@ -126,7 +126,7 @@ class ActiveLearner:
         name = None if label is None else class_name(label)
         id, span = range_id(source, start, end), (source, start, end)
         # Clocks can step back, and the range given last must stand.
-        now = max([time.time(), *(item.given_at for item in model.ranges.items.values())])
+        now = max(time.time(), model.ranges.latest)
         self._learn([RangeLabel(id, model.name, name, now, *span, None, pinned, sample)])
 
     def review(

@@ -22,6 +22,7 @@ from siameseduo.model.queries.requests import QueryRequest, thin
 from siameseduo.monitoring.conditions import NO_ROW, conditions_of
 from siameseduo.monitoring.gathering import Gatherer
 from siameseduo.monitoring.monitor import Monitor, StoredPart
+from siameseduo.monitoring.row_trends import RowTrends
 from siameseduo.monitoring.seen import Seen
 from siameseduo.monitoring.sources import Source
 from siameseduo.monitoring.tolerance import Wander, past_limits
@@ -160,7 +161,7 @@ class Scoring:
             labels[row], novel[row] = None, False
         # 4
         abnormal: dict[int, float] = {}
-        trends = monitor.trends(raw, sources, taken)
+        trends = RowTrends(raw, sources, taken, settings.trend)
         if settings.is_watched:
             judged = settled & self._knows_normal
             conditions = conditions_of(settings, labels, novel)
@@ -168,10 +169,13 @@ class Scoring:
                 conditions[row] = None
             for row in blank:
                 conditions[row] = NO_ROW
-            said = {made[row]: (conditions[row], row) for row in np.flatnonzero(usable).tolist()}
+            row_of = np.full(len(heard), -1)
+            row_of[np.array(made, int)[usable]] = np.flatnonzero(usable)
+            conditions.append(NO_ROW)
+            said = [conditions[row] for row in row_of.tolist()], row_of.tolist()
             about = parsed, heard, on_time, muted, schema.fields.names
             anomalies = monitor.detect(*about) if settings.detect else {}
-            seen = Seen(said, anomalies, muted, raw.matrix, matrix, trends, schema.names)
+            seen = Seen(*said, anomalies, muted, raw.matrix, matrix, trends, schema.names)
             abnormal = monitor.follow(parsed.readings, heard, timings, seen, now)
         monitor.finish(heard, now)
         # 5
@@ -263,7 +267,7 @@ class Scoring:
         schema: Schema,
         rows: Rows,
         scores: Scores,
-        trends: Sequence[bytes],
+        trends: RowTrends,
         abnormal: dict[int, float],
         most_requests: int,
     ) -> Report:
@@ -292,7 +296,7 @@ class Scoring:
             )
             record = reading.record
             span, offset = (span_of_row[row], record.offset) if record else (None, 0)
-            trend = Trend(trends[row], columns) if trends[row] else None
+            trend = Trend(points, columns) if (points := trends[row]) else None
             report.requests.append(QueryRequest(candidate, span, offset, trend, abnormal.get(row)))
         report.readings += len(rows.readings)
         return report

@@ -34,8 +34,8 @@ class Anomalies:
     ) -> dict[int, Finding | str]:
         """By reading: what is new of an episode, or why that ends."""
         numbers = {source: self._slot_of(source).number for source in dict.fromkeys(sources)}
-        rows = np.flatnonzero(taken)
-        slots = np.array([numbers[source] for source in sources])
+        slots, rows = np.array([numbers[source] for source in sources]), np.flatnonzero(taken)
+        rows = rows[slots[rows].argsort(kind="stable")]  # so that each state stays in the cache
         times = np.array([reading.time for reading in parsed.readings])
         values = parsed.matrix[rows]
         values[muted[rows]] = np.nan

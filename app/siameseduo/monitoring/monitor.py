@@ -13,9 +13,8 @@ from siameseduo.features.reader import RecentReadings, Rows
 from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Mask
 from siameseduo.messages.readings import Reading
-from siameseduo.monitoring import trends
 from siameseduo.monitoring.anomalies import Anomalies
-from siameseduo.monitoring.conditions import NO_ROW, Condition, ConditionRules
+from siameseduo.monitoring.conditions import Condition, ConditionRules
 from siameseduo.monitoring.evidence import Evidence
 from siameseduo.monitoring.mutes import MUTES, Mutes
 from siameseduo.monitoring.seen import Seen, show_evidence
@@ -46,6 +45,10 @@ class Monitor:
 
     def configure(self, settings: ModelSettings) -> None:
         self.settings = self.rules.settings = settings
+
+    @property
+    def has_updates(self) -> bool:
+        return bool(self.rules.updates or self._offers)
 
     def take_updates(self) -> tuple[list[SourceUpdate], list[BaselineOffer]]:
         updates = self.rules.updates, self._offers
@@ -144,18 +147,19 @@ class Monitor:
         """Gives, by row, when its source's abnormal period began, if it is in one."""
         rules, table, abnormal = self.rules, self.sources, {}
         wait, looks_for_frozen = self.settings.silent_after or inf, self.settings.frozen_after
-        told, no_row, anomalies = len(rules.updates), (NO_ROW, -1), seen.anomalies
+        told, anomalies, offline = len(rules.updates), seen.anomalies, self._offline
         self._names = seen.names
-        each = zip(readings, sources, timings, seen.muted.tolist(), strict=True)
-        for index, (reading, source, timing, is_muted) in enumerate(each):
+        columns = readings, sources, timings, seen.muted.tolist(), seen.conditions, seen.rows
+        for index, reading, source, timing, is_muted, condition, row in zip(count(), *columns):
             if timing >= LATE:
                 continue
             own, time = source.state.condition, reading.time
-            condition, row = seen.said.get(index, no_row)
             assert own is not None
-            if self._offline:
+            if offline:
                 self._move_fleet_time(source, time, timing)
-            table.hear(source, self.fleet_time if self._offline else now)
+                table.hear(source, self.fleet_time)
+            elif source.state.heard != now:
+                table.hear(source, now)
             is_calm = own.announced and not (own.period or own.open or own.leap or timing)
             is_calm = is_calm and index not in anomalies and type(own.anomaly) is str
             if is_muted:
@@ -174,21 +178,6 @@ class Monitor:
                     self.caused_by |= dict.fromkeys(range(told, len(rules.updates)), reading)
                 told = len(rules.updates)
         return abnormal
-
-    def trends(self, rows: Rows, sources: Sequence[Source], taken: Mask) -> list[bytes]:
-        """Each row's source's trend, as it was at that row."""
-        step, due, readings = self.settings.trend / trends.POINTS, [], rows.readings
-        for row in np.flatnonzero(taken).tolist() if step else ():
-            state, time = sources[row].state, readings[row].time
-            if not -step < time - state.trend_time < step:
-                state.trend_time = time
-                due.append(row)
-        new = trends.points([readings[row].time for row in due], rows.matrix[due])
-        held: list[bytes] = []
-        for row, point in zip(due, new, strict=True):
-            held += [source.state.trend for source in sources[len(held) : row]]
-            sources[row].state.trend = trends.extended(sources[row].state.trend, point)
-        return held + [source.state.trend for source in sources[len(held) :]]
 
     def finish(self, sources: Iterable[Source], now: float) -> None:
         """After a batch."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from siameseduo.learning.method import Floats, Mask
 from siameseduo.monitoring.conditions import NO_ROW, ConditionRules
 from siameseduo.monitoring.evidence import Evidence, hours_around
+from siameseduo.monitoring.row_trends import RowTrends
 from siameseduo.monitoring.sources import Source
 from siameseduo.monitoring.trends import first_time
 from siameseduo.monitoring.updates import Finding
@@ -14,13 +15,14 @@ from siameseduo.monitoring.updates import Finding
 @dataclass(frozen=True)
 class Seen:
     # By reading:
-    said: dict[int, tuple[str | None, int]]  # its row's condition and index
+    conditions: Sequence[str | None]  # of its row
+    rows: Sequence[int]  # that row's index, or -1
     anomalies: dict[int, Finding | str]
     muted: Mask
     # By row:
     raw: Floats
     matrix: Floats  # as the classifier saw it
-    trends: Sequence[bytes]
+    trends: RowTrends
     names: Sequence[str]
 
 
@@ -28,7 +30,7 @@ def show_evidence(
     rules: ConditionRules, told: int, source: Source, id: str, seen: Seen, index: int
 ) -> None:
     """With the source's updates after `told`. An open event gets each new stretch of trend."""
-    own, (condition, row) = source.state.condition, seen.said.get(index, (NO_ROW, -1))
+    own, condition, row = source.state.condition, seen.conditions[index], seen.rows[index]
     trend = seen.trends[row] if row >= 0 else source.state.trend
     assert own is not None
     if told == len(rules.updates) and trend and first_time(trend) > own.shown:

@@ -32,8 +32,8 @@ def first_time(trend: bytes) -> float:
     return float(struct.unpack_from("<d", trend)[0])
 
 
-def extended(trend: bytes, point: bytes) -> bytes:
-    return trend[(1 - POINTS) * len(point) :] + point
+def point_bytes(width: int) -> int:
+    return _point(width).itemsize
 
 
 @dataclass(frozen=True, slots=True)

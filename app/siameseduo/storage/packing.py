@@ -17,7 +17,7 @@ from siameseduo.errors import InputError
 from siameseduo.learning.method import State
 
 FORMAT = 2
-# Format 2 only adds to what the topics hold, so that a worker of format 1 can still open them.
+# Format 2 only adds to what the topics hold, so a command of format 1 can still read the examples.
 TOPIC_FORMAT = 1
 # Stands in the tree for an array. Not valid Unicode, so no name from a message can be it.
 _ARRAY = "\udfff"

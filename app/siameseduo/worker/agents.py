@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 _TICK = 0.02
 _COMMIT_EVERY = 5.0
 _CHECKPOINT_BYTES_A_SECOND, _LONGEST_CHECKPOINT_GAP = 500_000, 60.0
-_JOINING = "joining the consumer group"
+JOINING = "joining the consumer group"
 
 
 class Agents:
@@ -51,7 +51,6 @@ class Agents:
         self._agent("learn", self._owner_wants, self._learn)
         app.on_partitions_revoked.connect(self._revoked)  # type: ignore[arg-type]
         app.on_partitions_assigned.connect(self._assigned)  # type: ignore[arg-type]
-        context.health.waiting(_JOINING)
 
     async def run(self) -> None:
         """Report and commit until cancelled. Raises whatever must end the worker."""
@@ -193,7 +192,7 @@ class Agents:
 
     async def _revoked(self, app: Any, revoked: set[Partition], /, **signal: Any) -> None:
         self._context.settled.clear()
-        self._context.health.waiting(_JOINING)
+        self._context.health.waiting(JOINING)
         if revoked:
             await self.commit(timeout=1.5, handing_over=True)
         self._feed.interrupt()
@@ -216,5 +215,5 @@ class Agents:
         self._feed.interrupt()
         self._member_at = time.monotonic()
         self._context.settled.set()
-        self._context.health.ready(_JOINING)
+        self._context.health.ready(JOINING)
         log.info("assigned %d partitions; learning on %s", len(assigned), sorted(owned))

@@ -1,7 +1,7 @@
 """What a worker's agents share."""
 
 import threading
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from confluent_kafka.admin import AdminClient
 
@@ -10,6 +10,7 @@ from siameseduo.worker.health import Health
 from siameseduo.worker.metrics import Metrics
 from siameseduo.worker.model_limit import ModelLimit
 from siameseduo.worker.outbox import Outbox
+from siameseduo.worker.turns import Turns
 
 
 @dataclass(frozen=True)
@@ -21,3 +22,4 @@ class WorkerContext:
     health: Health
     admin: AdminClient | None  # None where the journal cannot be trimmed
     settled: threading.Event  # clear during a rebalance
+    turns: Turns = field(default_factory=Turns)

@@ -17,7 +17,7 @@ import aiokafka
 import faust
 from aiokafka.consumer import fetcher, subscription_state
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
-from aiokafka.errors import IllegalStateError, KafkaError
+from aiokafka.errors import IllegalStateError, InconsistentGroupProtocolError, KafkaError
 from aiokafka.record import default_records, memory_records
 from faust.app.base import BootStrategy
 from faust.tables.manager import TableManager
@@ -27,6 +27,7 @@ from siameseduo.errors import BrokerError
 from siameseduo.kafka.topics import is_readings_topic
 from siameseduo.messages.records import Record
 from siameseduo.settings import Settings
+from siameseduo.storage.packing import FORMAT
 
 Partition = tuple[str, int]
 Fetch = Mapping[Partition, Sequence[Record]]
@@ -67,6 +68,10 @@ class _Lenient(bytearray):
 
 
 class _PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
+    def __iter__(self) -> Iterator[Record]:
+        """It saves a call for each record."""
+        return self._records_iterator or iter(())
+
     def _consumer_record(self, partition: Partition, raw: Any) -> Record:
         """Far quicker to make than aiokafka's own record."""
         topic, number = partition
@@ -111,6 +116,12 @@ fetcher.MemoryRecords, fetcher.PartitionRecords = _Batches, _PartitionRecords
 subscription_state.TopicPartitionState = _PartitionState
 
 
+class _Assignor(RoundRobinPartitionAssignor):  # type: ignore[misc]
+    """A group admits only members that know its assignor, so none of another format joins."""
+
+    name = f"siameseduo-{FORMAT}"
+
+
 class _Thread(driver.AIOKafkaConsumerThread):
     app: "GroupApp"
 
@@ -121,13 +132,14 @@ class _Thread(driver.AIOKafkaConsumerThread):
             "client_id": settings.name,
             "fetch_max_wait_ms": self.app.fetch_wait_ms,  # Faust fixes it at 1500
             "request_timeout_ms": session_ms + 4000,
-            "heartbeat_interval_ms": min(1000, session_ms // 3),
+            "heartbeat_interval_ms": min(300, session_ms // 3),  # how soon a rebalance is heard of
+            "max_partition_fetch_bytes": 4 << 20,  # so that a batch has several readings a source
             "metadata_max_age_ms": 5000,  # how soon new partitions and topics are found
         }
         return aiokafka.AIOKafkaConsumer(
             bootstrap_servers=[address.strip() for address in settings.broker.split(",")],
             group_id=settings.name,
-            partition_assignment_strategy=[RoundRobinPartitionAssignor],
+            partition_assignment_strategy=[_Assignor],
             enable_auto_commit=False,
             auto_offset_reset="earliest",
             isolation_level="read_committed",
@@ -373,6 +385,8 @@ class GroupApp(faust.App):
     async def _reading(self, call: Coroutine[Any, Any, Result]) -> Result:
         try:
             return await self._in_thread(call)
+        except InconsistentGroupProtocolError as error:
+            raise BrokerError("cannot join the group: it has workers of another release") from error
         except KafkaError as error:
             raise BrokerError(f"cannot read from Kafka: {error}") from error
 

@@ -23,6 +23,9 @@ from siameseduo.worker.journal_applier import Applied, JournalApplier
 log = logging.getLogger(__name__)
 
 _BATCH = 500
+# A commit costs much the same for one record as for many. So the next begins no sooner after it
+# than so many times its CPU, or so many seconds.
+_PACE, _LONGEST_PACE = 10, 0.5
 _TRIM_EVERY = 30.0
 _TRAINING_PATIENCE = 10
 _FAILURES_IN_A_ROW = 5
@@ -35,8 +38,6 @@ _NOT_ALLOWED = (
 _GO_SINGLY, _PASS_OVER = 2, 5
 _FATAL = "training on it ended or hung the worker, again and again"
 _first_try = threading.Lock()  # one at a time, so that a crash counts against the right record
-# Reports are many small steps, on which threads would only waste time in passing the GIL.
-_reporting = threading.Lock()
 
 
 class LearnAgent(threading.Thread):
@@ -55,6 +56,7 @@ class LearnAgent(threading.Thread):
         self._stopping = threading.Event()
         self._holding = self._has_tried = False
         self._failures: list[float] = []  # their times, since the last commit
+        self._examples = ExampleIndex(context.settings, partition)
         self._trimmed = (0, float("-inf"))  # how far, and when
         self.rewinds: SimpleQueue[int] = SimpleQueue()  # offsets to fetch from
         self.position: int | None = None
@@ -63,7 +65,7 @@ class LearnAgent(threading.Thread):
     @property
     def wants_records(self) -> bool:
         """While it does not, the partition is paused."""
-        return self._holding and self._inbox.qsize() < 8
+        return self._holding and self._inbox.qsize() < 16
 
     def offer(self, records: Sequence[Record]) -> None:
         self._inbox.put(records)
@@ -120,8 +122,8 @@ class LearnAgent(threading.Thread):
 
     def _serve(self, lease: Lease) -> None:
         context = self._context
-        examples = ExampleIndex(context.settings, self._partition)
-        applier = JournalApplier(context.settings, lease.models, context.model_limit, examples.find)
+        archive = self._examples.find
+        applier = JournalApplier(context.settings, lease.models, context.model_limit, archive)
         for queries in applier.open_models():
             self._progress()
             for query in queries:  # the last owner may have died before it sent them
@@ -147,10 +149,13 @@ class LearnAgent(threading.Thread):
                 if record.offset == expected:
                     records.append(record)
                     expected, gaps = expected + 1, 0
+            started, cpu = time.monotonic(), time.thread_time()
             for start in range(0, len(records), _BATCH):
                 if not self._stopping.is_set():
                     commit = self._commit if self._has_tried else self._first_commit
                     commit(lease, applier, records[start : start + _BATCH])
+            pace = min(_PACE * (time.thread_time() - cpu), _LONGEST_PACE)
+            self._stopping.wait(started + pace - time.monotonic())
 
     def _first_commit(
         self, lease: Lease, applier: JournalApplier, records: Sequence[Record]
@@ -182,7 +187,7 @@ class LearnAgent(threading.Thread):
         """
         # 1
         self._context.health.progress(self.name, _TRAINING_PATIENCE)
-        with nullcontext() if any(map(is_label, records)) else _reporting:
+        with nullcontext() if any(map(is_label, records)) else self._context.turns.lock:
             started = time.perf_counter()
             applied = applier.apply(records, time.time())
             seconds = time.perf_counter() - started

@@ -6,25 +6,26 @@ times and probabilities are written at once into rows of a template, and only na
 
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from orjson import dumps
 
+from siameseduo.learning.jit import kernel
+from siameseduo.learning.method import Bytes, Floats, Integers
 from siameseduo.model.scoring import Scored
 from siameseduo.times import FIRST, LAST
 
 _MILLION = 1_000_000
 _THOUSANDS = np.array([list(b"%03d" % number) for number in range(1000)], np.uint8)
 _OPENING = b'"timestamp":"'
-_SECOND = slice(len(_OPENING), len(_OPENING) + len("2026-01-01T00:00:00"))
+_POINT = len(_OPENING) + len("2026-01-01T00:00:00")
+_SECOND = slice(len(_OPENING), _POINT)
 
 
 def encode_predictions(model: str, scored: Scored) -> list[bytes]:
     """Probabilities have six decimals."""
     readings = scored.rows.readings
-    rows = _numbers([reading.time for reading in readings], scored)
+    rows = numbers([reading.time for reading in readings], scored.classes, scored.probabilities)
     about = b',"model":%b,"model_version":%d,"source":' % (dumps(model), scored.version)
     labels = {label: b',"label":%b,' % dumps(label) for label in (None, *scored.classes)}
     ends = b"false}", b"true}"
@@ -35,30 +36,43 @@ def encode_predictions(model: str, scored: Scored) -> list[bytes]:
     ]
 
 
-def _numbers(times: Sequence[float], scored: Scored) -> list[bytes]:
-    template, units, decimals = _template(tuple(scored.classes))
+def numbers(times: Sequence[float], classes: Sequence[str], chances: Floats) -> list[bytes]:
+    template, units = _template(tuple(classes))
     rows = np.tile(template, (len(times), 1))
     seconds, fraction = np.divmod(np.rint(np.clip(times, FIRST, LAST) * 1e6).astype(int), _MILLION)
     distinct, which = np.unique(seconds, return_inverse=True)
     rows[:, _SECOND] = distinct.view("datetime64[s]").astype("S19")[:, None].view(np.uint8)[which]
 
-    millionths = np.rint(np.fmax(scored.probabilities, 0) * np.float64(_MILLION)).astype(np.int32)
-    rows[:, units] += millionths >= _MILLION
-    fractions = np.column_stack([fraction.astype(np.int32), millionths % _MILLION])
-    halves = np.stack(np.divmod(fractions, 1000), axis=2)
-    rows[:, decimals] = _THOUSANDS.take(halves, axis=0).reshape(len(rows), -1)
+    _write_decimals(rows, fraction, np.array(chances, np.float64, order="C"), units)
     return list(rows.view(f"S{len(template)}").ravel().tolist())
 
 
+@kernel
+def _write_decimals(rows: Bytes, microseconds: Integers, chances: Floats, units: Integers) -> None:
+    for row in range(len(rows)):
+        _write_six(rows, row, _POINT, microseconds[row])
+        for label, unit in enumerate(units):
+            chance = chances[row, label]
+            millionths = int(np.rint(chance * _MILLION)) if chance > 0 else 0
+            rows[row, unit] += millionths >= _MILLION
+            _write_six(rows, row, unit + 1, millionths % _MILLION)
+
+
+@kernel
+def _write_six(rows: Bytes, row: int, point: int, number: int) -> None:
+    high, low = divmod(number, 1000)
+    for digit in range(3):
+        rows[row, point + 1 + digit] = _THOUSANDS[high, digit]
+        rows[row, point + 4 + digit] = _THOUSANDS[low, digit]
+
+
 @lru_cache(4096)
-def _template(classes: tuple[str, ...]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
-    """Its bytes, where each probability's unit goes, and where all the decimals go."""
+def _template(classes: tuple[str, ...]) -> tuple[Bytes, Integers]:
+    """Its bytes, and where each probability's unit goes."""
     text = _OPENING + b'2026-01-01T00:00:00.000000Z","probabilities":{'
     units: list[int] = []
     for name in classes:
         text += b"," * bool(units) + dumps(name) + b":"
         units.append(len(text))
         text += b"0.000000"
-    points = np.array([_SECOND.stop, *(unit + 1 for unit in units)])
-    decimals = (points[:, None] + np.arange(1, 7)).ravel()
-    return np.frombuffer(text + b'},"novel":', np.uint8), np.array(units, int), decimals
+    return np.frombuffer(text + b'},"novel":', np.uint8), np.array(units, int)

@@ -9,16 +9,17 @@ import sys
 import threading
 import time
 from contextlib import AsyncExitStack
+from itertools import count
 
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.kafka.clients import connect, is_embedded
 from siameseduo.kafka.follower import StateFollower
-from siameseduo.kafka.layout import settle_layout
+from siameseduo.kafka.layout import settle_layout, upgrade
 from siameseduo.notify.channels import channels_of
 from siameseduo.settings import Settings
 from siameseduo.worker import startup, web
-from siameseduo.worker.agents import Agents
+from siameseduo.worker.agents import JOINING, Agents
 from siameseduo.worker.context import WorkerContext
 from siameseduo.worker.faust_internals import GroupApp
 from siameseduo.worker.feed import ReadingsFeed
@@ -94,6 +95,9 @@ async def _serve(
     while not await asyncio.to_thread(follower.wait_for, lambda: follower.caught_up, 0.5):
         pass
     homes = await asyncio.to_thread(settle_layout, admin, settings, follower.own)
+    health.done(_READING_STATE)
+    await _stand_by(admin, settings, follower)
+    health.waiting(JOINING)
 
     outbox, model_limit = (
         Outbox(settings, homes, metrics),
@@ -112,7 +116,6 @@ async def _serve(
         LabelAgent(settings, admin, follower, outbox),
     )
     agents = Agents(app, context, scorer, labeller, homes)
-    health.done(_READING_STATE)
     stack.push_async_callback(app.stop)
     stack.push_async_callback(agents.stop)
     jobs = [app.start(), agents.run(), feed.watch(), lag.measure(app, agents.positions)]
@@ -125,6 +128,16 @@ async def _serve(
     finally:
         for task in tasks:
             task.cancel()
+
+
+async def _stand_by(admin: AdminClient, settings: Settings, follower: StateFollower) -> None:
+    """It counts as ready meanwhile, or a rolling update would never stop the old workers."""
+    for looks in count():
+        if await asyncio.to_thread(upgrade, admin, settings, follower.own):
+            return
+        if not looks:
+            log.info("standing by until the workers of an earlier release have stopped")
+        await asyncio.sleep(0.5)
 
 
 async def _mind(follower: StateFollower, health: Health) -> None:

@@ -36,7 +36,8 @@ class ScoreAgent:
 
     def __init__(self, context: WorkerContext, feed: ReadingsFeed, models: ServedModels) -> None:
         self._context, self._outbox, self._metrics = context, context.outbox, context.metrics
-        self._decoder, self.feed, self.models = ReadingDecoder(context.settings.input), feed, models
+        self._decoder = ReadingDecoder(context.settings.input, packs=True)
+        self.feed, self.models = feed, models
         self.sending = asyncio.Lock()  # a commit must see the outbox run empty
 
     async def handle(self, fetch: Fetched) -> None:
@@ -59,7 +60,7 @@ class ScoreAgent:
         by_model: dict[str, list[Reading]] = defaultdict(list)
         for reading in readings:
             by_model[reading.model].append(reading)
-        async with self.sending:
+        async with self.sending, self._context.turns.scoring():
             for record, cause in refusals:
                 self._outbox.dead_letter(record, cause, "score")
             for model, own in by_model.items():  # 3 and 4

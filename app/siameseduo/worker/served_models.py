@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 # Query requests in a report, or from one fetch. With many models each has fewer.
 _REQUESTS, _REPORTED_REQUESTS, FETCHED_REQUESTS = 256, 4096, 1024
 # Reports follow each other closely on a quiet stream, and further apart under load.
-_REPORT_GAP, _GAP_PER_READING, _LONGEST_GAP = 0.02, 0.0005, 0.25
+_REPORT_READINGS, _REPORT_GAPS = (0, 500, 25_000), (0.02, 0.27, 1.25)
 _GAP_PER_MODEL = 0.04
 _UPDATES_IN_AN_ENTRY = 2000
 
@@ -119,17 +119,17 @@ class ServedModels:
                 self._unreported.add(model)
 
     def report(self, everything: bool = False) -> None:
-        """Journal the reports that are due. One that fails has been taken, and is not met again."""
+        """Journal any updates, and the reports that are due. One that fails is not met again."""
         now = time.monotonic()
         for model in list(self._unreported):
             served = self._served.get(model)
-            if served and not everything and now < served.next_report:
-                continue
-            self._unreported.discard(model)
-            if served is None:
-                continue
+            if is_due := served is None or everything or now >= served.next_report:
+                self._unreported.discard(model)
             try:
-                self._report_on(model, served, now)
+                if served and served.scoring.monitor.has_updates:
+                    self._update(model, served)
+                if served and is_due:
+                    self._report_on(model, served, now)
             except BrokerError:
                 raise
             except Exception:
@@ -151,15 +151,16 @@ class ServedModels:
                     size += len(data or b"")
         return size
 
-    def _report_on(self, model: str, served: _Served, now: float) -> None:
-        scoring = served.scoring
-        updates, report = Updates(*scoring.monitor.take_updates()), scoring.take_report()
-        if (updates.sources or updates.baselines) and (schema := scoring.reader.schema):
+    def _update(self, model: str, served: _Served) -> None:
+        updates = Updates(*served.scoring.monitor.take_updates())
+        if schema := served.scoring.reader.schema:
             if not served.weights:  # updates mean nothing to a model with no schema
                 self._send_report(model, Report(schema))
             self._send_updates(model, updates)
-        if report:
-            gap = min(_LONGEST_GAP, _GAP_PER_READING * report.readings) + _REPORT_GAP
+
+    def _report_on(self, model: str, served: _Served, now: float) -> None:
+        if report := served.scoring.take_report():
+            gap = float(np.interp(report.readings, _REPORT_READINGS, _REPORT_GAPS))
             served.next_report = now + gap + _GAP_PER_MODEL * (len(self._served) - 1)
             report.topic_ids = dict(self._topic_ids)
             most_requests = share(_REPORTED_REQUESTS, len(self._served), least=64)

@@ -84,7 +84,7 @@ class ShadowProcess:
             else ShadowRecord(self._started.id, changed, time.time())
         )
         self._learner = stored.learner if stored and goes_on else None
-        self._decoder, self._queue = ReadingDecoder(store.settings.input), Interleaver()
+        self._decoder, self._queue = ReadingDecoder(store.settings.input, packs=True), Interleaver()
         self._behind: set[Place] = set()
         self._places: set[Place] = set()
         self._waiting: deque[list[Record]] = deque()  # of the examples topic

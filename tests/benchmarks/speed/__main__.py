@@ -13,9 +13,10 @@ from statistics import median
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a warm start has its bytecode
 
-from tests.benchmarks.speed import in_process, on_kafka, workloads
+from tests.benchmarks.speed import growth, in_process, on_kafka, owners, whole_job, workloads
 from tests.benchmarks.speed.contenders import WORKER
 from tests.benchmarks.speed.on_kafka import MANY_MODELS
+from tests.brokers import release
 from tests.brokers.jars import JarBroker
 
 
@@ -39,6 +40,19 @@ class Measures:
         costs = on_kafka.cpu(*self._place, workload, counts, self._runs)
         what = f"CPU a reading on {workload.name}"
         return costs | {name: show(f"{what}, {name}", costs[name], "us") for name in counts}
+
+    def whole(self):
+        counts = {WORKER: 200_000, "floor": 200_000, "quix_fleet": 10_000}
+        spent, seen, peak = whole_job.costs(*self._place, 1000, counts, self._runs)
+        costs = {
+            name: show(f"CPU a reading, the whole job, {name}", spent[name], "us") for name in spent
+        }
+        ratio("the whole job, over Quix with River", costs[WORKER] / costs["quix_fleet"])
+        ratio("the whole job, over the floor", costs[WORKER] / costs["floor"])
+        show("a worker's peak memory", [peak], "MB")
+        for name in (WORKER, "quix_fleet"):
+            print(f"  {name} gave {dict(seen[name])}")
+            assert len(seen[name]) == 3, "events and questions were not flowing"
 
     def sea(self):
         slow = {"quix_knn": 20_000, "quix_forest": 10_000, "plain_faust": 1500}
@@ -100,6 +114,48 @@ class Measures:
         )
         ratio("ten times the backlog, time", 10 * long_cost / cost)
         ratio("ten times the backlog, memory", long_memory / memory)
+
+    def history(self):
+        kept = {"ranges": growth.ranges, "reviewed events": growth.events}
+        for what, measure in kept.items():
+            few, many = (
+                show(f"one more after {n:,} {what}", times, "ms") for n, times in measure()
+            )
+            ratio(f"one more, after ten times the {what}", many / few)
+        for count, first, later in growth.corrections(*self._place):
+            show(f"an owner's first search of {count:,} examples", [first], "ms")
+            show("and a later one", later, "ms")
+
+    def fleets(self):
+        found = [
+            whole_job.costs(*self._place, sources, {WORKER: 100 * sources}, self._runs)
+            for sources in (200, 2000)
+        ]
+        (few, _, memory), (many, _, more_memory) = found
+        ratio(
+            "the whole job at ten times the sources, time",
+            10 * median(many[WORKER]) / median(few[WORKER]),
+        )
+        ratio("the whole job at ten times the sources, memory", more_memory / memory)
+
+    def owner(self):
+        rates = owners.rates(*self._place, self._sea, self._runs)
+        ours, then = (show(f"an owner follows, {n}", rates[n], "million a second") for n in rates)
+        ratio("what an owner follows, over the release's", ours / then)
+
+    def takeover(self):
+        clean, killed = (
+            show(
+                f"a takeover, {what}",
+                owners.takeovers(*self._place, self._sea, self._runs, *how),
+                "s",
+            )
+            for what, *how in (
+                ("after a clean stop", "stop", {}),
+                ("the release's, after a kill", "kill", release.environment()),
+            )
+        )
+        ratio("a takeover after a clean stop, over the release's after a kill", clean / killed)
 
 
 def main():

@@ -20,7 +20,6 @@ from tests.benchmarks.speed.workloads import TAUGHT, model_name
 from tests.brokers.deployment import Deployment, eventually
 
 WORKER = "siameseduo"
-PEERS = ("floor", "quix_knn", "quix_forest", "plain_faust")
 _QUIX = ("quixstreams==3.28.1", "river==0.27.0")
 
 
@@ -91,13 +90,12 @@ def _wait_until_taught(deployment, models):
 
 
 @contextmanager
-def running(name, broker, folder, workload, models=1):
-    """Trained, and warmed up."""
-    # The session outlasts the pause in which a backlog is built.
-    with Deployment(broker, folder, f"session_timeout = 30\n{workload.toml}") as deployment:
+def running(name, broker, folder, workload, models=1, warm=True, session=30, **start):
+    """Trained, and warmed up. The session outlasts the pause in which a backlog is built."""
+    with Deployment(broker, folder, f"session_timeout = {session}\n{workload.toml}") as deployment:
         deployment.create_topics()
         if name == WORKER:
-            process = deployment.start_worker().ready().process
+            process = deployment.start_worker(**start).ready().process
             names = [model_name(number) for number in range(models)] if models > 1 else [None]
             for model in names:
                 deployment.send("labels", workload.examples(model), key=(model or "").encode())
@@ -113,8 +111,9 @@ def running(name, broker, folder, workload, models=1):
         contender = Contender(deployment, process.pid)
         contender.records_a_row = workload.records_a_row if name == WORKER else 1
         try:
-            contender.send(list(workload.records(0, 1000 * min(models, 30), models)))
-            contender.drain()
+            if warm:
+                contender.send(list(workload.records(0, 1000 * min(models, 30), models)))
+                contender.drain()
             yield contender
         finally:
             contender.close()

@@ -7,6 +7,9 @@ a prediction with the worker's fields. The learners are trained first, on the wo
 import json
 import sys
 import tempfile
+from collections import defaultdict
+from itertools import count
+from operator import itemgetter
 from pathlib import Path
 
 import orjson
@@ -69,6 +72,50 @@ def quix_forest(broker, readings, predictions, examples):
     from river import forest
 
     quix(forest.ARFClassifier(seed=0), broker, readings, predictions, examples)
+
+
+def quix_fleet(broker, readings, predictions, examples):
+    """For each source, half-space trees and a logistic regression; events, questions and labels.
+
+    The trees are smaller than River's own, and no model is ever stored: both spare it CPU.
+    """
+    from quixstreams import Application
+    from river import anomaly, linear_model, preprocessing
+
+    def new_source():
+        trees = anomaly.HalfSpaceTrees(n_trees=10, height=6, window_size=10, seed=0)
+        classifier = preprocessing.StandardScaler() | linear_model.LogisticRegression()
+        return {"detector": preprocessing.MinMaxScaler() | trees, "classifier": classifier}
+
+    sources, numbers = defaultdict(new_source), count(1)
+
+    def learn(label):
+        if "features" in label:
+            classifier = sources[label["source"]]["classifier"]
+            classifier.learn_one(label["features"], label["label"] != "normal")
+
+    def score(reading):
+        own, features = sources[reading["source"]], reading["features"]
+        is_odd = own["detector"].score_one(features) > 0.97
+        own["detector"].learn_one(features)
+        fault = own["classifier"].predict_proba_one(features)[True]
+        said, event = prediction(reading, {"normal": 1 - fault, "fault": fault}), None
+        if is_odd != ("event" in own):
+            id = own.setdefault("event", reading["id"]) if is_odd else own.pop("event")
+            event = {"id": id, "source": reading["source"], "kind": ("closed", "opened")[is_odd]}
+        return said, event, None if next(numbers) % 5000 else reading
+
+    for example in examples:
+        learn(example)
+    app = Application(broker, consumer_group=readings, auto_offset_reset="earliest", loglevel=None)
+    name = readings.removesuffix("readings")
+    app.dataframe(app.topic(f"{name}labels")).update(learn)
+    frame = app.dataframe(app.topic(readings)).apply(score)
+    for place, topic in ((1, "events"), (2, "queries")):
+        own = frame.filter(itemgetter(place)).apply(itemgetter(place))
+        own.to_topic(app.topic(name + topic))
+    frame.apply(itemgetter(0)).to_topic(app.topic(predictions))
+    app.run()
 
 
 def plain_faust(broker, readings, predictions, examples):

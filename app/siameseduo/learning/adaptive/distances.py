@@ -3,6 +3,7 @@
 import numpy as np
 
 from siameseduo.learning.method import Floats
+from siameseduo.learning.networks.network import row_max
 
 
 def squared_distances(points: Floats, references: Floats) -> Floats:
@@ -20,5 +21,5 @@ def quantile(values: Floats, share: float) -> float:
 
 def tempered(log_likelihoods: Floats) -> Floats:
     """Each class's gap to the best, compressed, since no model's tails can be believed."""
-    gaps = log_likelihoods.max(axis=1, keepdims=True) - log_likelihoods
+    gaps = row_max(log_likelihoods) - log_likelihoods
     return np.asarray(-2 * np.log1p(gaps / 2))

@@ -1,7 +1,4 @@
-"""State to and from earlier releases, whose method had a forest and a trust in each example.
-
-Their workers may run beside these during an upgrade, so what they need is still stored.
-"""
+"""State from earlier releases, whose method had a forest and a trust in each example."""
 
 from dataclasses import fields
 from typing import Any, TypeVar
@@ -30,13 +27,9 @@ def without_forest(weights: State) -> State:
     return weights | {"stack": stack, "committee": weights["committee"] | {"members": others}}
 
 
-def as_stored(state: State, with_forest: bool) -> State:
-    ones, gaps = np.ones(len(state["memory"]["ids"]), np.float32), state["stack"]["gaps"]
-    stack = state["stack"] | {"gaps": np.insert(gaps, -VOTES, 0, axis=2) if with_forest else gaps}
-    return state | {"memory": state["memory"] | dict.fromkeys(_TRUST, ones), "stack": stack}
-
-
 def as_used(state: State, with_forest: bool) -> State:
+    if "trust" not in state["memory"]:
+        return state
     memory = {name: own for name, own in state["memory"].items() if name not in _TRUST}
     gaps = state["stack"]["gaps"]
     stack = state["stack"] | {"gaps": np.delete(gaps, -1 - VOTES, axis=2) if with_forest else gaps}

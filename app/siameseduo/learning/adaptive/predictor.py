@@ -11,6 +11,7 @@ from siameseduo.learning.adaptive.stacking import pooled
 from siameseduo.learning.adaptive.training_set import FeatureViews
 from siameseduo.learning.method import Floats, Integers, Mask, State
 from siameseduo.learning.networks.engines import Engine
+from siameseduo.learning.networks.network import row_max
 
 
 @dataclass(frozen=True)
@@ -44,5 +45,5 @@ class Predictor:
         strangeness, distance = self.committee.novelty.distances(view.scaled)
         rarity = self.weights["rarity"][probabilities.argmax(axis=1)]
         unfamiliar = np.minimum(distance / self.weights["familiar"], 2)
-        interest = (1.02 - probabilities.max(axis=1)) * rarity + unfamiliar**2
+        interest = (1.02 - row_max(probabilities)[:, 0]) * rarity + unfamiliar**2
         return Assessment(view, strangeness > 1, distance, votes, probabilities, interest)

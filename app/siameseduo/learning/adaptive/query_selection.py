@@ -78,13 +78,14 @@ class QuerySelector:
             Coverage(placed(assessment.view.scaled), [placed(asked.scaled)]),
         )
         chosen: list[Choice] = []
+        distances = squared_distances(placed(assessment.view.scaled), placed(held.scaled))
         while kind:
             kind, row = self._pick(kind, candidates, ranking)
             if row is not None:
                 ranking.take(row)
                 schedule.count(kind, lasting)
                 note = note_of(assessment, row, predictor, kind)
-                chosen.append(self._choice(candidates[row], kind, note, predictor, held.scaled))
+                chosen.append(self._choice(candidates[row], kind, note, predictor, distances[row]))
             kind = next(kinds, None) if len(chosen) < tokens else None
         return chosen
 
@@ -128,14 +129,19 @@ class QuerySelector:
         cover = Coverage(points, [np.nan_to_num(scaled(scaling, known))])
         # Where states last, these readings show only one or two, and the rest are yet to come.
         lasting, _ = persistence(points, [candidate.source for candidate in candidates])
-        held = predictor.committee.view(self._memory.features).scaled if predictor else points[:0]
+        distances = points[:, :0]
+        if committee := predictor and predictor.committee:
+            both = (committee.view(own).scaled for own in (features, self._memory.features))
+            distances = squared_distances(*map(committee.novelty.placed, both))
         chosen: list[Choice] = []
         for _ in range(max(int(count * (1 - lasting)), 1)):
             gains = cover.gains(np.ones(len(points)))
             if gains[row := int(gains.argmax())] < 1e-3:
                 break
             cover.take(row)
-            chosen.append(self._choice(candidates[row], "cover", {"value": 1.0}, predictor, held))
+            chosen.append(
+                self._choice(candidates[row], "cover", {"value": 1.0}, predictor, distances[row])
+            )
         return chosen
 
     def _choice(
@@ -144,9 +150,9 @@ class QuerySelector:
         kind: Kind,
         note: State,
         predictor: Predictor | None,
-        held: Floats,
+        squares: Floats,
     ) -> Choice:
-        """`held` is the memory, scaled."""
+        """`squares` are of its distances to the memory's examples."""
         sure = kind == "uncertain" and candidate.probabilities.max(initial=0) > _SURE
         reason = REASONS["cover" if sure else kind]
         if candidate is self.pool.audit:
@@ -157,9 +163,7 @@ class QuerySelector:
         note |= {"kind": kind, "published": candidate.probabilities, "calibration": UNCALIBRATED}
         if predictor is None:
             return Choice(candidate, reason, (), note)
-        committee = predictor.committee
-        point = committee.novelty.placed(committee.view(candidate.features[None]).scaled)
-        distances = np.sqrt(squared_distances(point, committee.novelty.placed(held))[0])
+        distances = np.sqrt(squares)
         rows = np.argsort(distances, kind="stable")[:_NEAREST]
         nearest = [(self._memory.example(row), float(distances[row])) for row in rows]
         return Choice(

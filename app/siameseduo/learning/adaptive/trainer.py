@@ -242,7 +242,7 @@ class AdaptiveTrainer:
         return self._weights
 
     def state(self) -> State:
-        state = {
+        return {
             "weights": self._weights,
             "memory": self._memory.state(),
             "fitter": self._fitter.state(),
@@ -251,7 +251,6 @@ class AdaptiveTrainer:
             "unfitted": self._unfitted,
             "learned_at": self._learned_at,
         }
-        return earlier.as_stored(state, "forest" not in self._options.without)
 
     def watch(self) -> State:
         return {"asker": self._selector.state(), "drift": asdict(self._drift)}

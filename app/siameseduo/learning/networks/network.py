@@ -89,6 +89,11 @@ class Adam:
         return asdict(self)
 
 
+def row_max(values: Floats) -> Floats:
+    """As a column. Along short rows numpy is several times slower."""
+    return np.asarray(np.asfortranarray(values).max(axis=1, keepdims=True))
+
+
 def softmax(logits: Floats, dtype: type[np.floating] = np.float64) -> Floats:
-    powers = np.exp(logits - logits.max(axis=1, keepdims=True), dtype=dtype)
+    powers = np.exp(logits - row_max(logits), dtype=dtype)
     return np.asarray(powers / powers.sum(axis=1, keepdims=True))

@@ -50,8 +50,6 @@ class StoredReport(Struct):
     points: Bytes = np.empty(0, np.uint8)
     counts: dict[str, int] = {}
     topic_ids: dict[str, str] = {}
-    glimpsed: list[object] = []  # a worker of format 1 needs these two
-    glimpses: object = ()
 
 
 REPORT = Part("report", StoredReport)

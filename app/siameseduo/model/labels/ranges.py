@@ -5,7 +5,9 @@ examples there are withdrawn, and come back if the later range is. A range that 
 its place in that order.
 """
 
-from collections.abc import Callable, Sequence
+from bisect import bisect_left, insort
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -48,6 +50,25 @@ RANGE = Part("range/", StoredRange)
 class Ranges(KeyedParts[StoredRange]):
     def __init__(self) -> None:
         super().__init__(RANGE)
+        self._by_order: list[tuple[int, str]] = []
+        self._by_start: list[tuple[str, float, str]] = []  # each source's in turn
+        self._longest: dict[str, float] = defaultdict(float)  # by source
+        self.latest = 0.0  # when the last was given
+
+    def put(self, name: str, item: StoredRange) -> None:
+        self._unindex(name)
+        super().put(name, item)
+        self._index(name, item)
+
+    def remove(self, name: str) -> None:
+        self._unindex(name)
+        super().remove(name)
+
+    def restore(self, parts: Mapping[str, object]) -> None:
+        super().restore(parts)
+        self._by_order, self._by_start = [], []
+        for id, item in self.items.items():
+            self._index(id, item)
 
     def apply(self, given: RangeLabel, admit: Callable[[str], object]) -> list[Label]:
         """The labels and withdrawals that follow. `admit` raises for a class that cannot be had."""
@@ -68,7 +89,7 @@ class Ranges(KeyedParts[StoredRange]):
             admit(given.label)
 
         times = given.given_at, given.labelled_at or given.given_at
-        order = 1 + max((item.order for item in ranges.values()), default=0)
+        order = 1 + (self._by_order[-1][0] if ranges else 0)
         new = StoredRange(*span, given.label, given.by, given.pinned, *times, order, sample)
         if earlier and sample is earlier.sample:
             new.corrected = earlier.corrected
@@ -84,7 +105,7 @@ class Ranges(KeyedParts[StoredRange]):
         self.put(given.id, new)
         after = self._standing(changed, given)
         if len(ranges) > KEPT:  # its examples stay, but can only be corrected singly
-            self.remove(min(ranges, key=lambda id: ranges[id].order))
+            self.remove(self._by_order[0][1])
         return [
             after.get(id) or replace(before[id], label=None, by=given.by, labelled_at=None)
             for id in before | after
@@ -93,18 +114,34 @@ class Ranges(KeyedParts[StoredRange]):
 
     def _standing(self, spans: Sequence[StoredRange], given: RangeLabel) -> dict[str, Label]:
         """The examples of each range that touches `spans`, less those that a later one covers."""
-        sources, labels = {span.source for span in spans}, {}
-        ranges = {id: r for id, r in self.items.items() if r.source in sources and r.label}
-        for id, item in ranges.items():
-            if not any(map(item.overlaps, spans)):
-                continue
-            over = [r for r in ranges.values() if r.overlaps(item) and r.place > item.place]
+        touched, labels = {id: r for span in spans for id, r in self._touching(span)}, {}
+        for id, item in sorted(touched.items(), key=lambda pair: pair[1].order):
+            over = [r for _, r in self._touching(item) if r.place > item.place]
             for number, (time, features) in enumerate(item.sample):
                 if not any(later.start <= time <= later.end for later in over):
                     about = given.model, item.label, given.given_at, features, item.source, time
                     label = Label(f"{id}#{number}", *about, item.by, item.pinned, item.labelled_at)
                     labels[label.id] = label
         return labels
+
+    def _touching(self, span: StoredRange) -> list[tuple[str, StoredRange]]:
+        """Those that are not withdrawn."""
+        source, starts = span.source, self._by_start
+        first = bisect_left(starts, (source, span.start - self._longest[source] - 1))
+        near = starts[first : bisect_left(starts, (source, span.end + 1))]
+        found = ((id, self.items[id]) for *_, id in near)
+        return [(id, item) for id, item in found if item.label and item.overlaps(span)]
+
+    def _index(self, id: str, item: StoredRange) -> None:
+        insort(self._by_order, (item.order, id))
+        insort(self._by_start, (item.source, item.start, id))
+        self._longest[item.source] = max(self._longest[item.source], item.end - item.start)
+        self.latest = max(self.latest, item.given_at)
+
+    def _unindex(self, id: str) -> None:
+        if item := self.items.get(id):
+            del self._by_order[bisect_left(self._by_order, (item.order, id))]
+            del self._by_start[bisect_left(self._by_start, (item.source, item.start, id))]
 
 
 def _is_wider(readings: Sequence[tuple[float, Features]] | None, earlier: StoredRange) -> bool:

@@ -46,6 +46,20 @@ def vote_matches(weights: State, view: FeatureViews) -> Floats:
 
 
 @kernel
+def _add_four(gaps: Floats, values: Floats, references: Floats, squared: bool) -> None:
+    """The first four features at once, so that each gap is read and written a quarter as often."""
+    a, b, c, d = values[0], values[1], values[2], values[3]
+    p, q, r, s = references[0], references[1], references[2], references[3]
+    if squared:
+        for at in range(len(gaps)):
+            w, x, y, z = a - p[at], b - q[at], c - r[at], d - s[at]
+            gaps[at] += w * w + x * x + y * y + z * z
+    else:
+        for at in range(len(gaps)):
+            gaps[at] += abs(a - p[at]) + abs(b - q[at]) + abs(c - r[at]) + abs(d - s[at])
+
+
+@kernel
 def _shares(
     points: Floats, references: Floats, pull: Floats, bounds: Integers, squared: bool
 ) -> Floats:
@@ -54,7 +68,10 @@ def _shares(
     gaps = np.empty(len(pull), np.float32)
     for row in range(len(points)):
         gaps[:] = _BLUR
-        for column in range(points.shape[1]):
+        whole = points.shape[1] // 4 * 4
+        for column in range(0, whole, 4):
+            _add_four(gaps, points[row, column:], references[column:], squared)
+        for column in range(whole, points.shape[1]):
             value, others = points[row, column], references[column]
             if squared:
                 for other in range(len(gaps)):

@@ -58,8 +58,10 @@ class CompiledEngine:
 
     def similarity(self, head: Network, points: Floats, references: Floats) -> Floats:
         sizes = np.array(head.sizes, np.int64)
-        logits = kernels.compare(
-            _plain(head.parameters), sizes, _plain(points), _plain(references.T)
-        )
+        # The head sees only |a - b|, and is quickest along the longer of the two.
+        is_swapped = len(points) > len(references)
+        few, many = (references, points) if is_swapped else (points, references)
+        logits = kernels.compare(_plain(head.parameters), sizes, _plain(few), _plain(many.T))
+        logits = logits.T if is_swapped else logits
         # numpy's exp is vectorised and numba's is not. The clip keeps it from overflowing.
         return np.asarray(1 / (1 + np.exp(-logits.clip(-80, 80))))
