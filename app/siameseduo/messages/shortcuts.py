@@ -24,6 +24,7 @@ Shortcut = Callable[[Record], Reading | None]
 
 _from_iso = datetime.fromisoformat
 _VALUES = (float, int, str, bool)
+_SHORT = 128  # bytes; so few numbers are not worth packing
 _SERIES, _SAMPLE_BYTES = 200_000, 2000
 
 
@@ -56,7 +57,7 @@ def _plain(load: Load, record: Record) -> Reading | None:
     if not value or len(value) > MESSAGE_BYTES:
         return None
     try:
-        message = load(value)
+        message = load(value) if len(value) > _SHORT else orjson.loads(value)
         if type(message) is not dict:
             return None
         id, model = message.pop("id", None), message.pop("model", DEFAULT_MODEL)

@@ -9,7 +9,7 @@ from msgspec import Struct
 from siameseduo.features.summaries import split_name
 from siameseduo.learning.method import Floats, State
 from siameseduo.messages.outputs import Event, Signal
-from siameseduo.monitoring.trends import Trend, points
+from siameseduo.monitoring.trends import Trend, packed_points
 
 _SENT_WHOLE = 64  # features; of more, only some are sent
 _SIGNALS, _POINTS = 6, 180
@@ -61,9 +61,10 @@ class KeptTrend(Struct):
         times, values = Trend(self.points, range(len(self.names))).arrays()
         new_times, sent = evidence.trend.arrays()
         new = np.full((len(new_times), len(self.names)), np.nan)
-        for place, column in enumerate(evidence.columns):
-            if names[column] in self.names:
-                new[:, self.names.index(names[column])] = sent[:, place]
+        places = {names[column]: place for place, column in enumerate(evidence.columns)}
+        for own, name in enumerate(self.names):
+            if name in places:
+                new[:, own] = sent[:, places[name]]
         later = new_times > times.max(initial=-np.inf)
         times, values = np.append(times, new_times[later]), np.vstack([values, new[later]])
         kept = np.arange(len(times))
@@ -71,7 +72,7 @@ class KeptTrend(Struct):
             first = _POINTS // 3
             crowding = times[kept[first + 1 :]] - times[kept[first - 1 : -2]]
             kept = np.delete(kept, first + crowding.argmin())
-        self.points = b"".join(points(times[kept].tolist(), values[kept]))
+        self.points = packed_points(times[kept], values[kept])
         hours = hours_around(times[kept])
         for name in evidence.rhythms | self.rhythms:
             known = dict([*evidence.rhythms.get(name, ()), *self.rhythms.get(name, ())])
@@ -96,12 +97,14 @@ class KeptTrend(Struct):
 
 def hours_around(times: Floats) -> list[int]:
     """Those whose middles are on either side of each time."""
-    return sorted({int(hour) + side for hour in times / _HOUR - 0.5 for side in (0, 1)})
+    hours = set((times / _HOUR - 0.5).astype(int).tolist())
+    return sorted({hour + side for hour in hours for side in (0, 1)})
 
 
 def _columns(trend: Trend, names: Sequence[str], wanted: Sequence[str]) -> list[int]:
     """The features that are wanted, or are a window's summary of one; else those that changed."""
-    found = {split_name(names[column])[0]: column for column in reversed(trend.columns)}
-    found |= {names[column]: column for column in trend.columns}
+    columns = trend.columns if wanted else ()
+    found = {split_name(names[column])[0]: column for column in reversed(columns)}
+    found |= {names[column]: column for column in columns}
     named = [found[name] for name in wanted if name in found]
     return (named or list(trend.narrowed().columns))[:_SIGNALS]

@@ -21,11 +21,15 @@ SIGNALS = 8
 
 
 def points(times: Sequence[float], rows: Floats) -> list[bytes]:
+    packed, size = packed_points(times, rows), point_bytes(rows.shape[1])
+    return [packed[start : start + size] for start in range(0, len(packed), size)]
+
+
+def packed_points(times: Sequence[float] | Floats, rows: Floats) -> bytes:
     made = np.empty(len(times), _point(rows.shape[1]))
     with np.errstate(over="ignore"):
         made["time"], made["values"] = times, rows
-    packed, size = made.tobytes(), made.itemsize
-    return [packed[start : start + size] for start in range(0, len(packed), size)]
+    return made.tobytes()
 
 
 def first_time(trend: bytes) -> float:

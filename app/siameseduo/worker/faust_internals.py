@@ -34,7 +34,6 @@ Fetch = Mapping[Partition, Sequence[Record]]
 Result = TypeVar("Result")
 
 _POLL_MS = 100
-_FETCH_RECORDS = 20_000
 
 
 class _Batches:
@@ -222,6 +221,7 @@ class GroupApp(faust.App):
         """`on_reset` hears of an offset that the broker has lost, and where reading goes on."""
         self.deployment, self.fetch_wait_ms = settings, fetch_wait_ms
         self._on_reset = on_reset
+        self.fetch_size: Callable[[], int] = lambda: 20_000  # records
         super().__init__(
             settings.name,
             broker="kafka://unused",
@@ -372,7 +372,7 @@ class GroupApp(faust.App):
 
     async def _take(self, partitions: Sequence[Partition]) -> "Fetched":
         """In the consumer's thread, so that nothing moves between the records and the positions."""
-        limits = {"timeout_ms": _POLL_MS, "max_records": _FETCH_RECORDS}
+        limits = {"timeout_ms": _POLL_MS, "max_records": self.fetch_size()}
         fetched, states = Fetched(await self._client.getmany(*partitions, **limits)), self._states()
         for partition in partitions:
             if (state := states.get(partition)) and state.has_valid_position:

@@ -2,8 +2,9 @@
 
 import asyncio
 import logging
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -58,16 +59,17 @@ class Outbox:
         self._sent_bytes += _RECORD_OVERHEAD + sum(len(part) for part in parts if part)
         return True
 
-    def predictions(self, values: Iterable[bytes], records: Iterable[Record]) -> None:
-        produce, topic, size = self._producer.produce, self.topics.predictions, 0
-        for value, record in zip(values, records, strict=True):
+    def predictions(self, values: Sequence[bytes], records: Sequence[Record]) -> None:
+        produce, topic = self._producer.produce, self.topics.predictions
+        keys = [record.key for record in records]
+        for value, key, record in zip(values, keys, records, strict=True):
             try:
-                produce(topic, value, key := record.key)
-                size += _RECORD_OVERHEAD + len(value) + (len(key) if key else 0)
+                produce(topic, value, key)
             except KafkaException:
-                if not self.send(topic, value, record.key):
+                if not self.send(topic, value, key):
                     self.dead_letter(record, TOO_LARGE, "score")
-        self._sent_bytes += size
+        self._sent_bytes += _RECORD_OVERHEAD * len(keys)
+        self._sent_bytes += sum(map(len, chain(values, filter(None, keys))))
 
     def journal(self, model: str, value: bytes | None, headers: Headers) -> bool:
         place = {"partition": journal.home(model, self._homes), "headers": headers}

@@ -1,14 +1,15 @@
 """Prediction messages, a batch at a time.
 
 A dict and a JSON call for each reading would cost more than scoring it. So the digits of all the
-times and probabilities are written at once into rows of a template, and only names go singly.
+times and probabilities are written at once into rows of a template.
 """
 
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import repeat
 
 import numpy as np
-from orjson import dumps
+from orjson import OPT_INDENT_2, dumps
 
 from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Bytes, Floats, Integers
@@ -29,11 +30,21 @@ def encode_predictions(model: str, scored: Scored) -> list[bytes]:
     about = b',"model":%b,"model_version":%d,"source":' % (dumps(model), scored.version)
     labels = {label: b',"label":%b,' % dumps(label) for label in (None, *scored.classes)}
     ends = b"false}", b"true}"
-    join = b"".join
-    return [
-        join((b'{"id":', dumps(one.id), about, dumps(one.source), labels[label], row, ends[novel]))
-        for one, label, row, novel in zip(readings, scored.labels, rows, scored.novel, strict=True)
-    ]
+    columns = (
+        repeat(b'{"id":'),
+        _quoted([reading.id for reading in readings]),
+        repeat(about),
+        _quoted([reading.source for reading in readings]),
+        map(labels.__getitem__, scored.labels),
+        rows,
+        map(ends.__getitem__, scored.novel),
+    )
+    return list(map(b"".join, zip(*columns, strict=False)))
+
+
+def _quoted(texts: list[str]) -> list[bytes]:
+    """Each as JSON, in one call. JSON has no line break within a string."""
+    return dumps(texts, option=OPT_INDENT_2)[4:-2].split(b",\n  ")
 
 
 def numbers(times: Sequence[float], classes: Sequence[str], chances: Floats) -> list[bytes]:

@@ -110,6 +110,7 @@ async def _serve(
     lag = Lag(settings.topics, metrics)
     app = GroupApp(settings, wait_ms, lag.note_reset)
     models = ServedModels(context, follower)
+    app.fetch_size = models.fetch_size
     feed = ReadingsFeed(app, context, models, follower, homes)
     scorer, labeller = (
         ScoreAgent(context, feed, models),

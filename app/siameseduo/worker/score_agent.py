@@ -105,7 +105,7 @@ class ScoreAgent:
             self._outbox.predictions(encode_predictions(model, scored), records)
         elif wanted == "changes" and any(changed := scored.changes()):
             values = encode_predictions(model, scored)
-            self._outbox.predictions(compress(values, changed), compress(records, changed))
+            self._outbox.predictions([*compress(values, changed)], [*compress(records, changed)])
         self._metrics.readings.labels(self._metrics.series(model)).inc(len(records))
 
     def _refuse(self, refused: Sequence[tuple[Reading, str]]) -> None:

@@ -30,8 +30,10 @@ log = logging.getLogger(__name__)
 _REQUESTS, _REPORTED_REQUESTS, FETCHED_REQUESTS = 256, 4096, 1024
 # Reports follow each other closely on a quiet stream, and further apart under load.
 _REPORT_READINGS, _REPORT_GAPS = (0, 500, 25_000), (0.02, 0.27, 1.25)
-_GAP_PER_MODEL = 0.04
-_UPDATES_IN_AN_ENTRY = 2000
+_GAP_PER_MODEL = 0.06
+_UPDATES_IN_AN_ENTRY, _TREND_BYTES = 2000, 500_000  # past either, it would hardly fit a record
+# Records in a fetch. A call to score a model costs as much as some hundreds of its readings.
+_FETCHED, _FETCHED_PER_MODEL, _MOST_FETCHED = 20_000, 1000, 100_000
 
 # Whether this worker keeps a model's sources of a partition, written as topic:number.
 Keeps = Callable[[str, str], bool]
@@ -66,6 +68,9 @@ class ServedModels:
         """Whether any model cares in which order a source's readings come."""
         served = (each.scoring.monitor.settings for each in self._served.values())
         return self._is_set_for_order or any(settings.is_ordered for settings in served)
+
+    def fetch_size(self) -> int:
+        return min(max(_FETCHED, _FETCHED_PER_MODEL * len(self._served)), _MOST_FETCHED)
 
     @cached_property
     def _is_set_for_order(self) -> bool:
@@ -175,7 +180,9 @@ class ServedModels:
 
     def _send_updates(self, model: str, updates: Updates) -> None:
         count, about = len(updates.baselines) + len(updates.sources), journal.headers(UPDATES)
-        if count <= _UPDATES_IN_AN_ENTRY and self._outbox.journal(model, pack(updates), about):
+        trends = sum(len(each.evidence.points) for each in updates.sources if each.evidence)
+        may_fit = count == 1 or (count <= _UPDATES_IN_AN_ENTRY and trends <= _TREND_BYTES)
+        if may_fit and self._outbox.journal(model, pack(updates), about):
             return
         if count == 1:
             log.error("an update of model %r does not fit a Kafka record", model)

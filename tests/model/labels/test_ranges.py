@@ -113,3 +113,14 @@ def test_no_window_reaches_outside_the_range():
     window = {"size": 5, "step": 1, "summaries": ["max"]}
     chosen = sample([9.0] * 10 + [1.0] * 20 + [9.0] * 10, window=window, range_margin=0)
     assert [features for _, features in chosen] == [{"x:max": 1}] * 16
+
+
+def test_a_range_finds_a_long_one_that_began_well_before_it_after_a_restart_too():
+    owner = Owner()
+    owner.range(0, 20, "ok")
+    owner.range(30, 31, "ok")
+    owner.restart()
+    owner.range(19, 30, "leak")
+    assert owner.memory() == sorted(
+        labelled("ok", *range(19), 31) + labelled("leak", *range(19, 31))
+    )

@@ -46,7 +46,9 @@ class NoveltyScorer:
         self._points, self._confirmed = weights["points"], weights["confirmed"]
         self._knees = weights["knees"]
         self._references = unbent(self._knees, self._points, self._spread)
-        self._lengths = np.einsum("ij,ij->i", self._references, self._references)
+        # Times a point with a 1 added, it gives squared distances less the point's own square.
+        lengths = np.einsum("ij,ij->i", self._references, self._references)
+        self._factors = np.column_stack([-2 * self._references, lengths])
 
     def complete(self, points: Floats) -> Floats:
         """Fill each gap, in place, from the example nearest in the features that are there."""
@@ -67,9 +69,7 @@ class NoveltyScorer:
     def distances(self, points: Floats) -> Floats:
         """Two rows: to any example, above 1 for a novel reading; and to a confirmed example."""
         placed = unbent(self._knees, points, self._spread)
-        squares = self._references @ placed.T
-        squares *= -2
-        squares += self._lengths[:, None]
+        squares = self._factors @ np.vstack([placed.T, np.ones(len(placed), np.float32)])
         confirmed = squares[: self._confirmed].min(axis=0)
         others = squares[self._confirmed :].min(axis=0, initial=np.inf)
         nearest = np.array([np.minimum(confirmed, others), confirmed])

@@ -1,0 +1,54 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from siameseduo.features.reader import FeatureReader
+from siameseduo.messages.readings import ReadingDecoder
+from siameseduo.messages.shapes import Numbers
+from siameseduo.settings.input import InputSettings
+from siameseduo.settings.model import ModelSettings
+from tests.messages.producers import record
+
+FEATURES = {f"signal {n}": n + 0.5 for n in (7, 1, 2, 3, 4, 5, 6)} | {"total": 12}
+HEAD = {"id": "r", "source": "pump", "timestamp": "2026-01-01T00:00:00Z"}
+ODD = st.sampled_from([None, 0, -1, 2**60, 1e300, True, "3", "off", "Bad", "word", [1], {"a": 1}])
+NAMES = st.sampled_from([*FEATURES, *HEAD, "model", "new", 'quo"te', "features", "fields"])
+CHANGE = st.tuples(st.dictionaries(NAMES, ODD, max_size=2), st.sets(NAMES, max_size=1))
+
+
+def read(messages, layout, model, packs):
+    records = [record(json.dumps(message).encode()) for message in messages]
+    readings, refusals = ReadingDecoder(InputSettings(**layout), packs).decode(records)
+    reader = FeatureReader(ModelSettings(**model))
+    rows = reader.read(readings)
+    heads = [(each.id, each.model, each.source, each.time) for each in rows.readings]
+    causes = [cause for _, cause in (*refusals, *rows.refused)]
+    return readings, (heads, np.nan_to_num(rows.matrix, nan=-7).tolist(), causes, reader.counts)
+
+
+@pytest.mark.parametrize("model", [{}, {"counters": ["total"], "missing": [-1]}, {"missing": [-1]}])
+@pytest.mark.parametrize("layout", [{}, {"format": "json", "time": "timestamp"}])
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.booleans(), st.lists(CHANGE, max_size=4))
+def test_packed_numbers_give_the_rows_that_dicts_do(layout, model, is_nested, changes):
+    def message(changed=(), dropped=()):
+        fields = {k: v for k, v in (HEAD | FEATURES | dict(changed)).items() if k not in dropped}
+        head = {name: fields.pop(name) for name in (*HEAD, "model") if name in fields}
+        return head | ({"features": fields} if is_nested else fields)
+
+    messages = [message(), *(message(*change) for change in changes), message()]
+    (readings, packed), (_, plain) = (read(messages, layout, model, p) for p in (True, False))
+    assert type(readings[-1].features) is Numbers
+    assert packed == plain
+
+
+def test_a_model_can_begin_with_packed_numbers_and_hears_of_a_new_field():
+    decoder, reader = ReadingDecoder(InputSettings(), packs=True), FeatureReader(ModelSettings())
+    for fields in (FEATURES, FEATURES | {"new": 1}):
+        last = decoder.decode([record(json.dumps(HEAD | fields).encode())] * 300)[0][-1]
+        assert (type(last.features), dict(last.features)) == (Numbers, fields)
+        assert reader.read([last]).matrix.tolist() == [[v for _, v in sorted(FEATURES.items())]]
+    assert reader.notices.new_fields == {"new": "new"}
