@@ -2,9 +2,12 @@
 
 import json
 import re
+import subprocess
 import tomllib
+from importlib.metadata import version
 from pathlib import Path
 
+import pytest
 import yaml
 from typer.main import get_command
 
@@ -13,7 +16,13 @@ from siameseduo.features.reader import FeatureReader
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
 from siameseduo.settings import load_settings
-from tests.deploy.tools import DEPLOY, ROOT, compose, output
+from tests.deploy.tools import DEPLOY, ROOT, compose, output, tool
+
+CHART, SETTINGS = DEPLOY / "helm/siameseduo", DEPLOY / "kubernetes/siameseduo.toml"
+VALUES = ["--set", "image.repository=example/siameseduo", "--set-file", f"settings={SETTINGS}"]
+SCALING = ["--set", "autoscaling.enabled=true,autoscaling.prometheus=http://prometheus:9090"]
+KUSTOMIZE = ["kubectl", "kustomize", DEPLOY / "kubernetes"]
+HELM = ["helm", "template", "plant", CHART, *VALUES]
 
 
 def parsed(command, *arguments):
@@ -41,13 +50,18 @@ def test_compose_keeps_to_loopback_and_starts_workers_as_they_expect(monkeypatch
     assert job["static_configs"][0]["targets"] == workers
 
 
-def test_kustomize_gives_workers_their_settings_and_secret(tmp_path):
-    objects = yaml.safe_load_all(output("kubectl", "kustomize", DEPLOY / "kubernetes"))
-    by_kind = {each["kind"]: each for each in objects}
+def objects(*command):
+    return {each["kind"]: each for each in yaml.safe_load_all(output(*command)) if each}
+
+
+@pytest.mark.parametrize("command", [KUSTOMIZE, HELM], ids=["kustomize", "helm"])
+def test_workers_get_their_settings_and_secret(command, tmp_path):
+    by_kind = objects(*command)
     template, settings = by_kind["Deployment"]["spec"]["template"], by_kind["ConfigMap"]
     (worker,), labels = template["spec"]["containers"], template["metadata"]["labels"]
     assert by_kind["Service"]["spec"]["selector"] == labels
     assert by_kind["PodDisruptionBudget"]["spec"]["selector"]["matchLabels"] == labels
+    assert by_kind["Deployment"]["spec"]["selector"]["matchLabels"] == labels
     port = worker["ports"][0]["containerPort"]
     assert f"SIAMESEDUO_WEB=0.0.0.0:{port}" in (DEPLOY / "Dockerfile").read_text()
 
@@ -62,6 +76,49 @@ def test_kustomize_gives_workers_their_settings_and_secret(tmp_path):
             (folder / name).write_text(text.replace('"/etc/', f'"{tmp_path.as_posix()}/etc/'))
     config = Path(f"{tmp_path}{parsed(*worker['args'])['config']}")
     assert load_settings(config).console.token.get_secret_value() == "t" * 32
+
+
+def test_the_chart_runs_the_worker_that_kustomize_does():
+    for more in ([], SCALING):
+        output("helm", "lint", "--strict", CHART, *VALUES, *more)
+    pods = [objects(*each)["Deployment"]["spec"]["template"]["spec"] for each in (KUSTOMIZE, HELM)]
+    plain, chart = (pod["containers"][0] for pod in pods)
+    assert chart == plain | {"image": f"example/siameseduo:{version('siameseduo')}"}
+    assert pods[0]["securityContext"] == pods[1]["securityContext"]
+
+
+def test_the_chart_scales_on_lag_if_asked():
+    fixed, scaled = objects(*HELM), objects(*HELM, *SCALING, "--set", "replicas=3")
+    assert (fixed["Deployment"]["spec"]["replicas"], "ScaledObject" in fixed) == (2, False)
+    assert "replicas" not in scaled["Deployment"]["spec"]  # or each upgrade would undo the scaling
+    scaling = scaled["ScaledObject"]["spec"]
+    assert scaling["scaleTargetRef"]["name"] == scaled["Deployment"]["metadata"]["name"]
+    assert (scaling["minReplicaCount"], scaling["maxReplicaCount"]) == (3, 4)
+    assert scaling["triggers"][0]["metadata"]["threshold"] == "50000"
+
+
+def test_the_chart_passes_any_settings_on_as_they_are_and_restarts_workers_for_them(tmp_path):
+    text = ' # {{ .Values }} "\\ ü\r\n---\n[console]\n'
+    (file := tmp_path / "odd.toml").write_bytes(text.encode())
+    usual, odd = objects(*HELM), objects(*HELM, "--set-file", f"settings={file}")
+    assert odd["ConfigMap"]["data"] == {"siameseduo.toml": text}
+    assert usual["Deployment"]["spec"]["template"] != odd["Deployment"]["spec"]["template"]
+
+
+@pytest.mark.parametrize(
+    ("values", "cause"),
+    [
+        ("replica=3", "replica"),
+        ("image.repository=", "image.repository"),
+        ("autoscaling.enabled=true", "autoscaling.prometheus"),
+        ("autoscaling.enabled=true,replicas=9", "maxReplicas"),
+    ],
+)
+def test_the_chart_names_a_mistake(values, cause):
+    done = subprocess.run(
+        [tool("helm"), *HELM[1:], "--set", values], capture_output=True, text=True
+    )
+    assert (done.returncode, cause in done.stderr) == (1, True)
 
 
 def test_each_alert_has_a_test_that_passes_and_a_runbook_entry():

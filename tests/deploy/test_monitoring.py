@@ -17,12 +17,13 @@ from tests.console.site import running_site
 from tests.deploy.tools import DEPLOY, ROOT, tool
 
 _VARIABLES = {"$job": "siameseduo", "$model": ".*", "$__rate_interval": "10m"}
+_NEEDS_A_ROUTE = {'siameseduo_notifications_total{outcome="failed"}'}
 
 
 @contextmanager
 def prometheus(url, folder):
     config = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())
-    config["global"] = {"scrape_interval": "1s"}
+    config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
     config["rule_files"] = [str(DEPLOY / "prometheus" / name) for name in config["rule_files"]]
     config["scrape_configs"][0]["static_configs"] = [{"targets": [url.removeprefix("http://")]}]
     (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
@@ -38,20 +39,27 @@ def prometheus(url, folder):
                 return [value for each in found if (value := float(each["value"][1])) == value]
         return []
 
+    def rules():
+        response = client.get(f"http://{address}/api/v1/rules").raise_for_status()
+        return [rule for group in response.json()["data"]["groups"] for rule in group["rules"]]
+
     with subprocess.Popen(command, cwd=folder) as server, httpx.Client(trust_env=False) as client:
         try:
-            yield query
+            yield query, rules
         finally:
             server.kill()
 
 
-def test_it_answers_every_query_of_the_dashboard(kafka, tmp_path):
+def test_it_answers_every_query_of_the_dashboard_and_evaluates_every_alert(kafka, tmp_path):
     dashboard = (DEPLOY / "grafana/dashboards/siameseduo.json").read_text()
     for name, value in _VARIABLES.items():
         dashboard = dashboard.replace(name, value)
     unanswered = [t["expr"] for panel in json.loads(dashboard)["panels"] for t in panel["targets"]]
 
-    with running_site(kafka, tmp_path) as site, prometheus(site.urls[0], tmp_path) as query:
+    with (
+        running_site(kafka, tmp_path) as site,
+        prometheus(site.urls[0], tmp_path) as (query, rules),
+    ):
         site.model("pumps")
         pumps, sent = Pumps(seed=1), [site.totals("pumps").readings]
 
@@ -78,7 +86,23 @@ def test_it_answers_every_query_of_the_dashboard(kafka, tmp_path):
             re.findall(r"(?m)^# TYPE (\w+)", site.deployment.workers[0].get("/metrics")[1])
         )
 
-    alerts = (DEPLOY / "prometheus/alerts.yml").read_text()
+        def raised():
+            return {rule["name"] for rule in rules() if rule["state"] != "inactive"}
+
+        alerts = (DEPLOY / "prometheus/alerts.yml").read_text()
+        health = {rule["name"]: rule["health"] for rule in rules()}
+        assert health == dict.fromkeys(re.findall(r"- alert: (\w+)", alerts), "ok")
+        # A label that the worker never sets would make a rule silent for good.
+        selectors = set(re.findall(r"\b(?:up|siameseduo_\w+)(?:\{[^{}]*\})?", alerts))
+        assert {each for each in selectors if not query(each)} == _NEEDS_A_ROUTE
+        values = yaml.safe_load((DEPLOY / "helm/siameseduo/values.yaml").read_text())
+        assert len(query(values["autoscaling"]["query"])) == 1
+        assert raised().isdisjoint({"SiameseduoNoWorker", "SiameseduoWorkerUnready"})
+        site.deployment.send("readings", [b"not a reading"])
+        eventually(lambda: "SiameseduoDeadLetters" in raised())
+        site.deployment.close()
+        eventually(lambda: raised() >= {"SiameseduoNoWorker", "SiameseduoWorkerUnready"})
+
     assert set(re.findall(r"siameseduo_\w+", alerts)) <= served
     manual = (ROOT / "docs/operations.md").read_text()
     names = [name.removeprefix("siameseduo_") for name in served if "_process_" not in name]

@@ -149,6 +149,8 @@ class Load:
                 for partition, message in windows.sent_at(step, began, self._random):
                     self._send("readings", message, message["source"].encode(), partition=partition)
                 self._review(step)
+            else:
+                self._seen_events = len(self._history.events)
             if step % 8 == 0:
                 self.example(self._random.choice(MODELS), hot=self._random.random() < 0.5)
             self.answer(share=0.7)

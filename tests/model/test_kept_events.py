@@ -1,9 +1,14 @@
 """Events are kept however they reach the model."""
 
+from collections import Counter
+from dataclasses import replace
+
+from siameseduo.limits import EVENTS_KEPT
 from siameseduo.messages.labels import Label
 from siameseduo.model.entries.labels import Labels
 from siameseduo.model.entries.ticks import Tick, Ticks
 from siameseduo.model.model import Model
+from siameseduo.monitoring.kept import Action, KeptEvent, KeptEvents
 from siameseduo.settings.model import ModelSettings
 from siameseduo.storage.packing import pack
 from tests.monitoring.pumps import METHOD
@@ -32,3 +37,14 @@ def test_events_imported_under_another_name_are_that_models():
     (copy := Model.restore("copy", SETTINGS, parts)).leave_deployment()
     (kept,) = copy.kept.items.values()
     assert (kept.event.model, kept.reason) == ("copy", "imported")
+
+
+def test_an_event_can_still_be_reviewed_when_reviewed_ones_have_filled_the_room():
+    kept, opened = KeptEvents(), model_after_ticks("aaaa")[1][0]
+    for number in range(2 * EVENTS_KEPT):
+        review = Action(0, None, "real") if number < EVENTS_KEPT else None
+        event = replace(opened, id=str(number))
+        kept.put(event.id, KeptEvent(event, "raised", number, closed=number, review=review))
+        kept.make_room()
+        assert event.id in kept.items
+    assert Counter(each.verdict for each in kept.items.values()) == {"real": 4500, None: 500}

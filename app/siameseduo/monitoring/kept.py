@@ -133,12 +133,12 @@ class KeptEvents(KeyedParts[KeptEvent]):
                 self.close(kept, event.timestamp, event.reason)
 
     def make_room(self) -> int:
-        """Gives how many were dropped. Reviewed ones go last, and open ones never."""
+        """Gives how many were dropped. Reviewed ones go only to leave room for the latest others."""
         (near_misses, unreviewed, reviewed), before = self._closed, len(self.items)
         while len(near_misses) > NEAR_MISSES_KEPT:
             self.remove(next(iter(near_misses)))
         while len(unreviewed) + len(reviewed) > EVENTS_KEPT:
-            self.remove(next(iter(unreviewed or reviewed)))
+            self.remove(next(iter(unreviewed if len(unreviewed) > EVENTS_KEPT // 10 else reviewed)))
         return before - len(self.items)
 
     def _index(self, id: str, kept: KeptEvent, gone: bool = False) -> None:

@@ -77,6 +77,7 @@ class LearnAgent(threading.Thread):
 
     def stop(self) -> None:
         self._stopping.set()
+        self._inbox.put(())
 
     def run(self) -> None:
         health, settings = self._context.health, self._context.settings
@@ -208,7 +209,7 @@ class LearnAgent(threading.Thread):
     def _take(self) -> list[Record]:
         """The whole backlog."""
         try:
-            records = list(self._inbox.get(timeout=0.1))
+            records = list(self._inbox.get(timeout=0.5))
         except Empty:
             return []
         for _ in range(self._inbox.qsize()):

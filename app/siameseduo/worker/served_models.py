@@ -29,7 +29,7 @@ log = logging.getLogger(__name__)
 # Query requests in a report, or from one fetch. With many models each has fewer.
 _REQUESTS, _REPORTED_REQUESTS, FETCHED_REQUESTS = 256, 4096, 1024
 # Reports follow each other closely on a quiet stream, and further apart under load.
-_REPORT_READINGS, _REPORT_GAPS = (0, 500, 25_000), (0.02, 0.27, 1.25)
+_REPORT_READINGS, _REPORT_GAPS = (0, 500, 50_000), (0.02, 0.27, 2.5)
 _GAP_PER_MODEL = 0.06
 _UPDATES_IN_AN_ENTRY, _TREND_BYTES = 2000, 500_000  # past either, it would hardly fit a record
 # Records in a fetch. A call to score a model costs as much as some hundreds of its readings.

@@ -63,7 +63,7 @@ def events():
         return Review(found.id, "default", "real", None, None, None, at)
 
     def reviewed(number):
-        model.apply([Labels([event(number)])], number)
+        assert not model.apply([Labels([event(number)])], number).refused
 
     made = 0
     for count in (EVENTS_KEPT // 10, EVENTS_KEPT):

@@ -37,9 +37,10 @@ def rates(broker, folder, workload, runs):
 
 
 def _owners_seconds(pid):
+    """Of the busiest, since the other journal partitions have no model."""
     tasks = Path(f"/proc/{pid}/task").iterdir()
     owners = [task for task in tasks if (task / "comm").read_text().strip() == "owner"]
-    return sum(int((task / "schedstat").read_text().split()[0]) for task in owners) / 1e9
+    return max(int((task / "schedstat").read_text().split()[0]) for task in owners) / 1e9
 
 
 def takeovers(broker, folder, workload, runs, how, environment):
