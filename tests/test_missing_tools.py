@@ -11,7 +11,8 @@ from tests.brokers.deployment import ROOT
 FILES = "tests/deploy/test_files.py"
 NEEDS = {
     f"{FILES}::test_compose_keeps_to_loopback_and_starts_workers_as_they_expect": "Compose 2",
-    f"{FILES}::test_kustomize_gives_workers_their_settings_and_secret": "kubectl",
+    f"{FILES}::test_workers_get_their_settings_and_secret[kustomize]": "kubectl",
+    f"{FILES}::test_the_chart_scales_on_lag_if_asked": "helm",
     f"{FILES}::test_each_alert_has_a_test_that_passes_and_a_runbook_entry": "promtool",
     "tests/kafka/test_lease.py": "no java",
 }

@@ -83,7 +83,7 @@ def test_the_chart_runs_the_worker_that_kustomize_does():
         output("helm", "lint", "--strict", CHART, *VALUES, *more)
     pods = [objects(*each)["Deployment"]["spec"]["template"]["spec"] for each in (KUSTOMIZE, HELM)]
     plain, chart = (pod["containers"][0] for pod in pods)
-    assert chart == plain | {"image": f"example/siameseduo:{version('siameseduo')}"}
+    assert chart == plain | {"image": f"example/siameseduo:{version('siameseduo-stream')}"}
     assert pods[0]["securityContext"] == pods[1]["securityContext"]
 
 

@@ -51,7 +51,7 @@ def run(folder, count, seed=0, sabotage=None, gap=2.0, patience=180, say=print, 
         for seat in crew.seats[:WORKERS]:
             seat.vacant_until = 0
         starters = load.send_starters()
-        eventually(lambda: len(history.examples) >= starters, patience)
+        eventually(lambda: len(history.examples) >= starters, 180)
         load.start()
         stack.callback(load.end)
         started, faults = time.monotonic(), Counter()

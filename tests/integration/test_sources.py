@@ -187,9 +187,10 @@ def test_an_added_feature_gets_a_baseline_on_a_source_that_has_one(deployment):
     deployment.start_worker()
     send(deployment, readings("." * 20))
     deployment.send("labels", [{"features": {"heat": 0}, "label": "."}])
-    version = deployment.model(readings=20, labels=1)["version"]
+    send(deployment, [("pump", START + 20, {"heat": 0, "load": 70})])
+    version = deployment.model(readings=21, labels=1)["version"]
     assert deployment.run("model", "rebuild", "default", "--add-feature", "load").returncode == 0
-    seconds = iter(range(20, 10_000))
+    seconds = iter(range(21, 10_000))
 
     def asked_with_load():
         send(deployment, [("pump", START + next(seconds), {"heat": 0, "load": 70})])

@@ -133,7 +133,7 @@ class KeptEvents(KeyedParts[KeptEvent]):
                 self.close(kept, event.timestamp, event.reason)
 
     def make_room(self) -> int:
-        """Gives how many were dropped. Reviewed ones go only to leave room for the latest others."""
+        """Gives how many were dropped. Reviewed ones go only to leave room for new ones."""
         (near_misses, unreviewed, reviewed), before = self._closed, len(self.items)
         while len(near_misses) > NEAR_MISSES_KEPT:
             self.remove(next(iter(near_misses)))
