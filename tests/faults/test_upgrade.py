@@ -75,16 +75,15 @@ def test_nothing_is_lost_in_a_rolling_upgrade_and_there_is_a_way_back(deployment
         assert history.dead_letters == []
         assert history.reviews and hook.received
 
-    succeeds(
-        deployment.run("model", "examples", "fans", "--output", labels := tmp_path / "fans.csv")
-    )
-    assert [each.stop() for each in later] == [0, 0]
     with Deployment(deployment.broker, tmp_path) as back:
         topics = f'start_from = "latest"\n[topics]\nreadings = "{settings.topics.readings}"'
         back.configure(topics)
         succeeds(back.run("topics", "create", **old))
         succeeds(back.run("model", "import", backup, **old))
         back.start_worker(**old).ready()
+        assert [each.stop() for each in later] == [0, 0]
+        labels = tmp_path / "fans.csv"
+        succeeds(deployment.run("model", "examples", "fans", "--output", labels))
         succeeds(back.run("teach", labels, "--model", "fans", **old))
         kept = {e["id"] for _, e in history.examples if e["model"] == "fans"}
         eventually(lambda: kept <= {example["id"] for example in back.messages("examples")})
