@@ -55,7 +55,8 @@ def parse_moment(text: str, what: str, now: float, ago: bool = False) -> float:
 def _from_text(text: str, what: str, zone: tzinfo | None) -> float:
     try:
         # RFC 3339 allows lower case, and a 60th second.
-        moment = datetime.fromisoformat(_LEAP_SECOND.sub(r"\1:59", text.strip().upper()))
+        usual = _LEAP_SECOND.sub(r"\1:59", text) if ":60" in text else text
+        moment = datetime.fromisoformat(usual.strip().upper())
     except ValueError:
         raise InputError(f"{what} {text!r:.60} is not an RFC 3339 time") from None
     if moment.tzinfo is not None:

@@ -15,12 +15,20 @@ from tests.messages.producers import record
 FEATURES = {f"signal {n}": n + 0.5 for n in (7, 1, 2, 3, 4, 5, 6)} | {"total": 12}
 HEAD = {"id": "r", "source": "pump", "timestamp": "2026-01-01T00:00:00Z"}
 ODD = st.sampled_from([None, 0, -1, 2**60, 1e300, True, "3", "off", "Bad", "word", [1], {"a": 1}])
+ODD |= st.sampled_from(
+    ["", "x" * 300, 2**70, 1.75e9, "2026-01-01 00:00:00", "2026-06-30t23:59:60z"]
+)
+LAYOUTS = [
+    {},
+    {"format": "json", "time": "timestamp", "timezone": "Europe/Paris"},
+    {"format": "json", "source": "@key", "id": "@offset", "model": "=m", "time": "@time"},
+]
 NAMES = st.sampled_from([*FEATURES, *HEAD, "model", "new", 'quo"te', "features", "fields"])
-CHANGE = st.tuples(st.dictionaries(NAMES, ODD, max_size=2), st.sets(NAMES, max_size=1))
+KEYS = st.sampled_from([b"k", None, b"", b"\xff", b"x" * 300])
+CHANGE = st.tuples(st.dictionaries(NAMES, ODD, max_size=2), st.sets(NAMES, max_size=1), KEYS)
 
 
-def read(messages, layout, model, packs):
-    records = [record(json.dumps(message).encode()) for message in messages]
+def read(records, layout, model, packs):
     readings, refusals = ReadingDecoder(InputSettings(**layout), packs).decode(records)
     reader = FeatureReader(ModelSettings(**model))
     rows = reader.read(readings)
@@ -30,14 +38,19 @@ def read(messages, layout, model, packs):
 
 
 @pytest.mark.parametrize("model", [{}, {"counters": ["total"], "missing": [-1]}, {"missing": [-1]}])
-@pytest.mark.parametrize("layout", [{}, {"format": "json", "time": "timestamp"}])
+@pytest.mark.parametrize("layout", LAYOUTS)
 @settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.booleans(), st.lists(CHANGE, max_size=4))
-def test_packed_numbers_give_the_rows_that_dicts_do(layout, model, is_nested, changes):
-    def message(changed=(), dropped=()):
+@given(st.booleans(), st.sets(st.sampled_from(["id", "source"])), st.lists(CHANGE, max_size=4))
+def test_packed_numbers_give_the_rows_that_dicts_do(layout, model, is_nested, absent, changes):
+    absent = set(HEAD) if layout.get("id") else absent
+
+    def message(changed=(), dropped=(), key=b"k"):
+        dropped = {*dropped, *absent}
         fields = {k: v for k, v in (HEAD | FEATURES | dict(changed)).items() if k not in dropped}
         head = {name: fields.pop(name) for name in (*HEAD, "model") if name in fields}
-        return head | ({"features": fields} if is_nested else fields)
+        return record(
+            json.dumps(head | ({"features": fields} if is_nested else fields)).encode(), key
+        )
 
     messages = [message(), *(message(*change) for change in changes), message()]
     (readings, packed), (_, plain) = (read(messages, layout, model, p) for p in (True, False))

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from siameseduo.errors import InputError, UnavailableError
-from siameseduo.messages.records import Features, Reading, Record, Refusal
-from siameseduo.messages.shortcuts import Shortcut, shortcut_for
+from siameseduo.messages.records import Features, Reading, Record, Refusal, Shortcut
+from siameseduo.messages.shortcuts import shortcut_for
 from siameseduo.messages.topic_reader import TopicReader
 from siameseduo.settings.input import InputSettings
 

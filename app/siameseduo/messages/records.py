@@ -2,7 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import orjson
@@ -39,6 +39,8 @@ class Reading(Struct, gc=False):
 
 # A record that cannot be used, or not all of it, and the cause.
 Refusal = tuple[Record, str]
+# A quick way to read some records. It gives None for any other.
+Shortcut = Callable[[Record], Reading | None]
 
 
 def origin(record: Record) -> str:

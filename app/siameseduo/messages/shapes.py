@@ -5,21 +5,28 @@ A dict of floats for each reading would cost more to make, and to read again, th
 
 import struct
 from array import array
-from collections.abc import Callable, Collection, ItemsView, Iterator, KeysView, Mapping
+from collections.abc import ItemsView, Iterator, KeysView, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 import orjson
 from msgspec.structs import astuple
 
-from siameseduo.limits import FEATURES
+from siameseduo.limits import FEATURES, MESSAGE_BYTES, NAME_LENGTH
+from siameseduo.messages.records import Reading, Record, Shortcut, origin
+from siameseduo.messages.selectors import is_path
+from siameseduo.messages.topic_reader import TopicReader
+from siameseduo.names import DEFAULT_MODEL
+from siameseduo.settings.input import Layout
 
-Load = Callable[[bytes], Any]
+_Fields = dict[str, tuple[str, Any]]  # for each attribute, its name in the message and its type
 
-OF_OTHER_FORMATS = ("fields", "payload", "metrics", "resourceMetrics")
-_LEAST = 6  # features; of fewer, a dict is as quick
+_LEAST = 3  # features; of fewer, a dict is as quick
 _MISSES = 256  # messages of another shape, before that one is tried
+_Name = Annotated[str, msgspec.Meta(max_length=NAME_LENGTH)]
+_Serial = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
+_TYPES = {"id": _Name | _Serial, "model": _Name, "source": _Name, "time": str | _Serial | float}
 
 
 class Numbers(msgspec.Struct, gc=False):
@@ -50,66 +57,101 @@ class Numbers(msgspec.Struct, gc=False):
 Mapping.register(Numbers)
 
 
-class ShapedLoader:
-    """As `orjson.loads`, but a message of the usual shape has `Numbers` as its "features".
+class ShapedReader:
+    """Reads the messages of the usual shape, and leaves any other to `otherwise`.
 
-    >>> load, message = ShapedLoader({"id"}).load, b'{"id":"r","a":1,"b":2,"c":3,"d":4,"e":5,"f":6}'
-    >>> list(load(message)), list(load(message)), load(message)["features"]["c"]
-    (['id', 'a', 'b', 'c', 'd', 'e', 'f'], ['id', 'features'], 3.0)
+    >>> plain = TopicReader(Layout(), None)
+    >>> read = ShapedReader(plain, lambda record: plain.read(record)[0][0]).read
+    >>> record = Record("plant", 0, 0, 0, b"pump", b'{"id":"r","flow":1,"heat":2.5,"rpm":9}')
+    >>> [type(read(record).features).__name__ for _ in range(2)], dict(read(record).features)
+    (['dict', 'Numbers'], {'flow': 1.0, 'heat': 2.5, 'rpm': 9.0})
     """
 
-    def __init__(self, apart: Collection[str]) -> None:
-        """`apart` are the fields that are never features."""
-        self._apart, self._misses = apart, 0
-        self._shaped: Load | None = None
+    def __init__(self, reader: TopicReader, otherwise: Shortcut) -> None:
+        self._reader, self._otherwise, self._misses = reader, otherwise, 0
+        self._shaped: Shortcut | None = None
 
-    def load(self, data: bytes) -> Any:
+    def read(self, record: Record) -> Reading | None:
         if self._shaped:
             try:
-                return self._shaped(data)
+                if reading := self._shaped(record):
+                    return reading
             except ValueError:
                 pass
-        message = orjson.loads(data)
-        if self._misses % _MISSES == 0 and type(message) is dict:
-            self._shaped = self._shape_of(message)
-        self._misses += 1
-        return message
+        if reading := self._otherwise(record):
+            if self._misses % _MISSES == 0:
+                self._shaped = self._like(orjson.loads(record.value or b""), reading)
+            self._misses += 1
+        return reading
 
-    def _shape_of(self, message: dict[str, Any]) -> Load | None:
-        is_nested = "features" in message
-        if not message.keys().isdisjoint(OF_OTHER_FORMATS):
-            return None
-        head = [n for n in message if (n != "features" if is_nested else n in self._apart)]
-        features = message.get("features", {n: v for n, v in message.items() if n not in head})
+    def _like(self, message: dict[str, Any], reading: Reading) -> Shortcut | None:
+        features = reading.features
         if type(features) is not dict or not _LEAST <= len(features) <= FEATURES:
             return None
         if any(type(value) not in (int, float) for value in features.values()):
             return None
-        try:
-            return _loader(tuple(head), tuple(features), is_nested)
-        except ValueError:  # a name that msgspec cannot take
-            return None
+        return _shaped(self._reader, tuple(message), tuple(features))
+
+
+def fields_taken(layout: Layout) -> dict[str, str]:
+    """For each part that says where or when, the field that holds it, if any may."""
+    usual = {"id": "id", "model": "model", "source": "source", "time": "timestamp"}
+    fields = {part: str(getattr(layout, part) or name) for part, name in usual.items()}
+    return {part: name for part, name in fields.items() if is_path(name)}
 
 
 @lru_cache(16)
-def _loader(head: tuple[str, ...], names: tuple[str, ...], is_nested: bool) -> Load:
-    about: dict[str, Any] = dict.fromkeys(head, str | int | float | None)
-    numbers, pack = dict.fromkeys(names, float), struct.Struct(f"{len(names)}d").pack
-    fields = about | ({"features": _object(numbers)} if is_nested else numbers)
-    decode, count = msgspec.json.Decoder(_object(fields)).decode, len(head)
+def _shaped(
+    reader: TopicReader, fields: tuple[str, ...], names: tuple[str, ...]
+) -> Shortcut | None:
+    """For messages with just these fields. `names` are their features."""
+    is_nested, count, layout = "features" in fields, len(names), reader.layout
+    try:
+        decode = msgspec.json.Decoder(_message_type(layout, fields, names)).decode
+    except ValueError:  # a name that msgspec cannot take
+        return None
+    pack, seconds_of = struct.Struct(f"{count}d").pack, lru_cache(1024, True)(reader.seconds)
 
-    def load(data: bytes) -> dict[str, Any]:
-        values = astuple(decode(data))
-        message = dict(zip(head, values, strict=False))
-        own = astuple(values[count]) if is_nested else values[count:]
-        message["features"] = Numbers(names, pack(*own))
-        return message
+    def read(record: Record) -> Reading | None:
+        if len(data := record.value or b"") > MESSAGE_BYTES:
+            return None
+        message: Any = decode(data)
+        id, source, time = message.id, message.source, message.time
+        if type(id) is not str:
+            id = origin(record) if id is None else str(id)
+        if source is None:
+            source = (record.key or b"").decode()
+            if len(source) > NAME_LENGTH or (layout.source and not source):
+                return None
+        time = record.timestamp / 1000 if time is None else seconds_of(time)
+        packed = pack(*(astuple(message.features) if is_nested else astuple(message)[:count]))
+        return Reading(id, message.model, source, time, Numbers(names, packed), record)  # type: ignore[arg-type]
 
-    return load
+    return read
 
 
-def _object(types: dict[str, Any]) -> type[msgspec.Struct]:
-    """With just these fields."""
-    names = {f"f{place}": name for place, name in enumerate(types)}
-    fields = list(zip(names, types.values(), strict=True))
-    return msgspec.defstruct("Shape", fields, rename=names, forbid_unknown_fields=True, gc=False)
+def _message_type(
+    layout: Layout, fields: tuple[str, ...], names: tuple[str, ...]
+) -> type[msgspec.Struct]:
+    """Features come first. A part that no field holds is its constant, or None for Kafka's own."""
+    own: _Fields = {f"value{place}": (name, float) for place, name in enumerate(names)}
+    if "features" in fields:
+        own = {"features": ("features", _object(own, {}))}
+    taken = fields_taken(layout)
+    own |= {part: (name, _TYPES[part]) for part, name in taken.items() if name in fields}
+    unread = set(fields) - {name for name, _ in own.values()}
+    own |= {f"unread{place}": (name, Any) for place, name in enumerate(unread)}
+    constants = {"id": None, "model": DEFAULT_MODEL, "source": None, "time": None}
+    constants |= {p: text[1:] for p in _TYPES if (text := str(getattr(layout, p)))[:1] == "="}
+    return _object(own, {part: value for part, value in constants.items() if part not in own})
+
+
+def _object(fields: _Fields, constants: dict[str, Any]) -> type[msgspec.Struct]:
+    return msgspec.defstruct(
+        "Shape",
+        [(attribute, kind) for attribute, (_, kind) in fields.items()],
+        namespace=constants,
+        rename={attribute: name for attribute, (name, _) in fields.items()},
+        forbid_unknown_fields=True,
+        gc=False,
+    )

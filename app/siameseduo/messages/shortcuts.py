@@ -11,28 +11,25 @@ import orjson
 
 from siameseduo.limits import MESSAGE_BYTES, NAME_LENGTH
 from siameseduo.messages.quality import is_good
-from siameseduo.messages.records import Reading, Record, origin
+from siameseduo.messages.records import Reading, Record, Shortcut, origin
 from siameseduo.messages.selectors import ABSENT, at, is_path
-from siameseduo.messages.shapes import OF_OTHER_FORMATS, Load, ShapedLoader
+from siameseduo.messages.shapes import ShapedReader, fields_taken
 from siameseduo.messages.topic_reader import TopicReader
 from siameseduo.messages.values import BAD
 from siameseduo.names import DEFAULT_MODEL, name_text
 from siameseduo.settings.input import Layout
 from siameseduo.times import FIRST, LAST
 
-Shortcut = Callable[[Record], Reading | None]
-
 _from_iso = datetime.fromisoformat
 _VALUES = (float, int, str, bool)
-_SHORT = 128  # bytes; so few numbers are not worth packing
+_OF_OTHER_FORMATS = ("fields", "payload", "metrics", "resourceMetrics")
 _SERIES, _SAMPLE_BYTES = 200_000, 2000
 
 
 def shortcut_for(reader: TopicReader, has_registry: bool, packs: bool = False) -> Shortcut | None:
     layout = reader.layout
-    load = ShapedLoader(_taken(layout)).load if packs else orjson.loads
     if layout == Layout(format="json") or (layout == Layout() and not has_registry):
-        return partial(_plain, load)
+        return ShapedReader(reader, _plain).read if packs else _plain
     parts = layout.id, layout.model, layout.source, layout.time, layout.prefix
     if layout.readings or any(isinstance(each, list) for each in parts):
         return None
@@ -46,18 +43,21 @@ def shortcut_for(reader: TopicReader, has_registry: bool, packs: bool = False) -
     if layout.format != "json":
         return None
     if layout.prefix and layout.features:
-        return _with_selectors(reader, orjson.loads, _one_value(layout))
+        return _with_selectors(reader, _one_value(layout))
     is_flat = not any("." in each for each in parts if isinstance(each, str) and is_path(each))
     is_whole = not (layout.prefix or layout.features or layout.quality or layout.good_quality)
-    return _with_selectors(reader, load, _all_others(layout)) if is_flat and is_whole else None
+    if not (is_flat and is_whole):
+        return None
+    shortcut = _with_selectors(reader, _all_others(layout))
+    return ShapedReader(reader, shortcut).read if packs else shortcut
 
 
-def _plain(load: Load, record: Record) -> Reading | None:
+def _plain(record: Record) -> Reading | None:
     value = record.value
     if not value or len(value) > MESSAGE_BYTES:
         return None
     try:
-        message = load(value) if len(value) > _SHORT else orjson.loads(value)
+        message = orjson.loads(value)
         if type(message) is not dict:
             return None
         id, model = message.pop("id", None), message.pop("model", DEFAULT_MODEL)
@@ -80,7 +80,7 @@ def _plain(load: Load, record: Record) -> Reading | None:
         return None
     if "features" in message:
         return Reading(id, model, source, time, message["features"], record)
-    if not message.keys().isdisjoint(OF_OTHER_FORMATS):
+    if not message.keys().isdisjoint(_OF_OTHER_FORMATS):
         return None
     return Reading(id, model, source, time, message, record)
 
@@ -120,7 +120,7 @@ def _prometheus(reader: TopicReader) -> Shortcut:
     return read
 
 
-def _with_selectors(reader: TopicReader, load: Load, features_in: Callable[[Any], Any]) -> Shortcut:
+def _with_selectors(reader: TopicReader, features_in: Callable[[Any], Any]) -> Shortcut:
     layout = reader.layout
     id_in, model_in = _getter(layout.id, "id"), _getter(layout.model, "model")
     source_in, time_in = _getter(layout.source, "source"), _getter(layout.time, "timestamp")
@@ -137,7 +137,7 @@ def _with_selectors(reader: TopicReader, load: Load, features_in: Callable[[Any]
         if not (data := record.value) or len(data) > MESSAGE_BYTES:
             return None
         try:
-            if type(message := load(data)) is not dict:
+            if type(message := orjson.loads(data)) is not dict:
                 return None
             id, model = None if has_offsets else id_in(message), model_in(message)
             source = None if is_keyed else source_in(message)
@@ -178,19 +178,8 @@ def _one_value(layout: Layout) -> Callable[[Any], Any]:
     return features
 
 
-def _taken(layout: Layout) -> list[str]:
-    """The fields that say where and when."""
-    parts = {
-        "id": layout.id,
-        "model": layout.model,
-        "source": layout.source,
-        "timestamp": layout.time,
-    }
-    return [str(given or usual) for usual, given in parts.items() if is_path(str(given or usual))]
-
-
 def _all_others(layout: Layout) -> Callable[[Any], Any]:
-    taken = _taken(layout)
+    taken = list(fields_taken(layout).values())
 
     def features(message: dict[str, Any]) -> Any:
         for name in taken:

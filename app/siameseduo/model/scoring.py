@@ -274,7 +274,7 @@ class Scoring:
         report = self._report = self._report or Report(schema)
         if not report.schema.matches(schema):  # the model's schema has come, and is another
             report.schema, report.requests = schema, []
-        span_of_row = report.extend_spans(rows.readings)
+        span_of = report.extend_spans(rows.readings)
         chosen, sampled = np.flatnonzero(scores.requested | scores.sampled), scores.sampled.copy()
         if len(chosen) > most_requests:
             drawn, rescued = thin(scores.novel[chosen], most_requests, self._rng)
@@ -295,7 +295,8 @@ class Scoring:
                 bool(sampled[row]),
             )
             record = reading.record
-            span, offset = (span_of_row[row], record.offset) if record else (None, 0)
+            span = span_of[record.topic, record.partition] if record else None
+            offset = record.offset if record else 0
             trend = Trend(points, columns) if (points := trends[row]) else None
             report.requests.append(QueryRequest(candidate, span, offset, trend, abnormal.get(row)))
         report.readings += len(rows.readings)

@@ -12,7 +12,7 @@ from tests.benchmarks.speed.contenders import WORKER, running
 from tests.brokers import release
 from tests.brokers.deployment import eventually
 
-_BACKLOG = 400_000
+_BACKLOG = 1_200_000  # many reports long, since the first few come closer together
 
 
 def rates(broker, folder, workload, runs):

@@ -1,10 +1,9 @@
 """What the scoring half tells the learning half: counts, query requests and a sample."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import accumulate, groupby, pairwise
-from operator import attrgetter
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -12,7 +11,7 @@ from msgspec import Struct
 
 from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Bytes, Candidate, Floats
-from siameseduo.messages.readings import Reading
+from siameseduo.messages.records import Reading, Record
 from siameseduo.model.entries.asking import ask
 from siameseduo.model.model import Effects, Model
 from siameseduo.model.queries.ids import distinct_id, is_same_reading
@@ -81,28 +80,13 @@ class Report:
         model.budget.fill(fresh)
         effects.queries += ask(model, schema, candidates, now)
 
-    def extend_spans(self, readings: Sequence[Reading]) -> list[int]:
-        """Count `readings` in, and give the index of each one's span."""
-        spans, span_of_row = self.spans, []
-        records = [reading.record for reading in readings if reading.record]
-        for (topic, number), group in groupby(records, attrgetter("topic", "partition")):
-            run, partition = list(group), f"{topic}:{number}"
-            offsets = [record.offset for record in run]
-            newest, most = max([record.timestamp for record in run]), 1
-            if len(set(offsets)) < len(offsets):
-                most = max(len(list(same)) for _, same in groupby(offsets))
-            index = max(
-                (i for i, own in enumerate(spans) if own.partition == partition), default=-1
-            )
-            if index < 0 or offsets[0] <= spans[index].last:  # read again: a span of its own
-                index = len(spans)
-                spans.append(Span(partition, offsets[0], offsets[0], newest, 0, most))
-            span = spans[index]
-            span.last, span.readings = offsets[-1], span.readings + len(run)
-            span.newest = max(span.newest, newest)
-            span.most_per_record = max(span.most_per_record, most)
-            span_of_row += [index] * len(run)
-        return span_of_row
+    def extend_spans(self, readings: Sequence[Reading]) -> dict[tuple[str, int], int]:
+        """Count `readings` in, and give the index of each partition's span."""
+        runs: dict[tuple[str, int], list[Record]] = defaultdict(list)
+        for reading in readings:
+            if record := reading.record:
+                runs[record.topic, record.partition].append(record)
+        return {place: self._extend_span(run) for place, run in runs.items()}
 
     def thinned(self, limit: int, rng: np.random.Generator) -> Self:
         """With about `limit` requests, in their order."""
@@ -155,6 +139,22 @@ class Report:
         predicted, counts = Counter(stored.predicted), Counter(stored.counts)
         about = stored.schema, stored.readings, stored.spans
         return cls(*about, requests, predicted, counts, stored.topic_ids)
+
+    def _extend_span(self, run: Sequence[Record]) -> int:
+        spans, partition = self.spans, f"{run[0].topic}:{run[0].partition}"
+        offsets = [record.offset for record in run]
+        first, newest, most = min(offsets), max([record.timestamp for record in run]), 1
+        if len(set(offsets)) < len(offsets):
+            most = max(Counter(offsets).values())
+        index = max((i for i, own in enumerate(spans) if own.partition == partition), default=-1)
+        if index < 0 or first <= spans[index].last:  # read again: a span of its own
+            index = len(spans)
+            spans.append(Span(partition, first, first, newest, 0, most))
+        span = spans[index]
+        span.last, span.readings = max(offsets), span.readings + len(run)
+        span.newest = max(span.newest, newest)
+        span.most_per_record = max(span.most_per_record, most)
+        return index
 
     def _tell_ids_apart(self, model: Model) -> int:
         """Gives how many requests had the id of another reading, and now have their own."""
