@@ -10,10 +10,11 @@ import numpy as np
 from siameseduo.errors import InputError
 
 FIRST, LAST = -62_135_596_800, 253_402_300_799  # the years 1 to 9999
+DAY = 86_400
 PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
-_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": DAY, "w": 7 * DAY}
 _DURATION = re.compile(r"(\d{1,12}(?:\.\d+)?) ?([smhdw])")
 _LEAP_SECOND = re.compile(r"(:\d\d):60")
 _OFFSET = re.compile(r"(?i)(?:utc|gmt)?\s*([-+])(\d\d?):?(\d\d)?")

@@ -80,6 +80,7 @@ def test_a_mute_closes_and_delays_silence_and_a_retired_source_stays_quiet(deplo
     assert reasons(4, "fan-1") == [None, "retired"]
     time.sleep(4)
     assert (states(), len(deployment.messages("events"))) == ({"pump-1": "muted"}, 4)
-    run("sources", "unmute", "pump-*")
+    run("sources", "unmute", "pump-*", "--by", "night shift")
     assert reasons(5, "pump-1") == [None, "muted", None]
+    assert deployment.messages("labels")[-1]["labelled_by"] == "night shift"
     assert len({event["id"] for event in deployment.messages("events")}) == 3

@@ -38,13 +38,14 @@ def list_(
     rows = [[s["model"], s["name"], s["state"], minute(s["until"])] for s in found["sources"]]
     lines = columns(["model", "source", "state", "until (UTC)"], rows) if rows else ["no sources"]
     lines += [f"and {more} more"] if (more := found["matching"] - len(rows)) else []
-    mutes = [
-        [m["model"], m["source"], minute(m["muted_from"]), minute(m["muted_until"]), by or ""]
-        for m in found["mutes"]
-        for by in [m["labelled_by"]]
-    ]
+    mutes = [_mute_row(each) for each in found["mutes"]]
     lines += ["", *columns(["model", "mute", "from", "until", "by"], mutes)] if mutes else []
     say(as_json, found, *lines)
+
+
+def _mute_row(mute: dict[str, str]) -> list[str]:
+    span = minute(mute["muted_from"]), minute(mute["muted_until"])
+    return [mute["model"], mute["source"], *span, mute["labelled_by"] or ""]
 
 
 @commands.command()
@@ -77,13 +78,14 @@ def mute(
 def unmute(
     settings: "Settings",
     pattern: Pattern,
+    by: By = None,
     model: flags.Model = "default",
     as_json: flags.Json = False,
 ) -> None:
     """End the mutes that were set with this very pattern."""
     from siameseduo.console import asks, sources
 
-    ask = asked(asks.NewMute, model=model, source=pattern, muted_until=None)
+    ask = asked(asks.NewMute, model=model, source=pattern, labelled_by=person(by), muted_until=None)
     with deployment(settings) as both:
         say(as_json, sources.mute(*both, ask).model_dump(), f"unmuted {shown(pattern)}")
 

@@ -12,8 +12,9 @@ from siameseduo.model.history_entry import Entry
 from siameseduo.model.parts import LEDGER, TRAINER, WATCH, WEIGHTS
 from siameseduo.storage.packing import pack
 from siameseduo.storage.parts import Part
+from siameseduo.times import DAY
 
-DAILY, _DAY = "daily", 86_400
+DAILY = "daily"
 Stored = Mapping[str, bytes | None]
 
 
@@ -49,9 +50,7 @@ def keep_daily(model: str, stored: Stored, now: float) -> Changes:
     last = max((each.at for each in kept if each.cause == DAILY), default=trained_at)
     is_kept = any(each.number == ledger.version for each in kept)
     return (
-        Changes()
-        if is_kept or now // _DAY <= last // _DAY
-        else keep(model, stored, DAILY, None, now)
+        Changes() if is_kept or now // DAY <= last // DAY else keep(model, stored, DAILY, None, now)
     )
 
 

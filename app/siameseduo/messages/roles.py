@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
-from siameseduo.times import PER_SECOND
+from siameseduo.times import DAY, PER_SECOND
 
 TIME, ID, COUNTER, LABEL = "a time", "an id", "a counter", "a label"
 
@@ -62,7 +62,6 @@ SOURCES = (
     *("machineid", "device", "deviceid", "devicename", "host", "hostname", "instance", "station"),
     *("meter", "meterid", "node", "serial", "sensorid", "sensor"),
 )
-_A_DAY = 86_400
 _BEFORE_NUMBER = {"serial", "sequence", "row", "record", "line", "message", "msg", "sample"}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]+|#")
 
@@ -122,7 +121,7 @@ def is_moment(name: str, value: float, now: float | None) -> bool:
     """
     if not is_epoch(value) or is_amount(name):
         return False
-    is_near = now is not None and any(abs(value / p - now) < _A_DAY for p in PER_SECOND.values())
+    is_near = now is not None and any(abs(value / p - now) < DAY for p in PER_SECOND.values())
     return is_near or not _OF_A_MOMENT.isdisjoint(words_of(name))
 
 

@@ -25,8 +25,8 @@ from siameseduo.model.entries import READERS
 from siameseduo.model.entries.labels import Labels, ids_replaced, ids_to_look_up
 from siameseduo.model.model import Entry, Model
 from siameseduo.model.parts import WEIGHTS
-from siameseduo.model.queries.daily import DAY
 from siameseduo.settings import Settings
+from siameseduo.times import DAY
 
 log = logging.getLogger(__name__)
 

@@ -5,10 +5,10 @@ from siameseduo import ActiveLearner
 from siameseduo.messages.labels import Claim
 from siameseduo.model.entries.labels import Labels
 from siameseduo.model.model import Model
-from siameseduo.model.queries.daily import DAY
 from siameseduo.model.queries.log import LoggedReading
 from siameseduo.monitoring.trends import POINTS, Trend, points
 from siameseduo.settings.model import ModelSettings
+from siameseduo.times import DAY
 from tests.benchmarks import fleet
 
 

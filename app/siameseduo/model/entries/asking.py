@@ -8,8 +8,8 @@ from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Candidate, Choice
 from siameseduo.messages.outputs import Query
 from siameseduo.model.model import Model
-from siameseduo.model.queries.daily import DAY
 from siameseduo.model.queries.log import AUDIT, LoggedReading, Question, Rank
+from siameseduo.times import DAY
 
 _RANKS = 25
 

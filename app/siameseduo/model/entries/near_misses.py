@@ -6,10 +6,10 @@ import numpy as np
 
 from siameseduo.messages.outputs import Query
 from siameseduo.model.model import Model
-from siameseduo.model.queries.daily import DAY
 from siameseduo.model.queries.ids import distinct_id
 from siameseduo.model.queries.log import LoggedReading, Question, Rank
 from siameseduo.monitoring.kept import KeptEvent
+from siameseduo.times import DAY
 
 _QUESTIONS_PER_DAY = 10  # where the settings give no number
 _SHARE = 0.8  # of them; the rest wait for events still to come

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from siameseduo.model.queries.log import LoggedReading, Rank
 from siameseduo.settings.monitoring import MonitoringSettings
+from siameseduo.times import DAY
 
-DAY = 86_400
 # A query must be this much better to displace another, or the list would never be still.
 _MARGIN = 1.1
 

@@ -21,9 +21,9 @@ from siameseduo.tables import TableOptions
 from siameseduo.tables.pace import Pace, pace_of
 from siameseduo.tables.signals import cause_in_values
 from siameseduo.teaching.proposing.proposal import Proposal
+from siameseduo.times import DAY
 
 _MOST_LISTED, _SOURCES_LOOKED_AT = 60, 20
-_DAY, _YEAR = 86_400, 31_536_000
 _COUNTED = ("_total", "_count", "_sum")  # by Prometheus's conventions
 _NO_SIGNALS = ("_bucket", "_info", "_created")
 _OF_A_TOTAL = {"total", "counter", "totalizer", "cumulative", "odometer", "kwh", "wh", "energy"}
@@ -78,9 +78,9 @@ def pace_in(
 def choose_pace(proposal: Proposal, pace: Pace, options: TableOptions) -> None:
     proposal.choose("align", pace.align, "seconds within which a source's values make one row")
     if proposal.input_settings().format == "sparkplug" and options.join is None:
-        proposal.choose("join", _YEAR, "a value stands until it changes, or its device dies")
+        proposal.choose("join", 365 * DAY, "a value stands until it changes, or its device dies")
     elif pace.join and pace.on_change and options.join is None:
-        proposal.choose("join", max(pace.join, _DAY), "seconds for which a value stands")
+        proposal.choose("join", max(pace.join, DAY), "seconds for which a value stands")
         proposal.doubts.append("some values seem to be sent only on change; if not, give --join 0")
     elif pace.join:
         proposal.choose("join", pace.join, "seconds for which a value stands")
