@@ -22,4 +22,5 @@ def quantile(values: Floats, share: float) -> float:
 def tempered(log_likelihoods: Floats) -> Floats:
     """Each class's gap to the best, compressed, since no model's tails can be believed."""
     gaps = row_max(log_likelihoods) - log_likelihoods
-    return np.asarray(-2 * np.log1p(gaps / 2))
+    # Without AVX-512, numpy's log1p costs five times its log.
+    return np.asarray(-2 * np.log(1 + gaps / 2))

@@ -43,7 +43,7 @@ def vote_independent(weights: State, view: FeatureViews) -> Floats:
 
 def _at_any_amplitude(departures: Floats, width: int) -> Floats:
     """As in Student's t: features that all swing widely together are one surprise, not many."""
-    return np.asarray((_FREEDOM + width) * np.log1p(departures / _FREEDOM))
+    return np.asarray((_FREEDOM + width) * np.log(1 + departures / _FREEDOM))
 
 
 @kernel
