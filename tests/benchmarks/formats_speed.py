@@ -62,7 +62,6 @@ def main():
         cases = {name: (layout, {}, value) for name, (layout, value) in formats.items()}
         plain = formats["plain"][1]
         cases["plain, windows of 64"] = {}, {"window": {"size": 64, "bands": 8}}, plain
-        cases["plain, joined"] = {}, {"join": 60, "include": list(FEATURES)}, plain
         runs = {"yardstick": partial(yardstick, [record(plain)] * BATCH)}
         for name, (layout, model, value) in cases.items():
             shared = {"registry": {"url": registry.url}} if "format" in layout else {}
