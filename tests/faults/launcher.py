@@ -76,7 +76,8 @@ def add_crash_points(orders):
         def _(learn, self, examples):
             poisons = {example.id.partition(":")[0] for example in examples}
             learn(self, examples)
-            self.is_spoilt = "nan" in poisons
+            if "nan" in poisons:
+                self.is_spoilt = True  # for good: later labels of the same commit must not cure it
             if "fatal" in poisons:
                 print("obeying: a fatal label", flush=True)
                 signal.raise_signal(signal.SIGKILL)
