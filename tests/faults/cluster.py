@@ -9,6 +9,8 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from ctypes import c_int32
+from functools import reduce
 
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import NewTopic
@@ -105,8 +107,7 @@ class Cluster:
         if role == "the controller":
             node = self.controller_epoch()[1]
         elif role == "the group's coordinator":
-            group = self._admin.describe_consumer_groups([settings.name], request_timeout=5)
-            node = group[settings.name].result().coordinator.id
+            node = self._coordinator(settings.name)
         elif role == "a transaction coordinator":  # each of its partitions has some owners' ids
             node = self._leader("__transaction_state", chance)
         else:
@@ -155,5 +156,13 @@ class Cluster:
         self._mending = self._background.submit(lambda: self._closing.wait(seconds) or mend())
 
     def _leader(self, topic, chance):
-        partitions = self._admin.list_topics(topic, timeout=5).topics[topic].partitions
-        return chance.choice(list(partitions.values())).leader
+        return chance.choice(list(self._partitions(topic).values())).leader
+
+    def _coordinator(self, group):
+        """By Kafka's own rule. Asking can abort librdkafka, if a connection drops meanwhile."""
+        partitions = self._partitions("__consumer_offsets")
+        java_hash = c_int32(reduce(lambda so_far, byte: 31 * so_far + byte, group.encode())).value
+        return partitions[abs(java_hash) % max(len(partitions), 1)].leader
+
+    def _partitions(self, topic):
+        return self._admin.list_topics(topic, timeout=5).topics[topic].partitions

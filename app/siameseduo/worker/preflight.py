@@ -2,14 +2,15 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal
 
-from confluent_kafka import KafkaException, TopicCollection
+from confluent_kafka import KafkaError, KafkaException, TopicCollection, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError, InputError
-from siameseduo.kafka.clients import cause_of, connect, is_embedded, producer
+from siameseduo.kafka.clients import cause_of, connect, consumer, is_embedded, producer
 from siameseduo.kafka.heartbeats import is_summarised, running_workers, why_blind
 from siameseduo.kafka.state import LOST, read_state
 from siameseduo.kafka.topics import plan_topics, readings_topics, topic_names, topic_problems
@@ -20,6 +21,11 @@ from siameseduo.settings import Settings
 from siameseduo.worker.startup import check_methods
 
 _TIMEOUT = 10
+_NO_COORDINATOR_YET = (
+    KafkaError.NOT_COORDINATOR,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+)
 _READ, _WRITE = {"READ"}, {"WRITE"}
 _RIGHTS = {"labels": _READ} | dict.fromkeys(("journal", "state", "examples"), _READ | _WRITE)
 
@@ -114,10 +120,25 @@ def _route_rights(
     elif not can_read:
         yield CheckResult("failed", f"no right to READ topic {events}, so no route can be sent to")
     for route in routes:
-        yield _group_right(admin, group_of(settings, route))
+        yield _group_right(admin, settings, group_of(settings, route))
 
 
-def _group_right(admin: AdminClient, name: str) -> CheckResult:
+def _await_coordinator(settings: Settings, group: str) -> None:
+    """A new cluster makes its coordinators when first asked, and an admin client does not wait."""
+    deadline = time.monotonic() + _TIMEOUT
+    with closing(consumer(settings, {"group.id": group})) as reader:
+        while time.monotonic() < deadline:
+            try:
+                reader.committed([TopicPartition(settings.topics.labels, 0)], _TIMEOUT)
+                return
+            except KafkaException as error:
+                if error.args[0].code() not in _NO_COORDINATOR_YET:
+                    return
+            time.sleep(0.2)
+
+
+def _group_right(admin: AdminClient, settings: Settings, name: str) -> CheckResult:
+    _await_coordinator(settings, name)
     group = f"consumer group {name}"
     try:
         described = admin.describe_consumer_groups(
@@ -133,7 +154,7 @@ def _group_right(admin: AdminClient, name: str) -> CheckResult:
 
 
 def _other_rights(admin: AdminClient, settings: Settings) -> Iterator[CheckResult]:
-    yield _group_right(admin, settings.name)
+    yield _group_right(admin, settings, settings.name)
     ids = f"transactional ids {settings.name}.*"
     try:
         # An id that no owner uses, so that nobody is fenced.
