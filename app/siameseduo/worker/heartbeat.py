@@ -9,25 +9,39 @@ from siameseduo.kafka.follower import StateFollower
 from siameseduo.kafka.heartbeats import EVERY, WORKER, Heartbeat
 from siameseduo.settings import Settings
 from siameseduo.storage.packing import pack
+from siameseduo.worker.health import Health
 from siameseduo.worker.outbox import Outbox
 
 _FORGET_AFTER = 3600  # seconds; a worker that was killed could not remove its own
+_FOLLOWING = "following the state"
 
 
 async def send_heartbeats(
-    settings: Settings, follower: StateFollower, outbox: Outbox, troubles: Mapping[str, str]
+    settings: Settings,
+    follower: StateFollower,
+    outbox: Outbox,
+    health: Health,
+    troubles: Mapping[str, str],
 ) -> None:
-    """Until cancelled."""
+    """Until cancelled. One that does not come back shows that new weights would not either."""
     own, beat = f"{WORKER}{uuid.uuid4().hex}", Heartbeat.of(settings, {}, 0)
+    heard, awaited = None, False
     try:
         while True:
             now = time.time()
+            if (newest := follower.own.get(own)) != heard:
+                heard, awaited = newest, False
+                health.done(_FOLLOWING)
             if now - beat.at >= EVERY or beat.troubles != troubles:
                 beat.at, beat.troubles = now, dict(troubles)
                 outbox.state(None, own, pack(beat))
+                if not awaited:
+                    awaited = True
+                    health.progress(_FOLLOWING, patience=5)
                 for id, other in WORKER.all_in(stored := dict(follower.own)).items():
                     if now - other.at > _FORGET_AFTER:
                         outbox.state(None, WORKER + id, None, len(stored[WORKER + id]))
             await asyncio.sleep(1)
     finally:
+        health.done(_FOLLOWING)
         outbox.state(None, own, None, len(follower.own.get(own, b"1")))

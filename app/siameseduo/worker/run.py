@@ -120,7 +120,8 @@ async def _serve(
     stack.push_async_callback(app.stop)
     stack.push_async_callback(agents.stop)
     jobs = [app.start(), agents.run(), feed.watch(), lag.measure(app, agents.positions)]
-    jobs += [send_heartbeats(settings, follower, outbox, models.troubles), _mind(follower, health)]
+    jobs.append(send_heartbeats(settings, follower, outbox, health, models.troubles))
+    jobs.append(_mind(follower, health))
     bound = settings.model_copy(update={"web": url.removeprefix("http://")})  # the port may be 0
     jobs.append(send_notifications(bound, app, follower, metrics))
     tasks = [asyncio.create_task(job) for job in jobs]
