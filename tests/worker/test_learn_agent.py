@@ -93,7 +93,7 @@ def test_a_label_that_kills_every_owner_becomes_a_dead_letter(partition, monkeyp
         learn(trainer, examples)
 
     monkeypatch.setattr(PaperTrainer, "learn", fatal)
-    assert [own(partition).failure is None for _ in range(6)] == [False] * 5 + [True]
+    assert [own(partition).failure is None for _ in range(8)] == [False] * 7 + [True]
     assert [letter.value for letter in partition.dead_letters] == [RECORDS[5].value]
     assert len(partition.examples) == 7
 
@@ -118,6 +118,40 @@ def test_crashes_after_training_count_against_no_label(partition, monkeypatch):
         crashing.setattr(LearnAgent, "passing", killed)
         assert all(own(partition).failure for _ in range(12))
     own(partition)
+    assert (len(partition.examples), partition.dead_letters) == (8, [])
+
+
+def test_rebalances_count_against_no_label(partition, monkeypatch):
+    commit = partition.commit
+
+    def then_revoked(*given, **named):
+        commit(*given, **named)
+        threading.current_thread().stop()
+
+    partition.tries = module._GO_SINGLY + 1  # as a fatal label further on leaves it
+    monkeypatch.setattr(partition, "commit", then_revoked)
+    for _ in range(12):
+        own(partition)
+    assert (len(partition.examples), partition.dead_letters) == (8, [])
+
+
+def test_a_failed_commit_neither_counts_nor_ends_the_search_for_a_fatal_label(
+    partition, monkeypatch
+):
+    sizes, failures = [], [KafkaException(KafkaError(KafkaError.NOT_ENOUGH_REPLICAS))] * 3
+    apply = module.JournalApplier.apply
+
+    def failing(applier, records, now):
+        if records:
+            sizes.append((len(records), module._first_try.locked()))
+            if failures:
+                raise failures.pop()
+        return apply(applier, records, now)
+
+    partition.tries = module._PASS_OVER - 1
+    monkeypatch.setattr(module.JournalApplier, "apply", failing)
+    own(partition)
+    assert sizes == [(1, True)] * 11
     assert (len(partition.examples), partition.dead_letters) == (8, [])
 
 

@@ -35,7 +35,8 @@ _NOT_ALLOWED = (
     KafkaError.CLUSTER_AUTHORIZATION_FAILED,
 )
 # After this many owners got no further, records go singly; after this many, one is passed over.
-_GO_SINGLY, _PASS_OVER = 2, 5
+# An owner may end for other reasons, so a record must be tried alone four times before that.
+_GO_SINGLY, _PASS_OVER = 2, 7
 _FATAL = "training on it ended or hung the worker, again and again"
 _first_try = threading.Lock()  # one at a time, so that a crash counts against the right record
 
@@ -135,7 +136,7 @@ class LearnAgent(threading.Thread):
         self.rewinds.put(expected)
         self._holding = True
         context.health.ready(self.name)
-        gaps = 0
+        gaps, commit = 0, self._first_commit
         while not self._stopping.is_set():
             self._progress()
             self._trim(lease.position)
@@ -153,8 +154,8 @@ class LearnAgent(threading.Thread):
             started, cpu = time.monotonic(), time.thread_time()
             for start in range(0, len(records), _BATCH):
                 if not self._stopping.is_set():
-                    commit = self._commit if self._has_tried else self._first_commit
                     commit(lease, applier, records[start : start + _BATCH])
+                    commit = self._commit
             pace = min(_PACE * (time.thread_time() - cpu), _LONGEST_PACE)
             self._stopping.wait(started + pace - time.monotonic())
 
@@ -162,18 +163,22 @@ class LearnAgent(threading.Thread):
         self, lease: Lease, applier: JournalApplier, records: Sequence[Record]
     ) -> None:
         """Count the try beforehand, so that a record which kills its owners is found out."""
-        self._has_tried = True
         self._context.health.progress(self.name, _TRAINING_PATIENCE)
         with _first_try:
-            if lease.tries >= _PASS_OVER:
+            if self._stopping.is_set():
+                return
+            # An owner that lived to take a second lease was not killed by its first try.
+            counts, self._has_tried = not self._has_tried, True
+            if counts and lease.tries >= _PASS_OVER:
                 lease.commit(applier.abandon(records[0], _FATAL).changes, records[0].offset + 1)
                 self.position, records = lease.position, records[1:]
-            else:
+            elif counts:
                 lease.commit(Changes(), records[0].offset, tries=lease.tries + 1)
             steps = _in_steps(records, lease.tries) if lease.tries > _GO_SINGLY else [records]
             for step in filter(None, steps):
-                if not self._stopping.is_set():
-                    self._commit(lease, applier, step, 0 if step is steps[-1] else _GO_SINGLY + 1)
+                self._commit(lease, applier, step, 0 if step is steps[-1] else _GO_SINGLY + 1)
+                if self._stopping.is_set():  # only now, or a stop would count as a crash
+                    break
 
     def _commit(
         self, lease: Lease, applier: JournalApplier, records: Sequence[Record], tries: int = 0
