@@ -40,9 +40,11 @@ _DRIFTING = ["sea-abrupt", "blobs-recurrent", "sea-abrupt-imbalanced"]
 _VARIED = ["keystroke", "gas_sensor_drift", "penbased"]
 # Each part, and the streams of the kind that it is meant for.
 MEANT_FOR = {
-    **dict.fromkeys(("independent", "correlated", "neighbours", "matches", "stacking"), _VARIED),
+    "independent": ["emg_gestures"],  # classes differ in spread
+    "correlated": ["digits", "letter", "penbased", "satimage"],  # features move together
+    **dict.fromkeys(("neighbours", "matches", "stacking"), _VARIED),
     **dict.fromkeys(("clusters", "label_alarms", "saving", "choice"), _DRIFTING),
-    "calibration": _VARIED,
+    "calibration": ["letter", "gas_sensor_drift", "skab_pump_faults"],  # many classes, or drift
     "unlabelled": ["keystroke", "digits"],
     "recall": ["penbased", "blobs-recurrent"],
     "last_label": ["gas_sensor_drift", "skab_pump_faults"],
