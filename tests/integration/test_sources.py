@@ -1,6 +1,7 @@
 """Sources and events on real Kafka, held to what a learner gives for the same readings."""
 
 import json
+import re
 import signal
 import time
 
@@ -122,8 +123,8 @@ def test_partitions_added_in_a_backlog_change_no_event(deployment, workers):
     assert_events(deployment, observe(taught(), sent))
 
 
-@pytest.mark.parametrize("running", [False, True], ids=["stopped", "running"])
-def test_topics_made_anew_with_yesterdays_records_are_scored_and_learned(deployment, running):
+@pytest.mark.parametrize("meanwhile", ["stopped", "running", "paused", "sees them empty"])
+def test_topics_made_anew_with_yesterdays_records_are_scored_and_learned(deployment, meanwhile):
     def labels(prefix, **options):
         made = [{"id": f"{prefix}{n}", "features": {"heat": 0}, "label": "."} for n in range(30)]
         deployment.send("labels", made, b"one partition", **options)
@@ -133,16 +134,25 @@ def test_topics_made_anew_with_yesterdays_records_are_scored_and_learned(deploym
     send(deployment, readings("." * 600, 86_400))
     labels("first")
     before = deployment.model(readings=600, labels=len(EXAMPLES) + 30)
-    assert running or worker.stop() == 0
+    if meanwhile == "stopped":
+        assert worker.stop() == 0
+    elif meanwhile == "paused":  # so the new topic is longer than the old before it looks
+        worker.process.send_signal(signal.SIGSTOP)
+        time.sleep(1)
     for role in ("readings", "labels"):
         remake(deployment, role)
+    if meanwhile == "sees them empty":
+        eventually(lambda: re.search(r"readings(:\d+ ends before| was made anew)", worker.log))
     send(deployment, readings("." * 200 + "a" * 100 + "." * 700), yesterday)
     labels("second", timestamp=yesterday)
-    if not running:
-        deployment.start_worker()
-    after = deployment.model(readings=1600, labels=len(EXAMPLES) + 60)
+    if meanwhile == "stopped":
+        worker = deployment.start_worker()
+    worker.process.send_signal(signal.SIGCONT)
+    eventually(lambda: meanwhile == "stopped" or "readings was made anew" in worker.log)
+    deployment.model(readings=1600, labels=len(EXAMPLES) + 60)
+    events, after = deployment.messages("events", 2), deployment.model()
     assert (after["readings"], after["queries"] > before["queries"]) == (1600, True)
-    events = deployment.messages("events", 2)
+    assert len(deployment.messages("predictions", 1600)) == 1600
     assert [(e["kind"], e["since"]) for e in events] == [
         (kind, format_time(START + 200)) for kind in ("opened", "closed")
     ]

@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from math import inf
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -34,6 +35,7 @@ Fetch = Mapping[Partition, Sequence[Record]]
 Result = TypeVar("Result")
 
 _POLL_MS = 100
+_LONGEST_UNWATCHED = 1.0  # seconds between takings from a partition
 
 
 class _Batches:
@@ -135,7 +137,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
             "max_partition_fetch_bytes": 4 << 20,  # so that a batch has several readings a source
             "metadata_max_age_ms": 5000,  # how soon new partitions and topics are found
         }
-        return aiokafka.AIOKafkaConsumer(
+        consumer = aiokafka.AIOKafkaConsumer(
             bootstrap_servers=[address.strip() for address in settings.broker.split(",")],
             group_id=settings.name,
             partition_assignment_strategy=[_Assignor],
@@ -148,6 +150,15 @@ class _Thread(driver.AIOKafkaConsumerThread):
             **usual | settings.client_options.for_aiokafka(),
             **settings.security.for_aiokafka(),
         )
+        look_again = consumer._client.force_metadata_update
+
+        def on_partition_lost() -> Any:
+            """The one sign that a fetch met no such topic."""
+            self.app.watched.clear()
+            return look_again()
+
+        consumer._client.force_metadata_update = on_partition_lost
+        return consumer
 
     async def on_start(self) -> None:
         try:
@@ -221,6 +232,8 @@ class GroupApp(faust.App):
         """`on_reset` hears of an offset that the broker has lost, and where reading goes on."""
         self.deployment, self.fetch_wait_ms = settings, fetch_wait_ms
         self._on_reset = on_reset
+        # When each partition was last taken from, if it has been followed since its last records.
+        self.watched: dict[Partition, float] = {}
         self.fetch_size: Callable[[], int] = lambda: 20_000  # records
         super().__init__(
             settings.name,
@@ -374,12 +387,17 @@ class GroupApp(faust.App):
         """In the consumer's thread, so that nothing moves between the records and the positions."""
         limits = {"timeout_ms": _POLL_MS, "max_records": self.fetch_size()}
         fetched, states = Fetched(await self._client.getmany(*partitions, **limits)), self._states()
+        now = time.monotonic()
         for partition in partitions:
+            is_watched = now - self.watched.pop(partition, -inf) < _LONGEST_UNWATCHED
             if (state := states.get(partition)) and state.has_valid_position:
                 fetched.positions[partition] = state.position
                 if state.missing is not None and state.start is not None:
                     self._on_reset(partition, state.missing, state.start)
-                    state.missing = None
+                    state.missing, is_watched = None, False
+            fetched.follows_a_gap |= partition in fetched and not is_watched
+            if is_watched or partition in fetched:
+                self.watched[partition] = now
         return fetched
 
     async def _reading(self, call: Coroutine[Any, Any, Result]) -> Result:
@@ -403,6 +421,8 @@ class Fetched(dict[Partition, Sequence[Record]]):
         super().__init__(records)
         # Each partition's next offset: also past transaction markers and expired records.
         self.positions: dict[Partition, int] = {}
+        # aiokafka fetches by a topic's name, so after an error or a pause it may be another topic.
+        self.follows_a_gap = False
 
     def __bool__(self) -> bool:
         """Faust's stream takes a false value for no value."""

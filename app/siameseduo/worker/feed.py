@@ -67,8 +67,8 @@ class ReadingsFeed:
 
     async def take(self, fetch: Fetched) -> list[Record]:
         """The records to score now. Any other is held, or will be fetched again."""
-        if any(batch[0].offset < self._fetched_to.get(p, 0) for p, batch in fetch.items()):
-            await self._look_at_ids()  # offsets have gone back
+        if fetch.follows_a_gap:
+            await self._look_at_ids()
         if not self.is_restored:
             await self._restore()
             return []
