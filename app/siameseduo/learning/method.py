@@ -55,6 +55,7 @@ class Scores:
     novel: Mask
     requested: Mask  # put forward by the query rule
     sampled: Mask  # drawn uniformly, whatever the reading holds
+    departures: Floats | None = None  # from each source's recent level, if the method follows it
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +71,22 @@ class Candidate:
     novel: bool
     requested: bool
     sampled: bool
+    departure: Floats | None = None  # its row of `Scores.departures`
+
+
+def stacked(departures: Sequence[Floats | None], width: int = 0) -> Floats:
+    """A row of NaN for each that is not known. With none known, there are `width` columns."""
+    known = {row: each for row, each in enumerate(departures) if each is not None}
+    table = np.full((len(departures), max(map(len, known.values()), default=width)), np.nan)
+    if known:
+        table[list(known)] = list(known.values())
+    return table
+
+
+def departure_in(table: Floats | None, row: int) -> Floats | None:
+    """A row of `stacked`."""
+    is_known = table is not None and table.shape[1] and not np.isnan(table[row, 0])
+    return table[row].copy() if table is not None and is_known else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -41,6 +41,7 @@ class Lesson(Struct, omit_defaults=True):
     examples: list[str]
     question: str | None = None  # its kind, if the model asked it
     position: int = 0
+    departure: list[float] = []  # of its reading, if the live version noted one
     # Only where the model did not choose the readings:
     predicted: dict[str, str | None] = {}  # by example
     unit: str | None = None  # examples that share one are a single piece of evidence

@@ -12,7 +12,7 @@ from siameseduo.features.clock import LATE
 from siameseduo.features.preparation import Refused
 from siameseduo.features.reader import FeatureReader, Rows
 from siameseduo.features.schema import Schema
-from siameseduo.learning.method import Candidate, Floats, Mask, Scores, State
+from siameseduo.learning.method import Candidate, Floats, Mask, Scores, State, departure_in
 from siameseduo.messages.outputs import Prediction
 from siameseduo.messages.readings import Reading
 from siameseduo.model.entries.report import Report
@@ -183,9 +183,8 @@ class Scoring:
         asked[blank] = False
         masks = scores.novel & asked, scores.requested & asked, scores.sampled & asked
         rows = Rows(raw.readings, matrix, parsed.refused)
-        report = self._note(
-            schema, rows, Scores(scores.probabilities, *masks), trends, abnormal, most_requests
-        )
+        noted = Scores(scores.probabilities, *masks, scores.departures)
+        report = self._note(schema, rows, noted, trends, abnormal, most_requests)
         scored = Scored(
             rows,
             self.version,
@@ -293,6 +292,7 @@ class Scoring:
                 bool(scores.novel[row]),
                 bool(scores.requested[row]),
                 bool(sampled[row]),
+                departure_in(scores.departures, row),
             )
             record = reading.record
             span = span_of[record.topic, record.partition] if record else None

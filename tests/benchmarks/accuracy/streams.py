@@ -47,6 +47,7 @@ MEANT_FOR = {
     "calibration": ["letter", "gas_sensor_drift", "skab_pump_faults"],  # many classes, or drift
     "unlabelled": ["keystroke", "digits"],
     "recall": ["penbased", "blobs-recurrent"],
+    "departures": ["electricity", "office_occupancy", "skab_pump_faults"],  # levels wander
     "last_label": ["gas_sensor_drift", "skab_pump_faults"],
     "smoothing": [SPELLS],
 }

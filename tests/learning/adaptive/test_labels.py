@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
+from siameseduo import ActiveLearner
 from siameseduo.learning.adaptive.calibration import UNCALIBRATED, PredictionLog, calibrated
 from siameseduo.learning.adaptive.stacking import Stacker
-from tests.learning.adaptive.streams import CENTRES, blobs, play, taught
+from tests.learning.adaptive.streams import CENTRES, blobs, play, taught, trainer_of
 
 
 def test_it_does_not_ask_about_one_novelty_again_while_it_waits():
@@ -89,3 +90,22 @@ def test_the_stack_finds_the_member_that_knows():
         stack.record(str(at), votes, np.arange(3), at % 3 if at % 10 else 1)
     knowing, guessing, *_ = stack.fit(lasting=0)
     assert knowing > 2 * guessing >= 0
+
+
+@pytest.mark.parametrize("late_reports", [0, 1000])
+def test_a_models_own_earlier_predictions_do_not_outvote_what_people_teach(late_reports):
+    rng = np.random.default_rng(0)
+    rows = rng.random((1500, 2))
+    truth = (rows[:, 0] > 0.5).astype(int)
+    learner = ActiveLearner("adaptive", budget=0.01)
+    learner.teach(zip(rows[:30], truth[:30], strict=True))
+    learner.observe_many(rows[100:400])
+    trainer = trainer_of(learner)
+    earlier = list(trainer._selector.pool.sample)
+    learner.teach(zip(rows[30:80], 1 - truth[30:80], strict=True))
+    if late_reports:  # of readings that were scored before the new weights came
+        assert trainer.observe(300 + late_reports, earlier)
+    (scorer := learner._model.live.method.scorer()).adopt(trainer.weights())
+    chances = scorer.score(rows[500:], [str(row) for row in range(1000)]).probabilities
+    said = np.array(learner.classes, int)[chances.argmax(axis=1)]
+    assert (said == truth[500:]).mean() < 0.35

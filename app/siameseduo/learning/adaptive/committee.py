@@ -6,13 +6,14 @@ from functools import partial
 import numpy as np
 
 from siameseduo.learning.adaptive.convolutions import encoded, series_in
+from siameseduo.learning.adaptive.departures import widened
 from siameseduo.learning.adaptive.members import gaussians
 from siameseduo.learning.adaptive.members.neighbours import vote_matches, vote_neighbours
 from siameseduo.learning.adaptive.members.siamese import vote_siamese
 from siameseduo.learning.adaptive.metric import view_of
 from siameseduo.learning.adaptive.novelty import NoveltyScorer
 from siameseduo.learning.adaptive.options import MEMBERS
-from siameseduo.learning.adaptive.scaling import scaled
+from siameseduo.learning.adaptive.scaling import in_scales, scaled
 from siameseduo.learning.adaptive.training_set import FeatureViews
 from siameseduo.learning.method import Floats, Integers, State
 from siameseduo.learning.networks.engines import Engine
@@ -23,6 +24,7 @@ class Committee:
         self.weights = weights
         self.classes: Integers = weights["classes"]  # those in force, as the model numbers them
         self._series = series_in(weights)
+        self.uses_departures: bool = weights.get("departures", False)
         self.novelty = NoveltyScorer(weights["novelty"])
         voters: dict[str, Callable[[State, FeatureViews], Floats]] = {
             "siamese": partial(vote_siamese, engine=engine),
@@ -35,10 +37,12 @@ class Committee:
         members = weights["members"]
         self._voters = [partial(voters[name], members[name]) for name in MEMBERS if name in members]
 
-    def view(self, features: Floats) -> FeatureViews:
-        features = encoded(self._series, features)
-        points = self.novelty.complete(scaled(self.weights["scaling"], features))
-        return view_of(self.weights["metric"], points)
+    def view(self, features: Floats, departures: Floats | None = None) -> FeatureViews:
+        features, scaling = encoded(self._series, features), self.weights["scaling"]
+        points = self.novelty.complete(scaled(scaling, features))
+        given = features[:, :0] if departures is None else departures
+        used = widened(given, self.uses_departures * features.shape[1])
+        return view_of(self.weights["metric"], points, in_scales(scaling, used))
 
     def votes(self, view: FeatureViews, voting: Sequence[bool] | None = None) -> Floats:
         """Shaped (member, reading, class in force); 0 for a member that is not `voting`."""

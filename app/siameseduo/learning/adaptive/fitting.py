@@ -1,11 +1,13 @@
 """From the memory and recent readings to the committee's weights."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from siameseduo.learning.adaptive.convolutions import encoded, series_in
+from siameseduo.learning.adaptive.departures import widened
 from siameseduo.learning.adaptive.example_weights import ExampleWeights
 from siameseduo.learning.adaptive.freshness import freshness_of
 from siameseduo.learning.adaptive.members import gaussians
@@ -16,14 +18,15 @@ from siameseduo.learning.adaptive.metric import first_basis, fit_metric, refined
 from siameseduo.learning.adaptive.novelty import NoveltyScorer, fit_novelty
 from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.persistence import LASTING
-from siameseduo.learning.adaptive.pool import CandidatePool
-from siameseduo.learning.adaptive.pseudo_labels import SURE, with_pseudo_labels
-from siameseduo.learning.adaptive.scaling import fit_scaling, scaled, with_room_for
-from siameseduo.learning.adaptive.training_set import FeatureViews, TrainingSet
+from siameseduo.learning.adaptive.predictor import Predictor
+from siameseduo.learning.adaptive.pseudo_labels import sure_classes, with_pseudo_labels
+from siameseduo.learning.adaptive.scaling import fit_scaling, in_scales, scaled, with_room_for
+from siameseduo.learning.adaptive.training_set import FeatureViews, Readings, TrainingSet
 from siameseduo.learning.method import Floats, Integers, Mask, Series, State
 from siameseduo.learning.networks.engines import Engine
 
 _COMPETENT = 0.35
+_AVERAGED = 12  # fits, over which competence is
 _SCALED = 32  # examples of each class, and readings, from which the scale is taken
 
 
@@ -42,18 +45,19 @@ class CommitteeFitter:
     def fit(
         self,
         memory: ExampleMemory,
-        pool: CandidatePool,
+        sample: Readings,
         eras: Sequence[int],
         new: int,
         lasting: float,
         stale: bool,
+        teacher: Predictor | None,
     ) -> State:
         """Also settles which of the memory's examples are in force.
 
         `stale` says that even the newest label is about a reading long past.
+        `teacher` names the classes of unlabelled readings.
         """
         self._fits += 1
-        sample = pool.batch(pool.sample)
         held, recent = (encoded(self._series, own.features) for own in (memory, sample))
         scaling = _scaling(memory, held, recent)
         points = _completed(scaled(scaling, held), memory.labels)
@@ -65,18 +69,30 @@ class CommitteeFitter:
         everything = np.concatenate([points, np.nan_to_num(readings)])
         self._basis = refined_basis(self._basis, everything, min(new, 4))
         metric = fit_metric(self._basis, points, groups)
-        view = view_of(metric, points)
+        view = view_of(metric, points, in_scales(scaling, memory.departures))
         competent = self._weigh_examples(memory, view, groups, era, era == len(eras))
 
         novelty = fit_novelty(points, memory.labels, memory.confirmed, scaling["knees"])
         measure = NoveltyScorer(novelty)
         familiar = measure.distances(measure.complete(readings))[1] <= 1
-        classes, training = _training_set(memory, view, view_of(metric, readings[familiar]))
-        if competent and lasting <= LASTING:  # or one state's mistake would be learned many times
-            said = _published_classes(pool, classes)[current][familiar]
+        departures = in_scales(scaling, widened(sample.departures, memory.departures.shape[1]))
+        unlabelled = view_of(metric, readings[familiar], departures[current][familiar])
+        classes, training = _training_set(memory, view, unlabelled)
+        # Where states last, one state's mistake would be learned many times.
+        if teacher and familiar.any() and competent and lasting <= LASTING:
+            said = sure_classes(teacher, sample, classes)[current][familiar]
             training = with_pseudo_labels(training, said, stale)
+        if lasting > LASTING or (not competent and self._fits > _AVERAGED):
+            # Questions then go by time, or by a doubt that picks no outliers.
+            training = replace(training, typical=np.ones_like(training.typical))
         members = self._members(training, new)
-        parts = {"scaling": scaling, "novelty": novelty, "metric": metric, "members": members}
+        parts: State = {
+            "scaling": scaling,
+            "novelty": novelty,
+            "metric": metric,
+            "members": members,
+        }
+        parts["departures"] = bool(departures.shape[1])
         return parts | {"classes": classes, "series": self._series and list(self._series)}
 
     def _members(self, training: TrainingSet, new: int) -> State:
@@ -102,7 +118,7 @@ class CommitteeFitter:
         """False if nearness says too little of a class to judge by."""
         weights = ExampleWeights(view.telling, memory.labels, groups)
         # Averaged, or one lucky draw would let a poor metric set most of the memory aside.
-        self.competence += (weights.competence(era) - self.competence) / min(self._fits, 12)
+        self.competence += (weights.competence(era) - self.competence) / min(self._fits, _AVERAGED)
         competent = self.competence > _COMPETENT
         if fresh.all() or not fresh.any() or not competent:
             memory.active = memory.confirmed = np.ones(len(memory), bool)
@@ -147,14 +163,6 @@ def _training_set(
     view, trust = view[rows], np.ones(len(rows), np.float32)
     freshness = freshness_of(view.whitened, labels)
     return classes, TrainingSet(view, labels, trust, memory.typical[rows], freshness, unlabelled)
-
-
-def _published_classes(pool: CandidatePool, classes: Integers) -> Integers:
-    """For each sampled reading, the place in `classes` of its prediction, or -1 if unsure."""
-    places = {label: place for place, label in enumerate(classes.tolist())}
-    published = (candidate.probabilities.tolist() or [0.0] for candidate in pool.sample)
-    sure = (own.index(top) if (top := max(own)) > SURE else -1 for own in published)
-    return np.array([places.get(label, -1) for label in sure], np.int64)
 
 
 def _completed(points: Floats, labels: Integers) -> Floats:

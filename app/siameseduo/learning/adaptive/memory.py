@@ -4,7 +4,8 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from siameseduo.learning.method import Example, Floats, Integers, Mask, State
+from siameseduo.learning.adaptive.departures import widened
+from siameseduo.learning.method import Example, Floats, Integers, Mask, State, stacked
 
 YOUNG = 3  # a class with fewer examples is barely known
 _PER_CLASS = 10  # the memory grows to hold this many of every class
@@ -16,6 +17,7 @@ class ExampleMemory:
         self.ids: list[str] = []
         self.sources: list[str] = []
         self.features: Floats = np.empty((0, width))
+        self.departures: Floats = np.empty((0, 0))  # no columns until an example has one
         self.labels: Integers = np.empty(0, np.int64)
         self.positions: Integers = np.empty(0, np.int64)
         self.pinned: Mask = np.empty(0, bool)
@@ -59,14 +61,18 @@ class ExampleMemory:
         self.remove({example.id for example in examples})
         self.ids = self.ids + [example.id for example in examples]
         self.sources = self.sources + [example.source for example in examples]
-        yes = [True] * len(examples)
+        notes, yes = [example.note or {} for example in examples], [True] * len(examples)
+        departures = stacked([note.get("departure") for note in notes], self.departures.shape[1])
+        self.departures = np.concatenate(
+            [widened(self.departures, departures.shape[1]), departures]
+        )
         columns: dict[str, Sequence[object]] = {
             "features": [example.features for example in examples],
             "labels": [example.label for example in examples],
             "positions": [example.position for example in examples],
             "pinned": [example.pinned for example in examples],
             "asked": [example.note is not None for example in examples],
-            "typical": [(example.note or {}).get("typical", 1) for example in examples],
+            "typical": [note.get("typical", 1) for note in notes],
             "active": yes,
             "confirmed": yes,
         }
@@ -114,4 +120,5 @@ class ExampleMemory:
         return {name: held for name, held in vars(self).items() if not name.startswith("_")}
 
     def restore(self, state: State) -> None:
+        self.departures = np.empty((len(state["ids"]), 0))
         vars(self).update({name: held.copy() for name, held in state.items()})

@@ -75,6 +75,6 @@ def fit_metric(basis: Floats, points: Floats, groups: Integers) -> State:
     }
 
 
-def view_of(metric: State, points: Floats) -> FeatureViews:
+def view_of(metric: State, points: Floats, departures: Floats) -> FeatureViews:
     whitened = points @ metric["projection"]
-    return FeatureViews(points, whitened, whitened * metric["worth"])
+    return FeatureViews(points, whitened, whitened * metric["worth"], departures)

@@ -15,6 +15,7 @@ Mechanism = Literal[
     "unlabelled",
     "label_alarms",
     "recall",
+    "departures",
     "last_label",
     "smoothing",
     "saving",

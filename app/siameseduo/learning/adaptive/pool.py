@@ -2,25 +2,18 @@
 
 from collections import deque
 from collections.abc import Collection
-from dataclasses import dataclass, fields
+from dataclasses import fields
 from operator import attrgetter
 
 import numpy as np
 
-from siameseduo.learning.method import Candidate, Floats, Integers, State
+from siameseduo.learning.adaptive.training_set import Readings
+from siameseduo.learning.method import Candidate, State, departure_in, stacked
 
 _VALUES = 16_384  # wide readings are kept in smaller numbers
 _CHOICES = 64  # of each kind
-_PLAIN = [f.name for f in fields(Candidate) if f.name not in ("features", "probabilities")]
-
-
-@dataclass(frozen=True)
-class CandidateBatch:
-    """Candidates as columns."""
-
-    features: Floats
-    sources: list[str]
-    positions: Integers
+_ARRAYS = "features", "probabilities", "departure"
+_PLAIN = [f.name for f in fields(Candidate) if f.name not in _ARRAYS]
 
 
 class CandidatePool:
@@ -58,11 +51,12 @@ class CandidatePool:
             recent[self.audit.id] = self.audit
         return sorted(recent.values(), key=lambda candidate: candidate.position)
 
-    def batch(self, candidates: Collection[Candidate]) -> CandidateBatch:
-        return CandidateBatch(
+    def batch(self, candidates: Collection[Candidate]) -> Readings:
+        return Readings(
             np.array([each.features for each in candidates]).reshape(-1, self._width),
             [each.source for each in candidates],
             np.array([each.position for each in candidates], np.int64),
+            stacked([each.departure for each in candidates]),
         )
 
     def state(self) -> State:
@@ -80,9 +74,10 @@ class CandidatePool:
         self._asked = deque(state["asked"], self._asked.maxlen)
 
     def _packed(self, candidates: Collection[Candidate]) -> State:
-        published = [candidate.probabilities for candidate in candidates]
+        published, batch = [each.probabilities for each in candidates], self.batch(candidates)
         return {name: list(map(attrgetter(name), candidates)) for name in _PLAIN} | {
-            "features": self.batch(candidates).features,
+            "features": batch.features,
+            "departures": batch.departures,
             "probabilities": np.concatenate([np.empty(0, np.float32), *published]),
             "ends": np.cumsum([len(own) for own in published], dtype=np.int64),
         }
@@ -94,6 +89,7 @@ def _unpacked(packed: State) -> list[Candidate]:
         Candidate(
             features=features.copy(),
             probabilities=published[row].copy(),
+            departure=departure_in(packed.get("departures"), row),
             **{name: packed[name][row] for name in _PLAIN},
         )
         for row, features in enumerate(packed["features"])

@@ -1,6 +1,5 @@
 """Published weights, ready to use: the committee, the last labels and the stack that joins them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +7,8 @@ import numpy as np
 from siameseduo.learning.adaptive.committee import Committee
 from siameseduo.learning.adaptive.last_label import VOTES, LastLabels
 from siameseduo.learning.adaptive.stacking import pooled
-from siameseduo.learning.adaptive.training_set import FeatureViews
-from siameseduo.learning.method import Floats, Integers, Mask, State
+from siameseduo.learning.adaptive.training_set import FeatureViews, Readings
+from siameseduo.learning.method import Floats, Mask, State
 from siameseduo.learning.networks.engines import Engine
 from siameseduo.learning.networks.network import row_max
 
@@ -35,11 +34,11 @@ class Predictor:
         self.classes = self.committee.classes
         self._last_labels = LastLabels(weights["last_labels"])
 
-    def assess(self, features: Floats, sources: Sequence[str], positions: Integers) -> Assessment:
-        view = self.committee.view(features)
-        last = np.zeros((VOTES, len(features), len(self.classes)), np.float32)
+    def assess(self, batch: Readings) -> Assessment:
+        view = self.committee.view(batch.features, batch.departures)
+        last = np.zeros((VOTES, len(batch.sources), len(self.classes)), np.float32)
         if any(self._voting[-VOTES:]):
-            self._last_labels.vote(view, sources, positions, last)
+            self._last_labels.vote(view, batch.sources, batch.positions, last)
         votes = np.concatenate([self.committee.votes(view, self._voting), last])
         probabilities = pooled(self.weights["stack"], votes)
         strangeness, distance = self.committee.novelty.distances(view.scaled)

@@ -67,7 +67,7 @@ class QuerySelector:
             return []
 
         batch, committee = self.pool.batch(candidates), predictor.committee
-        assessment = predictor.assess(batch.features, batch.sources, batch.positions)
+        assessment = predictor.assess(batch)
         held, asked = committee.view(memory.features), committee.view(waiting)
         placed = committee.novelty.placed
         ranking = CandidateRanking(
@@ -161,6 +161,7 @@ class QuerySelector:
         self.pool.strike(candidate)
         self.schedule.balance -= 1
         note |= {"kind": kind, "published": candidate.probabilities, "calibration": UNCALIBRATED}
+        note["departure"] = candidate.departure
         if predictor is None:
             return Choice(candidate, reason, (), note)
         distances = np.sqrt(squares)

@@ -56,6 +56,12 @@ def scaled(scaling: State, rows: Floats) -> Floats:
     return values
 
 
+def in_scales(scaling: State, departures: Floats) -> Floats:
+    if not departures.shape[1]:
+        return departures.astype(np.float32)
+    return _straight(scaling | {"centre": np.zeros(departures.shape[1])}, departures)
+
+
 def unbent(knees: Floats, points: Floats, spread: Floats) -> Floats:
     """In spreads, with the tails mostly let out again, to tell how far out a reading is."""
     low, high = knees.copy()

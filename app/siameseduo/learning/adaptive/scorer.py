@@ -5,11 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from siameseduo.learning.adaptive.calibration import calibrated
+from siameseduo.learning.adaptive.departures import Levels
 from siameseduo.learning.adaptive.earlier import without_forest
 from siameseduo.learning.adaptive.options import AdaptiveOptions
 from siameseduo.learning.adaptive.persistence import LASTING
 from siameseduo.learning.adaptive.predictor import Predictor
 from siameseduo.learning.adaptive.smoothing import Smoother
+from siameseduo.learning.adaptive.training_set import Readings
 from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Floats, Mask, MethodConfig, Scores, State
 from siameseduo.learning.networks.engines import Engine
@@ -25,6 +27,7 @@ class AdaptiveScorer:
         self._sampled = max(_SAMPLED * config.budget, 0.002)
         self._options, self._engine = options, engine
         self._smoother = Smoother()
+        self._levels: Levels | None = None
         self._period = int(min(max(0.25 / max(config.budget, 1e-9), 8), 100))
         self._count = 0
         # The model's position, as far as one scorer can tell: it sees only part of the traffic.
@@ -43,10 +46,10 @@ class AdaptiveScorer:
         probabilities = np.zeros((count, weights["classes"] if predictor else 0), np.float32)
         novel, requested = np.zeros(count, bool), np.zeros(count, bool)
         positions = self._clock + np.arange(count)
+        readings = Readings(features, sources, positions, self._departures(features, sources))
         if predictor:
             for start in range(0, count, _BLOCK):
-                rows = slice(start, start + _BLOCK)
-                assessment = predictor.assess(features[rows], sources[rows], positions[rows])
+                assessment = predictor.assess(readings[rows := slice(start, start + _BLOCK)])
                 probabilities[rows, predictor.classes] = assessment.probabilities
                 novel[rows] = assessment.novel
                 requested[rows] = novel[rows] | (assessment.interest > weights["threshold"])
@@ -61,18 +64,30 @@ class AdaptiveScorer:
         )
         self._count += count
         self._clock += count
-        return Scores(probabilities, novel, requested & (self._budget > 0), sampled)
+        requested &= self._budget > 0
+        return Scores(probabilities, novel, requested, sampled, readings.departures)
+
+    def _departures(self, features: Floats, sources: Sequence[str]) -> Floats:
+        if not (self._predictor and self._weights.get("follows")):
+            self._levels = None
+            return features[:, :0]
+        self._levels = self._levels or Levels(features.shape[1])
+        scale = self._weights["committee"]["scaling"]["scale"]
+        return self._levels.follow(features, sources, scale)
 
     def horizon(self) -> int:
         period = self._period if self._predictor else 8
         return period - (self._count - 1) % period if self._count else 1
 
     def state(self) -> State:
-        return {"count": self._count, "clock": self._clock, "smoother": self._smoother.state()}
+        past = {"smoother": self._smoother.state(), "levels": self._levels and self._levels.state()}
+        return {"count": self._count, "clock": self._clock} | past
 
     def restore(self, state: State) -> None:
         self._count, self._clock = state["count"], state["clock"]
         self._smoother.restore(state["smoother"])
+        levels = state.get("levels")
+        self._levels = levels and Levels(levels["levels"].shape[1], levels)
 
 
 @kernel

@@ -9,64 +9,39 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from siameseduo.learning.adaptive.source_rows import SourceRows
 from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Floats, Integers, State
 
 _STAYS = np.array([0.0, 0.8, 0.98])
 _MEMORY = 0.995  # of the filters' scores, and of how common each class is
 _HEAD_START = 5.0  # for the filter in which nothing lasts, in nats
-_CELLS = 1 << 16  # sources times classes; when they run out, every source starts afresh
+_CELLS = 1 << 16  # sources times classes
 
 
 class Smoother:
     def __init__(self) -> None:
-        self._rows: dict[str, int] = {}
         # For each source: each filter's belief, how common each class is, the last prediction,
         # and a short average of predictions.
-        self._beliefs: Floats = np.empty((0, len(_STAYS) + 3, 0))
+        beliefs = np.empty((0, len(_STAYS) + 3, 0))
         # For each source: each filter's score, its count of readings, and the average's lead.
-        self._scores: Floats = np.empty((0, len(_STAYS) + 2))
+        self._rows = SourceRows([beliefs, np.empty((0, len(_STAYS) + 2))])
 
     def smooth(self, probabilities: Floats, sources: Sequence[str]) -> Floats:
         """Changes `probabilities` in place."""
-        classes = probabilities.shape[1]
-        if (more := classes - self._beliefs.shape[2]) > 0:
-            self._beliefs = np.pad(self._beliefs, ((0, 0), (0, 0), (0, more)), constant_values=1e-3)
-        start, room = 0, max(_CELLS // max(classes, 16), 1)
-        while start < len(sources):
-            if len(self._rows) >= room and sources[start] not in self._rows:
-                self._rows, self._beliefs, self._scores = {}, self._beliefs[:0], self._scores[:0]
-            rows = self._place(sources[start:], room)
-            _filter(probabilities[start : start + len(rows)], rows, self._beliefs, self._scores)
-            start += len(rows)
+        classes, tables = probabilities.shape[1], self._rows.tables
+        if (more := classes - tables[0].shape[2]) > 0:
+            tables[0] = np.pad(tables[0], ((0, 0), (0, 0), (0, more)), constant_values=1e-3)
+        for run, rows in self._rows.runs(sources, max(_CELLS // max(classes, 16), 1)):
+            _filter(probabilities[run], rows, *self._rows.tables)
         return probabilities
 
-    def _place(self, sources: Sequence[str], room: int) -> Integers:
-        """The row of each source, up to the first for which there is no room."""
-        known = self._rows
-        for source in dict.fromkeys(sources):
-            if source not in known:
-                if len(known) >= room:
-                    sources = sources[: sources.index(source)]
-                    break
-                known[source] = len(known)
-        if len(known) > len(self._scores):
-            more = min(2 * len(known), max(room, len(known))) - len(self._scores)
-            self._beliefs = np.pad(self._beliefs, ((0, more), (0, 0), (0, 0)))
-            self._scores = np.pad(self._scores, ((0, more), (0, 0)))
-        return np.fromiter(map(known.__getitem__, sources), np.int64, len(sources))
-
     def state(self) -> State:
-        used = len(self._rows)
-        return {
-            "sources": list(self._rows),
-            "beliefs": self._beliefs[:used].copy(),
-            "scores": self._scores[:used].copy(),
-        }
+        sources, (beliefs, scores) = self._rows.in_use()
+        return {"sources": sources, "beliefs": beliefs, "scores": scores}
 
     def restore(self, state: State) -> None:
-        self._rows = {source: row for row, source in enumerate(state["sources"])}
-        self._beliefs, self._scores = state["beliefs"].copy(), state["scores"].copy()
+        self._rows = SourceRows([state["beliefs"].copy(), state["scores"].copy()], state["sources"])
 
 
 @kernel

@@ -6,8 +6,8 @@ from siameseduo.learning.adaptive.committee import Committee
 from siameseduo.learning.adaptive.distances import quantile
 from siameseduo.learning.adaptive.memory import ExampleMemory
 from siameseduo.learning.adaptive.persistence import label_persistence, persistence
-from siameseduo.learning.adaptive.pool import CandidateBatch
 from siameseduo.learning.adaptive.predictor import Predictor
+from siameseduo.learning.adaptive.training_set import Readings
 from siameseduo.learning.method import State
 
 _LATEST = 48  # the latest readings
@@ -15,7 +15,7 @@ REQUESTED = 0.1  # of readings
 
 
 def measure_stream(
-    sample: CandidateBatch, memory: ExampleMemory, committee: Committee, gap: float
+    sample: Readings, memory: ExampleMemory, committee: Committee, gap: float
 ) -> State:
     """`gap` is the number of readings for each label."""
     view, familiar = committee.view(sample.features), 1.0
@@ -33,14 +33,11 @@ def measure_stream(
     }
 
 
-def measure_demand(sample: CandidateBatch, predictor: Predictor) -> State:
+def measure_demand(sample: Readings, predictor: Predictor) -> State:
     """How interesting a reading must be to be requested, and what share of the budget to spend."""
     threshold, doubt, lasting = 0.0, 1.0, predictor.weights["lasting"]
     if sample.sources:
-        rows = slice(-_LATEST, None)
-        assessment = predictor.assess(
-            sample.features[rows], sample.sources[rows], sample.positions[rows]
-        )
+        assessment = predictor.assess(sample[-_LATEST:])
         threshold = quantile(assessment.interest, 1 - REQUESTED)
         doubt = float(1 - assessment.probabilities.max(axis=1).mean())
     # A sure model saves, unless states last: then only new labels keep it sure.

@@ -16,12 +16,14 @@ from siameseduo.learning.adaptive.drift import DriftDetector, Forecast
 from siameseduo.learning.adaptive.fitting import CommitteeFitter
 from siameseduo.learning.adaptive.memory import YOUNG, ExampleMemory
 from siameseduo.learning.adaptive.options import AdaptiveOptions
+from siameseduo.learning.adaptive.persistence import LASTING
 from siameseduo.learning.adaptive.predictor import Predictor
 from siameseduo.learning.adaptive.query_selection import QuerySelector, note_of
 from siameseduo.learning.adaptive.schedule import ODD, Kind
 from siameseduo.learning.adaptive.scorer import EAGER
 from siameseduo.learning.adaptive.stacking import IDLE, Stacker, pooled
 from siameseduo.learning.adaptive.stream_statistics import REQUESTED, measure_demand, measure_stream
+from siameseduo.learning.adaptive.training_set import Readings
 from siameseduo.learning.method import (
     Candidate,
     Choice,
@@ -31,6 +33,7 @@ from siameseduo.learning.method import (
     MethodConfig,
     Series,
     State,
+    stacked,
 )
 from siameseduo.learning.networks.engines import Engine
 
@@ -45,9 +48,9 @@ class AdaptiveTrainer:
         self._gap = 1 / max(config.budget, 1e-6)  # readings between labels
         self._options, self._engine = options, engine
         self._memory = ExampleMemory(width, options.memory)
-        self._fitter = CommitteeFitter(
-            width, _series(config, options, width), options, engine, config.seed
-        )
+        series = _series(config, options, width)
+        self._fitter = CommitteeFitter(width, series, options, engine, config.seed)
+        self._takes_departures = not (series or {"siamese", "departures"} & {*options.without})
         self._stack = Stacker(len(options.members))
         self._log, self._drift = PredictionLog(), DriftDetector()
         self._selector = QuerySelector(config, options, self._memory)
@@ -78,7 +81,7 @@ class AdaptiveTrainer:
         if self._predictor and not corrected and not odd and self._can_wait(min(chances)):
             self._publish(self._predictor.committee)
         else:
-            self._refit()
+            self._refit(overruled=corrected or bool(taught))
 
     def _can_wait(self, chance: float) -> bool:
         """A large memory gains little from one more example that it had foreseen."""
@@ -89,7 +92,7 @@ class AdaptiveTrainer:
     def forget(self, ids: Collection[str]) -> None:
         self._withdraw(ids)
         if self._memory.remove(ids):
-            self._refit()
+            self._refit(overruled=True)
 
     def observe(self, position: int, candidates: Sequence[Candidate]) -> bool:
         self._selector.observe(position, candidates, self._weights.get("pace", 1))
@@ -108,13 +111,14 @@ class AdaptiveTrainer:
             return []
         return self._selector.choose(tokens, waiting, self._predictor, self._drift.era)
 
-    def note_on(self, features: Floats, source: str, position: int, kind: str) -> State:
+    def note_on(self, example: Example, kind: str, departure: Floats | None) -> State:
         """For a question that another learner chose: the note that this one would have made."""
         kind = kind if kind in get_args(Kind) else "cover"
-        note = {"kind": kind, "published": np.zeros(0), "calibration": UNCALIBRATED}
+        note: State = {"kind": kind, "published": np.zeros(0), "calibration": UNCALIBRATED}
+        note["departure"] = departure if self._takes_departures else None
         if (predictor := self._predictor) is None:
             return note
-        assessment = predictor.assess(features[None], [source], np.array([position]))
+        assessment = predictor.assess(_reading_of(example, note))
         published = np.zeros(self._weights["classes"])
         published[predictor.classes] = assessment.probabilities[0]
         return note | {"published": published} | note_of(assessment, 0, predictor, kind)
@@ -141,7 +145,7 @@ class AdaptiveTrainer:
             return
         self._memory.add(early)
         self._unfitted += len(early)
-        self._refit()
+        self._refit(overruled=True)
         assert self._predictor is not None
         late = late[:: -(-len(late) // _VALIDATED)]
         committee = self._predictor.committee
@@ -167,9 +171,7 @@ class AdaptiveTrainer:
             self._selector.schedule.exploring += (1 if held else 2) * (1 - lasting)
         if predictor is None or label not in predictor.classes or len(predictor.classes) < 2:
             return 0.0
-        assessment = predictor.assess(
-            example.features[None], [example.source], np.array([example.position])
-        )
+        assessment = predictor.assess(_reading_of(example, note))
         # A run of errors flattens the stack, which must not blind the alarm to that very run.
         sure = self._stack.at_full_strength(predictor.weights["stack"])
         chances = pooled(sure, assessment.votes)[0]
@@ -194,7 +196,8 @@ class AdaptiveTrainer:
         schedule.check, schedule.recovery = False, int(2 * classes * (1 - self._weights["lasting"]))
         self._weights = self._weights | {"eager_until": schedule.position + EAGER}
 
-    def _refit(self) -> None:
+    def _refit(self, overruled: bool = False) -> None:
+        """`overruled` says that people have spoken unasked, so the last fit must not teach."""
         pool, new, self._unfitted = self._selector.pool, max(self._unfitted, 1), 0
         if not len(self._memory):
             kept = {key: self._weights[key] for key in ("position", "eager_until", "classes")}
@@ -202,8 +205,10 @@ class AdaptiveTrainer:
             return
         stale = self._selector.schedule.position - self._memory.positions[-1] > _STALE * self._gap
         lasting = self._weights.get("lasting", 0)
-        fitted = self._fitter.fit(self._memory, pool, self._drift.eras, new, lasting, stale)
-        sample, committee = pool.batch(pool.sample), Committee(fitted, self._engine)
+        sample, teacher = pool.batch(pool.sample), None if overruled else self._predictor
+        eras = self._drift.eras
+        fitted = self._fitter.fit(self._memory, sample, eras, new, lasting, stale, teacher)
+        committee = Committee(fitted, self._engine)
         self._weights = self._weights | measure_stream(sample, self._memory, committee, self._gap)
         predictor = self._publish(committee)
         self._weights |= measure_demand(sample, predictor)
@@ -217,7 +222,9 @@ class AdaptiveTrainer:
         if options.uses("siamese"):
             stack[0] = max(stack[0], IDLE)  # the first member always has a say
         calibration = self._log.fit(self._fitter.competence)
+        follows = weights["lasting"] > LASTING or committee.uses_departures
         self._weights = weights | {
+            "follows": self._takes_departures and follows,  # each source's level
             "position": self._selector.schedule.position,
             "committee": committee.weights,
             "last_labels": last_label.fit(memory, committee, weights["span"], weights["step"]),
@@ -232,8 +239,8 @@ class AdaptiveTrainer:
         examples = [self._memory.example(row) for row in range(len(self._memory))]
         if self._predictor is None:
             return examples, np.empty((0, 0))
-        points = self._predictor.committee.view(self._memory.features).scaled
-        return examples, self._fitter.siamese.encode(points)
+        view = self._predictor.committee.view(self._memory.features, self._memory.departures)
+        return examples, self._fitter.siamese.encode(view)
 
     def insight(self) -> Insight:
         return Insight(self._log.accuracy(), self._drift.alarms, self._drift.last_alarm)
@@ -268,6 +275,11 @@ class AdaptiveTrainer:
         self._unfitted, self._learned_at = state["unfitted"], state["learned_at"]
         self._selector.restore(watch["asker"])
         self._drift = earlier.of_known_fields(DriftDetector, watch["drift"])
+
+
+def _reading_of(example: Example, note: State) -> Readings:
+    about = [example.source], np.array([example.position]), stacked([note.get("departure")])
+    return Readings(example.features[None], *about)
 
 
 def _series(config: MethodConfig, options: AdaptiveOptions, width: int) -> Series | None:

@@ -1,5 +1,6 @@
-"""The examples in force, prepared once for every member of the committee."""
+"""Readings and the examples in force, prepared once for every member of the committee."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,15 +10,29 @@ from siameseduo.learning.method import Floats, Integers
 
 
 @dataclass(frozen=True)
+class Readings:
+    """As columns, in their own units."""
+
+    features: Floats
+    sources: Sequence[str]
+    positions: Integers
+    departures: Floats  # as `stacked` gives them
+
+    def __getitem__(self, rows: slice) -> "Readings":
+        return Readings(*(column[rows] for column in vars(self).values()))
+
+
+@dataclass(frozen=True)
 class FeatureViews:
-    """Readings in the three spaces that members work in."""
+    """Readings in the spaces that members work in."""
 
     scaled: Floats
     whitened: Floats  # a class has about unit spread in every direction
     telling: Floats  # the same, with directions that do not tell classes apart shrunk
+    departures: Floats  # in scales; NaN if not known, and no columns if none are used
 
     def __getitem__(self, rows: Integers) -> "FeatureViews":
-        return FeatureViews(self.scaled[rows], self.whitened[rows], self.telling[rows])
+        return FeatureViews(*(view[rows] for view in vars(self).values()))
 
 
 @dataclass(frozen=True)

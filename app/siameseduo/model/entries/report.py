@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from siameseduo.features.schema import Schema
-from siameseduo.learning.method import Bytes, Candidate, Floats
+from siameseduo.learning.method import Bytes, Candidate, Floats, departure_in, stacked
 from siameseduo.messages.records import Reading, Record
 from siameseduo.model.entries.asking import ask
 from siameseduo.model.model import Effects, Model
@@ -49,6 +49,7 @@ class StoredReport(Struct):
     points: Bytes = np.empty(0, np.uint8)
     counts: dict[str, int] = {}
     topic_ids: dict[str, str] = {}
+    departures: Floats = np.empty((0, 0))
 
 
 REPORT = Part("report", StoredReport)
@@ -122,6 +123,7 @@ class Report:
             points=np.frombuffer(b"".join(trend.points for trend in trends), np.uint8),
             counts=self.counts,
             topic_ids=self.topic_ids,
+            departures=stacked([c.departure for c in candidates]),
         )
 
     @classmethod
@@ -132,7 +134,8 @@ class Report:
         requests = []
         for row, (start, end) in enumerate(pairwise(accumulate(stored.classes, initial=0))):
             arrays = stored.features[row].copy(), stored.probabilities[start:end].copy()
-            candidate = Candidate(*stored.heads[row], *arrays, *stored.flags[row])
+            departure = departure_in(stored.departures, row)
+            candidate = Candidate(*stored.heads[row], *arrays, *stored.flags[row], departure)
             index, since = stored.evidence[row] if stored.evidence else (None, None)
             trend = None if index is None else trends[index]
             requests.append(QueryRequest(candidate, *stored.origins[row], trend, since))
@@ -192,7 +195,5 @@ class Report:
 
 def _at(position: int, one: Candidate) -> Candidate:
     """`replace` takes four times as long."""
-    flags = one.novel, one.requested, one.sampled
-    return Candidate(
-        one.id, one.source, one.time, position, one.features, one.probabilities, *flags
-    )
+    rest = one.probabilities, one.novel, one.requested, one.sampled, one.departure
+    return Candidate(one.id, one.source, one.time, position, one.features, *rest)

@@ -56,7 +56,7 @@ class Recorder:
             self.entries.append((given, entry))
 
     def finish(self) -> None:
-        classes = predicted(self._model, [example for _, example in self._fair])
+        classes = predicted(self._model, self._fair)
         for (lesson, example), name in zip(self._fair, classes, strict=True):
             lesson.predicted[example.id] = name
 
@@ -77,6 +77,8 @@ class Recorder:
             lesson.position = logged.position
             if logged.note is not None:
                 lesson.question = logged.note.get("kind", "")
+                if (departure := logged.note.get("departure")) is not None:
+                    lesson.departure = departure.tolist()
             if lesson.question == AUDIT or (lesson.question is None and said.features is not None):
                 # Rows of one file, or of one hour, say much the same.
                 hour = said.time and f"{said.source} {said.label} {said.time // _HOUR:.0f}"
@@ -105,13 +107,17 @@ def subject_of(model: Model, given: Change | Undo) -> Subject | None:
     return ("mute", given.source) if isinstance(given, NewMute) else None
 
 
-def predicted(model: Model, examples: Sequence[KeptExample]) -> list[str | None]:
+def predicted(model: Model, fair: Sequence[tuple[Lesson, KeptExample]]) -> list[str | None]:
     """By its present weights, each example on its own. None while it cannot predict."""
-    if not (examples and model.schema and (trainer := model.live.trainer)):
-        return [None] * len(examples)
+    if not (fair and model.schema and (trainer := model.live.trainer)):
+        return [None] * len(fair)
     (scorer := model.live.method.scorer()).adopt(trainer.weights())
-    rows = np.array([model.schema.vector(example.features) for example in examples])
-    chances = scorer.score(rows, [f"\0{row}" for row in range(len(rows))]).probabilities
+    rows = np.array([model.schema.vector(example.features) for _, example in fair])
+    sources = [f"\0{row}" for row in range(len(rows))]
+    for row, (lesson, _) in enumerate(fair):
+        if len(lesson.departure) == rows.shape[1]:  # a source's first reading sets its level
+            scorer.score(rows[row, None] - lesson.departure, [sources[row]])
+    chances = scorer.score(rows, sources).probabilities
     if not chances.shape[1]:
-        return [None] * len(examples)
+        return [None] * len(fair)
     return [model.live.classes.names[index] for index in chances.argmax(axis=1).tolist()]

@@ -6,7 +6,10 @@ from contextlib import suppress
 from itertools import groupby
 from math import inf
 
+import numpy as np
+
 from siameseduo.errors import InputError
+from siameseduo.learning.method import Example
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.messages.readings import Reading
 from siameseduo.messages.reviews import Review
@@ -84,7 +87,7 @@ class Shadow:
         self._publish()
 
     def _judge(self, fair: Sequence[tuple[Lesson, KeptExample]]) -> None:
-        names = predicted(self.model, [example for _, example in fair])
+        names = predicted(self.model, fair)
         for (lesson, example), name in zip(fair, names, strict=True):
             judged = Judged(lesson.unit or example.id, lesson.predicted[example.id], name)
             self.record.judged.setdefault(example.id, judged)
@@ -97,9 +100,10 @@ class Shadow:
             about = example.id, example.source, example.timestamp, lesson.position
             logged = LoggedReading(*about, model.schema.vector(example.features), "expired", {})
             if note_on := getattr(model.live.trainer, "note_on", None):
-                logged.note = note_on(
-                    logged.features, example.source, lesson.position, lesson.question
-                )
+                asked = Example(example.id, logged.features, 0, example.source, lesson.position)
+                fits = len(lesson.departure) == len(logged.features)
+                departure = np.array(lesson.departure) if fits else None
+                logged.note = note_on(asked, lesson.question, departure)
             model.log.add(logged)
 
     def _follow(self, entry: Entry, now: float) -> None:
