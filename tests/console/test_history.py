@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.brokers.deployment import eventually
 from tests.console.person import MARKUP, PHONE, correct, rows_of, violations
 from tests.console.site import running_site, starters_with_a_slip
 
@@ -47,5 +48,7 @@ def test_a_name_that_was_typed_gives_way_to_the_tokens(site):
     mute = {"model": "pumps", "source": "pump-7", "muted_until": "1h", "labelled_by": "other"}
     sent = site.api.post("/mutes", json=mute, auth=("", "the-token-of-a-labeller"))
     assert sent.is_success, sent.text
-    found = site.api.get("/history", params={"model": "pumps", "kind": "mute"}).json()
-    assert [each["by"] for each in found["entries"]] == [MARKUP]
+    # Kafka has it by now, but perhaps not the model.
+    mutes = {"model": "pumps", "kind": "mute"}
+    entries = eventually(lambda: site.api.get("/history", params=mutes).json()["entries"])
+    assert [each["by"] for each in entries] == [MARKUP]
