@@ -177,6 +177,15 @@ class Deployment:
 
         return eventually(reached)
 
+    def served(self, name="default", **at_least):
+        """As `model`, once the workers score with it: each follows the state at its own pace."""
+        found = self.model(name, **at_least)
+        series = f'model_version{{model="{name}"}}'
+        for worker in self.workers:
+            if "worker" in worker.process.args and worker.process.poll() is None:
+                eventually(lambda w=worker: (w.metric(series) or 0) >= found["version"])
+        return found
+
     def close(self):
         for worker in self.workers:
             worker.kill()

@@ -34,7 +34,7 @@ class Site:
         pumps, start = Pumps(name), time.time() - 86_400
         starters = starters or pumps.starters(start)
         self.deployment.send("labels", [s | {"model": name} for s in starters], key=name)
-        eventually(lambda: self.totals(name).labels == len(starters))
+        self.deployment.served(name, labels=len(starters))
         for batch in count():
             assert batch < 30, "the model asks too few questions"
             readings = [

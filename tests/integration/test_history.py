@@ -47,6 +47,7 @@ def test_fifty_wrong_labels_are_undone_and_the_undo_is_undone(deployment, tmp_pa
     ]
     deployment.send("labels", good + [each | {"model": "twin"} for each in good], key=b"in order")
     deployment.model("twin", labels=40)
+    deployment.served(labels=40)
     clean = standing(deployment)
     with Traffic(deployment) as traffic:
         deployment.send("labels", wrong(good[:10]) + wrong(readings(40, "w", 5)), key=b"in order")
@@ -141,7 +142,7 @@ def test_a_rename_and_a_change_of_features_reach_ranges_events_and_questions(dep
     model = commands(deployment.configure('normal = ["cold"]\nhold = 1\nclear = 1\nbudget = 0.5'))
     deployment.start_worker().ready()
     deployment.send("labels", starters(40), key=b"in order")
-    deployment.model(labels=40)
+    deployment.served(labels=40)
     start = time.time() - 100
 
     def send(seconds, temp):

@@ -36,7 +36,7 @@ def test_an_operator_looks_after_a_model_while_a_worker_runs(deployment, tmp_pat
     worker = deployment.start_worker().ready()
     baseline = {"source": "pump-7", "baseline": {"temp": 0.1, "rpm": 0.2}}
     deployment.send("labels", [*starters(40), baseline], key=b"in order")
-    deployment.model(labels=40)
+    deployment.served(labels=40)
     deployment.send("readings", readings(300), key=b"one")
     first = deployment.model(readings=300, open_queries=1)
     queries = deployment.messages("queries", first["queries"])

@@ -1,7 +1,6 @@
 """Range labels, events and the day's questions, on real Kafka."""
 
 import time
-from itertools import count
 
 import numpy as np
 
@@ -40,17 +39,6 @@ def span(source, first, last, label):
     return {"source": source, "label": label, "labelled_by": "night shift"} | times
 
 
-def await_scoring(deployment, labels):
-    """Until the worker scores with weights that have learned so many labels."""
-    version, probes = deployment.model(labels=labels)["version"], count()
-
-    def is_current():
-        deployment.send("readings", [{"flow": 1}], f"probe-{next(probes)}")
-        return any(p["model_version"] >= version for p in deployment.messages("predictions"))
-
-    eventually(is_current)
-
-
 def standing(deployment):
     latest = {example["id"]: example for example in deployment.messages("examples")}
     return [example for example in latest.values() if example["label"]]
@@ -65,7 +53,7 @@ def test_a_range_on_one_pump_opens_an_event_on_another_that_outlives_the_worker(
 
     ranges = [span("pump-1", 0, 99, "normal"), span("pump-1", 100, 199, "rubbing")]
     deployment.send("labels", [*ranges, span("pump-1", -9000, -8000, "normal")])
-    await_scoring(deployment, labels=2)
+    deployment.served(labels=2)
     assert "expired" in deployment.dead_letters(1)[0][1]
     examples = standing(deployment)
     assert 20 < len(examples) <= 48

@@ -20,7 +20,7 @@ def test_a_better_shadow_is_found_promoted_and_rolled_back(deployment):
     toml = 'method = "actiq"\nbudget = 0.05\n[options]\nrate = 1e-9'
     model, worker = commands(deployment.configure(toml)), deployment.start_worker().ready()
     deployment.send("labels", starters(), key=b"in order")
-    deployment.model(labels=20)
+    deployment.served(labels=20)
     with pytest.raises(InputError, match="has no shadow"):
         model("compare", "default")
     with pytest.raises(InputError, match="hodl"):
@@ -63,7 +63,7 @@ def test_a_shadow_pages_nobody_and_is_not_promoted_past_the_workers_settings(dep
     model = commands(deployment)
     deployment.start_worker().ready()
     deployment.send("labels", starters(), key=b"in order")
-    deployment.model(labels=20)
+    deployment.served(labels=20)
     changes = "--set", 'normal=["cold"]', "--set", "hold=1", "--set", "clear=1"
     shadow = deployment.start_shadow("default", *changes)
     rows = [

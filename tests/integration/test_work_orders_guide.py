@@ -12,7 +12,6 @@ import pytest
 from siameseduo.errors import InputError
 from tests.brokers.deployment import ROOT, eventually
 from tests.cli.commands import json_of, output_of
-from tests.integration.test_plant import await_scoring
 
 BLOCKS = re.findall(r"```(\w+) ?(.*?)\n(.*?)```", (ROOT / "docs/work-orders.md").read_text(), re.S)
 FLAGS = ["--timezone", "Europe/Oslo", "--config", "plant.toml"]
@@ -29,7 +28,7 @@ def run(line, deployment):
         return output_of(*arguments)
     assert arguments[1] == "--config"
     deployment.configure(Path(arguments[2]).read_text()).start_worker().ready()
-    await_scoring(deployment, labels=9)
+    deployment.served(labels=9)
     return ""
 
 

@@ -13,7 +13,7 @@ def test_models_learn_and_survive_a_restart(deployment):
     deployment.configure('budget = 0.1\n[models.paper]\nmethod = "siameseduo"\nbudget = 0.2')
     worker = deployment.start_worker().ready()
     deployment.send("labels", starters(model="paper"))
-    deployment.model("paper", labels=20)
+    deployment.served("paper", labels=20)
     deployment.send("readings", readings(300, model="paper"), key=b"pump-7")
     deployment.send("readings", [{"temp": 0.3, "rpm": 0.1}])
 
@@ -34,7 +34,7 @@ def test_models_learn_and_survive_a_restart(deployment):
     assert len(queries) == before["open_queries"]
     deployment.send("labels", answers(queries))
     deployment.start_worker().ready()
-    after = deployment.model("paper", labels=20 + len(queries))
+    after = deployment.served("paper", labels=20 + len(queries))
     assert after["version"] > before["version"]
     assert (after["readings"], after["open_queries"]) == (300, 0)
 
@@ -49,8 +49,8 @@ def test_unusable_messages_become_dead_letters(deployment):
     deployment.configure("max_models = 2")
     worker = deployment.start_worker().ready()
     deployment.send("labels", starters() + starters(model="second"))
-    deployment.model(labels=20)
-    deployment.model("second", labels=20)
+    deployment.served(labels=20)
+    deployment.served("second", labels=20)
     bad_readings = {
         b"\xff\xfe": "JSON",
         b'{"features": [1, 2, 3]}': "3 features",
@@ -95,11 +95,11 @@ def test_two_workers_and_kafkas_own_console_clients(kafka, deployment):
     workers = [deployment.start_worker(), deployment.start_worker()]
     eventually(lambda: all("assigned 6 partitions" in worker.log for worker in workers))
     produce(deployment.topics.labels, starters(6))
-    deployment.model(labels=6)
+    deployment.served(labels=6)
     produce(deployment.topics.readings, readings(400))
     asked = deployment.model(readings=400)["queries"]
     produce(deployment.topics.labels, answers(consume(deployment.topics.queries, asked)))
-    version = deployment.model(labels=6 + asked)["version"]
+    version = deployment.served(labels=6 + asked)["version"]
     produce(deployment.topics.readings, later := readings(200, "later", seed=1))
 
     predictions = consume(deployment.topics.predictions, 600)

@@ -51,7 +51,7 @@ def test_a_worker_goes_on_from_the_dumped_topics(folder, deployment):
         "queries", sum(expected[m]["summary"]["open_queries"] for m in METHODS)
     )
     for method in METHODS:
-        deployment.model(method, labels=3)  # the two ranges, and the one still in the journal
+        deployment.served(method, labels=3)  # the two ranges, and the one still in the journal
         deployment.send("readings", pump_readings(method, range(130, 170), 0))
     closed = deployment.messages("events", len(METHODS))
     assert {(e["id"], e["kind"]) for e in closed} == {
