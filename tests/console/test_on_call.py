@@ -104,7 +104,8 @@ def test_a_name_typed_while_another_reviews_is_refused_and_each_key_is_undone(si
     send(site, "both", in_a_fault("db"))
     about = {"id": events(site, "both", 1)[0]["id"]}
     a, b = (show("both", "event", filters=about) for _ in "ab")
-    expect(a.get_by_role("button", name="Name")).to_be_visible()
+    for page in (a, b):
+        expect(page.get_by_role("button", name="Name")).to_be_visible()
     press(a, "n")
     a.keyboard.type("leak")
     press(b, "f", then="as false")
