@@ -3,7 +3,9 @@
 import json
 import re
 import signal
+import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from confluent_kafka.admin import NewPartitions, NewTopic
@@ -24,6 +26,12 @@ class Slow(GaussianNB):
     def partial_fit(self, rows, labels, classes=None):
         time.sleep(8 * (abs(rows) > 100).any())
         return super().partial_fit(rows, labels, classes)
+
+
+class SlowToScore(GaussianNB):
+    def predict_proba(self, rows):
+        time.sleep(0.3)
+        return super().predict_proba(rows)
 
 
 class Touchy(GaussianNB):
@@ -178,6 +186,25 @@ def test_slow_training_and_a_restart_silence_only_the_source_that_stopped(deploy
     assert [(e["source"], e["type"]) for e in deployment.messages("events")] == [
         ("stops", "silent")
     ]
+
+
+def test_a_source_falls_silent_on_a_topic_that_never_pauses(deployment):
+    def speak():
+        while not over.wait(0.01):
+            deployment.send_pairs("readings", [(source, {"heat": 0}) for source in busy])
+
+    prepare(deployment, "silent_after = 5", f"{OWN}SlowToScore")
+    deployment.start_worker().ready()
+    busy, over = [f"busy-{number}" for number in range(20)], threading.Event()
+    with ThreadPoolExecutor() as pool:
+        speaking = pool.submit(speak)
+        try:
+            deployment.send("readings", [{"heat": 0}], "stops")
+            events = deployment.messages("events", 1)
+        finally:
+            over.set()
+    speaking.result()
+    assert [(event["source"], event["type"]) for event in events] == [("stops", "silent")]
 
 
 def test_only_the_reading_that_makes_scoring_raise_is_a_dead_letter(deployment):

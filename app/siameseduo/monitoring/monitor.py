@@ -186,7 +186,7 @@ class Monitor:
         self.forget(self.fleet_time if self._offline and self.settings.is_watched else -inf, now)
 
     def look_for_silence(self, now: float, listening_since: float) -> None:
-        """Only while no reading waits to be read: a worker's own delay is no source's silence."""
+        """No reading from before `now` may wait: a worker's own delay is no source's silence."""
         self._close_muted(now)
         wait = self.settings.silent_after
         if wait and now - listening_since >= wait:

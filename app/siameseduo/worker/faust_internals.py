@@ -12,7 +12,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from math import inf
 from types import SimpleNamespace
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import aiokafka
 import faust
@@ -36,6 +36,13 @@ Result = TypeVar("Result")
 
 _POLL_MS = 100
 _LONGEST_UNWATCHED = 1.0  # seconds between takings from a partition
+
+
+class End(NamedTuple):
+    """Where a partition ended, and when."""
+
+    offset: int
+    at: float
 
 
 class _Batches:
@@ -286,12 +293,12 @@ class GroupApp(faust.App):
 
         return await self._reading(spans()) if self.assigned() else {}
 
-    def caught_up_at(self, partition: Partition) -> float | None:
-        """When the broker last said that it has no more than was taken. None if it has."""
+    def last_end(self, partition: Partition) -> End | None:
+        """From the broker's last answer to a fetch."""
         state = self._states().get(partition)
         if not (state and state.has_valid_position and state.lso is not None and state.timestamp):
             return None
-        return float(state.timestamp / 1000) if state.position >= state.lso else None
+        return End(state.lso, state.timestamp / 1000)
 
     def seconds_since_fetch(self) -> float | None:
         """Since the broker last answered a fetch. None if it has not, under this assignment."""

@@ -6,6 +6,7 @@ import time
 from collections.abc import Collection
 from contextlib import suppress
 from math import inf
+from operator import attrgetter
 
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import AdminClient
@@ -18,7 +19,7 @@ from siameseduo.kafka.topic_ids import topic_ids
 from siameseduo.kafka.topics import INTERNAL, readings_topics
 from siameseduo.messages.records import Record
 from siameseduo.worker.context import WorkerContext
-from siameseduo.worker.faust_internals import Fetched, GroupApp, Partition
+from siameseduo.worker.faust_internals import End, Fetched, GroupApp, Partition
 from siameseduo.worker.interleave import Interleaver
 from siameseduo.worker.served_models import Keeps, ServedModels
 
@@ -44,7 +45,8 @@ class ReadingsFeed:
         self._follower, self._homes, self._topics = follower, homes, context.settings.topics
         self._queue = Interleaver()
         self._fetched_to: dict[Partition, int] = {}
-        self._caught_up_at: dict[Partition, float] = {}
+        self._scored_until: dict[Partition, float] = {}
+        self._ends_ahead: dict[Partition, End] = {}
         self._barriers: list[repartition.Barrier] = []
         self._ids: dict[str, str] = {}
         self._remade: set[str] = set()
@@ -61,7 +63,7 @@ class ReadingsFeed:
     def interrupt(self) -> None:
         """At a rebalance. The consumer goes back to the committed offsets, and so must all here."""
         self._rebalances, self.is_restored = self._rebalances + 1, False
-        self.handled, self._fetched_to, self._caught_up_at = {}, {}, {}
+        self.handled, self._fetched_to, self._scored_until, self._ends_ahead = {}, {}, {}, {}
         self._queue.clear()
         self._context.health.waiting(_RESTORING)
 
@@ -82,17 +84,16 @@ class ReadingsFeed:
         return self._queue.take(self._assigned(), self._has_more, limits)
 
     def scored(self) -> float | None:
-        """All that was taken has been. Once a second, gives when this worker last had read all."""
+        """All that was taken has been. Once a second, gives a time before which nothing waits."""
         if not self.is_restored:
             return None
         self.handled = self._fetched_to | self._queue.first_offsets()
         partitions = self._assigned()
         for partition in partitions:
-            if not self._queue.holds(partition) and (at := self._app.caught_up_at(partition)):
-                self._caught_up_at[partition] = at
+            self._pass_end(partition)
         if (now := time.time()) >= self._next_look:
             self._next_look = now + _LOOK_EVERY
-            times = (self._caught_up_at.get(partition, -inf) for partition in partitions)
+            times = (self._scored_until.get(partition, -inf) for partition in partitions)
             return min(times, default=now)
         return None
 
@@ -107,6 +108,15 @@ class ReadingsFeed:
                         left = await asyncio.to_thread(repartition.not_reached, settings, standing)
                         self._barriers = left if self._barriers is standing else self._barriers
             await self._look_at_ids()
+
+    def _pass_end(self, partition: Partition) -> None:
+        """A busy partition's end moves while a batch is scored, so one end is kept until passed."""
+        if last := self._app.last_end(partition):
+            end = min(last, self._ends_ahead.pop(partition, last), key=attrgetter("offset"))
+            if self.handled.get(partition, -1) >= end.offset:
+                self._scored_until[partition] = end.at
+            else:
+                self._ends_ahead[partition] = end
 
     async def _restore(self) -> None:
         """From the checkpoints, once this worker has read all that the last holders wrote."""
@@ -179,7 +189,8 @@ class ReadingsFeed:
         return {topic: id for topic, id in self._ids.items() if topic not in own}
 
     def _has_more(self, partition: Partition) -> bool:
-        return self._app.caught_up_at(partition) is None
+        end = self._app.last_end(partition)
+        return end is None or self._fetched_to.get(partition, -1) < end.offset
 
     def _assigned(self) -> list[Partition]:
         return [partition for partition in self._app.assigned() if self._is_readings(partition)]

@@ -31,7 +31,7 @@ class ScoreAgent:
     4. Publish the predictions.
     5. Report to the models' owners.
 
-    Once it has caught up, it closes the rows that are overdue, and can tell who is silent.
+    Up to the time before which it has scored all, it closes overdue rows and tells who is silent.
     """
 
     def __init__(self, context: WorkerContext, feed: ReadingsFeed, models: ServedModels) -> None:
@@ -47,13 +47,13 @@ class ScoreAgent:
             oldest = min(batch[0].timestamp for batch in (records, *fetch.values()))
             self._metrics.latency.observe(max(0, time.time() - oldest / 1000))
         async with self.sending:
-            if (caught_up := self.feed.scored()) is not None:
-                for model, scoring, rows in self.models.close_overdue(caught_up):
+            if (until := self.feed.scored()) is not None:
+                for model, scoring, rows in self.models.close_overdue(until):
                     scored = scoring.score_prepared(
                         rows, time.time(), share(FETCHED_REQUESTS, 1, 12), []
                     )
                     self._send(model, scoring, scored)
-                self.models.look_for_silence(caught_up)
+                self.models.look_for_silence(until)
 
     async def _handle_records(self, records: Sequence[Record]) -> None:
         readings, refusals = await self._decode(records)  # 2

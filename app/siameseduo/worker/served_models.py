@@ -117,7 +117,7 @@ class ServedModels:
                 yield model, served.scoring, rows
 
     def look_for_silence(self, now: float) -> None:
-        """`now` is when this worker last had read all that its partitions held."""
+        """This worker has scored all that its partitions held at `now`."""
         for model in list(self._served):
             with suppress(InputError):
                 self._serve(model, now).scoring.monitor.look_for_silence(now, self._listening_since)
