@@ -6,6 +6,7 @@ import signal
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 from confluent_kafka.admin import NewPartitions, NewTopic
@@ -81,6 +82,22 @@ def remake(deployment, role):
     admin.delete_topics([name])[name].result()
     eventually(lambda: name not in admin.list_topics(timeout=10).topics)
     create_topics(admin, deployment.settings)
+
+
+@contextmanager
+def speaking(deployment, sources, every):
+    def speak():
+        while not over.wait(every):
+            deployment.send_pairs("readings", [(source, {"heat": 0}) for source in sources])
+
+    over = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        spoken = pool.submit(speak)
+        try:
+            yield
+        finally:
+            over.set()
+    spoken.result()
 
 
 def metric(worker, series):
@@ -189,21 +206,26 @@ def test_slow_training_and_a_restart_silence_only_the_source_that_stopped(deploy
 
 
 def test_a_source_falls_silent_on_a_topic_that_never_pauses(deployment):
-    def speak():
-        while not over.wait(0.01):
-            deployment.send_pairs("readings", [(source, {"heat": 0}) for source in busy])
-
     prepare(deployment, "silent_after = 5", f"{OWN}SlowToScore")
     deployment.start_worker().ready()
-    busy, over = [f"busy-{number}" for number in range(20)], threading.Event()
-    with ThreadPoolExecutor() as pool:
-        speaking = pool.submit(speak)
-        try:
-            deployment.send("readings", [{"heat": 0}], "stops")
-            events = deployment.messages("events", 1)
-        finally:
-            over.set()
-    speaking.result()
+    with speaking(deployment, [f"busy-{number}" for number in range(20)], every=0.01):
+        deployment.send("readings", [{"heat": 0}], "stops")
+        events = deployment.messages("events", 1)
+    assert [(event["source"], event["type"]) for event in events] == [("stops", "silent")]
+
+
+def test_a_worker_that_was_paused_silences_nobody(deployment):
+    prepare(deployment, "silent_after = 4\nsession_timeout = 30")
+    worker = deployment.start_worker().ready()
+    with speaking(deployment, ["pump"], every=0.5):
+        for _ in range(3):
+            deployment.messages("predictions", len(deployment.records("readings")) + 2)
+            time.sleep(0.15)  # so that the answer left unread is an empty one
+            worker.process.send_signal(signal.SIGSTOP)
+            time.sleep(5)
+            worker.process.send_signal(signal.SIGCONT)
+        deployment.send("readings", [{"heat": 0}], "stops")
+        events = deployment.messages("events", 1)
     assert [(event["source"], event["type"]) for event in events] == [("stops", "silent")]
 
 

@@ -105,6 +105,7 @@ class _PartitionState(subscription_state.TopicPartitionState):  # type: ignore[m
 
     start: int | None = None  # where reading began, or began again
     missing: int | None = None  # that offset, until it is reported
+    end: End | None = None
 
     def await_reset(self, strategy: int) -> None:
         if self.has_valid_position and self.missing is None:
@@ -120,6 +121,20 @@ class _PartitionState(subscription_state.TopicPartitionState):  # type: ignore[m
         self.start = position
 
 
+class _Fetcher(fetcher.Fetcher):  # type: ignore[misc]
+    async def _proc_fetch_request(self, assignment: Any, node: int, request: Any) -> Any:
+        """An answer may be read long after it was given, so its ends date from the asking."""
+        asked = time.time()
+        has_news = await super()._proc_fetch_request(assignment, node, request)
+        for topic, partitions in request.topics:
+            for number, *_ in partitions:
+                state = assignment.state_value(aiokafka.TopicPartition(topic, number))
+                if state.lso is not None and state.timestamp >= int(1000 * asked):  # was answered
+                    state.end = End(state.lso, asked)
+        return has_news
+
+
+aiokafka.consumer.consumer.Fetcher = _Fetcher
 fetcher.MemoryRecords, fetcher.PartitionRecords = _Batches, _PartitionRecords
 subscription_state.TopicPartitionState = _PartitionState
 
@@ -296,9 +311,7 @@ class GroupApp(faust.App):
     def last_end(self, partition: Partition) -> End | None:
         """From the broker's last answer to a fetch."""
         state = self._states().get(partition)
-        if not (state and state.has_valid_position and state.lso is not None and state.timestamp):
-            return None
-        return End(state.lso, state.timestamp / 1000)
+        return state.end if state and state.has_valid_position else None
 
     def seconds_since_fetch(self) -> float | None:
         """Since the broker last answered a fetch. None if it has not, under this assignment."""
