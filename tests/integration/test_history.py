@@ -49,7 +49,7 @@ def test_fifty_wrong_labels_are_undone_and_the_undo_is_undone(deployment, tmp_pa
     deployment.model("twin", labels=40)
     deployment.served(labels=40)
     clean = standing(deployment)
-    with Traffic(deployment) as traffic:
+    with Traffic(deployment).running() as traffic:
         deployment.send("labels", wrong(good[:10]) + wrong(readings(40, "w", 5)), key=b"in order")
         deployment.model(labels=90)
         assert accuracy(*predictions_of(deployment)) < 0.7

@@ -26,7 +26,7 @@ def test_a_better_shadow_is_found_promoted_and_rolled_back(deployment):
     with pytest.raises(InputError, match="hodl"):
         model("shadow", "default", "--set", "hodl=3")
 
-    with Traffic(deployment) as traffic:
+    with Traffic(deployment).running() as traffic:
         shadow = deployment.start_shadow("default", "--method", "adaptive")
         eventually(lambda: model("compare", "default")["readings"])
         assert model("compare", "default")["verdict"] == "too early"

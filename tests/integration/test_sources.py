@@ -3,10 +3,7 @@
 import json
 import re
 import signal
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import pytest
 from confluent_kafka.admin import NewPartitions, NewTopic
@@ -16,6 +13,7 @@ from siameseduo.kafka import clients
 from siameseduo.kafka.topics import create_topics
 from siameseduo.times import format_time
 from tests.brokers.deployment import admin_for, eventually
+from tests.integration.traffic import repeating
 from tests.monitoring.pumps import EXAMPLES, METHOD, START, observe, readings, taught
 
 OWN = "tests.integration.test_sources:"
@@ -84,20 +82,9 @@ def remake(deployment, role):
     create_topics(admin, deployment.settings)
 
 
-@contextmanager
 def speaking(deployment, sources, every):
-    def speak():
-        while not over.wait(every):
-            deployment.send_pairs("readings", [(source, {"heat": 0}) for source in sources])
-
-    over = threading.Event()
-    with ThreadPoolExecutor() as pool:
-        spoken = pool.submit(speak)
-        try:
-            yield
-        finally:
-            over.set()
-    spoken.result()
+    pairs = [(source, {"heat": 0}) for source in sources]
+    return repeating(lambda: deployment.send_pairs("readings", pairs), every)
 
 
 def metric(worker, series):

@@ -1,6 +1,8 @@
-"""Readings that keep coming while a test changes the model."""
+"""Readings that keep coming while a test runs."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from itertools import count
 
 from tests.brokers.deployment import eventually
@@ -10,27 +12,39 @@ from tests.integration.plant import readings
 _TRIES = count()
 
 
+@contextmanager
+def repeating(send, every):
+    """In the background, at least once. What it raises fails the test."""
+
+    def run():
+        send()
+        while not over.wait(every):
+            send()
+
+    over = threading.Event()
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(run)
+        try:
+            yield
+        finally:
+            over.set()
+    running.result()
+
+
 class Traffic:
     def __init__(self, deployment):
-        self._deployment, self.sent = deployment, []
-        self._ending = threading.Event()
-        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._deployment, self.sent, self._batches = deployment, [], count()
 
-    def __enter__(self):
-        self._thread.start()
-        return self
+    @contextmanager
+    def running(self):
+        with repeating(self._send, every=0.1):
+            yield self
 
-    def __exit__(self, *failure):
-        self._ending.set()
-        self._thread.join()
-
-    def _run(self):
-        for number in count():
-            batch = readings(20, f"load{number}-", seed=1000 + number)
-            self._deployment.send("readings", batch)
-            self.sent += batch
-            if self._ending.wait(0.1):
-                return
+    def _send(self):
+        number = next(self._batches)
+        batch = readings(20, f"load{number}-", seed=1000 + number)
+        self._deployment.send("readings", batch)
+        self.sent += batch
 
     def assert_each_has_a_class(self):
         def classes():
