@@ -7,7 +7,7 @@ import numpy as np
 
 from siameseduo import ActiveLearner
 from siameseduo.learning.registry import METHODS
-from siameseduo.worker.predictions import numbers
+from siameseduo.worker.agents.predictions import numbers
 
 
 def exercise(learner: ActiveLearner, run: str) -> None:

@@ -11,7 +11,7 @@ from siameseduo.model.scoring import Scoring
 from siameseduo.settings import Settings, load_settings
 from siameseduo.settings.input import InputSettings
 from siameseduo.settings.model import ModelSettings
-from siameseduo.worker.predictions import encode_predictions
+from siameseduo.worker.agents.predictions import encode_predictions
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

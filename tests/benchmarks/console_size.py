@@ -11,7 +11,7 @@ from pathlib import Path
 import httpx
 from playwright.sync_api import sync_playwright
 
-from siameseduo.kafka import clients
+from siameseduo.kafka.cluster import clients
 from siameseduo.limits import EVENTS_KEPT
 from tests.brokers.deployment import Deployment, eventually
 from tests.brokers.jars import JarBroker

@@ -19,16 +19,16 @@ from statistics import fmean
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
-from siameseduo.features.baselines import Baseline
-from siameseduo.features.clock import ON_TIME
-from siameseduo.features.reader import rows_of
-from siameseduo.features.sampling import sample_of
-from siameseduo.monitoring.conditions import Condition, ConditionRules, conditions_of
-from siameseduo.monitoring.events import OpenEvents
+from siameseduo.checks.classifier.baselines import Baseline
+from siameseduo.checks.classifier.reader import rows_of
+from siameseduo.checks.classifier.sampling import sample_of
+from siameseduo.events.lifecycle import OpenEvents
+from siameseduo.monitor.conditions import Condition, ConditionRules, conditions_of
 from siameseduo.settings.model import ModelSettings
+from siameseduo.setup.history import read_history
+from siameseduo.setup.work_orders import read_orders
+from siameseduo.signals.clock import ON_TIME
 from siameseduo.tables import TableOptions
-from siameseduo.teaching.history import read_history
-from siameseduo.teaching.work_orders import read_orders
 from siameseduo_replay.offline import learner_for
 from siameseduo_replay.output import print_grid
 from siameseduo_replay.plant.offline import OfflinePlant

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from siameseduo.settings.model import ModelSettings
+from siameseduo.setup.history import History
+from siameseduo.setup.work_orders import WorkOrder
 from siameseduo.tables import Table
-from siameseduo.teaching.history import History
-from siameseduo.teaching.work_orders import WorkOrder
 from siameseduo_replay.delay import Delay
 from siameseduo_replay.offline import learner_for
 from siameseduo_replay.output import print_grid

@@ -16,8 +16,8 @@ import numpy as np
 import pandas as pd
 
 from siameseduo import limits
+from siameseduo.checks.classifier.reader import FeatureReader
 from siameseduo.errors import InputError
-from siameseduo.features.reader import FeatureReader
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.model.labels.classes import Classes
 from siameseduo.settings.input import InputSettings

@@ -10,7 +10,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from siameseduo.features.reader import FeatureReader
+from siameseduo.checks.classifier.reader import FeatureReader
 from siameseduo.messages.readings import Reading, ReadingDecoder
 from siameseduo.messages.records import json_object, origin
 from siameseduo.names import DEFAULT_MODEL, name_text

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import psutil
 
-from siameseduo.kafka import clients
-from siameseduo.kafka.follower import StateFollower
+from siameseduo.kafka.cluster import clients
+from siameseduo.kafka.state.follower import StateFollower
 from tests.brokers.deployment import Deployment, eventually
 from tests.brokers.jars import JarBroker
 from tests.integration.plant import answers, readings, starters

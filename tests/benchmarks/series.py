@@ -15,8 +15,8 @@ from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 from siameseduo import ActiveLearner
-from siameseduo.features.summaries import summarise
 from siameseduo.settings.model import WindowSettings
+from siameseduo.signals.summaries import summarise
 from siameseduo_replay.offline import evaluate
 from tests.benchmarks.accuracy.packaged import series
 from tests.benchmarks.accuracy.report import table

@@ -13,8 +13,8 @@ from statistics import median
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
-from siameseduo.kafka.model_store import ModelStore
-from siameseduo.kafka.shadows import Shadows
+from siameseduo.kafka.models.shadows import Shadows
+from siameseduo.kafka.models.store import ModelStore
 from tests.benchmarks.speed import workloads
 from tests.benchmarks.speed.contenders import WORKER, Contender, running
 from tests.brokers.deployment import eventually

@@ -13,9 +13,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka import clients
-from siameseduo.kafka.models import Models
-from siameseduo.kafka.topics import create_topics
+from siameseduo.kafka.cluster import clients
+from siameseduo.kafka.cluster.topics import create_topics
+from siameseduo.kafka.models.control import Models
 from siameseduo.settings import load_settings
 
 ROOT = Path(__file__).parents[2]

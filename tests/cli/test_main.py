@@ -8,8 +8,8 @@ from confluent_kafka import KafkaError, KafkaException
 
 from siameseduo import cli
 from siameseduo.errors import UnavailableError
-from siameseduo.kafka import model_store
-from siameseduo.worker.metrics import Metrics
+from siameseduo.kafka.models import store as model_store
+from siameseduo.worker.health.metrics import Metrics
 
 
 def test_help_imports_nothing_heavy():

@@ -6,8 +6,8 @@ from itertools import count
 
 import httpx
 
-from siameseduo.kafka.follower import StateFollower
-from siameseduo.kafka.models import Models
+from siameseduo.kafka.models.control import Models
+from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.model.parts import LEDGER
 from siameseduo.model.queries.log import LOGGED
 from tests.brokers.deployment import Deployment, eventually

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import pdist
 
-from siameseduo.console.memory import flattened
+from siameseduo.console.api.memory import flattened
 
 
 def test_a_plane_keeps_its_shape_and_its_way_up():

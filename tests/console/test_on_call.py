@@ -8,10 +8,10 @@ from playwright.sync_api import expect
 
 from siameseduo.times import format_time
 from tests.brokers.deployment import eventually
+from tests.checks.usual.sources import DAY, HOUR, MONDAY
 from tests.console.person import MARKUP, PHONE, drag, press, rows_of, settled, sign, violations
 from tests.console.site import running_site
-from tests.detection.sources import DAY, HOUR, MONDAY
-from tests.monitoring.test_anomalies import FAULT, host, until
+from tests.monitor.test_anomalies import FAULT, host, until
 from tests.notify.webhook import Webhook
 
 MODELS = """

@@ -9,15 +9,15 @@ import pytest
 
 from siameseduo.console.routes import BODY_BYTES
 from siameseduo.errors import InputError
-from siameseduo.kafka.follower import StateFollower
+from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.model.model import Model
 from siameseduo.settings import load_settings
 from siameseduo.settings.console import ROLES
 from siameseduo.settings.model import ModelSettings
 from siameseduo.storage.packing import pack
 from siameseduo.worker import web
-from siameseduo.worker.health import Health
-from siameseduo.worker.metrics import Metrics
+from siameseduo.worker.health.metrics import Metrics
+from siameseduo.worker.health.probes import Health
 
 TOKEN = "correct-horse-battery-stäple"
 PRIVATE = ["/", "/static/main.js", "/openapi.json", "/api/models"]

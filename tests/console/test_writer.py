@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from siameseduo.console import writer
+from siameseduo.console.state import writer
 from siameseduo.errors import BrokerError
 from siameseduo.settings import load_settings
 

@@ -12,7 +12,7 @@ import yaml
 from typer.main import get_command
 
 from siameseduo import cli
-from siameseduo.features.reader import FeatureReader
+from siameseduo.checks.classifier.reader import FeatureReader
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
 from siameseduo.settings import load_settings

@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 import httpx
 import yaml
 
-from siameseduo.worker.metrics import NAMED_MODELS, OTHER_MODELS, Metrics
+from siameseduo.worker.health.metrics import NAMED_MODELS, OTHER_MODELS, Metrics
 from tests.brokers.deployment import eventually
 from tests.brokers.jars import free_port
 from tests.console.pumps import Pumps

@@ -15,7 +15,7 @@ from functools import reduce
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import NewTopic
 
-from siameseduo.kafka import clients
+from siameseduo.kafka.cluster import clients
 from tests.brokers.deployment import admin_for, eventually
 from tests.brokers.jars import JarBroker, free_ports, java
 from tests.faults.proxy import Proxy

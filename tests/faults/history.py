@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 import orjson
 from confluent_kafka import OFFSET_BEGINNING, KafkaException, TopicPartition
 
-from siameseduo.kafka import clients
-from siameseduo.kafka.dead_letters import PREFIX
-from siameseduo.kafka.state import POSITION, Assembler
+from siameseduo.events.kept import KEPT
+from siameseduo.events.mutes import MUTES
+from siameseduo.kafka.cluster import clients
+from siameseduo.kafka.cluster.dead_letters import PREFIX
+from siameseduo.kafka.state.chunks import POSITION, Assembler
 from siameseduo.messages.records import origin
 from siameseduo.model.parts import LEDGER
-from siameseduo.monitoring.kept import KEPT
-from siameseduo.monitoring.mutes import MUTES
 from siameseduo.storage.packing import unpack
 from tests.brokers.deployment import is_history
 

@@ -19,10 +19,10 @@ from siameseduo import ActiveLearner, cli
 from siameseduo.learning.adaptive.trainer import AdaptiveTrainer
 from siameseduo.learning.papers.method import PaperTrainer
 from siameseduo.worker import run  # noqa: F401
+from siameseduo.worker.agents.journal_applier import JournalApplier
+from siameseduo.worker.agents.learn import LearnAgent
+from siameseduo.worker.agents.score import ScoreAgent
 from siameseduo.worker.faust_internals import GroupApp
-from siameseduo.worker.journal_applier import JournalApplier
-from siameseduo.worker.learn_agent import LearnAgent
-from siameseduo.worker.score_agent import ScoreAgent
 from tests.faults.sabotage import SABOTAGE, around
 from tests.integration.plant import readings, starters
 

@@ -6,7 +6,7 @@ import random
 import threading
 import time
 
-from siameseduo.kafka import clients
+from siameseduo.kafka.cluster import clients
 from siameseduo.times import format_time
 from tests.faults import windows
 from tests.faults.history import REVIEWS

@@ -2,9 +2,9 @@
 
 import time
 
-from siameseduo.kafka.model_store import ModelStore
-from siameseduo.kafka.revisions import Revisions
-from siameseduo.kafka.shadows import Shadows
+from siameseduo.kafka.models.revisions import Revisions
+from siameseduo.kafka.models.shadows import Shadows
+from siameseduo.kafka.models.store import ModelStore
 from siameseduo.worker.shadow import ShadowProcess
 from tests.brokers.deployment import eventually
 

@@ -7,7 +7,7 @@ from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
-from siameseduo.kafka.state import read_state
+from siameseduo.kafka.state.chunks import read_state
 from tests.brokers.deployment import Deployment, eventually
 from tests.faults import promises
 from tests.faults.cluster import Cluster

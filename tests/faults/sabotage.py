@@ -5,13 +5,13 @@ from contextlib import suppress
 
 from confluent_kafka import OFFSET_END
 
-from siameseduo.kafka import follower, lease
+from siameseduo.kafka.state import follower, lease
 from siameseduo.model.labels.applied import AppliedLabels
 from siameseduo.model.offsets import AppliedOffsets
 from siameseduo.model.queries.log import QueryLog
 from siameseduo.notify import channels
-from siameseduo.worker.checkpoint import Checkpoint
 from siameseduo.worker.faust_internals import GroupApp
+from siameseduo.worker.serving.checkpoint import Checkpoint
 
 
 def around(owner, name):

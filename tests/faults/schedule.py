@@ -10,7 +10,7 @@ from functools import partial
 from confluent_kafka import KafkaException
 from confluent_kafka.admin import NewPartitions
 
-from siameseduo.kafka import clients
+from siameseduo.kafka.cluster import clients
 from tests.faults import revisions
 from tests.faults.cluster import ROLES
 from tests.faults.load import MODELS

@@ -10,18 +10,18 @@ import msgspec
 import numpy as np
 import orjson
 
+from siameseduo.checks.classifier.reader import FeatureReader
 from siameseduo.errors import InputError
-from siameseduo.features.preparation import SourceValues
-from siameseduo.features.reader import FeatureReader
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
 from siameseduo.settings import load_settings
 from siameseduo.settings.input import InputSettings
 from siameseduo.settings.model import ModelSettings
+from siameseduo.setup.proposing.proposal import Proposal
+from siameseduo.setup.proposing.samples import from_records
+from siameseduo.setup.work_orders import read_orders
+from siameseduo.signals.preparation import SourceValues
 from siameseduo.tables import TableOptions, read_table
-from siameseduo.teaching.proposing.proposal import Proposal
-from siameseduo.teaching.proposing.samples import from_records
-from siameseduo.teaching.work_orders import read_orders
 from siameseduo.times import format_time
 from tests.messages import telemetry
 

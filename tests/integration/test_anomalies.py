@@ -6,10 +6,10 @@ import pandas as pd
 
 from siameseduo.times import format_time
 from tests.brokers.deployment import eventually
-from tests.detection.sources import DAY, HOUR, MONDAY
+from tests.checks.usual.sources import DAY, HOUR, MONDAY
 from tests.integration.test_sources import assert_events, send
-from tests.monitoring.pumps import observe
-from tests.monitoring.test_anomalies import FAULT, detecting, host, until
+from tests.monitor.pumps import observe
+from tests.monitor.test_anomalies import FAULT, detecting, host, until
 
 
 def fleet():

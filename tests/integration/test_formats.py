@@ -5,7 +5,7 @@ import json
 import pytest
 from confluent_kafka.admin import NewTopic
 
-from siameseduo.kafka.clients import connect
+from siameseduo.kafka.cluster.clients import connect
 from tests.brokers.deployment import Deployment, eventually
 from tests.cli.commands import json_of, output_of
 from tests.messages.producers import RegistryServer, every_format

@@ -8,10 +8,10 @@ import pytest
 
 from siameseduo import ActiveLearner
 from siameseduo.errors import InputError
-from siameseduo.kafka.models import Models
-from siameseduo.kafka.state import read_state
+from siameseduo.events.mutes import MUTES
+from siameseduo.kafka.models.control import Models
+from siameseduo.kafka.state.chunks import read_state
 from siameseduo.model.labels.ranges import RANGE
-from siameseduo.monitoring.mutes import MUTES
 from tests.brokers.deployment import eventually
 from tests.cli.commands import output_of
 from tests.integration.plant import accuracy, answers, readings, starters, truth

@@ -4,7 +4,7 @@ import json
 
 from confluent_kafka import TopicPartition
 
-from siameseduo.kafka import clients
+from siameseduo.kafka.cluster import clients
 from tests.brokers.deployment import eventually
 from tests.integration.plant import readings, starters
 from tests.messages.producers import RegistryServer, avro_record

@@ -7,7 +7,7 @@ import pytest
 
 from siameseduo import ActiveLearner
 from siameseduo.errors import InputError
-from siameseduo.kafka.state import read_state
+from siameseduo.kafka.state.chunks import read_state
 from siameseduo.storage import packing
 from tests.brokers.deployment import eventually
 from tests.cli.commands import json_of, output_of

@@ -11,7 +11,7 @@ from tests.brokers.deployment import eventually
 from tests.brokers.jars import free_port
 from tests.deploy.tools import tool
 from tests.integration.test_sources import prepare, send
-from tests.monitoring.pumps import readings
+from tests.monitor.pumps import readings
 from tests.notify.webhook import SECRET, Webhook
 
 

@@ -9,12 +9,12 @@ import numpy as np
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType
 
 from siameseduo import ActiveLearner
-from siameseduo.kafka import clients
-from siameseduo.kafka.follower import StateFollower
-from siameseduo.kafka.journal import home
-from siameseduo.kafka.lease import Changes, Lease
-from siameseduo.kafka.models import Models
-from siameseduo.kafka.state import read_state
+from siameseduo.kafka.cluster import clients
+from siameseduo.kafka.models.control import Models
+from siameseduo.kafka.state.chunks import read_state
+from siameseduo.kafka.state.follower import StateFollower
+from siameseduo.kafka.state.journal import home
+from siameseduo.kafka.state.lease import Changes, Lease
 from siameseduo_replay.live.demo import embedded_broker
 from tests.brokers.deployment import Deployment, eventually
 from tests.brokers.raw import send_with_a_spoilt_header

@@ -7,10 +7,10 @@ import pytest
 from siameseduo.errors import InputError
 from siameseduo.times import format_time
 from tests.brokers.deployment import eventually
+from tests.checks.usual.sources import DAY, HOUR, MONDAY
 from tests.cli.commands import json_of, output_of
-from tests.detection.sources import DAY, HOUR, MONDAY
 from tests.integration.test_sources import prepare, send
-from tests.monitoring.test_anomalies import FAULT, host
+from tests.monitor.test_anomalies import FAULT, host
 
 
 def commands(deployment):

@@ -11,7 +11,7 @@ from aiokafka import AIOKafkaConsumer
 from confluent_kafka import admin as kafka_admin
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka import clients
+from siameseduo.kafka.cluster import clients
 from siameseduo.settings import load_settings
 from siameseduo.worker.preflight import findings
 from tests.brokers.deployment import ROOT, Deployment, eventually

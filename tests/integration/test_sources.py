@@ -9,12 +9,12 @@ import pytest
 from confluent_kafka.admin import NewPartitions, NewTopic
 from sklearn.naive_bayes import GaussianNB
 
-from siameseduo.kafka import clients
-from siameseduo.kafka.topics import create_topics
+from siameseduo.kafka.cluster import clients
+from siameseduo.kafka.cluster.topics import create_topics
 from siameseduo.times import format_time
 from tests.brokers.deployment import admin_for, eventually
 from tests.integration.traffic import repeating
-from tests.monitoring.pumps import EXAMPLES, METHOD, START, observe, readings, taught
+from tests.monitor.pumps import EXAMPLES, METHOD, START, observe, readings, taught
 
 OWN = "tests.integration.test_sources:"
 WINDOW = {"size": 10, "summaries": ["mean"]}

@@ -3,7 +3,7 @@ import subprocess
 
 from confluent_kafka.admin import NewPartitions, NewTopic
 
-from siameseduo.kafka import clients
+from siameseduo.kafka.cluster import clients
 from tests.brokers.deployment import Deployment, eventually
 from tests.brokers.jars import free_port
 from tests.integration.plant import accuracy, answers, readings, starters

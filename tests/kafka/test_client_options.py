@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from siameseduo.errors import InputError
-from siameseduo.kafka import clients
+from siameseduo.kafka.cluster import clients
 from siameseduo.settings import load_settings
 from tests.worker.test_faust_internals import started
 

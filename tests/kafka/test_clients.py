@@ -1,7 +1,7 @@
 from contextlib import closing
 
-from siameseduo.kafka import clients
-from siameseduo.kafka.input import newest_records
+from siameseduo.kafka.cluster import clients
+from siameseduo.kafka.readings.newest import newest_records
 
 
 def test_spans_are_read_to_their_ends_and_no_further(deployment):

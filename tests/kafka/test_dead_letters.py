@@ -1,4 +1,4 @@
-from siameseduo.kafka.dead_letters import PREFIX, dead_letter, open_letter
+from siameseduo.kafka.cluster.dead_letters import PREFIX, dead_letter, open_letter
 from siameseduo.messages.records import Record
 
 

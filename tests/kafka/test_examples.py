@@ -1,8 +1,8 @@
-from siameseduo.kafka import clients
-from siameseduo.kafka.examples import ExampleIndex
-from siameseduo.kafka.lease import Changes, Lease
-from siameseduo.kafka.state import Chunk, example_key
-from siameseduo.kafka.stored import example_record
+from siameseduo.kafka.cluster import clients
+from siameseduo.kafka.state.chunks import Chunk, example_key
+from siameseduo.kafka.state.examples import ExampleIndex
+from siameseduo.kafka.state.lease import Changes, Lease
+from siameseduo.kafka.state.stored import example_record
 from siameseduo.messages.outputs import KeptExample
 from tests.brokers.deployment import eventually
 

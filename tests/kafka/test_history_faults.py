@@ -7,7 +7,7 @@ import pytest
 from confluent_kafka import KafkaError
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka import history
+from siameseduo.kafka.readings import ranges as history
 from siameseduo.settings import load_settings
 
 SETTINGS = load_settings()

@@ -3,8 +3,8 @@ from contextlib import closing
 import pytest
 from confluent_kafka import KafkaException
 
-from siameseduo.kafka.lease import Changes, Lease
-from siameseduo.kafka.state import Chunk
+from siameseduo.kafka.state.chunks import Chunk
+from siameseduo.kafka.state.lease import Changes, Lease
 from siameseduo.messages.outputs import Event
 
 

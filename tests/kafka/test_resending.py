@@ -1,9 +1,9 @@
 import pytest
 
-from siameseduo.features.schema import Schema
-from siameseduo.kafka.dead_letters import Letter
-from siameseduo.kafka.resending import Checker
+from siameseduo.kafka.cluster.dead_letters import Letter
+from siameseduo.kafka.cluster.resending import Checker
 from siameseduo.settings import load_settings
+from siameseduo.signals.schema import Schema
 from tests.messages.producers import record
 
 SPAN = {"source": "p", "from": "2024-03-09T12:00:00Z", "to": "2024-03-09T13:00:00Z"}

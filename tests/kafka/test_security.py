@@ -1,7 +1,7 @@
 import pytest
 
 from siameseduo.errors import InputError
-from siameseduo.kafka.clients import connect
+from siameseduo.kafka.cluster.clients import connect
 from siameseduo.settings import load_settings
 
 LOGIN = {"mechanism": "PLAIN", "username": "plant"}

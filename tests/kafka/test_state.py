@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from siameseduo.kafka import state
-from siameseduo.kafka.state import Assembler, chunks
+from siameseduo.kafka.state import chunks as state
+from siameseduo.kafka.state.chunks import Assembler, chunks
 from siameseduo.messages.records import Record
 
 

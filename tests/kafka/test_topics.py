@@ -4,9 +4,9 @@ import pytest
 from confluent_kafka.admin import ConfigResource, NewTopic, ResourceType
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka import clients
-from siameseduo.kafka.layout import settle_layout
-from siameseduo.kafka.topics import CONFIGS, create_topics, topic_problems
+from siameseduo.kafka.cluster import clients
+from siameseduo.kafka.cluster.topics import CONFIGS, create_topics, topic_problems
+from siameseduo.kafka.state.layout import settle_layout
 from siameseduo.storage.packing import pack
 from siameseduo.worker.preflight import findings
 from tests.brokers.deployment import ROOT

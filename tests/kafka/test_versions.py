@@ -1,7 +1,7 @@
 import pytest
 
-from siameseduo.kafka import versions
-from siameseduo.kafka.archive import unbundled
+from siameseduo.kafka.state import versions
+from siameseduo.kafka.state.archive import unbundled
 from siameseduo.limits import COMMAND_VERSIONS, DAILY_VERSIONS
 from siameseduo.model.parts import WEIGHTS
 from siameseduo.storage.packing import pack

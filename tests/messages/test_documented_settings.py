@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from siameseduo.features.reader import FeatureReader
+from siameseduo.checks.classifier.reader import FeatureReader
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.settings import load_settings
 from tests.messages.producers import record

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from siameseduo.features.reader import FeatureReader
+from siameseduo.checks.classifier.reader import FeatureReader
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.shapes import Numbers
 from siameseduo.settings.input import InputSettings

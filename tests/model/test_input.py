@@ -5,7 +5,7 @@ import pytest
 from siameseduo import ActiveLearner
 from siameseduo.model.blindness import blindness
 from siameseduo.settings.model import ModelSettings
-from tests.monitoring.pumps import METHOD, observe, readings, restarted, taught
+from tests.monitor.pumps import METHOD, observe, readings, restarted, taught
 
 
 def labels(learner, heat):

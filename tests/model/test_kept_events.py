@@ -3,15 +3,15 @@
 from collections import Counter
 from dataclasses import replace
 
+from siameseduo.events.kept import Action, KeptEvent, KeptEvents
 from siameseduo.limits import EVENTS_KEPT
 from siameseduo.messages.labels import Label
 from siameseduo.model.entries.labels import Labels
 from siameseduo.model.entries.ticks import Tick, Ticks
 from siameseduo.model.model import Model
-from siameseduo.monitoring.kept import Action, KeptEvent, KeptEvents
 from siameseduo.settings.model import ModelSettings
 from siameseduo.storage.packing import pack
-from tests.monitoring.pumps import METHOD
+from tests.monitor.pumps import METHOD
 
 SETTINGS = ModelSettings(method=METHOD, normal=["."], hold=2, clear=2)
 

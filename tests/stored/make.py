@@ -14,16 +14,16 @@ from pathlib import Path
 import numpy as np
 
 from siameseduo import ActiveLearner
-from siameseduo.kafka import journal
-from siameseduo.kafka.models import Models
-from siameseduo.kafka.state import read_state
+from siameseduo.kafka.models.control import Models
+from siameseduo.kafka.state import journal
+from siameseduo.kafka.state.chunks import read_state
 from siameseduo.messages.records import Record
 from siameseduo.storage.packing import FORMAT
 from siameseduo.times import format_time
 from tests.brokers.deployment import Deployment
-from tests.detection.sources import DAY, HOUR, MONDAY
-from tests.monitoring.pumps import observe
-from tests.monitoring.test_anomalies import FAULT, host, until
+from tests.checks.usual.sources import DAY, HOUR, MONDAY
+from tests.monitor.pumps import observe
+from tests.monitor.test_anomalies import FAULT, host, until
 
 METHODS = ("siameseduo", "adaptive")
 SETTINGS = """

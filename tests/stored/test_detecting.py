@@ -4,9 +4,9 @@ import pytest
 
 from siameseduo import ActiveLearner
 from siameseduo.storage.packing import FORMAT
-from tests.detection.sources import HOUR
-from tests.monitoring.pumps import observe
-from tests.monitoring.test_anomalies import FAULT, host, until
+from tests.checks.usual.sources import HOUR
+from tests.monitor.pumps import observe
+from tests.monitor.test_anomalies import FAULT, host, until
 
 
 @pytest.mark.parametrize("format", range(2, FORMAT + 1))

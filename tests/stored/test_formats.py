@@ -6,12 +6,11 @@ from pathlib import Path
 import pytest
 
 from siameseduo import ActiveLearner
-from siameseduo.kafka import journal
-from siameseduo.kafka.models import Models
-from siameseduo.storage.packing import FORMAT
+from siameseduo.kafka.models.control import Models
+from siameseduo.kafka.state import journal
 from tests.stored.make import METHODS, SETTINGS, load_dump, probabilities, pump_readings
 
-FOLDERS = [Path(__file__).parent / f"format-{number}" for number in range(1, FORMAT + 1)]
+FOLDERS = sorted(Path(__file__).parent.glob("format-*"))
 pytestmark = pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 from siameseduo import ActiveLearner
-from siameseduo.kafka.state import read_state
+from siameseduo.kafka.state.chunks import read_state
 from siameseduo.storage.packing import unpack
 from siameseduo.times import format_time
 from tests.brokers.deployment import eventually

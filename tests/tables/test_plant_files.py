@@ -10,11 +10,11 @@ import pytest
 from siameseduo.errors import InputError
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.settings.model import ModelSettings
+from siameseduo.setup.history import read_history
+from siameseduo.setup.labelled_rows import labels_from_file
+from siameseduo.setup.work_orders import read_orders
 from siameseduo.tables import TableOptions, read_table
 from siameseduo.tables.examples import write_examples
-from siameseduo.teaching.history import read_history
-from siameseduo.teaching.labelled_rows import labels_from_file
-from siameseduo.teaching.work_orders import read_orders
 
 START, STEPS = datetime(2025, 5, 19, 6, tzinfo=UTC), 30
 VALUES = {"current": 11.5, "speed": 1400.25, "torque": 70.75}

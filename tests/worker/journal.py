@@ -2,7 +2,7 @@
 
 import json
 
-from siameseduo.kafka import journal
+from siameseduo.kafka.state import journal
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
 from siameseduo.model.entries.report import REPORT
@@ -10,7 +10,7 @@ from siameseduo.model.entries.updates import UPDATES, Updates
 from siameseduo.model.parts import WEIGHTS
 from siameseduo.model.scoring import Scoring
 from siameseduo.storage.packing import pack, unpack
-from siameseduo.worker.journal_applier import JournalApplier
+from siameseduo.worker.agents.journal_applier import JournalApplier
 from tests.brokers.deployment import is_history
 
 NOW = 1_800_000_000.0

@@ -8,10 +8,10 @@ import pytest
 from siameseduo.errors import BrokerError
 from siameseduo.messages.records import Record
 from siameseduo.settings import load_settings
-from siameseduo.worker.agents import Agents
+from siameseduo.worker.agents.isolation import isolating_failures
+from siameseduo.worker.agents.label import LabelAgent
+from siameseduo.worker.agents.runner import Agents
 from siameseduo.worker.faust_internals import Fetched
-from siameseduo.worker.isolation import isolating_failures
-from siameseduo.worker.label_agent import LabelAgent
 
 READINGS, LABELS = ("siameseduo.readings", 0), ("siameseduo.labels", 0)
 LABEL = b'{"label": "hot", "features": {"temp": 1}}'

@@ -9,7 +9,7 @@ import pytest
 from aiokafka.consumer import fetcher
 from confluent_kafka.admin import NewTopic
 
-from siameseduo.kafka import clients
+from siameseduo.kafka.cluster import clients
 from siameseduo.worker import faust_internals
 from siameseduo.worker.faust_internals import GroupApp
 from tests.brokers.raw import batch_builder

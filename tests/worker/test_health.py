@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from siameseduo.worker import health as module
-from siameseduo.worker.health import Health
+from siameseduo.worker.health import probes as module
+from siameseduo.worker.health.probes import Health
 
 
 @pytest.fixture

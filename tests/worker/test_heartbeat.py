@@ -1,10 +1,10 @@
 import asyncio
 from contextlib import closing
 
-from siameseduo.kafka.follower import StateFollower
-from siameseduo.worker.health import Health
+from siameseduo.kafka.state.follower import StateFollower
+from siameseduo.worker.health.metrics import Metrics
+from siameseduo.worker.health.probes import Health
 from siameseduo.worker.heartbeat import send_heartbeats
-from siameseduo.worker.metrics import Metrics
 from siameseduo.worker.outbox import Outbox
 from tests.brokers.deployment import eventually
 

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from siameseduo.errors import InputError
-from siameseduo.kafka import journal
-from siameseduo.kafka.dead_letters import PREFIX
+from siameseduo.events.updates import Finding, SourceUpdate
+from siameseduo.kafka.cluster.dead_letters import PREFIX
+from siameseduo.kafka.state import journal
 from siameseduo.learning.papers.method import PaperTrainer
 from siameseduo.messages.records import Record
-from siameseduo.monitoring.updates import Finding, SourceUpdate
 from siameseduo.settings import load_settings
 from siameseduo.storage.packing import FORMAT, unpack
 from tests.integration.plant import answers, readings, starters

@@ -8,12 +8,12 @@ import pytest
 from confluent_kafka import KafkaError, KafkaException
 from msgspec import structs
 
-from siameseduo.kafka.clients import connect
+from siameseduo.kafka.cluster.clients import connect
 from siameseduo.learning.papers.method import PaperTrainer
 from siameseduo.settings import load_settings
-from siameseduo.worker import learn_agent as module
-from siameseduo.worker.health import Health
-from siameseduo.worker.learn_agent import LearnAgent
+from siameseduo.worker.agents import learn as module
+from siameseduo.worker.agents.learn import LearnAgent
+from siameseduo.worker.health.probes import Health
 from tests.brokers.deployment import eventually
 from tests.integration.plant import starters
 from tests.worker.journal import examples_in, label_entry

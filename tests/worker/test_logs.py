@@ -5,7 +5,7 @@ import sys
 
 SCRIPT = """
 import logging, sys
-from siameseduo.worker.logs import set_up_logs
+from siameseduo.worker.health.logs import set_up_logs
 set_up_logs(sys.argv[1], "info")
 logging.getLogger("aiokafka").error("a retry")
 logging.getLogger("siameseduo.librdkafka").critical("a producer was fenced")

@@ -1,10 +1,10 @@
 import asyncio
 import signal
 
-from siameseduo.kafka.clients import read_topic
-from siameseduo.kafka.topics import create_topics
+from siameseduo.kafka.cluster.clients import read_topic
+from siameseduo.kafka.cluster.topics import create_topics
 from siameseduo.worker import outbox as module
-from siameseduo.worker.metrics import Metrics
+from siameseduo.worker.health.metrics import Metrics
 from siameseduo.worker.outbox import Outbox
 from tests.brokers.deployment import Deployment
 

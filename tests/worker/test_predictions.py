@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from siameseduo.features.reader import Rows
+from siameseduo.checks.classifier.reader import Rows
 from siameseduo.messages.readings import Reading
 from siameseduo.model.scoring import Scored
 from siameseduo.times import FIRST, LAST, format_time
-from siameseduo.worker.predictions import encode_predictions
+from siameseduo.worker.agents.predictions import encode_predictions
 
 
 @settings(derandomize=True, max_examples=150, deadline=None, database=None)

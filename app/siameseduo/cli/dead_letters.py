@@ -11,7 +11,7 @@ from siameseduo.cli.gathering import with_settings
 from siameseduo.cli.output import cause_lines, say, without_warnings
 
 if TYPE_CHECKING:
-    from siameseduo.kafka.dead_letters import Letter
+    from siameseduo.kafka.cluster.dead_letters import Letter
     from siameseduo.messages.records import Refusal
     from siameseduo.settings import Settings
 
@@ -35,8 +35,8 @@ def list_letters(
     as_json: flags.Json = False,
 ) -> None:
     """Count the dead letters that wait, by cause, and show the last few."""
-    from siameseduo.kafka.clients import connect
-    from siameseduo.kafka.resending import waiting_letters
+    from siameseduo.kafka.cluster.clients import connect
+    from siameseduo.kafka.cluster.resending import waiting_letters
     from siameseduo.messages.causes import by_cause
     from siameseduo.messages.records import origin
 
@@ -74,9 +74,9 @@ def resend(
     as_json: flags.Json = False,
 ) -> None:
     """Send the dead letters that these settings accept back to their topics, once."""
-    from siameseduo.kafka import resending
-    from siameseduo.kafka.clients import connect
-    from siameseduo.kafka.stored import stored_schemas
+    from siameseduo.kafka.cluster import resending
+    from siameseduo.kafka.cluster.clients import connect
+    from siameseduo.kafka.state.stored import stored_schemas
     from siameseduo.messages.causes import by_cause
 
     checker = resending.Checker(settings, stored_schemas(connect(settings), settings))

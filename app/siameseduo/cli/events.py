@@ -35,7 +35,7 @@ def list_(
     as_json: flags.Json = False,
 ) -> None:
     """List events, the newest first."""
-    from siameseduo.console import asks, events
+    from siameseduo.console.api import asks, events
 
     which = {"model": model, "source": source, "since": since, "open": open_, "limit": limit}
     ask = asked(asks.EventSearch, status=status.replace("-", " "), **which)
@@ -54,7 +54,7 @@ def list_(
 @with_settings
 def show(settings: "Settings", id: Id, model: AnyModel = None, as_json: flags.Json = False) -> None:
     """Show an event's signals, and who did what to it. --json adds its trend."""
-    from siameseduo.console import asks, events
+    from siameseduo.console.api import asks, events
     from siameseduo.messages.outputs import Signal
 
     with deployment(settings) as (view, _):
@@ -75,7 +75,7 @@ def ack(
     settings: "Settings", id: Id, by: By = None, model: AnyModel = None, as_json: flags.Json = False
 ) -> None:
     """Say that an event is in hand."""
-    from siameseduo.console import asks, events
+    from siameseduo.console.api import asks, events
 
     ask = asked(asks.NewAcknowledgement, id=id, model=model, acknowledged_by=person(by))
     with deployment(settings) as both:
@@ -97,7 +97,7 @@ def review(
     as_json: flags.Json = False,
 ) -> None:
     """Say whether an event was real. The model learns from it."""
-    from siameseduo.console import asks, events
+    from siameseduo.console.api import asks, events
 
     said = {"verdict": None if verdict == "none" else verdict, "label": label, "note": note}
     ask = asked(asks.NewReview, id=id, model=model, labelled_by=person(by), **said)

@@ -15,7 +15,7 @@ from siameseduo.cli.output import columns, indented, minute, say, shown
 from siameseduo.cli.remote import Limit, asked
 
 if TYPE_CHECKING:
-    from siameseduo.kafka.revisions import Revised
+    from siameseduo.kafka.models.revisions import Revised
     from siameseduo.model.history_entry import Entry
     from siameseduo.settings import Settings
 
@@ -43,8 +43,8 @@ def history(
     as_json: flags.Json = False,
 ) -> None:
     """List who changed what, when, and what it was before. The newest come first."""
-    from siameseduo.console import asks
-    from siameseduo.console.history import matching
+    from siameseduo.console.api import asks
+    from siameseduo.console.api.history import matching
 
     filters = {"by": by, "since": since, "until": until, "kind": kind, "search": search}
     ask = asked(asks.HistorySearch, model=model, limit=limit, **filters)
@@ -80,7 +80,7 @@ def undo(
     as_json: flags.Json = False,
 ) -> None:
     """Take back a person's changes, restore what they replaced, and unlearn them."""
-    from siameseduo.kafka.revisions import Revisions
+    from siameseduo.kafka.models.revisions import Revisions
     from siameseduo.model.history_entry import Selection
     from siameseduo.times import format_time, parse_moment
 
@@ -138,7 +138,7 @@ def versions(settings: "Settings", model: ModelName, as_json: flags.Json = False
     """List the versions that `rollback` can return to."""
     from msgspec import structs
 
-    from siameseduo.kafka.revisions import Revisions
+    from siameseduo.kafka.models.revisions import Revisions
     from siameseduo.times import format_time
 
     kept = reversed(Revisions(models_of(settings).store, model).versions())
@@ -166,7 +166,7 @@ def rollback(
     as_json: flags.Json = False,
 ) -> None:
     """Return to a kept version. Predictions go on, and open events and questions stay."""
-    from siameseduo.kafka.revisions import Revisions
+    from siameseduo.kafka.models.revisions import Revisions
 
     revisions = Revisions(models_of(settings, actor).store, model)
     version, done = revisions.rollback(to, withdraw=labels == "withdraw")

@@ -14,8 +14,8 @@ from siameseduo.cli.table_flags import as_flags, with_table_flags
 from siameseduo.errors import InputError
 
 if TYPE_CHECKING:
+    from siameseduo.setup.proposing.proposal import Proposal
     from siameseduo.tables import TableOptions
-    from siameseduo.teaching.proposing.proposal import Proposal
 
 
 def register(app: typer.Typer) -> None:
@@ -46,7 +46,7 @@ def init(
     What --config sets is kept. In messages, a COLUMN is a field's path.
     """
     from siameseduo.settings import load_settings
-    from siameseduo.teaching.proposing.proposal import Choice, Proposal
+    from siameseduo.setup.proposing.proposal import Choice, Proposal
 
     if output.exists() and not overwrite:
         raise InputError(f"{output} exists; give another --output, or --overwrite")
@@ -80,10 +80,10 @@ def init(
 def _from_topic(
     proposal: "Proposal", topic: str | None, options: "TableOptions", count: int
 ) -> dict[str, Any]:
-    from siameseduo.kafka.clients import connect
-    from siameseduo.kafka.input import newest_records, topics_to_sample
-    from siameseduo.teaching.proposing.proposal import Choice
-    from siameseduo.teaching.proposing.samples import from_records
+    from siameseduo.kafka.cluster.clients import connect
+    from siameseduo.kafka.readings.newest import newest_records, topics_to_sample
+    from siameseduo.setup.proposing.proposal import Choice
+    from siameseduo.setup.proposing.samples import from_records
 
     topics = topics_to_sample(connect(settings := proposal.given), settings, topic)
     if topic:
@@ -96,8 +96,8 @@ def _from_topic(
 def _from_file(
     proposal: "Proposal", path: Path, options: "TableOptions"
 ) -> tuple[dict[str, Any], list[list[str]]]:
+    from siameseduo.setup.proposing.samples import from_records, from_table
     from siameseduo.tables.files import naming, read_messages
-    from siameseduo.teaching.proposing.samples import from_records, from_table
 
     if not (proposal.given.input.topics or proposal.given.input.pattern):
         proposal.doubts.append("name your topic in `topics`, under [input]")

@@ -36,8 +36,8 @@ def inspect(
 ) -> None:
     """Show how a file or a topic would be read, and what would be refused. Changes nothing."""
     if target and (Path(target).exists() or "/" in target or not _knows_broker(settings)):
+        from siameseduo.setup.inspection import inspect_table
         from siameseduo.tables import read_table
-        from siameseduo.teaching.inspection import inspect_table
 
         found = inspect_table(read_table(target, table_options), settings.for_model(model))
         lines = list(_model_lines(found))
@@ -52,11 +52,11 @@ def _knows_broker(settings: "Settings") -> bool:
 
 
 def _inspect_topics(settings: "Settings", topic: str | None, count: int) -> dict[str, Any]:
-    from siameseduo.kafka.clients import connect
-    from siameseduo.kafka.input import newest_records, topics_to_sample
-    from siameseduo.kafka.stored import stored_schemas
+    from siameseduo.kafka.cluster.clients import connect
+    from siameseduo.kafka.readings.newest import newest_records, topics_to_sample
+    from siameseduo.kafka.state.stored import stored_schemas
     from siameseduo.messages.readings import ReadingDecoder
-    from siameseduo.teaching.inspection import inspect_records
+    from siameseduo.setup.inspection import inspect_records
 
     admin = connect(settings)
     topics = topics_to_sample(admin, settings, topic)

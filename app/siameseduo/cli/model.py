@@ -14,7 +14,7 @@ from siameseduo.cli.remote import person
 from siameseduo.errors import InputError
 
 if TYPE_CHECKING:
-    from siameseduo.kafka.models import Models
+    from siameseduo.kafka.models.control import Models
     from siameseduo.settings import Settings
 
 ModelName = Annotated[str, typer.Argument(metavar="NAME")]
@@ -32,7 +32,7 @@ def register(app: typer.Typer) -> None:
 
 
 def models_of(settings: "Settings", actor: str | None = None) -> "Models":
-    from siameseduo.kafka.models import Models
+    from siameseduo.kafka.models.control import Models
 
     with suppress(InputError):
         actor = person(actor)
@@ -106,7 +106,7 @@ def examples(
     settings: "Settings", model: ModelName, output: Output, as_json: flags.Json = False
 ) -> None:
     """Write every label kept as a CSV file, which `teach` reads."""
-    from siameseduo.features.fields import DROPPED
+    from siameseduo.signals.fields import DROPPED
     from siameseduo.tables.examples import write_examples
 
     models = models_of(settings)
@@ -141,7 +141,7 @@ def rebuild(
     as_json: flags.Json = False,
 ) -> None:
     """Train a model afresh from its kept examples."""
-    from siameseduo.kafka.revisions import Revisions
+    from siameseduo.kafka.models.revisions import Revisions
 
     renames = {}
     for pair in rename or ():

@@ -10,9 +10,9 @@ import typer
 from siameseduo.errors import BrokerError, InputError, describe
 
 if TYPE_CHECKING:
-    from siameseduo.console.asks import Ask
-    from siameseduo.console.labelling import Labelling
-    from siameseduo.console.view import View
+    from siameseduo.console.api.asks import Ask
+    from siameseduo.console.api.labelling import Labelling
+    from siameseduo.console.state.view import View
     from siameseduo.settings import Settings
 
 AnyModel = Annotated[str | None, typer.Option("--model", help="Only this model.")]
@@ -23,13 +23,13 @@ SomeAsk = TypeVar("SomeAsk", bound="Ask")
 
 @contextmanager
 def deployment(settings: "Settings") -> Iterator[tuple["View", "Labelling"]]:
-    from siameseduo.console.archive import Archives
-    from siameseduo.console.labelling import Labelling
+    from siameseduo.console.api.labelling import Labelling
     from siameseduo.console.refusal import RefusalError
-    from siameseduo.console.view import View
-    from siameseduo.console.writer import Writer
-    from siameseduo.kafka.clients import TIMEOUT, connect
-    from siameseduo.kafka.follower import StateFollower
+    from siameseduo.console.state.archive import Archives
+    from siameseduo.console.state.view import View
+    from siameseduo.console.state.writer import Writer
+    from siameseduo.kafka.cluster.clients import TIMEOUT, connect
+    from siameseduo.kafka.state.follower import StateFollower
 
     connect(settings)
     with closing(StateFollower(settings)) as follower:

@@ -52,9 +52,9 @@ def shadow(
 
     With no change given, the stored shadow goes on.
     """
-    from siameseduo.kafka.clients import as_broker_error
-    from siameseduo.kafka.shadows import Shadows
-    from siameseduo.worker.logs import set_up_logs
+    from siameseduo.kafka.cluster.clients import as_broker_error
+    from siameseduo.kafka.models.shadows import Shadows
+    from siameseduo.worker.health.logs import set_up_logs
     from siameseduo.worker.shadow import ShadowProcess
 
     changed = {n: v for n, v in {"method": method, "seed": seed}.items() if v is not None}
@@ -83,7 +83,7 @@ def _parsed(pairs: list[str]) -> dict[str, Any]:
 @with_settings
 def compare(settings: "Settings", model: ModelName, as_json: flags.Json = False) -> None:
     """Set a model and its shadow side by side. Ask as often as you like."""
-    from siameseduo.kafka.shadows import Shadows, described
+    from siameseduo.kafka.models.shadows import Shadows, described
     from siameseduo.times import format_time
 
     record, found = Shadows(models_of(settings).store, model).compare()
@@ -121,7 +121,7 @@ def promote(
     settings: "Settings", model: ModelName, actor: Actor = None, as_json: flags.Json = False
 ) -> None:
     """Make a model's shadow its live version. `rollback` is the way back."""
-    from siameseduo.kafka.shadows import Shadows
+    from siameseduo.kafka.models.shadows import Shadows
 
     done = Shadows(models_of(settings, actor).store, model).promote()
     facts = {"model": model, "learned": done.learned, "skipped": done.skipped}

@@ -30,7 +30,7 @@ def list_(
     as_json: flags.Json = False,
 ) -> None:
     """List the sources, the healthy ones last, and the mutes that have yet to end."""
-    from siameseduo.console import asks, sources
+    from siameseduo.console.api import asks, sources
 
     ask = asked(asks.FleetSearch, source=pattern, model=model, limit=limit)
     with deployment(settings) as (view, _):
@@ -63,7 +63,7 @@ def mute(
     as_json: flags.Json = False,
 ) -> None:
     """Raise and learn nothing of these sources for a while."""
-    from siameseduo.console import asks, sources
+    from siameseduo.console.api import asks, sources
 
     span = {"muted_from": start, "muted_until": until, "unknown": unknown}
     ask = asked(asks.NewMute, model=model, source=pattern, labelled_by=person(by), **span)
@@ -83,7 +83,7 @@ def unmute(
     as_json: flags.Json = False,
 ) -> None:
     """End the mutes that were set with this very pattern."""
-    from siameseduo.console import asks, sources
+    from siameseduo.console.api import asks, sources
 
     ask = asked(asks.NewMute, model=model, source=pattern, labelled_by=person(by), muted_until=None)
     with deployment(settings) as both:
@@ -100,7 +100,7 @@ def retire(
     as_json: flags.Json = False,
 ) -> None:
     """Close a source's events, and expect no more of it. If it sends again, it starts afresh."""
-    from siameseduo.console import asks, sources
+    from siameseduo.console.api import asks, sources
 
     ask = asked(asks.Retirement, model=model, source=source, retired_by=person(by))
     with deployment(settings) as both:

@@ -18,8 +18,8 @@ from siameseduo.errors import InputError
 if TYPE_CHECKING:
     from siameseduo.settings import Settings
     from siameseduo.settings.model import ModelSettings
+    from siameseduo.setup.ranges import TeachingPlan
     from siameseduo.tables import TableOptions
-    from siameseduo.teaching.ranges import TeachingPlan
 
 log = logging.getLogger(__name__)
 
@@ -67,8 +67,8 @@ def teach(
     Without FILE, the readings of the ranges are found in Kafka.
     """
     from siameseduo.names import name_text
+    from siameseduo.setup.work_orders import options_for_orders
     from siameseduo.tables.files import naming
-    from siameseduo.teaching.work_orders import options_for_orders
 
     model = name_text(model, "model")
     signed = {"labelled_by": name_text(by, "--by")} if by else {}
@@ -104,8 +104,8 @@ def teach(
 
 def _model_settings(settings: "Settings", model: str) -> "ModelSettings":
     """A running worker may have been given `--detect`, which this command's settings lack."""
-    from siameseduo.kafka.clients import connect
-    from siameseduo.kafka.stored import stored_workers
+    from siameseduo.kafka.cluster.clients import connect
+    from siameseduo.kafka.state.stored import stored_workers
 
     each = (worker.settings_for(model) for worker in stored_workers(connect(settings), settings))
     told = next((w.model_dump(include={"detect", "alarms_per_day"}) for w in each if w.detect), {})
@@ -115,13 +115,13 @@ def _model_settings(settings: "Settings", model: str) -> "ModelSettings":
 def _warm_up(
     settings: "Settings", model: str, own: "ModelSettings", file: Path, options: "TableOptions"
 ) -> tuple[dict[str, Any], str]:
-    from siameseduo.features.reader import FeatureReader
-    from siameseduo.kafka.clients import connect
-    from siameseduo.kafka.stored import stored_schemas
-    from siameseduo.kafka.topics import create_topics
+    from siameseduo.checks.classifier.reader import FeatureReader
+    from siameseduo.kafka.cluster.clients import connect
+    from siameseduo.kafka.cluster.topics import create_topics
+    from siameseduo.kafka.state.stored import stored_schemas
+    from siameseduo.setup.history import read_history
+    from siameseduo.setup.warm_up import warm_up
     from siameseduo.tables.files import naming
-    from siameseduo.teaching.history import read_history
-    from siameseduo.teaching.warm_up import warm_up
 
     reader = FeatureReader(own, stored_schemas(admin := connect(settings), settings).get(model))
     history = read_history(file, options, [], own, reader.schema)
@@ -145,9 +145,9 @@ def _warm_up(
 def _labels(
     settings: "Settings", model: str, own: "ModelSettings", file: Path, options: "TableOptions"
 ) -> list[dict[str, Any]]:
-    from siameseduo.kafka.clients import connect
-    from siameseduo.kafka.stored import stored_schemas
-    from siameseduo.teaching.labelled_rows import labels_from_file
+    from siameseduo.kafka.cluster.clients import connect
+    from siameseduo.kafka.state.stored import stored_schemas
+    from siameseduo.setup.labelled_rows import labels_from_file
 
     schema = stored_schemas(connect(settings), settings).get(model)
     return labels_from_file(file, options, model, own, schema)
@@ -161,13 +161,13 @@ def _plan(
     otherwise: str | None,
     withdraw: bool,
 ) -> "TeachingPlan":
-    from siameseduo.kafka.clients import connect
-    from siameseduo.kafka.history import range_sample
-    from siameseduo.kafka.stored import stored_ranges
+    from siameseduo.kafka.cluster.clients import connect
+    from siameseduo.kafka.readings.ranges import range_sample
+    from siameseduo.kafka.state.stored import stored_ranges
     from siameseduo.names import class_name
-    from siameseduo.teaching.history import read_history
-    from siameseduo.teaching.ranges import Teacher
-    from siameseduo.teaching.work_orders import read_orders, respelt
+    from siameseduo.setup.history import read_history
+    from siameseduo.setup.ranges import Teacher
+    from siameseduo.setup.work_orders import read_orders, respelt
 
     orders, own, admin = read_orders(*ranges), settings.for_model(model), connect(settings)
     teacher = Teacher(model, own, stored_ranges(admin, settings, model))
@@ -216,9 +216,9 @@ def _send(settings: "Settings", model: str, messages: list[dict[str, Any]]) -> N
     """Under one key, so that they are learned in this order."""
     import orjson
 
-    from siameseduo.kafka.clients import connect
-    from siameseduo.kafka.sending import Outgoing, send_all
-    from siameseduo.kafka.topics import create_topics
+    from siameseduo.kafka.cluster.clients import connect
+    from siameseduo.kafka.cluster.sending import Outgoing, send_all
+    from siameseduo.kafka.cluster.topics import create_topics
     from siameseduo.messages.records import checked
 
     values = [checked(orjson.dumps(message)) for message in messages]

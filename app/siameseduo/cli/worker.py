@@ -47,9 +47,9 @@ def worker(
     """Score readings, ask for labels and learn from them, until stopped."""
     given: dict[str, Any] = dict(locals()) | {"normal": normal or None}
     gc.disable()  # imports make no garbage worth looking for; `run_worker` turns it on again
-    from siameseduo.kafka.clients import as_broker_error
+    from siameseduo.kafka.cluster.clients import as_broker_error
     from siameseduo.settings import load_settings
-    from siameseduo.worker.logs import set_up_logs
+    from siameseduo.worker.health.logs import set_up_logs
     from siameseduo.worker.run import run_worker
 
     settings = load_settings(**given)
@@ -66,8 +66,8 @@ def create(
     as_json: flags.Json = False,
 ) -> None:
     """Create the topics that are missing."""
-    from siameseduo.kafka.clients import as_broker_error, connect
-    from siameseduo.kafka.topics import create_topics, topic_problems
+    from siameseduo.kafka.cluster.clients import as_broker_error, connect
+    from siameseduo.kafka.cluster.topics import create_topics, topic_problems
     from siameseduo.settings import load_settings
 
     settings = load_settings(config, broker=broker, name=name, partitions=partitions)
@@ -87,7 +87,7 @@ def create(
 @with_settings
 def check(settings: "Settings", as_json: flags.Json = False) -> None:
     """Check the connection, rights and topics, changing nothing. Exits 2 if a worker would fail."""
-    from siameseduo.kafka.clients import as_broker_error
+    from siameseduo.kafka.cluster.clients import as_broker_error
     from siameseduo.worker.preflight import findings
 
     with as_broker_error("check the cluster"):

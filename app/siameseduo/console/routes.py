@@ -12,9 +12,9 @@ from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 
 from siameseduo.console import guard
-from siameseduo.console.api import Operation
-from siameseduo.console.asks import Ask
-from siameseduo.console.openapi import description
+from siameseduo.console.api.asks import Ask
+from siameseduo.console.api.openapi import description
+from siameseduo.console.api.operations import Operation
 from siameseduo.console.refusal import RefusalError
 from siameseduo.errors import BrokerError, InputError
 from siameseduo.settings.console import ConsoleSettings

@@ -10,6 +10,9 @@ import orjson
 from siameseduo.messages.readings import Features
 from siameseduo.times import format_time, parse_time
 
+Severity = Literal["notice", "warning", "critical"]
+SEVERITIES: tuple[Severity, ...] = "notice", "warning", "critical"
+
 
 @dataclass(frozen=True, slots=True)
 class Prediction:
@@ -50,6 +53,8 @@ class Signal:
     high: float | None
     rate: bool = False  # it is a running total, and these are its rise a second
     state: str | None = None  # the word that `value` stands for
+    limit: float | None = None  # the bound that it is past, or is heading for
+    reaches_at: float | None = None  # when it will get there
 
     def text(self) -> str:
         if self.state is not None:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from siameseduo.features.schema import InputForm, Schema
 from siameseduo.model.parts import Published
 from siameseduo.settings.model import ModelSettings
+from siameseduo.signals.schema import InputForm, Schema
 
 CAUSES = (
     "off",

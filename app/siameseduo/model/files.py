@@ -6,14 +6,15 @@ from typing import Any
 
 from msgspec import Struct
 
+from siameseduo.checks.classifier.baselines import BASELINE
 from siameseduo.errors import InputError
-from siameseduo.features.baselines import BASELINE
 from siameseduo.learning.method import State
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.model.model import Model
 from siameseduo.model.parts import WEIGHTS
 from siameseduo.settings.model import ModelSettings
-from siameseduo.storage.packing import read_file, write_file
+from siameseduo.storage.migrations import upgraded_file
+from siameseduo.storage.packing import FORMAT, read_file, write_file
 from siameseduo.storage.parts import Part
 
 
@@ -33,8 +34,10 @@ def write_model(
 
 
 def read_model(path: Path) -> ModelFile:
-    if not isinstance(stored := read_file(path), dict) or "parts" not in stored:
+    stored, format = read_file(path)
+    if not isinstance(stored, dict) or "parts" not in stored:
         raise InputError(f"{path} is not a model file")
+    stored = stored if format == FORMAT else upgraded_file(stored)
     file = Part("model file", ModelFile).read(stored, str(path))
     published = file.parts[WEIGHTS] = WEIGHTS.read(file.parts.get(WEIGHTS), str(path))
     if published.schema and published.schema.form is None:

@@ -12,9 +12,9 @@ from typing import Any, Self
 
 from pydantic import ValidationError
 
+from siameseduo.checks.classifier.sampling import sample_of
 from siameseduo.errors import InputError, describe
-from siameseduo.features.alignment import PreparedReading
-from siameseduo.features.sampling import sample_of
+from siameseduo.events.mutes import Mute
 from siameseduo.messages.labels import Instruction, Label, NewBaseline, RangeLabel, range_id
 from siameseduo.messages.outputs import Event, Prediction, Query
 from siameseduo.messages.readings import Features, Reading
@@ -26,12 +26,12 @@ from siameseduo.model.methods import check_import
 from siameseduo.model.model import Effects, Model
 from siameseduo.model.scoring import Scored, Scoring
 from siameseduo.model.summary import counts_shown
-from siameseduo.monitoring.format1 import saved_sources
-from siameseduo.monitoring.mutes import Mute
-from siameseduo.monitoring.pages import PAGE, Page
-from siameseduo.monitoring.sources import Source, SourceState
+from siameseduo.monitor.format1 import saved_sources
+from siameseduo.monitor.pages import PAGE, Page
+from siameseduo.monitor.sources import Source, SourceState
 from siameseduo.names import DEFAULT_MODEL, class_name, name_text
 from siameseduo.settings.model import ModelSettings
+from siameseduo.signals.alignment import PreparedReading
 
 _BATCH = 4096
 

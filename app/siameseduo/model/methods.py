@@ -1,10 +1,10 @@
 """From a model's settings to its method."""
 
 from siameseduo.errors import InputError
-from siameseduo.features.summaries import summary_names
 from siameseduo.learning.method import Method, MethodConfig, Series, State
 from siameseduo.learning.registry import method_named
 from siameseduo.settings.model import ModelSettings
+from siameseduo.signals.summaries import summary_names
 
 # What shapes the stored state. A model keeps these until it is rebuilt.
 FOR_LIFE = {"method", "options", "seed"}

@@ -5,9 +5,11 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self
 
-from siameseduo.detection.precedents import Precedents
-from siameseduo.features.baselines import StoredBaselines
-from siameseduo.features.schema import InputForm, Schema
+from siameseduo.checks.classifier.baselines import StoredBaselines
+from siameseduo.checks.usual.precedents import Precedents
+from siameseduo.events.kept import KeptEvent, KeptEvents
+from siameseduo.events.lifecycle import OpenEvents
+from siameseduo.events.mutes import StoredMutes
 from siameseduo.messages.labels import Instruction
 from siameseduo.messages.outputs import Event, KeptExample, Query
 from siameseduo.model.history_entry import Entry as HistoryEntry
@@ -23,11 +25,9 @@ from siameseduo.model.queries.log import LOGGED, QueryLog, Rank
 from siameseduo.model.queries.requests import RecentRequests
 from siameseduo.model.totals import Totals
 from siameseduo.model.version import Version
-from siameseduo.monitoring.events import OpenEvents
-from siameseduo.monitoring.kept import KeptEvent, KeptEvents
-from siameseduo.monitoring.learned import HISTORY
-from siameseduo.monitoring.mutes import StoredMutes
+from siameseduo.monitor.learned import HISTORY
 from siameseduo.settings.model import ModelSettings
+from siameseduo.signals.schema import InputForm, Schema
 from siameseduo.storage.parts import KeyedParts
 
 

@@ -2,13 +2,13 @@
 
 from msgspec import Struct, field
 
-from siameseduo.features.schema import Schema
+from siameseduo.checks.classifier.tolerance import StoredNormal, Wander
 from siameseduo.learning.method import Insight, State
 from siameseduo.model.labels.classes import StoredClasses
 from siameseduo.model.offsets import Offsets
 from siameseduo.model.queries.budget import Tokens
 from siameseduo.model.totals import Totals
-from siameseduo.monitoring.tolerance import StoredNormal, Wander
+from siameseduo.signals.schema import Schema
 from siameseduo.storage.parts import Part
 
 

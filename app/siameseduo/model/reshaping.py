@@ -4,12 +4,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from siameseduo.detection.signatures import rearranged
+from siameseduo.checks.usual.signatures import rearranged
 from siameseduo.errors import InputError
-from siameseduo.features.schema import Schema
 from siameseduo.messages.outputs import Event
 from siameseduo.model.model import Model
 from siameseduo.model.queries.log import LoggedReading
+from siameseduo.signals.schema import Schema
 
 Rename = Callable[[str], str]
 Number = TypeVar("Number", int, float)

@@ -8,10 +8,8 @@ from itertools import compress
 
 import numpy as np
 
-from siameseduo.features.clock import LATE
-from siameseduo.features.preparation import Refused
-from siameseduo.features.reader import FeatureReader, Rows
-from siameseduo.features.schema import Schema
+from siameseduo.checks.classifier.reader import FeatureReader, Rows
+from siameseduo.checks.classifier.tolerance import Wander, past_limits
 from siameseduo.learning.method import Candidate, Floats, Mask, Scores, State, departure_in
 from siameseduo.messages.outputs import Prediction
 from siameseduo.messages.readings import Reading
@@ -19,15 +17,17 @@ from siameseduo.model.entries.report import Report
 from siameseduo.model.methods import identity, method_for, with_identity
 from siameseduo.model.parts import Published
 from siameseduo.model.queries.requests import QueryRequest, thin
-from siameseduo.monitoring.conditions import NO_ROW, conditions_of
-from siameseduo.monitoring.gathering import Gatherer
-from siameseduo.monitoring.monitor import Monitor, StoredPart
-from siameseduo.monitoring.row_trends import RowTrends
-from siameseduo.monitoring.seen import Seen
-from siameseduo.monitoring.sources import Source
-from siameseduo.monitoring.tolerance import Wander, past_limits
-from siameseduo.monitoring.trends import Trend
+from siameseduo.monitor.conditions import NO_ROW, conditions_of
+from siameseduo.monitor.gathering import Gatherer
+from siameseduo.monitor.monitor import Monitor, StoredPart
+from siameseduo.monitor.row_trends import RowTrends
+from siameseduo.monitor.seen import Seen
+from siameseduo.monitor.sources import Source
 from siameseduo.settings.model import ModelSettings
+from siameseduo.signals.clock import LATE
+from siameseduo.signals.preparation import Refused
+from siameseduo.signals.schema import Schema
+from siameseduo.signals.trends import Trend
 from siameseduo.storage.parts import Part
 
 log = logging.getLogger(__name__)

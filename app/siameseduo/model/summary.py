@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from heapq import nlargest
 
-from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Insight, State
 from siameseduo.model.blindness import Blindness
 from siameseduo.model.parts import Ledger, Published
+from siameseduo.signals.schema import Schema
 from siameseduo.times import format_time
 
 COUNTS = (

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from siameseduo.features.baselines import StoredBaselines
-from siameseduo.features.schema import Schema
+from siameseduo.checks.classifier.baselines import StoredBaselines
+from siameseduo.checks.classifier.tolerance import NormalExamples
 from siameseduo.learning.method import Floats, State, Trainer
 from siameseduo.model.labels.classes import Classes
 from siameseduo.model.methods import identity, method_for
 from siameseduo.model.parts import Published, Training
-from siameseduo.monitoring.tolerance import NormalExamples
 from siameseduo.settings.model import ModelSettings
+from siameseduo.signals.schema import Schema
 
 
 class Version:

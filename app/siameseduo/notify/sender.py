@@ -10,7 +10,7 @@ from contextlib import closing
 from confluent_kafka import Consumer, KafkaException, TopicPartition
 
 from siameseduo.errors import BrokerError, InputError, UnavailableError
-from siameseduo.kafka import clients
+from siameseduo.kafka.cluster import clients
 from siameseduo.messages.outputs import Event
 from siameseduo.notify.channels import Channel
 from siameseduo.settings import Settings

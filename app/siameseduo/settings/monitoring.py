@@ -11,6 +11,7 @@ from siameseduo.names import class_name
 class MonitoringSettings(BaseModel):
     detect: bool = False
     alarms_per_day: float = Field(2.0, gt=0, le=1000)
+    conditions: list[str] = []  # the signals that others are judged by
     normal: list[str | int] = []  # the classes that open no event
     hold: float = Field(60.0, ge=0)
     clear: float = Field(60.0, ge=0)

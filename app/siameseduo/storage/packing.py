@@ -16,9 +16,7 @@ from safetensors import SafetensorError
 from siameseduo.errors import InputError
 from siameseduo.learning.method import State
 
-FORMAT = 2
-# Format 2 only adds to what the topics hold, so a command of format 1 can still read the examples.
-TOPIC_FORMAT = 1
+FORMAT = 3
 # Stands in the tree for an array. Not valid Unicode, so no name from a message can be it.
 _ARRAY = "\udfff"
 
@@ -31,7 +29,7 @@ def check_format(found: int, what: str) -> None:
         )
 
 
-def pack(state: object, format: int = TOPIC_FORMAT) -> bytes:
+def pack(state: object) -> bytes:
     tensors: dict[str, Any] = {}
 
     def set_aside(value: object) -> object:
@@ -47,11 +45,15 @@ def pack(state: object, format: int = TOPIC_FORMAT) -> bytes:
 
     tree = json.dumps(msgspec.to_builtins(state, enc_hook=set_aside), separators=(",", ":"))
     tensors["tree"] = np.frombuffer(tree.encode(), np.uint8)
-    tensors["header"] = np.array([format, _checksum(tensors)], np.int64)
+    tensors["header"] = np.array([FORMAT, _checksum(tensors)], np.int64)
     return safetensors.numpy.save(tensors)
 
 
 def unpack(data: bytes, what: str = "the state") -> State:
+    return unpack_with_format(data, what)[0]
+
+
+def unpack_with_format(data: bytes, what: str) -> tuple[State, int]:
     try:
         tensors = safetensors.numpy.load(data)
         found, checksum = tensors.pop("header").tolist()[:2]
@@ -64,12 +66,12 @@ def unpack(data: bytes, what: str = "the state") -> State:
         tensors["tree"].tobytes(),
         object_hook=lambda node: tensors[node[_ARRAY]] if _ARRAY in node else node,
     )
-    return state
+    return state, found
 
 
 def write_file(path: Path, state: object) -> None:
     """Whole or not at all: a failure leaves any earlier file as it was."""
-    data, draft = pack(state, FORMAT), path.parent / f".siameseduo-{uuid.uuid4().hex}"
+    data, draft = pack(state), path.parent / f".siameseduo-{uuid.uuid4().hex}"
     try:
         with draft.open("xb") as file:
             try:
@@ -83,9 +85,10 @@ def write_file(path: Path, state: object) -> None:
         raise InputError(f"cannot write {path}: {error.strerror}") from error
 
 
-def read_file(path: Path) -> State:
+def read_file(path: Path) -> tuple[State, int]:
+    """Its tree and its format."""
     try:
-        return unpack(path.read_bytes(), str(path))
+        return unpack_with_format(path.read_bytes(), str(path))
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
 

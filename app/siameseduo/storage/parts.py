@@ -8,7 +8,8 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from siameseduo.errors import InputError
-from siameseduo.storage.packing import unpack
+from siameseduo.storage.migrations import upgraded_part
+from siameseduo.storage.packing import FORMAT, unpack_with_format
 
 T = TypeVar("T")
 
@@ -16,7 +17,7 @@ T = TypeVar("T")
 class Part(str, Generic[T]):
     """A part's name or, if it ends in a slash, the prefix of many.
 
-    A field that a later format adds has a default, and so an earlier format's part still opens.
+    A field that is added needs a default. Any other change needs a step in `migrations`.
 
     >>> from siameseduo.storage.packing import pack
     >>> class Position(msgspec.Struct):
@@ -35,7 +36,10 @@ class Part(str, Generic[T]):
 
     def read(self, stored: object, what: str = "the state") -> T:
         """From its bytes, or from its branch of a model file."""
-        tree = unpack(stored, what) if isinstance(stored, bytes) else stored
+        tree = stored
+        if isinstance(stored, bytes):
+            unpacked, format = unpack_with_format(stored, what)
+            tree = unpacked if format == FORMAT else upgraded_part(self, unpacked)
         try:
             return msgspec.convert(tree, self._type, dec_hook=_built)
         except (msgspec.ValidationError, ValidationError) as error:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.settings import Settings
-from siameseduo.worker.health import Health
-from siameseduo.worker.metrics import Metrics
+from siameseduo.worker.health.metrics import Metrics
+from siameseduo.worker.health.probes import Health
 from siameseduo.worker.model_limit import ModelLimit
 from siameseduo.worker.outbox import Outbox
 from siameseduo.worker.turns import Turns

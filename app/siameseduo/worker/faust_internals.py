@@ -25,7 +25,7 @@ from faust.tables.manager import TableManager
 from faust.transport.drivers import aiokafka as driver
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka.topics import is_readings_topic
+from siameseduo.kafka.cluster.topics import is_readings_topic
 from siameseduo.messages.records import Record
 from siameseduo.settings import Settings
 from siameseduo.storage.packing import FORMAT

@@ -5,11 +5,11 @@ import time
 import uuid
 from collections.abc import Mapping
 
-from siameseduo.kafka.follower import StateFollower
-from siameseduo.kafka.heartbeats import EVERY, WORKER, Heartbeat
+from siameseduo.kafka.state.follower import StateFollower
+from siameseduo.kafka.state.heartbeats import EVERY, WORKER, Heartbeat
 from siameseduo.settings import Settings
 from siameseduo.storage.packing import pack
-from siameseduo.worker.health import Health
+from siameseduo.worker.health.probes import Health
 from siameseduo.worker.outbox import Outbox
 
 _FORGET_AFTER = 3600  # seconds; a worker that was killed could not remove its own

@@ -3,8 +3,8 @@
 import threading
 import time
 
-from siameseduo.kafka.follower import StateFollower
-from siameseduo.kafka.stored import check_room
+from siameseduo.kafka.state.follower import StateFollower
+from siameseduo.kafka.state.stored import check_room
 from siameseduo.model.parts import WEIGHTS
 
 _SECONDS_TO_ARRIVE = 60

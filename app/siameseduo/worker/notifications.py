@@ -2,14 +2,14 @@
 
 import asyncio
 
-from siameseduo.console.view import View
-from siameseduo.kafka.follower import StateFollower
+from siameseduo.console.state.view import View
+from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.messages.outputs import Event
 from siameseduo.notify.channels import Channel, channels_of
 from siameseduo.notify.sender import Sender
 from siameseduo.settings import Settings
 from siameseduo.worker.faust_internals import GroupApp
-from siameseduo.worker.metrics import Metrics
+from siameseduo.worker.health.metrics import Metrics
 
 
 async def send_notifications(

@@ -11,14 +11,14 @@ import orjson
 from confluent_kafka import KafkaError, KafkaException, Message
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka import journal
-from siameseduo.kafka.clients import as_broker_error, producer
-from siameseduo.kafka.dead_letters import Headers, dead_letter
-from siameseduo.kafka.state import chunks
+from siameseduo.kafka.cluster.clients import as_broker_error, producer
+from siameseduo.kafka.cluster.dead_letters import Headers, dead_letter
+from siameseduo.kafka.state import journal
+from siameseduo.kafka.state.chunks import chunks
 from siameseduo.messages.outputs import Query
 from siameseduo.messages.records import Record
 from siameseduo.settings import Settings
-from siameseduo.worker.metrics import Metrics
+from siameseduo.worker.health.metrics import Metrics
 
 log = logging.getLogger(__name__)
 

@@ -10,10 +10,15 @@ from confluent_kafka import KafkaError, KafkaException, TopicCollection, TopicPa
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError, InputError
-from siameseduo.kafka.clients import cause_of, connect, consumer, is_embedded, producer
-from siameseduo.kafka.heartbeats import is_summarised, running_workers, why_blind
-from siameseduo.kafka.state import LOST, read_state
-from siameseduo.kafka.topics import plan_topics, readings_topics, topic_names, topic_problems
+from siameseduo.kafka.cluster.clients import cause_of, connect, consumer, is_embedded, producer
+from siameseduo.kafka.cluster.topics import (
+    plan_topics,
+    readings_topics,
+    topic_names,
+    topic_problems,
+)
+from siameseduo.kafka.state.chunks import LOST, read_state
+from siameseduo.kafka.state.heartbeats import is_summarised, running_workers, why_blind
 from siameseduo.model.parts import WEIGHTS
 from siameseduo.notify.channels import channels_of
 from siameseduo.notify.sender import group_of

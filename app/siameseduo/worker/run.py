@@ -13,26 +13,26 @@ from itertools import count
 
 from confluent_kafka.admin import AdminClient
 
-from siameseduo.kafka.clients import connect, is_embedded
-from siameseduo.kafka.follower import StateFollower
-from siameseduo.kafka.layout import settle_layout, upgrade
+from siameseduo.kafka.cluster.clients import connect, is_embedded
+from siameseduo.kafka.state.follower import StateFollower
+from siameseduo.kafka.state.layout import settle_layout, upgrade
 from siameseduo.notify.channels import channels_of
 from siameseduo.settings import Settings
 from siameseduo.worker import startup, web
-from siameseduo.worker.agents import JOINING, Agents
+from siameseduo.worker.agents.label import LabelAgent
+from siameseduo.worker.agents.runner import JOINING, Agents
+from siameseduo.worker.agents.score import ScoreAgent
 from siameseduo.worker.context import WorkerContext
 from siameseduo.worker.faust_internals import GroupApp
-from siameseduo.worker.feed import ReadingsFeed
-from siameseduo.worker.health import Health
+from siameseduo.worker.health.lag import Lag
+from siameseduo.worker.health.metrics import Metrics
+from siameseduo.worker.health.probes import Health
 from siameseduo.worker.heartbeat import send_heartbeats
-from siameseduo.worker.label_agent import LabelAgent
-from siameseduo.worker.lag import Lag
-from siameseduo.worker.metrics import Metrics
 from siameseduo.worker.model_limit import ModelLimit
 from siameseduo.worker.notifications import send_notifications
 from siameseduo.worker.outbox import Outbox
-from siameseduo.worker.score_agent import ScoreAgent
-from siameseduo.worker.served_models import ServedModels
+from siameseduo.worker.serving.feed import ReadingsFeed
+from siameseduo.worker.serving.served_models import ServedModels
 
 log = logging.getLogger(__name__)
 

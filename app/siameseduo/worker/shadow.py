@@ -13,8 +13,7 @@ from confluent_kafka import OFFSET_END, Consumer, KafkaError, TopicPartition
 from pydantic import ValidationError
 
 from siameseduo.errors import BrokerError, InputError, UnavailableError, describe
-from siameseduo.kafka.archive import ModelArchive
-from siameseduo.kafka.clients import (
+from siameseduo.kafka.cluster.clients import (
     SIGNAL_ENDS,
     TIMEOUT,
     Place,
@@ -25,10 +24,11 @@ from siameseduo.kafka.clients import (
     polled,
     read_spans,
 )
-from siameseduo.kafka.model_store import ModelStore, succeed
-from siameseduo.kafka.revisions import Revisions, of_another_input
-from siameseduo.kafka.shadows import PROGRESS, Progress, Shadows, described
-from siameseduo.kafka.topics import readings_topics
+from siameseduo.kafka.cluster.topics import readings_topics
+from siameseduo.kafka.models.revisions import Revisions, of_another_input
+from siameseduo.kafka.models.shadows import PROGRESS, Progress, Shadows, described
+from siameseduo.kafka.models.store import ModelStore, succeed
+from siameseduo.kafka.state.archive import ModelArchive
 from siameseduo.learning.method import State
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
@@ -38,10 +38,10 @@ from siameseduo.model.parts import WEIGHTS
 from siameseduo.model.rebuild import relearn
 from siameseduo.model.shadow.learner import Shadow
 from siameseduo.model.shadow.record import ShadowRecord
-from siameseduo.monitoring.pages import PAGE
+from siameseduo.monitor.pages import PAGE
 from siameseduo.settings.model import ModelSettings
-from siameseduo.worker.checkpoint import Checkpoint
-from siameseduo.worker.interleave import Interleaver
+from siameseduo.worker.serving.checkpoint import Checkpoint
+from siameseduo.worker.serving.interleave import Interleaver
 
 log = logging.getLogger(__name__)
 

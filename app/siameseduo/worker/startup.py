@@ -6,10 +6,10 @@ from contextlib import closing
 from confluent_kafka import KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 
-from siameseduo.detection import Detector
+from siameseduo.checks.usual import Detector
 from siameseduo.errors import BrokerError
-from siameseduo.kafka.clients import TIMEOUT, consumer, offset_range
-from siameseduo.kafka.topics import create_topics, readings_partitions, topic_problems
+from siameseduo.kafka.cluster.clients import TIMEOUT, consumer, offset_range
+from siameseduo.kafka.cluster.topics import create_topics, readings_partitions, topic_problems
 from siameseduo.model.methods import method_for
 from siameseduo.settings import Settings
 

@@ -8,15 +8,16 @@ from aiohttp.typedefs import Handler
 from confluent_kafka.admin import AdminClient
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
-from siameseduo.console import api, guard, routes
+from siameseduo.console import guard, routes
+from siameseduo.console.api import operations as api
 from siameseduo.console.refusal import RefusalError
-from siameseduo.console.view import View
+from siameseduo.console.state.view import View
 from siameseduo.errors import InputError
-from siameseduo.kafka.follower import StateFollower
+from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.settings import Settings
-from siameseduo.worker.gauges import Gauges
-from siameseduo.worker.health import Health
-from siameseduo.worker.metrics import Metrics
+from siameseduo.worker.health.gauges import Gauges
+from siameseduo.worker.health.metrics import Metrics
+from siameseduo.worker.health.probes import Health
 
 log = logging.getLogger(__name__)
 

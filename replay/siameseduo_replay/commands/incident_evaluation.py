@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 from siameseduo.errors import InputError
-from siameseduo.kafka.clients import connect
-from siameseduo.kafka.stored import stored_workers
+from siameseduo.kafka.cluster.clients import connect
+from siameseduo.kafka.state.stored import stored_workers
 from siameseduo.messages.outputs import Event
 from siameseduo.settings import Settings
 from siameseduo.settings.model import ModelSettings

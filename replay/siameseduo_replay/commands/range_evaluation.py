@@ -9,9 +9,9 @@ from siameseduo.errors import InputError
 from siameseduo.names import class_name, matches
 from siameseduo.settings import Settings
 from siameseduo.settings.model import ModelSettings
+from siameseduo.setup.history import read_history
+from siameseduo.setup.work_orders import options_for_orders, read_orders
 from siameseduo.tables import TableOptions
-from siameseduo.teaching.history import read_history
-from siameseduo.teaching.work_orders import options_for_orders, read_orders
 from siameseduo_replay.commands.flags import OutputFlags, RangeFlags, StreamFlags
 from siameseduo_replay.delay import Delay
 from siameseduo_replay.live.client import ModelClient

@@ -29,8 +29,8 @@ def report(
     as_json: flags.Json = False,
 ) -> None:
     """Write a page on the events that were raised: what was real, false and missed."""
-    from siameseduo.kafka.models import Models
-    from siameseduo.teaching.work_orders import options_for_orders, read_orders, respelt
+    from siameseduo.kafka.models.control import Models
+    from siameseduo.setup.work_orders import options_for_orders, read_orders, respelt
     from siameseduo.times import parse_moment
     from siameseduo_replay.incidents.period import Period
     from siameseduo_replay.output import check_writable, notices, print_grid, print_json

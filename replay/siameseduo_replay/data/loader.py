@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from siameseduo.errors import InputError
-from siameseduo.features.schema import sentinels
 from siameseduo.learning.registry import PAPER_METHODS
 from siameseduo.settings.model import ModelSettings
+from siameseduo.signals.schema import sentinels
 from siameseduo.tables import TableOptions
 from siameseduo_replay.data import papers
 from siameseduo_replay.data.files import read_stream, released_stream, with_starters_from

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from siameseduo.features.reader import rows_of
+from siameseduo.checks.classifier.reader import rows_of
 from siameseduo.settings.model import ModelSettings
 from siameseduo_replay.data.stream import Stream
 

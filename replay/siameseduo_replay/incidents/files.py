@@ -13,11 +13,11 @@ import pandas as pd
 
 from siameseduo.errors import InputError
 from siameseduo.learning.method import Floats
+from siameseduo.setup.history import History
+from siameseduo.setup.work_orders import options_for_orders
 from siameseduo.tables import Table, TableOptions, read_cells, read_table
 from siameseduo.tables.files import naming
 from siameseduo.tables.spans import read_spans
-from siameseduo.teaching.history import History
-from siameseduo.teaching.work_orders import options_for_orders
 from siameseduo_replay.incidents.judge import Incident
 from siameseduo_replay.incidents.trial import IncidentTrial
 

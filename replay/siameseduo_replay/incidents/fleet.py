@@ -5,8 +5,8 @@ from datetime import UTC, datetime
 import numpy as np
 
 from siameseduo.learning.method import Floats
+from siameseduo.setup.history import History
 from siameseduo.tables import Table
-from siameseduo.teaching.history import History
 from siameseduo_replay.incidents.judge import Incident
 from siameseduo_replay.incidents.trial import IncidentTrial
 

@@ -5,9 +5,9 @@ from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 from statistics import median
 
+from siameseduo.events.kept import KeptEvent
 from siameseduo.messages.outputs import KeptExample
-from siameseduo.monitoring.kept import KeptEvent
-from siameseduo.teaching.work_orders import WorkOrder
+from siameseduo.setup.work_orders import WorkOrder
 from siameseduo_replay.incidents.judge import Alarm, Incident, Judgement, judge
 from siameseduo_replay.reports.events import capped_table, clock
 from siameseduo_replay.reports.page import Block, Cell, HtmlTable, Row, Section, write_page

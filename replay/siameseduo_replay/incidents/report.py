@@ -10,12 +10,12 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from numpy.typing import NDArray
 
-from siameseduo.detection import Detector
-from siameseduo.features.reader import FeatureReader
+from siameseduo.checks.classifier.reader import FeatureReader
+from siameseduo.checks.usual import Detector
 from siameseduo.learning.method import Floats, Integers
 from siameseduo.messages.outputs import Event
 from siameseduo.settings.model import ModelSettings
-from siameseduo.teaching.warm_up import signals_of
+from siameseduo.setup.warm_up import signals_of
 from siameseduo_replay.incidents.judge import COUNTED_TYPES, Alarm, Incident, Judgement
 from siameseduo_replay.incidents.trial import IncidentTrial
 from siameseduo_replay.reports import plots

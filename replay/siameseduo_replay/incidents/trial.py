@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from siameseduo.learning.method import Mask
-from siameseduo.teaching.history import History
+from siameseduo.setup.history import History
 from siameseduo_replay.incidents.judge import MARGIN, Alarm, Incident, Judgement, judge
 
 

@@ -10,10 +10,10 @@ import orjson
 from confluent_kafka import KafkaError, KafkaException, Message, TopicPartition
 
 from siameseduo.errors import BrokerError, InputError
-from siameseduo.kafka import clients
-from siameseduo.kafka.dead_letters import PREFIX
-from siameseduo.kafka.follower import StateFollower
-from siameseduo.kafka.topics import create_topics
+from siameseduo.kafka.cluster import clients
+from siameseduo.kafka.cluster.dead_letters import PREFIX
+from siameseduo.kafka.cluster.topics import create_topics
+from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.messages.outputs import Event
 from siameseduo.model.parts import LEDGER, WEIGHTS
 from siameseduo.model.totals import Totals

@@ -14,7 +14,7 @@ import orjson
 from confluent_kafka import KafkaException, Producer
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka import clients
+from siameseduo.kafka.cluster import clients
 from siameseduo.settings import Settings
 from siameseduo.settings.model import ModelSettings
 

@@ -5,15 +5,15 @@ from collections.abc import Callable
 
 import numpy as np
 
-from siameseduo.features.reader import rows_of
-from siameseduo.features.sampling import sample_of
-from siameseduo.kafka.clients import read_topic
+from siameseduo.checks.classifier.reader import rows_of
+from siameseduo.checks.classifier.sampling import sample_of
+from siameseduo.kafka.cluster.clients import read_topic
 from siameseduo.learning.method import Integers
 from siameseduo.messages.outputs import Event
 from siameseduo.messages.records import Record
 from siameseduo.settings.model import ModelSettings
-from siameseduo.teaching.history import History
-from siameseduo.teaching.work_orders import WorkOrder
+from siameseduo.setup.history import History
+from siameseduo.setup.work_orders import WorkOrder
 from siameseduo.times import format_time
 from siameseduo_replay.live.client import Json, ModelClient
 from siameseduo_replay.trace import Trace

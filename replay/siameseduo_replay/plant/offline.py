@@ -5,8 +5,8 @@ from siameseduo.errors import InputError
 from siameseduo.learning.method import Integers
 from siameseduo.messages.outputs import Event
 from siameseduo.model.labels.ranges import NO_READINGS
-from siameseduo.teaching.history import History
-from siameseduo.teaching.work_orders import WorkOrder
+from siameseduo.setup.history import History
+from siameseduo.setup.work_orders import WorkOrder
 from siameseduo_replay.offline import MOST_ROWS, answer
 from siameseduo_replay.trace import Trace
 

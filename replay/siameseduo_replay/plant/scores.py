@@ -7,8 +7,8 @@ from statistics import median
 import numpy as np
 
 from siameseduo.messages.outputs import Event
-from siameseduo.teaching.history import History
-from siameseduo.teaching.work_orders import WorkOrder
+from siameseduo.setup.history import History
+from siameseduo.setup.work_orders import WorkOrder
 from siameseduo_replay.incidents.judge import COUNTED_TYPES
 from siameseduo_replay.trace import Summary
 

@@ -10,8 +10,8 @@ from typing import Literal, Protocol
 from siameseduo.learning.method import Integers
 from siameseduo.messages.outputs import Event
 from siameseduo.settings.model import ModelSettings
-from siameseduo.teaching.history import UNCOVERED, History
-from siameseduo.teaching.work_orders import WorkOrder
+from siameseduo.setup.history import UNCOVERED, History
+from siameseduo.setup.work_orders import WorkOrder
 from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.delay import Delay
 from siameseduo_replay.trace import Trace

@@ -13,7 +13,7 @@ from statistics import fmean
 
 import numpy as np
 
-from siameseduo.detection import ALARMS_PER_DAY, Detector, Opened
+from siameseduo.checks.usual import ALARMS_PER_DAY, Detector, Opened
 from siameseduo_replay.output import print_grid
 from tests.benchmarks.incidents import peers
 from tests.benchmarks.incidents.cost import print_costs

@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 
-from siameseduo.detection import Detector
+from siameseduo.checks.usual import Detector
 
 SIGNALS, STEP = 38, 60.0
 FLEETS = (100, 1_000, 10_000)

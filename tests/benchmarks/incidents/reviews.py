@@ -17,17 +17,17 @@ from statistics import fmean
 import numpy as np
 import pandas as pd
 
-from siameseduo.detection import Described, Detector
-from siameseduo.detection.precedents import Precedents
-from siameseduo.features.schema import Schema
+from siameseduo.checks.usual import Described, Detector
+from siameseduo.checks.usual.precedents import Precedents
+from siameseduo.events.evidence import Evidence
+from siameseduo.events.updates import ANOMALY, Finding, SourceUpdate
 from siameseduo.messages.labels import Label
 from siameseduo.messages.reviews import Review
 from siameseduo.model.entries.labels import Labels
 from siameseduo.model.entries.updates import Updates
 from siameseduo.model.model import Model
-from siameseduo.monitoring.evidence import Evidence
-from siameseduo.monitoring.updates import ANOMALY, Finding, SourceUpdate
 from siameseduo.settings.model import ModelSettings
+from siameseduo.signals.schema import Schema
 from siameseduo_replay.incidents.judge import MARGIN
 from siameseduo_replay.output import print_grid
 from tests.benchmarks.incidents.histories import histories_in

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from sklearn.ensemble import ExtraTreesClassifier
 
-from siameseduo.detection.precedents import Precedents
+from siameseduo.checks.usual.precedents import Precedents
 from siameseduo.learning.method import Example, MethodConfig
 from siameseduo.learning.papers.siameseduo import siameseduo
 

@@ -13,8 +13,8 @@ from pathlib import Path
 import pooch
 import psutil
 
-from siameseduo.kafka import clients
-from siameseduo.kafka.follower import StateFollower
+from siameseduo.kafka.cluster import clients
+from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.model.parts import LEDGER
 from tests.benchmarks.speed.workloads import TAUGHT, model_name
 from tests.brokers.deployment import Deployment, eventually

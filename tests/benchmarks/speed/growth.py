@@ -4,9 +4,10 @@ import time
 
 import numpy as np
 
-from siameseduo.detection.signatures import EACH, WHOLE, packed
-from siameseduo.kafka.examples import ExampleIndex
-from siameseduo.kafka.stored import example_record
+from siameseduo.checks.usual.signatures import EACH, WHOLE, packed
+from siameseduo.events.updates import ANOMALY, Finding, SourceUpdate
+from siameseduo.kafka.state.examples import ExampleIndex
+from siameseduo.kafka.state.stored import example_record
 from siameseduo.limits import EVENTS_KEPT
 from siameseduo.messages.labels import Label, RangeLabel
 from siameseduo.messages.outputs import KeptExample
@@ -15,7 +16,6 @@ from siameseduo.model.entries.labels import Labels
 from siameseduo.model.entries.updates import Updates
 from siameseduo.model.labels.ranges import KEPT
 from siameseduo.model.model import Model
-from siameseduo.monitoring.updates import ANOMALY, Finding, SourceUpdate
 from siameseduo.settings.model import ModelSettings
 from tests.benchmarks.speed.whole_job import SIGNALS
 from tests.brokers.deployment import Deployment

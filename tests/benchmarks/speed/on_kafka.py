@@ -10,7 +10,7 @@ import numpy as np
 import orjson
 from confluent_kafka import OFFSET_END, TopicPartition
 
-from siameseduo.kafka import clients
+from siameseduo.kafka.cluster import clients
 from tests.benchmarks.speed.contenders import WORKER, running
 from tests.brokers.deployment import eventually
 

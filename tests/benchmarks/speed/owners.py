@@ -5,8 +5,8 @@ import time
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from siameseduo.kafka.follower import StateFollower
-from siameseduo.kafka.journal import home
+from siameseduo.kafka.state.follower import StateFollower
+from siameseduo.kafka.state.journal import home
 from siameseduo.model.parts import LEDGER
 from tests.benchmarks.speed.contenders import WORKER, running
 from tests.brokers import release

@@ -8,7 +8,7 @@ import numpy as np
 import orjson
 from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 
-from siameseduo.kafka import clients
+from siameseduo.kafka.cluster import clients
 from siameseduo.times import format_time
 from tests.benchmarks.speed.contenders import WORKER, running
 from tests.benchmarks.speed.workloads import TAUGHT

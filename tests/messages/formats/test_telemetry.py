@@ -8,8 +8,8 @@ import pytest
 from opentelemetry.sdk.metrics import export
 from pysparkplug._protobuf import Payload
 
+from siameseduo.checks.classifier.reader import FeatureReader
 from siameseduo.errors import InputError
-from siameseduo.features.reader import FeatureReader
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.settings import load_settings
 from siameseduo.settings.input import InputSettings

@@ -3,8 +3,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from siameseduo.checks.classifier.sampling import sample_of
 from siameseduo.errors import InputError
-from siameseduo.features.sampling import sample_of
 from siameseduo.messages.labels import timed_messages
 from siameseduo.messages.readings import Reading
 from siameseduo.settings.model import ModelSettings

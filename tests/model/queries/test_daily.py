@@ -6,8 +6,8 @@ from siameseduo.messages.labels import Claim
 from siameseduo.model.entries.labels import Labels
 from siameseduo.model.model import Model
 from siameseduo.model.queries.log import LoggedReading
-from siameseduo.monitoring.trends import POINTS, Trend, points
 from siameseduo.settings.model import ModelSettings
+from siameseduo.signals.trends import POINTS, Trend, points
 from siameseduo.times import DAY
 from tests.benchmarks import fleet
 

@@ -8,8 +8,8 @@ from siameseduo.times import format_time
 from siameseduo_replay.incidents import Alarm, Incident
 from siameseduo_replay.incidents.judge import judge
 from tests.brokers.deployment import eventually
-from tests.detection.sources import DAY, HOUR, MONDAY
-from tests.monitoring.test_anomalies import FAULT, host
+from tests.checks.usual.sources import DAY, HOUR, MONDAY
+from tests.monitor.test_anomalies import FAULT, host
 
 MARKUP = "<b>$db$"
 SCORES = ("incidents", "caught", "repeated_events", "false_alarms", "blamed_share")

@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pytest
 
-from siameseduo.kafka.clients import connect
+from siameseduo.kafka.cluster.clients import connect
 from siameseduo.settings import load_settings
 
 

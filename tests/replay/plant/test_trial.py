@@ -6,9 +6,9 @@ import pytest
 from siameseduo.errors import InputError
 from siameseduo.messages.outputs import Event
 from siameseduo.settings.model import ModelSettings
+from siameseduo.setup.history import History
+from siameseduo.setup.work_orders import WorkOrder
 from siameseduo.tables import Table
-from siameseduo.teaching.history import History
-from siameseduo.teaching.work_orders import WorkOrder
 from siameseduo_replay.data.stream import Stream
 from siameseduo_replay.delay import Delay
 from siameseduo_replay.oracle import Oracle

@@ -8,9 +8,8 @@ from dataclasses import replace
 import numpy as np
 from msgspec import structs
 
+from siameseduo.checks.classifier.baselines import Baseline
 from siameseduo.errors import InputError
-from siameseduo.features.baselines import Baseline
-from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Example, Trainer
 from siameseduo.messages.labels import Change, Claim, Label, NewBaseline, Pin, RangeLabel
 from siameseduo.messages.outputs import Event, KeptExample
@@ -29,6 +28,7 @@ from siameseduo.model.labels.ranges import StoredRange
 from siameseduo.model.labels.receipts import Before, Replaced
 from siameseduo.model.model import Model
 from siameseduo.model.queries.log import LoggedReading
+from siameseduo.signals.schema import Schema
 
 CLAIM_SECONDS = 120
 _ROUNDING = 1e-5  # times are rounded to microseconds in messages

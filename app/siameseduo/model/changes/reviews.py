@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from siameseduo.errors import InputError
+from siameseduo.events.kept import Action, KeptEvent, Verdict
+from siameseduo.events.mutes import Mute
+from siameseduo.events.updates import ANOMALY
 from siameseduo.messages.labels import Label, RangeLabel
 from siameseduo.messages.outputs import Event
 from siameseduo.messages.reviews import Acknowledgement, NewMute, Review
 from siameseduo.model.model import Model
-from siameseduo.monitoring.kept import Action, KeptEvent, Verdict
-from siameseduo.monitoring.mutes import Mute
-from siameseduo.monitoring.updates import ANOMALY
 
 
 def review(model: Model, given: Review) -> list[Label]:

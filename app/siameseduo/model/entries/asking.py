@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import median
 
-from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Candidate, Choice
 from siameseduo.messages.outputs import Query
 from siameseduo.model.model import Model
 from siameseduo.model.queries.log import AUDIT, LoggedReading, Question, Rank
+from siameseduo.signals.schema import Schema
 from siameseduo.times import DAY
 
 _RANKS = 25

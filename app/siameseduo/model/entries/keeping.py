@@ -4,12 +4,12 @@ from dataclasses import replace
 
 from msgspec import structs
 
+from siameseduo.events.evidence import Evidence, KeptTrend
+from siameseduo.events.kept import KeptEvent
+from siameseduo.events.updates import ANOMALY, CONDITION, Finding, SourceUpdate
 from siameseduo.messages.outputs import Event
 from siameseduo.model.entries.near_misses import ask_about
 from siameseduo.model.model import Effects, Model
-from siameseduo.monitoring.evidence import Evidence, KeptTrend
-from siameseduo.monitoring.kept import KeptEvent
-from siameseduo.monitoring.updates import ANOMALY, CONDITION, Finding, SourceUpdate
 
 _SIGNATURES, _EXAMPLES = 16, 6
 

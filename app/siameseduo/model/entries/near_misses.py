@@ -4,11 +4,11 @@ from itertools import islice
 
 import numpy as np
 
+from siameseduo.events.kept import KeptEvent
 from siameseduo.messages.outputs import Query
 from siameseduo.model.model import Model
 from siameseduo.model.queries.ids import distinct_id
 from siameseduo.model.queries.log import LoggedReading, Question, Rank
-from siameseduo.monitoring.kept import KeptEvent
 from siameseduo.times import DAY
 
 _QUESTIONS_PER_DAY = 10  # where the settings give no number

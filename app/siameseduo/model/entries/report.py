@@ -9,14 +9,14 @@ from typing import Self
 import numpy as np
 from msgspec import Struct
 
-from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Bytes, Candidate, Floats, departure_in, stacked
 from siameseduo.messages.records import Reading, Record
 from siameseduo.model.entries.asking import ask
 from siameseduo.model.model import Effects, Model
 from siameseduo.model.queries.ids import distinct_id, is_same_reading
 from siameseduo.model.queries.requests import QueryRequest, thin
-from siameseduo.monitoring.trends import Trend
+from siameseduo.signals.schema import Schema
+from siameseduo.signals.trends import Trend
 from siameseduo.storage.parts import Part
 
 

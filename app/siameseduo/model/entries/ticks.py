@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from siameseduo.features.baselines import Levels
+from siameseduo.checks.classifier.baselines import Levels
+from siameseduo.events.updates import SILENT, SourceRecord
 from siameseduo.model.model import Effects, Model
-from siameseduo.monitoring.conditions import Condition, ConditionRules, conditions_of
-from siameseduo.monitoring.updates import SILENT, SourceRecord
+from siameseduo.monitor.conditions import Condition, ConditionRules, conditions_of
 from siameseduo.storage.parts import Part
 
 

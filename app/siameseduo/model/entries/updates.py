@@ -2,10 +2,10 @@
 
 from msgspec import Struct
 
+from siameseduo.events.updates import BaselineOffer, SourceUpdate
 from siameseduo.limits import SOURCES
 from siameseduo.model.entries.keeping import take_update
 from siameseduo.model.model import Effects, Model
-from siameseduo.monitoring.updates import BaselineOffer, SourceUpdate
 from siameseduo.storage.parts import Part
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from msgspec import structs
 
 from siameseduo.errors import InputError
+from siameseduo.events.kept import Action
+from siameseduo.events.mutes import Mute
 from siameseduo.messages.labels import Label, Pin
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.model.changes.batch import LabelBatch
@@ -12,8 +14,6 @@ from siameseduo.model.changes.reviews import restore_review
 from siameseduo.model.history_entry import Entry, Subject, Value
 from siameseduo.model.labels.receipts import Before
 from siameseduo.model.model import Model
-from siameseduo.monitoring.kept import Action
-from siameseduo.monitoring.mutes import Mute
 
 # A value, and the readings that it is about, which are too large to note at every change.
 Held = tuple[Value | None, Value | None]

@@ -6,11 +6,11 @@ from typing import Literal
 from msgspec import Struct
 
 from siameseduo.errors import InputError
+from siameseduo.events.kept import Action
+from siameseduo.events.mutes import Mute
 from siameseduo.limits import EDITS_KEPT
 from siameseduo.model.labels.ranges import StoredRange
 from siameseduo.model.queries.log import LoggedReading
-from siameseduo.monitoring.kept import Action
-from siameseduo.monitoring.mutes import Mute
 from siameseduo.storage.parts import KeyedParts, Part
 
 Outcome = Literal["saved", "refused", "stale", "undone"]

@@ -3,9 +3,9 @@
 It follows from what is stored, so an undo, which puts that back, puts the version back too.
 """
 
+from siameseduo.events.kept import KeptEvent
 from siameseduo.model.labels.ranges import StoredRange
 from siameseduo.model.queries.log import LoggedReading
-from siameseduo.monitoring.kept import KeptEvent
 
 NOTHING = "none"
 

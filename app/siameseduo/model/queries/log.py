@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
-from siameseduo.features.schema import Schema
 from siameseduo.learning.method import Floats, State
 from siameseduo.messages.outputs import Query
+from siameseduo.signals.schema import Schema
 from siameseduo.storage.parts import KeyedParts, Part
 
 Status = Literal["open", "expired", "labelled"]

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from siameseduo.learning.method import Candidate, Mask
-from siameseduo.monitoring.trends import Trend
+from siameseduo.signals.trends import Trend
 
 _KEPT = 512  # of each kind, so that a flood of requests does not push out the sample
 

@@ -9,6 +9,7 @@ from math import inf
 import numpy as np
 
 from siameseduo.errors import InputError
+from siameseduo.events.mutes import Mute
 from siameseduo.learning.method import Example
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.messages.readings import Reading
@@ -22,8 +23,7 @@ from siameseduo.model.queries.log import LoggedReading
 from siameseduo.model.rebuild import relearn
 from siameseduo.model.scoring import Scoring
 from siameseduo.model.shadow.record import COMPARED, Judged, Raised, ShadowRecord
-from siameseduo.monitoring.mutes import Mute
-from siameseduo.monitoring.sources import Source
+from siameseduo.monitor.sources import Source
 
 MOST_JUDGED, MOST_EVENTS = 20_000, 5000
 _REQUESTS = 256

@@ -1,0 +1,1 @@
+"""The checks. Each takes a batch of signals and gives findings, through `check.Check`."""

@@ -1,0 +1,1 @@
+"""The classifier as a check: its fixed row, windows and baselines, and the faults that it names."""

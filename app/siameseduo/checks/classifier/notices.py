@@ -1,0 +1,124 @@
+"""What the log says, once each, about how a model's readings are read."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
+
+from siameseduo.errors import InputError
+from siameseduo.learning.method import Floats
+from siameseduo.messages import roles
+from siameseduo.messages.course import Course
+from siameseduo.messages.quality import flags_among, is_flag
+from siameseduo.messages.readings import Reading
+from siameseduo.messages.values import RATE
+from siameseduo.settings.model import ModelSettings
+from siameseduo.signals.fields import DROPPED, EXCLUDED, NOT_INCLUDED, fields_of, why_left_out
+from siameseduo.signals.schema import Schema, Skipped
+
+log = logging.getLogger(__name__)
+
+_MOST_NEW_FIELDS, _MOST_SHOWN, _MOST_WORDS = 200, 40, 200
+_READINGS_TO_SEE_A_COUNTER = 5000
+_READINGS_BETWEEN_LOOKS = 256
+_INIT = "`siameseduo init` writes the settings that make rows of them"
+
+
+class Notices:
+    def __init__(self, model: str, schema: Schema, settings: ModelSettings) -> None:
+        self._model, self._settings, self._names = model, settings, schema.fields.names
+        self._known = {*self._names, *schema.left_out, *schema.counters}
+        self.new_fields: dict[str, str] = {}  # and why each is not a feature
+        self.skipped = Skipped()
+        self.notes: list[str] = []
+        self._sizes: set[int] = set()
+        self._unseen = 0
+        self._watched: str | None = None
+        self._course = Course(len(self._names))
+        self._not_counters = {*schema.states, *(name + RATE for name in schema.counters)}
+
+        unasked = set(schema.left_out.values()) - {EXCLUDED, NOT_INCLUDED, DROPPED}
+        left_out = [f"{name!r} ({why})" for name, why in schema.left_out.items()]
+        log.log(
+            logging.WARNING if unasked else logging.INFO,
+            "model %r has %d features, from %s; left out: %s",
+            *(model, len(schema.names), _listed([*map(repr, self._names)]), _listed(left_out)),
+        )
+        if schema.window != settings.window:
+            log.warning("model %r keeps the window that it began with, until it is reset", model)
+        value, tag = (
+            roles.likeliest(self._names, roles.VALUES),
+            roles.likeliest(schema.left_out, roles.TAGS),
+        )
+        if value and tag and all(name == value or is_flag(name) for name in self._names):
+            self._note(
+                f"{value!r} is the only feature; if {tag!r} says which signal it is, {_INIT}"
+            )
+        for flag in flags_among(self._names):
+            if flag not in settings.include:
+                self._note(f"{flag!r} is a feature; if it is a quality, set input.good_quality")
+
+    def look(self, readings: Sequence[Reading], matrix: Floats) -> None:
+        """Flattening each reading again would be slow: take those of a new size, and a sample."""
+        sizes = {len(reading.features) for reading in readings}
+        if not sizes <= self._sizes:
+            unusual = {len(r.features): r for r in readings if len(r.features) not in self._sizes}
+            self._sizes |= sizes
+            self.find_new_fields(list(unusual.values()))
+        self._unseen += len(readings)
+        if self._unseen >= _READINGS_BETWEEN_LOOKS:
+            self._unseen = 0
+            self.find_new_fields(readings[-1:])
+        if (
+            readings
+            and self._course.readings < _READINGS_TO_SEE_A_COUNTER
+            and self._course.may_rise
+        ):
+            self._find_counters(readings, matrix)
+
+    def find_new_fields(self, readings: Sequence[Reading]) -> None:
+        for reading in readings:
+            with suppress(InputError):
+                self.note_fields(
+                    fields_of(reading.features) if isinstance(reading.features, Mapping) else {}
+                )
+
+    def note_fields(self, fields: Mapping[str, Any]) -> None:
+        for name in sorted(fields.keys() - self._known):
+            if len(self.new_fields) == _MOST_NEW_FIELDS:
+                return
+            self._known.add(name)
+            self.new_fields[name] = why_left_out(name, fields[name], self._settings) or "new"
+            if self.new_fields[name] == "new":
+                advice = "`siameseduo model rebuild --add-feature` takes it in"
+                log.warning("model %r leaves out the new field %r; %s", self._model, name, advice)
+
+    def note_skipped(self, skipped: Skipped) -> None:
+        for key, count in skipped.items():
+            if key not in self.skipped and len(self.skipped) == _MOST_WORDS:
+                continue
+            if all(key[:2] != known[:2] for known in self.skipped):
+                log.warning("model %r takes %r in %r as missing", self._model, key[2], key[1])
+            self.skipped[key] += count
+
+    def _find_counters(self, readings: Sequence[Reading], matrix: Floats) -> None:
+        """A counter with an innocent name shows only over time, here in the first source."""
+        watched = self._watched = readings[0].source if self._watched is None else self._watched
+        if rows := [row for row, reading in enumerate(readings) if reading.source == watched]:
+            self._course.add(matrix[rows])
+            found = {self._names[at] for at in self._course.only_rising()} - self._not_counters
+            if found:
+                self._not_counters |= found
+                self._note(
+                    f"these only count up: {_listed([*map(repr, sorted(found))])}; name running "
+                    "totals in `counters` and times in `exclude`, then reset the model"
+                )
+
+    def _note(self, note: str) -> None:
+        self.notes.append(note)
+        log.warning("model %r: %s", self._model, note)
+
+
+def _listed(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_SHOWN} more" if len(names) > _MOST_SHOWN else ""
+    return ", ".join(names[:_MOST_SHOWN]) + more or "nothing"

@@ -1,0 +1,128 @@
+"""Kept events: finding them, and what people say of them."""
+
+import time
+from collections.abc import Sequence
+
+from siameseduo.checks.usual.precedents import ALIKE, Precedents
+from siameseduo.checks.usual.signatures import unpacked
+from siameseduo.console.api import asks, replies
+from siameseduo.console.api.labelling import Labelling
+from siameseduo.console.refusal import RefusalError
+from siameseduo.console.state.view import View
+from siameseduo.events.kept import KEPT, Action, KeptEvent, precedent
+from siameseduo.learning.method import State
+from siameseduo.model.labels.versions import review_version
+from siameseduo.names import matches
+from siameseduo.times import format_time, parse_moment
+
+_ALIKE = 5
+
+
+def search(view: View, ask: asks.EventSearch) -> replies.Events:
+    since = parse_moment(ask.since, "since", time.time(), ago=True) if ask.since else None
+    found = [
+        kept
+        for model in view.chosen(ask.model)
+        for kept in view.kept(model).values()
+        if ask.status in ("all", kept.status)
+        and (since is None or (kept.closed or since) >= since)
+        and (ask.source is None or matches(kept.event.source, ask.source))
+        and (kept.closed is None or not ask.open)
+        and ask.type in (None, kept.event.type)
+        and ask.verdict in (None, kept.verdict or "none")
+        and (not ask.name or ask.name.casefold() in (_name(view, kept) or "").casefold())
+    ]
+    found.sort(key=lambda kept: -kept.event.timestamp)
+    if ask.order == "attention":
+        found.sort(key=lambda kept: (kept.closed is not None, not kept.needs_attention))
+    shown = (listed(view, kept) for kept in found[ask.offset : ask.offset + ask.limit])
+    counts = {"matching": len(found), "open": sum(kept.closed is None for kept in found)}
+    return replies.Events.model_validate(counts | {"events": list(shown)})
+
+
+def show(view: View, ask: asks.AboutEvent) -> replies.WholeEvent:
+    kept, now = _find(view, ask), time.time()
+    source, mutes = kept.event.source, view.mutes(kept.event.model).during(now, now)
+    muted_until = mutes.last_end(source, now, now) if mutes.cover(source, now) else None
+    more = {
+        "trend": kept.trend and kept.trend.message(),
+        "bands": {
+            each.name: kept.trend.band_of(each, kept.event.timestamp)
+            for each in kept.event.signals
+            if kept.trend
+        },
+        "actions": map(_action, kept.actions),
+        "alike": [listed(view, each) | {"likeness": how} for each, how in _alike(view, kept)],
+        "muted_until": muted_until and format_time(muted_until),
+    }
+    return replies.WholeEvent.model_validate(listed(view, kept) | more)
+
+
+def review(view: View, labelling: Labelling, ask: asks.NewReview) -> replies.Saved:
+    kept = _find(view, ask)
+    model = kept.event.model
+    if ask.label and ask.verdict == "real" and kept.examples:
+        labelling.check_class(model, ask.label)
+    about = {"model": model, "event": ask.id}
+    return labelling.send_checked(ask.model_dump(exclude={"id"}) | about)
+
+
+def acknowledge(view: View, labelling: Labelling, ask: asks.NewAcknowledgement) -> replies.Saved:
+    about = {"model": _find(view, ask).event.model, "event": ask.id}
+    return labelling.send_checked(ask.model_dump(exclude={"id"}) | about)
+
+
+def _alike(view: View, kept: KeptEvent) -> Sequence[tuple[KeptEvent, float | None]]:
+    """Anomalies by their signatures. Others by type and class, with the source's own first."""
+    event, schema = kept.event, view.heading(kept.event.model).schema
+    earlier = [
+        each
+        for each in view.kept(event.model).values()
+        if each.verdict and each.event.type == event.type and each.event.timestamp < event.timestamp
+    ]
+    earlier.sort(key=lambda each: (each.event.source != event.source, -each.event.timestamp))
+    if not kept.signatures:
+        return [(each, None) for each in earlier if each.event.label == event.label][:_ALIKE]
+    if not (schema and (earlier := [each for each in earlier if each.signatures])):
+        return []
+    width = len(schema.fields.names)
+    precedents = Precedents(list(map(precedent, earlier)), width)
+    likeness = precedents.likeness(unpacked(kept.signatures[-1:], width)).round(3).tolist()
+    best = sorted(zip(earlier, likeness, strict=True), key=lambda pair: -pair[1])
+    return [(each, how) for each, how in best[:_ALIKE] if how >= ALIKE]
+
+
+def _find(view: View, ask: asks.AboutEvent) -> KeptEvent:
+    for model in view.chosen(ask.model):
+        if kept := view.follower.part(model, KEPT, ask.id):
+            return kept
+    raise RefusalError(404, f"there is no event {ask.id!r}, or it is no longer kept")
+
+
+def _name(view: View, kept: KeptEvent) -> str | None:
+    like = _like(view, kept)
+    return kept.name or (like and like.name) or kept.event.label
+
+
+def _like(view: View, kept: KeptEvent) -> KeptEvent | None:
+    return view.follower.part(kept.event.model, KEPT, kept.like) if kept.like else None
+
+
+def listed(view: View, kept: KeptEvent) -> State:
+    event, like = kept.event, _like(view, kept)
+    return event.message() | {
+        "label": _name(view, kept),
+        "version": review_version(kept),
+        "like": like.event.id if like and like.name else event.like,
+        "note": like.review.note if like and like.name and like.review else event.note,
+        "status": kept.status,
+        "closed_at": None if kept.closed is None else format_time(kept.closed),
+        "reason": kept.reason,
+        "review": _action(kept.review) if kept.review and kept.verdict else None,
+        "acknowledged": _action(first) if (first := kept.acknowledged) else None,
+    }
+
+
+def _action(action: Action) -> State:
+    about = {name: getattr(action, name) for name in ("by", "what", "label", "note")}
+    return about | {"at": format_time(action.time)}

@@ -1,0 +1,191 @@
+"""The API's operations. Each blocks, so it runs off the event loop."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from typing import Any
+
+from confluent_kafka.admin import AdminClient
+
+from siameseduo.console.api import (
+    asks,
+    claims,
+    events,
+    overview,
+    replies,
+    review,
+    sources,
+    timeline,
+)
+from siameseduo.console.api.history import Histories
+from siameseduo.console.api.labelling import Labelling
+from siameseduo.console.api.memory import memory_map
+from siameseduo.console.api.nearest import nearest
+from siameseduo.console.api.traffic import traffic
+from siameseduo.console.state.archive import Archives
+from siameseduo.console.state.cache import Cached
+from siameseduo.console.state.view import View
+from siameseduo.console.state.writer import Writer
+from siameseduo.settings import Settings
+from siameseduo.settings.console import Role
+
+
+@dataclass(frozen=True)
+class Operation:
+    method: str
+    path: str
+    summary: str
+    takes: type[asks.Ask]
+    gives: type[replies.Reply]
+    perform: Callable[[Any], replies.Reply]
+    is_for_admins: bool = False
+
+    @property
+    def role(self) -> Role:
+        """The least that it takes."""
+        return "admin" if self.is_for_admins else "viewer" if self.method == "GET" else "labeller"
+
+
+def operations(
+    settings: Settings, admin: AdminClient, view: View, unready: Callable[[], list[str]]
+) -> list[Operation]:
+    writer, archives = Writer(settings), Archives(settings, view)
+    labelling = Labelling(settings, view, writer, archives)
+    last_traffic = Cached[replies.Traffic](4)
+
+    @lru_cache(8)
+    def last_map(model: str) -> Cached[replies.Memory]:
+        return Cached(3)
+
+    def memory(ask: asks.AboutModel) -> replies.Memory:
+        version = view.heading(ask.model).version
+        return last_map(ask.model).get(lambda: memory_map(settings, view, ask.model), version)
+
+    return [
+        Operation(
+            *("GET", "/api/models", "List the models."),
+            *(asks.Ask, replies.Deployment),
+            lambda ask: overview.deployment(view, settings, unready()),
+        ),
+        Operation(
+            *("GET", "/api/me", "Say who you are, and your role."),
+            *(asks.Ask, replies.Person),
+            lambda ask: replies.Person(name=ask.person[0], role=ask.person[1]),
+        ),
+        Operation(
+            *("GET", "/api/history", "Search who changed what, and what it was before."),
+            *(asks.HistorySearch, replies.History),
+            Histories(settings, view).search,
+        ),
+        Operation(
+            *("GET", "/api/model", "Show a model's counts, accuracy, open events and class mix."),
+            *(asks.AboutModel, replies.Model),
+            lambda ask: overview.model(view, settings, ask.model),
+        ),
+        Operation(
+            *("GET", "/api/memory", "Map the examples that a model holds."),
+            *(asks.AboutModel, replies.Memory),
+            memory,
+        ),
+        Operation(
+            *("GET", "/api/traffic", "Show the lag, and the dead letters by cause."),
+            *(asks.Ask, replies.Traffic),
+            lambda ask: last_traffic.get(lambda: traffic(settings, admin)),
+        ),
+        Operation(
+            *("POST", "/api/claims", "Take the best open query, and hold it for two minutes."),
+            *(asks.NewClaim, replies.Claimed),
+            lambda ask: claims.claim(view, writer, ask),
+        ),
+        Operation(
+            *("DELETE", "/api/claims", "Put a query back."),
+            *(asks.Release, replies.Saved),
+            lambda ask: claims.release(view, writer, ask),
+        ),
+        Operation(
+            *("GET", "/api/nearest", "Find the example of each class that is most like a query."),
+            *(asks.AboutQuery, replies.Nearest),
+            lambda ask: nearest(view, archives.of(ask.model), ask),
+        ),
+        Operation(
+            *("GET", "/api/labels", "Search past labels."),
+            *(asks.ExampleSearch, replies.Examples),
+            lambda ask: review.search(settings, view, archives.of(ask.model), ask),
+        ),
+        Operation(
+            *("POST", "/api/labels", "Answer a query, or correct, pin or withdraw a label."),
+            *(asks.NewLabel, replies.Saved),
+            labelling.label,
+        ),
+        Operation(
+            *("POST", "/api/pins", "Pin or unpin a label, and change nothing else."),
+            *(asks.NewPin, replies.Saved),
+            labelling.send_as_asked,
+        ),
+        Operation(
+            *("POST", "/api/undos", "Put back what an edit replaced."),
+            *(asks.NewUndo, replies.Saved),
+            labelling.send_as_asked,
+        ),
+        Operation(
+            *("GET", "/api/classes", "Count the labels that stand."),
+            *(asks.AboutModel, replies.Classes),
+            lambda ask: review.classes(archives.of(ask.model)),
+        ),
+        Operation(
+            *("GET", "/api/ranges", "Search labelled ranges, the newest first."),
+            *(asks.Search, replies.Ranges),
+            lambda ask: overview.ranges(view, ask),
+        ),
+        Operation(
+            *("POST", "/api/ranges", "Label a source's time range, or correct or withdraw that."),
+            *(asks.NewRange, replies.Saved),
+            labelling.label_range,
+        ),
+        Operation(
+            *("GET", "/api/events", "List events, the newest first."),
+            *(asks.EventSearch, replies.Events),
+            partial(events.search, view),
+        ),
+        Operation(
+            *("GET", "/api/event", "Show an event, with its evidence and who did what."),
+            *(asks.AboutEvent, replies.WholeEvent),
+            partial(events.show, view),
+        ),
+        Operation(
+            *("POST", "/api/reviews", "Say whether an event was real, and name it."),
+            *(asks.NewReview, replies.Saved),
+            partial(events.review, view, labelling),
+        ),
+        Operation(
+            *("POST", "/api/acknowledgements", "Say that an event is in hand."),
+            *(asks.NewAcknowledgement, replies.Saved),
+            partial(events.acknowledge, view, labelling),
+        ),
+        Operation(
+            *("GET", "/api/sources", "List sources and mutes."),
+            *(asks.FleetSearch, replies.Sources),
+            partial(sources.search, view),
+        ),
+        Operation(
+            *("GET", "/api/source", "Show a source's state, events and labels over some hours."),
+            *(asks.SourceSpan, replies.WholeSource),
+            lambda ask: timeline.show(view, archives.of(ask.model), ask),
+        ),
+        Operation(
+            *("GET", "/api/signals", "Read a source's signals over some hours from Kafka."),
+            *(asks.SignalSearch, replies.Signals),
+            partial(timeline.signals, settings, admin, view),
+        ),
+        Operation(
+            *("POST", "/api/mutes", "Mute sources for a while, or end that."),
+            *(asks.NewMute, replies.Muted),
+            partial(sources.mute, view, labelling),
+        ),
+        Operation(
+            *("POST", "/api/retirements", "Expect no more of a source."),
+            *(asks.Retirement, replies.Saved),
+            partial(sources.retire, view, labelling),
+            is_for_admins=True,
+        ),
+    ]

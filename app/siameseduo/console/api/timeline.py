@@ -1,0 +1,129 @@
+"""One source over some hours: its signals, events and labels."""
+
+import time
+from itertools import chain
+
+import numpy as np
+from confluent_kafka.admin import AdminClient
+
+from siameseduo.checks.classifier.reader import FeatureReader, batches
+from siameseduo.console.api import asks, events, overview, replies, sources
+from siameseduo.console.refusal import RefusalError
+from siameseduo.console.state.archive import Archive
+from siameseduo.console.state.view import View
+from siameseduo.kafka.readings.ranges import Wanted, searching
+from siameseduo.learning.method import Floats, State
+from siameseduo.names import matches
+from siameseduo.settings import Settings
+from siameseduo.signals.trends import SIGNALS, Trend, points
+from siameseduo.times import format_time, parse_time
+
+_MARKS, _POINTS = 200, 720
+_RECORDS = 300_000  # for each pass of the search, since a person waits
+
+
+def show(view: View, archive: Archive, ask: asks.SourceSpan) -> replies.WholeSource:
+    (start, end), now = _span(view, ask), time.time()
+    known = sources.with_states(view, ask.model, now)
+    unknown: State = {"model": ask.model, "name": ask.source, "state": "not watched", "until": None}
+    source: State = next(
+        (each for each in known if each["name"] == ask.source), unknown | {"events": []}
+    )
+    past = [
+        kept
+        for kept in view.kept(ask.model).values()
+        if kept.event.source == ask.source
+        and kept.status != "near miss"
+        and kept.event.since <= end
+        and (kept.closed or end) >= start
+    ]
+    ranges = [
+        (id, item)
+        for id, item in view.ranges(ask.model).items()
+        if item.source == ask.source and item.label and item.start <= end and item.end >= start
+    ]
+    wholes = {id for id, _ in ranges} | {kept.event.id for kept in past}
+    labels = [
+        example
+        for held in archive.examples().values()
+        if (example := held.example).source == ask.source
+        and example.label
+        and start <= example.timestamp <= end
+        and example.id.rpartition("#")[0] not in wholes
+    ]
+    past.sort(key=lambda kept: -kept.event.timestamp)
+    ranges.sort(key=lambda pair: -pair[1].start)
+    labels.sort(key=lambda example: -example.timestamp)
+    mutes = sources.mutes_of(view, ask.model, now)
+    return replies.WholeSource.model_validate(
+        source
+        | {
+            "start": format_time(start),
+            "end": format_time(end),
+            "mutes": [mute for mute in mutes if matches(ask.source, mute["source"])],
+            "past": [events.listed(view, kept) for kept in past[:_MARKS]],
+            "ranges": [overview.range_shown(*pair) for pair in ranges[:_MARKS]],
+            "labels": [example.message() for example in labels[:_MARKS]],
+            "left_out": sum(len(each[_MARKS:]) for each in (past, ranges, labels)),
+        }
+    )
+
+
+def signals(
+    settings: Settings, admin: AdminClient, view: View, ask: asks.SignalSearch
+) -> replies.Signals:
+    (start, end), schema = _span(view, ask), view.heading(ask.model).schema
+    names = schema.fields.names if schema else ()
+    wanted = [at for at, name in enumerate(names) if ask.signal.casefold() in name.casefold()]
+    blamed = {
+        signal.name
+        for kept in view.kept(ask.model).values()
+        if kept.event.source == ask.source
+        for signal in kept.event.signals
+    }
+    columns = sorted(sorted(wanted, key=lambda at: names[at] not in blamed)[:SIGNALS])
+    reader = FeatureReader(settings.for_model(ask.model), schema)
+    times, rows = list[float](), list[Floats]([np.empty((0, len(columns)))])
+    with searching(admin, settings, Wanted(ask.model, ask.source, start, end), _RECORDS) as search:
+        found = chain.from_iterable(search.readings() if columns else ())
+        inside = reader.in_order(each for each in found if start <= each.time <= end)
+        for batch, is_last in batches(inside):
+            if (parsed := reader.signals(batch, is_last)).readings:
+                times += [reading.time for reading in parsed.readings]
+                rows.append(parsed.matrix[:, columns])
+    shown = thinned(np.array(times), np.vstack(rows))
+    trend = Trend(b"".join(points(shown[0].tolist(), shown[1])), columns).message(names)
+    span = {"start": format_time(start), "end": format_time(end), "sampled": search.sampled}
+    return replies.Signals.model_validate(
+        span | {"trend": trend, "more_signals": len(wanted) - len(columns)}
+    )
+
+
+def thinned(times: Floats, values: Floats, most: int = _POINTS) -> tuple[Floats, Floats]:
+    """In time order. Each stretch keeps its lowest and its highest value, so no spike is lost.
+
+    >>> thinned(np.arange(8.0), np.array([[1, 1, 9, 1, 1, 0, 1, 1.0]]).T, 4)[1].ravel().tolist()
+    [1.0, 9.0, 0.0, 1.0]
+    """
+    order = np.argsort(times, kind="stable")
+    times, values = times[order], np.where(np.isfinite(values), values, np.nan)[order]
+    if len(times) <= most:
+        return times, values
+    edges = np.linspace(0, len(times), most // 2 + 1).astype(int)
+    low, high = (each.reduceat(values, edges[:-1]) for each in (np.fmin, np.fmax))
+    falls = (values[edges[:-1]] > values[edges[1:] - 1])[:, None]
+    pairs = np.where(falls, np.stack([high, low], 1), np.stack([low, high], 1))
+    ends = np.stack([times[edges[:-1]], times[edges[1:] - 1]], 1)
+    return ends.ravel(), pairs.reshape(-1, values.shape[1])
+
+
+def _span(view: View, ask: asks.SourceSpan) -> tuple[float, float]:
+    length, record = 3600 * ask.hours, view.sources(view.chosen(ask.model)[0]).get(ask.source)
+    if ask.to:
+        end = parse_time(ask.to, "to")
+    elif record:
+        # Readings have come since the checkpoint.
+        end = max(record.time, view.latest_time(ask.model, ask.source) or 0) + min(300, length / 10)
+    else:
+        raise RefusalError(404, f"model {ask.model!r} watches no source {ask.source!r}")
+    return end - length, end

@@ -1,0 +1,1 @@
+"""What the console reads from Kafka, and its one way to write there."""

@@ -1,0 +1,148 @@
+"""The models as the followed state has them. A part is unpacked again only once it has changed."""
+
+import reprlib
+import time
+from collections.abc import Callable, Iterable
+from math import isfinite
+from typing import Any, TypeVar
+
+from msgspec import structs
+
+from siameseduo.console.refusal import RefusalError
+from siameseduo.errors import InputError
+from siameseduo.events.kept import KEPT, KeptEvent
+from siameseduo.events.mutes import MUTES, Mutes
+from siameseduo.events.updates import SOURCE, SourceRecord
+from siameseduo.kafka.state.chunks import LAYOUT, LOST
+from siameseduo.kafka.state.follower import StateFollower
+from siameseduo.kafka.state.heartbeats import running_workers, why_blind
+from siameseduo.kafka.state.journal import home
+from siameseduo.messages.outputs import Event
+from siameseduo.model.blindness import Blindness
+from siameseduo.model.labels.ranges import RANGE, StoredRange
+from siameseduo.model.parts import LEDGER, WEIGHTS, Ledger, Published
+from siameseduo.model.queries.log import LOGGED, LoggedReading
+from siameseduo.monitor.pages import PAGE
+from siameseduo.settings import Settings
+from siameseduo.storage.parts import Part, T
+
+Digest = TypeVar("Digest")
+
+
+class View:
+    def __init__(self, follower: StateFollower) -> None:
+        self.follower = follower
+        self._digests: dict[tuple[str, str], dict[str, tuple[bytes, Any]]] = {}
+
+    def names(self) -> list[str]:
+        follower = self.follower
+        names = {
+            name
+            for name in follower.models()
+            if follower.packed(name, WEIGHTS) and follower.packed(name, LEDGER)
+        }
+        for key in list(self._digests):
+            if key[0] not in names:
+                self._digests.pop(key, None)
+        return sorted(names)
+
+    def chosen(self, model: str | None) -> list[str]:
+        names = self.names()
+        if model is not None and model not in names:
+            raise RefusalError(404, f"there is no model {model!r}, of {reprlib.repr(names)}")
+        return names if model is None else [model]
+
+    def ledger(self, model: str) -> Ledger:
+        return self._single(model, LEDGER, lambda ledger: ledger)
+
+    def heading(self, model: str) -> Published:
+        """Less its weights."""
+        return self._single(model, WEIGHTS, lambda whole: structs.replace(whole, weights={}))
+
+    def blindness(self, settings: Settings, names: Iterable[str]) -> dict[str, list[Blindness]]:
+        """Of each of these models."""
+        workers, found = running_workers(self.follower.own, time.time()), {}
+        for name in names:
+            try:
+                heading = self.heading(name)
+            except RefusalError:
+                heading = None
+            except InputError as error:
+                found[name] = [Blindness("cannot_open", str(error))]
+                continue
+            lost = bool(self.follower.packed(name, LOST))
+            found[name] = why_blind(name, heading, lost, workers, settings)
+        return found
+
+    def lost(self) -> list[str]:
+        return [name for name in self.follower.models() if self.follower.packed(name, LOST)]
+
+    def partition(self, model: str) -> int:
+        if LAYOUT not in self.follower.own:
+            raise RefusalError(503, "this worker is still reading the state")
+        return home(model, LAYOUT.read(self.follower.own[LAYOUT]).partitions)
+
+    def open_queries(self, model: str) -> dict[str, LoggedReading]:
+        found = self._each(model, LOGGED, lambda logged: logged if logged.question else None)
+        return {id: logged for id, logged in found.items() if logged}
+
+    def open_events(self, model: str) -> list[Event]:
+        return [event for each in self.sources(model).values() for event in each.events.values()]
+
+    def sources(self, model: str) -> dict[str, SourceRecord]:
+        return self._each(model, SOURCE, lambda record: record)
+
+    def kept(self, model: str) -> dict[str, KeptEvent]:
+        """Without their evidence, but for the signatures of those that were reviewed."""
+
+        def digest(whole: KeptEvent) -> KeptEvent:
+            signatures = whole.signatures if whole.verdict else []
+            return structs.replace(whole, trend=None, examples=[], signatures=signatures)
+
+        return self._each(model, KEPT, digest)
+
+    def mutes(self, model: str) -> Mutes:
+        return self.follower.part(model, MUTES) or Mutes()
+
+    def warming(self, model: str) -> dict[str, float]:
+        return {name: at for page in self._pages(model).values() for name, at in page[1].items()}
+
+    def latest_time(self, model: str, source: str) -> float | None:
+        """Of the source's readings, at its last checkpoint."""
+        packed = self.follower.pages(model)
+        times = [
+            each.state.condition.spoke
+            for name, (names, _) in self._pages(model).items()
+            if source in names and PAGE + name in packed
+            for each in PAGE.read(packed[PAGE + name]).sources()
+            if each.name == source and each.state.condition
+        ]
+        return max(filter(isfinite, times), default=None)
+
+    def ranges(self, model: str) -> dict[str, StoredRange]:
+        """Without their readings."""
+        return self._each(model, RANGE, lambda whole: structs.replace(whole, sample=[]))
+
+    def _pages(self, model: str) -> dict[str, tuple[list[str], dict[str, float]]]:
+        return self._digested(
+            model, PAGE, self.follower.pages(model), lambda p: (p.names, p.warming)
+        )
+
+    def _single(self, model: str, kind: Part[T], digest: Callable[[T], Digest]) -> Digest:
+        if (data := self.follower.packed(model, kind)) is None:
+            raise RefusalError(404, f"there is no model {model!r}")
+        return self._digested(model, kind, {kind: data}, digest)[""]
+
+    def _each(self, model: str, kind: Part[T], digest: Callable[[T], Digest]) -> dict[str, Digest]:
+        parts = {p: data for p, data in self.follower.parts(model).items() if p.startswith(kind)}
+        return self._digested(model, kind, parts, digest)
+
+    def _digested(
+        self, model: str, kind: Part[T], parts: dict[str, bytes], digest: Callable[[T], Digest]
+    ) -> dict[str, Digest]:
+        earlier, fresh = self._digests.get((model, kind), {}), {}
+        for part, data in parts.items():
+            known = earlier.get(part)
+            fresh[part] = known if known and known[0] is data else (data, digest(kind.read(data)))
+        self._digests[model, kind] = fresh
+        return {part.removeprefix(kind): digested for part, (_, digested) in fresh.items()}

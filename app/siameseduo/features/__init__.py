@@ -1,1 +1,0 @@
-"""From readings to rows: schema, clock, joins, windows and baselines."""

@@ -1,0 +1,1 @@
+"""The cluster as any program meets it: clients, topics, sending and dead letters."""

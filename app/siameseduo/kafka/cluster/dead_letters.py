@@ -1,0 +1,65 @@
+"""Dead letters: the original key and bytes, with Kafka Connect's error headers."""
+
+from dataclasses import dataclass
+
+from siameseduo.kafka.cluster.clients import VALUE_BYTES
+from siameseduo.messages.records import Record
+
+PREFIX = "__connect.errors."
+_CAUSE_LENGTH = 1000
+_KEPT_WHEN_CUT = 10_000
+
+Headers = list[tuple[str, str | bytes | None]]
+
+
+@dataclass(frozen=True)
+class DeadLetter:
+    key: bytes | None
+    value: bytes | None
+    headers: Headers
+
+
+@dataclass(frozen=True)
+class Letter:
+    """A dead letter as it is read back."""
+
+    stored: Record  # on the dead letters' topic
+    original: Record
+    cause: str
+    is_cut: bool
+
+
+def dead_letter(record: Record, cause: str, stage: str) -> DeadLetter:
+    """A record too large to send again is cut. Its headers still say where the whole one is."""
+    key, value = record.key, record.value
+    own: Headers = [header for header in record.headers if not header[0].startswith(PREFIX)]
+    size = len(key or b"") + len(value or b"") + sum(len(k) * 4 + len(v or b"") + 8 for k, v in own)
+    facts = {
+        "topic": record.topic,
+        "partition": record.partition,
+        "offset": record.offset,
+        "timestamp": record.timestamp,
+        "stage": stage,
+        "exception.message": cause[:_CAUSE_LENGTH],
+    }
+    if size > VALUE_BYTES:
+        key, value, own = key and key[:_KEPT_WHEN_CUT], value and value[:_KEPT_WHEN_CUT], []
+        facts["truncated"] = "true"
+    added = [(PREFIX + name, str(fact).encode(errors="replace")) for name, fact in facts.items()]
+    return DeadLetter(key, value, [*own, *added])
+
+
+def open_letter(record: Record) -> Letter | None:
+    """None for a record that is not a dead letter."""
+    facts = {
+        name.removeprefix(PREFIX): (value or b"").decode(errors="replace")
+        for name, value in record.headers
+        if name.startswith(PREFIX)
+    }
+    headers = [header for header in record.headers if not header[0].startswith(PREFIX)]
+    try:
+        place = facts["topic"], int(facts["partition"]), int(facts["offset"])
+        original = Record(*place, int(facts["timestamp"]), record.key, record.value, headers)
+        return Letter(record, original, facts["exception.message"], "truncated" in facts)
+    except (KeyError, ValueError):
+        return None

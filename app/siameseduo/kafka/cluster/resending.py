@@ -1,0 +1,126 @@
+"""Dead letters as a queue: those that wait, and sending them again.
+
+A consumer group's offsets mark how far the queue has been dealt with.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
+
+from confluent_kafka import Consumer, TopicPartition
+
+from siameseduo.checks.classifier.reader import FeatureReader
+from siameseduo.errors import InputError
+from siameseduo.kafka.cluster.clients import (
+    SIGNAL_ENDS,
+    TIMEOUT,
+    Place,
+    as_broker_error,
+    consumer,
+    read_spans,
+    unread_spans,
+)
+from siameseduo.kafka.cluster.dead_letters import Letter, open_letter
+from siameseduo.kafka.cluster.sending import Outgoing, send_all
+from siameseduo.messages.labels import Label, RangeLabel, change_in, decode_label
+from siameseduo.messages.readings import ReadingDecoder
+from siameseduo.messages.records import Record
+from siameseduo.model.labels.classes import Classes
+from siameseduo.settings import Settings
+from siameseduo.signals.schema import Schema
+
+
+@contextmanager
+def _group(settings: Settings) -> Iterator[Consumer]:
+    name = f"{settings.name}.dead-letters"
+    with (
+        closing(consumer(settings, {"group.id": name})) as group,
+        as_broker_error(f"use the group {name}"),
+    ):
+        yield group
+
+
+def waiting_spans(settings: Settings, timeout: float = TIMEOUT) -> dict[Place, range]:
+    """The offsets of those not yet sent again."""
+    with _group(settings) as group:
+        return unread_spans(group, settings.topics.dead_letters, timeout)
+
+
+def read_letters(settings: Settings, spans: Mapping[Place, range]) -> Iterator[Letter]:
+    """Records that are not dead letters are passed over."""
+    if not any(spans.values()):
+        return
+    with closing(consumer(settings, SIGNAL_ENDS)) as reader:
+        for records in read_spans(reader, spans):
+            yield from filter(None, map(open_letter, records))
+
+
+def waiting_letters(settings: Settings) -> Iterator[Letter]:
+    return read_letters(settings, waiting_spans(settings))
+
+
+class Checker:
+    """Tells whether a worker with these settings would still refuse a letter."""
+
+    def __init__(self, settings: Settings, schemas: Mapping[str, Schema]) -> None:
+        self._settings, self._schemas = settings, schemas
+        self._decoder = ReadingDecoder(settings.input)
+        self._readers: dict[str, FeatureReader] = {}
+
+    def cause(self, letter: Letter) -> str | None:
+        if letter.is_cut:
+            return "it was too large to keep whole"
+        if letter.original.value is None:  # sent again, it would delete its key's later value
+            return "it is a tombstone"
+        try:
+            if letter.original.topic == self._settings.topics.labels:
+                self._check_label(letter.original)
+            else:
+                self._check_readings(letter.original)
+        except InputError as error:
+            return str(error)
+        return None
+
+    def _check_label(self, record: Record) -> None:
+        label = change_in(decode_label(record))
+        settings = self._settings.for_model(label.model)
+        if isinstance(label, Label) and label.features is not None:
+            schema = self._schemas.get(label.model) or Schema.infer(label.features, settings)
+            schema.vector(label.features)
+        if isinstance(label, Label | RangeLabel) and label.label is not None:
+            Classes(settings.classes).admit(label.label)
+
+    def _check_readings(self, record: Record) -> None:
+        readings, refusals = self._decoder.decode([record])
+        for _, cause in refusals:
+            raise InputError(cause)
+        for reading in readings:
+            if reading.model not in self._readers:
+                own = self._settings.for_model(reading.model), self._schemas.get(reading.model)
+                self._readers[reading.model] = FeatureReader(*own)
+            for _, cause in self._readers[reading.model].signals([reading]).refused:
+                raise InputError(cause)
+
+
+def resend(settings: Settings, chosen: set[tuple[int, int]]) -> None:
+    """Send the letters at these (partition, offset)s back to where they came from.
+
+    1. Send them, and copy each letter that was passed over to the back of the queue.
+    2. Once all of that is acknowledged, commit. A crash before it repeats, and loses nothing.
+    """
+    last = dict(sorted(chosen))
+    if not last:
+        return
+
+    def messages() -> Iterator[Outgoing]:
+        for letter in waiting_letters(settings):
+            stored = letter.stored
+            if stored.offset <= last.get(stored.partition, -1):
+                sent = letter.original if (stored.partition, stored.offset) in chosen else stored
+                place = sent.partition, max(sent.timestamp, 0)
+                yield Outgoing(sent.topic, sent.key, sent.value, list(sent.headers), *place)
+
+    send_all(settings, messages())
+    topic = settings.topics.dead_letters
+    with _group(settings) as group:
+        offsets = [TopicPartition(topic, number, offset + 1) for number, offset in last.items()]
+        group.commit(offsets=offsets, asynchronous=False)

@@ -1,0 +1,1 @@
+"""Finding readings in the input topics, from outside the score agent."""

@@ -1,0 +1,1 @@
+"""How models are stored in the journal, state and examples topics."""

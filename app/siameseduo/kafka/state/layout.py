@@ -1,0 +1,81 @@
+"""How many partitions the models are spread over, and which release's workers may serve them.
+
+Workers of two formats never share the work, since the older would misread what the newer stores.
+Each reads the layout as it starts, and refuses one of a later format.
+"""
+
+import logging
+from collections.abc import Iterator
+
+import orjson
+from confluent_kafka.admin import AdminClient
+
+from siameseduo.errors import BrokerError
+from siameseduo.kafka.cluster.clients import TIMEOUT, as_broker_error, partition_numbers, read_topic
+from siameseduo.kafka.cluster.sending import Outgoing, send_all
+from siameseduo.kafka.cluster.topics import INTERNAL
+from siameseduo.kafka.state.chunks import LAYOUT, LOST, Partitioning, Parts, chunks
+from siameseduo.settings import Settings
+from siameseduo.storage.packing import FORMAT, pack
+
+log = logging.getLogger(__name__)
+
+NOT_UPGRADED = "the workers of an earlier release have yet to hand over: try again when they have"
+
+
+def settle_layout(admin: AdminClient, settings: Settings, own: Parts) -> int:
+    """The count in use, given the state's own parts. Partitions added since are left idle.
+
+    Were the count to change, a model's labels would go to an owner without its state.
+    """
+    names = [getattr(settings.topics, role) for role in INTERNAL]
+    sizes = {name: len(partition_numbers(admin, name)) for name in names}
+    if LAYOUT not in own:
+        send_all(settings, _lost_models(settings))
+        _write(settings, own, min(sizes.values()))
+    count = LAYOUT.read(own[LAYOUT], f"the topic {settings.topics.state}").partitions
+    for name, size in sizes.items():
+        if size < count:
+            raise BrokerError(f"topic {name} has {size} partitions, but the models need {count}")
+        if size > count:
+            log.warning(
+                "topic %s has %d partitions; models stay on the first %d", name, size, count
+            )
+    return count
+
+
+def is_upgraded(own: Parts) -> bool:
+    return (layout := LAYOUT.one_in(own)) is None or layout.format == FORMAT
+
+
+def upgrade(admin: AdminClient, settings: Settings, own: Parts) -> bool:
+    """Keep earlier releases out from now on. False, with nothing changed, while any still runs."""
+    if is_upgraded(own):
+        return True
+    with as_broker_error(f"look up the group {settings.name}"):
+        groups = admin.describe_consumer_groups([settings.name], request_timeout=TIMEOUT)
+        if groups[settings.name].result().members:
+            return False
+    _write(settings, own, LAYOUT.read(own[LAYOUT]).partitions)
+    return True
+
+
+def _write(settings: Settings, own: Parts, partitions: int) -> None:
+    data, topic = pack(Partitioning(partitions, FORMAT)), settings.topics.state
+    send_all(
+        settings, (Outgoing(topic, **vars(c), partition=0) for c in chunks(None, LAYOUT, data))
+    )
+    own[LAYOUT] = data
+
+
+def _lost_models(settings: Settings) -> Iterator[Outgoing]:
+    """The state is new. So any model that has examples has lost its own."""
+    kept = {
+        r.key: (r.partition, bool(r.value)) for r in read_topic(settings, settings.topics.examples)
+    }
+    homes = {orjson.loads(key)[0]: home for key, (home, stands) in kept.items() if key and stands}
+    homes.pop(None, None)  # histories and versions
+    for model, home in homes.items():
+        log.error("model %r has examples and no state: run `siameseduo model rebuild`", model)
+        for chunk in chunks(model, LOST, pack({})):
+            yield Outgoing(settings.topics.state, **vars(chunk), partition=home)

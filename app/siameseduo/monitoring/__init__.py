@@ -1,1 +1,0 @@
-"""What is kept for each source, and the events that come of it."""

@@ -1,0 +1,1 @@
+"""A source's signals: their names, kinds, rates, clocks and recent trends."""

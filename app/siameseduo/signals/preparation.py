@@ -1,0 +1,209 @@
+"""What comes before a reading's fields are taken: aliases, rates and alignment.
+
+All of it goes by name, so a source's state outlives a change of the model's features.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from math import isfinite, isnan
+from typing import Any
+
+from msgspec import Struct, field
+
+from siameseduo.errors import InputError
+from siameseduo.limits import FIELDS, NAME_LENGTH
+from siameseduo.messages.quality import without_bad
+from siameseduo.messages.records import Reading
+from siameseduo.messages.sessions import Birth, Changes, Death
+from siameseduo.messages.shapes import Numbers
+from siameseduo.messages.values import RATE, number
+from siameseduo.settings.model import ModelSettings
+from siameseduo.signals import totals
+from siameseduo.signals.alignment import Aligner, OpenRows, PreparedReading
+from siameseduo.signals.fields import fields_of, is_counter
+from siameseduo.signals.schema import Schema
+from siameseduo.signals.totals import Total
+
+_ROWS_TO_SEE = 3  # before the features are fixed, since the first may be a part of one
+_NUMBERS, _SCALARS, _ENTRY_BYTES = (float, int), (float, str, int, bool), 120
+
+Refused = list[tuple[Reading, str]]
+
+
+class SourceValues(Struct, array_like=True, gc=False):
+    """One source's."""
+
+    open: OpenRows = field(default_factory=OpenRows)
+    totals: dict[str, Total] = {}
+    declared: dict[str, tuple[str, int]] = {}  # by its birth
+    session: int | None = None
+    is_dead: bool = False
+    born: float = 0.0
+
+    def size(self) -> int:
+        entries = sum(len(row.values) for row in self.open.rows) + len(self.open.held)
+        return _ENTRY_BYTES * (entries + len(self.totals) + len(self.declared))
+
+
+# Each source whose name starts with this text.
+Under = Callable[[str], Iterable[tuple[str, SourceValues]]]
+
+
+class Preparer:
+    """One model's. With `align`, it fixes the schema if there is none."""
+
+    def __init__(
+        self, settings: ModelSettings, schema: Schema | None, counts: Counter[str]
+    ) -> None:
+        self._settings = settings = schema.applied_to(settings) if schema else settings
+        self.is_needed = bool(settings.align or settings.counters)
+        self._aligner = Aligner(settings.align, settings.join, counts) if settings.align else None
+        self.others: dict[str, Any] = {}  # fields that are no features, with a value of each
+        self._first_values: dict[str, Any] = {}
+        self._follow(schema)
+
+    @property
+    def aligns(self) -> bool:
+        return self._aligner is not None
+
+    def take(
+        self, readings: Sequence[Reading], sources: Sequence[SourceValues], under: Under
+    ) -> tuple[list[Reading], Refused]:
+        aligner, refused = self._aligner, Refused()
+        made = aligner.made if aligner else []
+        for reading, own in zip(readings, sources, strict=True):
+            values: Any = reading.features
+            if type(values) is Numbers:
+                values = values.as_dict()
+            if type(values) is dict and len(values) == 1 and aligner and self.schema:
+                [(name, value)] = values.items()  # the usual message, quickly
+                if name in self._plain and type(value) in _SCALARS:
+                    aligner.add(own.open, reading, values)
+                    continue
+            try:
+                if isinstance(values, Changes):
+                    values = self._named(reading, values, own, under, refused)
+                if not (aligner or isinstance(values, dict)):
+                    made.append(reading)
+                    continue
+                values = self._with_rates(self._flat(values), reading.time, own)
+                if aligner:
+                    self._align(aligner, reading, values, own)
+                else:
+                    about = reading.id, reading.model, reading.source, reading.time
+                    made.append(PreparedReading(*about, values, reading.record, reading))
+            except InputError as error:
+                refused.append((reading, str(error)))
+        return self._take_made() if aligner else made, refused
+
+    def close(self, model: str, source: str, own: SourceValues, force: bool) -> list[Reading]:
+        """Its open rows, when no more is coming for them. Raises if no field is a feature."""
+        if self._aligner and own.open.is_waiting:
+            if self.schema is None and (force or self._settings.include):
+                self._fix_schema(own)
+            if self.schema:
+                self._aligner.close(own.open, own.open.rows, Reading("", model, source, 0, ()))
+        return self._take_made()
+
+    def _take_made(self) -> list[Reading]:
+        made = list(self._aligner.made) if self._aligner else []
+        if self._aligner:
+            self._aligner.made.clear()
+        return made
+
+    def _follow(self, schema: Schema | None) -> None:
+        self.schema = schema
+        self._wanted = frozenset(schema.fields.names if schema else ())
+        self._counters = frozenset(schema.counters if schema else ())
+        self._plain = self._wanted - self._counters
+        if self._aligner:
+            self._aligner.signals = self._wanted
+
+    def _flat(self, values: Any) -> dict[str, Any]:
+        if type(values) is dict and len(values) == 1:
+            [(name, value)] = values.items()
+            if type(value) in _SCALARS and type(name) is str and len(name) <= NAME_LENGTH:
+                return {name: value}
+        return without_bad(fields_of(values), self.schema.flags if self.schema else ())
+
+    def _named(
+        self, reading: Reading, values: Changes, own: SourceValues, under: Under, refused: Refused
+    ) -> dict[str, Any]:
+        if isinstance(values, Birth):
+            self._forget_values(reading, own)
+            own.declared, own.session = dict(values.declared), values.session
+            own.born = reading.time
+        # The broker may announce an old session's death after the new one's birth.
+        if not isinstance(values, Death):
+            own.is_dead = False
+        elif None in (values.session, own.session) or values.session == own.session:
+            devices = under(f"{reading.source}/") if reading.source.count("/") == 1 else ()
+            for name, each in [(reading.source, own), *devices]:
+                self._forget_values(Reading("", reading.model, name, 0, (), reading.record), each)
+                each.is_dead = True
+        named, unknown = values.named(own.declared)
+        if unknown:
+            cause = f"no birth of {reading.source!r} has named the alias {unknown!r}"
+            refused.append((reading, f"{cause}: ask its node for a rebirth"))
+        return named
+
+    def _forget_values(self, by: Reading, own: SourceValues) -> None:
+        if self._aligner and self.schema:
+            self._aligner.close(own.open, own.open.rows, by)
+            own.open = OpenRows()
+
+    def _with_rates(self, values: dict[str, Any], time: float, own: SourceValues) -> dict[str, Any]:
+        counters = [name for name in values if name in self._counters]
+        if self.schema is None:
+            counters = [name for name in values if is_counter(name, self._settings)]
+        for name in counters:
+            given = values[name] if name in self._wanted else values.pop(name)
+            value = self._total(given)
+            rate: float | str | None = None
+            if value is None or not isfinite(value):
+                rate = given if isinstance(given, str) else None  # to be counted
+            elif total := own.totals.get(name):
+                rate = None if isnan(rise := totals.rate(total, value, time)) else rise
+            elif len(own.totals) < FIELDS:
+                own.totals[name] = Total(value, time)
+            values[name + RATE] = rate
+        return values
+
+    def _total(self, given: Any) -> float | None:
+        missing, value = self._settings.missing, number(given)
+        return None if missing and (given in missing or value in map(number, missing)) else value
+
+    def _align(
+        self, aligner: Aligner, reading: Reading, values: dict[str, Any], own: SourceValues
+    ) -> None:
+        if self.schema is None:
+            _add_first(self._first_values, values)
+            if len(self._first_values) > FIELDS:
+                self._first_values.clear()
+                raise InputError(f"the messages have more fields than the limit of {FIELDS}")
+        elif not values.keys() <= self._wanted:
+            self.others |= {name: v for name, v in values.items() if name not in self._wanted}
+            values = {name: v for name, v in values.items() if name in self._wanted}
+        if values:
+            aligner.add(own.open, reading, values)
+        if self.schema is None and len(own.open.rows) >= _ROWS_TO_SEE:
+            try:
+                self._fix_schema(own)
+            except InputError:
+                del own.open.rows[0]
+                raise
+            aligner.close_before(own.open, own.open.rows[-1], reading)
+
+    def _fix_schema(self, own: SourceValues) -> None:
+        for row in own.open.rows:  # they may be from before a restart
+            _add_first(self._first_values, row.values)
+        first, time = self._first_values, own.open.rows[0].time
+        self._follow(Schema.for_readings(first, self._settings, time))
+        self._first_values = {}
+
+
+def _add_first(first: dict[str, Any], values: dict[str, Any]) -> None:
+    """A number tells more of a field than a word, which may stand in for one."""
+    for name, value in values.items():
+        if first.get(name) is None or (type(first[name]) is str and type(value) in _NUMBERS):
+            first[name] = value

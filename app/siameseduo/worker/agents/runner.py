@@ -1,0 +1,219 @@
+"""Runs the three agents, and commits what the score and label agents have read."""
+
+import asyncio
+import logging
+import time
+from collections.abc import AsyncIterable, Awaitable, Callable
+from math import inf
+from typing import Any
+
+from siameseduo.worker.agents.label import LabelAgent
+from siameseduo.worker.agents.learn import LearnAgent
+from siameseduo.worker.agents.score import ScoreAgent
+from siameseduo.worker.context import WorkerContext
+from siameseduo.worker.faust_internals import Fetch, Fetched, GroupApp, Partition
+
+log = logging.getLogger(__name__)
+
+_TICK = 0.02
+_COMMIT_EVERY = 5.0
+_CHECKPOINT_BYTES_A_SECOND, _LONGEST_CHECKPOINT_GAP = 500_000, 60.0
+JOINING = "joining the consumer group"
+
+
+class Agents:
+    def __init__(
+        self,
+        app: GroupApp,
+        context: WorkerContext,
+        scorer: ScoreAgent,
+        labeller: LabelAgent,
+        homes: int,
+    ) -> None:
+        self._app, self._context, self._homes, self._topics = (
+            app,
+            context,
+            homes,
+            context.settings.topics,
+        )
+        self._scorer, self._labeller = scorer, labeller
+        self._feed, self._models = scorer.feed, scorer.models
+        self._owners: dict[int, LearnAgent] = {}
+        self._committed: dict[Partition, int] = {}
+        self._checkpointed: dict[Partition, int] = {}
+        self._listening: dict[str, Callable[[Partition], bool]] = {}  # agents between fetches
+        self._member_at = self._next_checkpoint = -inf
+        self._stopping = False
+        self._failure: BaseException | None = None
+
+        self._agent("score", scorer.feed.wants, scorer.handle)
+        self._agent("label", lambda partition: partition[0] == self._topics.labels, labeller.handle)
+        self._agent("learn", self._owner_wants, self._learn)
+        app.on_partitions_revoked.connect(self._revoked)  # type: ignore[arg-type]
+        app.on_partitions_assigned.connect(self._assigned)  # type: ignore[arg-type]
+
+    async def run(self) -> None:
+        """Report and commit until cancelled. Raises whatever must end the worker."""
+        health, next_look, next_commit = self._context.health, 0.0, 0.0
+        between_commits = min(_COMMIT_EVERY, self._context.settings.stall_timeout / 20)
+        health.progress("writing to Kafka")
+        health.progress("fetching from Kafka")
+        while True:
+            await asyncio.sleep(_TICK)
+            owners = (owner.failure for owner in self._owners.values())
+            for failure in filter(None, (self._failure, self._app.crash_cause, *owners)):
+                raise failure
+            self._models.report()
+            if time.monotonic() < next_look:
+                continue
+            next_look = time.monotonic() + 1
+            await self._app.check_group()
+            if self._is_fetching():
+                health.progress("fetching from Kafka")
+            asked = time.monotonic()
+            if self._models.needs_order and await asyncio.to_thread(self._app.is_member):
+                self._member_at = asked
+            if time.monotonic() >= next_commit and await self.commit():
+                next_commit = time.monotonic() + between_commits
+
+    async def commit(self, timeout: float = 3.0, handing_over: bool = False) -> bool:
+        """Commit offsets only once the broker has all that came of them.
+
+        1. Send the reports, and wait until the broker has them and the predictions.
+        2. Write the sources that changed, and wait again.
+        3. Commit the offsets.
+        """
+        async with self._scorer.sending:
+            # 1
+            self._models.report(everything=True)
+            offsets, readings = self.positions(), self._feed.handled
+            if not await self._context.outbox.acknowledged(timeout):
+                return False
+            # 2
+            if self._checkpoint(readings, handing_over):
+                self._checkpointed = readings
+                if not await self._context.outbox.acknowledged(timeout):
+                    return False  # a large one takes longer, and the next commit covers it
+            offsets = {key: offset for key, offset in offsets.items() if key not in readings}
+            offsets |= {k: at for k, at in self._checkpointed.items() if at <= readings.get(k, -1)}
+        # 3
+        self._context.health.progress("writing to Kafka")
+        moved = {
+            key: offset for key, offset in offsets.items() if self._committed.get(key) != offset
+        }
+        try:
+            committed = await asyncio.wait_for(self._app.commit_offsets(moved), timeout)
+        except TimeoutError:
+            return False
+        if committed:
+            self._committed |= moved
+        return committed
+
+    async def stop(self) -> None:
+        self._stopping = True
+        for owner in self._owners.values():
+            owner.stop()
+        for owner in list(self._owners.values()):
+            await asyncio.to_thread(owner.join, 5)
+        if self._failure is None:
+            await self.commit(handing_over=True)
+        self._labeller.interrupt()
+
+    def _checkpoint(self, handled: dict[Partition, int], handing_over: bool) -> bool:
+        """Whether the stored sources now reflect these offsets."""
+        now = time.monotonic()
+        if not self._feed.is_restored:
+            return False
+        if self._models.needs_order:
+            # A worker back from a long pause must not overwrite what its successor has stored.
+            is_member = now - self._member_at < self._context.settings.session_timeout
+            if not is_member or (now < self._next_checkpoint and not handing_over):
+                return False
+        read = {f"{topic}:{number}": (at, time.time()) for (topic, number), at in handled.items()}
+        size = self._models.checkpoint(read, everything=handing_over)
+        self._next_checkpoint = now + min(
+            size / _CHECKPOINT_BYTES_A_SECOND, _LONGEST_CHECKPOINT_GAP
+        )
+        return True
+
+    def _is_fetching(self) -> bool:
+        """Or has no need to: a partition is not fetched while its agent is busy."""
+        since, wishes = self._app.seconds_since_fetch(), self._listening.values()
+        if since is not None and since < 2:
+            return True
+        wanted = any(wish(partition) for wish in wishes for partition in self._app.assigned())
+        return self._context.settled.is_set() and not wanted
+
+    def _agent(
+        self,
+        name: str,
+        wanted: Callable[[Partition], bool],
+        handle: Callable[[Fetched], Awaitable[None]],
+    ) -> None:
+        async def agent(fetches: AsyncIterable[Fetched]) -> None:
+            try:
+                async for fetch in fetches:
+                    if self._stopping or self._failure:
+                        break
+                    del self._listening[name]
+                    await handle(fetch)
+                    await self._context.outbox.room()
+                    self._listening[name] = wanted
+            except BaseException as error:
+                # Faust would restart the agent, and so pass over the fetch that it held.
+                if not self._stopping:
+                    self._failure = self._failure or error
+                if not isinstance(error, Exception):
+                    raise
+            await asyncio.Future()
+
+        self._listening[name] = wanted
+        self._app.agent(self._app.fetches(wanted), name=name)(agent)
+
+    def _owner_wants(self, partition: Partition) -> bool:
+        owner = self._owners.get(partition[1]) if partition[0] == self._topics.journal else None
+        return bool(owner and owner.wants_records and owner.rewinds.empty())
+
+    async def _learn(self, fetch: Fetch) -> None:
+        for number, owner in list(self._owners.items()):
+            if records := fetch.get((self._topics.journal, number)):
+                owner.offer(records)
+            while not owner.rewinds.empty():
+                await self._app.rewind((self._topics.journal, number), owner.rewinds.get())
+
+    def positions(self) -> dict[Partition, int]:
+        """The journal's are committed only for lag monitors: the state has the true ones."""
+        journal = {
+            (self._topics.journal, number): owner.position
+            for number, owner in self._owners.items()
+            if owner.position is not None
+        }
+        return self._feed.handled | self._labeller.handled | journal
+
+    async def _revoked(self, app: Any, revoked: set[Partition], /, **signal: Any) -> None:
+        self._context.settled.clear()
+        self._context.health.waiting(JOINING)
+        if revoked:
+            await self.commit(timeout=1.5, handing_over=True)
+        self._feed.interrupt()
+        self._labeller.interrupt()
+        self._committed, self._checkpointed = {}, {}
+
+    async def _assigned(self, app: Any, assigned: set[Partition], /, **signal: Any) -> None:
+        """An owner that keeps its partition keeps its lease: if that went stale, it is fenced."""
+        if self._stopping:
+            return
+        owned = {n for topic, n in assigned if topic == self._topics.journal and n < self._homes}
+        for number in self._owners.keys() - owned:
+            self._owners.pop(number).stop()
+        for number in owned:
+            if owner := self._owners.get(number):
+                owner.resume()
+            else:
+                self._owners[number] = LearnAgent(number, self._context, self._app.is_member)
+                self._owners[number].start()
+        self._feed.interrupt()
+        self._member_at = time.monotonic()
+        self._context.settled.set()
+        self._context.health.ready(JOINING)
+        log.info("assigned %d partitions; learning on %s", len(assigned), sorted(owned))

@@ -1,0 +1,119 @@
+"""The score agent: from a fetch of readings to predictions and reports."""
+
+import asyncio
+import logging
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import compress
+from typing import Any
+
+from siameseduo.errors import InputError, UnavailableError
+from siameseduo.messages.readings import Reading, ReadingDecoder
+from siameseduo.messages.records import Record, Refusal
+from siameseduo.model.scoring import Scored, Scoring
+from siameseduo.worker.agents.isolation import isolating_failures
+from siameseduo.worker.agents.predictions import encode_predictions
+from siameseduo.worker.context import WorkerContext
+from siameseduo.worker.faust_internals import Fetched
+from siameseduo.worker.serving.feed import ReadingsFeed
+from siameseduo.worker.serving.served_models import FETCHED_REQUESTS, ServedModels, share
+
+log = logging.getLogger(__name__)
+
+_REGISTRY = "waiting for the schema registry"
+
+
+class ScoreAgent:
+    """1. Take the records that may be scored now.
+    2. Decode them.
+    3. Score each model's readings in one call.
+    4. Publish the predictions.
+    5. Report to the models' owners.
+
+    Up to the time before which it has scored all, it closes overdue rows and tells who is silent.
+    """
+
+    def __init__(self, context: WorkerContext, feed: ReadingsFeed, models: ServedModels) -> None:
+        self._context, self._outbox, self._metrics = context, context.outbox, context.metrics
+        self._decoder = ReadingDecoder(context.settings.input, packs=True)
+        self.feed, self.models = feed, models
+        self.sending = asyncio.Lock()  # a commit must see the outbox run empty
+
+    async def handle(self, fetch: Fetched) -> None:
+        if records := await self.feed.take(fetch):  # 1
+            await isolating_failures(self._handle_records, records, "score", self._outbox)
+            self._metrics.tombstones.inc(sum(record.value is None for record in records))
+            oldest = min(batch[0].timestamp for batch in (records, *fetch.values()))
+            self._metrics.latency.observe(max(0, time.time() - oldest / 1000))
+        async with self.sending:
+            if (until := self.feed.scored()) is not None:
+                for model, scoring, rows in self.models.close_overdue(until):
+                    scored = scoring.score_prepared(
+                        rows, time.time(), share(FETCHED_REQUESTS, 1, 12), []
+                    )
+                    self._send(model, scoring, scored)
+                self.models.look_for_silence(until)
+
+    async def _handle_records(self, records: Sequence[Record]) -> None:
+        readings, refusals = await self._decode(records)  # 2
+        by_model: dict[str, list[Reading]] = defaultdict(list)
+        for reading in readings:
+            by_model[reading.model].append(reading)
+        async with self.sending, self._context.turns.scoring():
+            for record, cause in refusals:
+                self._outbox.dead_letter(record, cause, "score")
+            for model, own in by_model.items():  # 3 and 4
+                self._score(model, own, share(FETCHED_REQUESTS, len(by_model), least=12))
+            self.models.report()  # 5
+
+    async def _decode(self, records: Sequence[Record]) -> tuple[list[Reading], list[Refusal]]:
+        if not self._decoder.blocks:
+            return self._decoder.decode(records)
+        while True:
+            try:
+                decoded = await asyncio.to_thread(self._decoder.decode, records)
+            except UnavailableError as error:
+                log.warning("readings are delayed: %s", error)
+                self._context.health.waiting(_REGISTRY)
+                await asyncio.sleep(1)
+            else:
+                self._context.health.ready(_REGISTRY)
+                return decoded
+
+    def _score(self, model: str, readings: Sequence[Reading], most_requests: int) -> None:
+        """A model that cannot be opened does not stop the others."""
+        try:
+            scoring = self.models.scoring(model, now := time.time())
+        except InputError as error:
+            self._refuse([(reading, str(error)) for reading in readings])
+            self.models.drop_if_empty(model)
+            return
+        self._send(model, scoring, scored := scoring.score(readings, now, most_requests))
+        if len(scored.rows.refused) == len(readings):
+            self.models.drop_if_empty(model)
+
+    def _send(self, model: str, scoring: Scoring, scored: Scored) -> None:
+        self._refuse(scored.rows.refused)
+        if not scored.labels:
+            return
+        readings, wanted = scored.rows.readings, scoring.monitor.settings.predictions
+        records: Any = [reading.record for reading in readings]
+        if scoring.reader.preparer.aligns:
+            records = list(map(self._record_of, readings))
+        if wanted == "all":
+            self._outbox.predictions(encode_predictions(model, scored), records)
+        elif wanted == "changes" and any(changed := scored.changes()):
+            values = encode_predictions(model, scored)
+            self._outbox.predictions([*compress(values, changed)], [*compress(records, changed)])
+        self._metrics.readings.labels(self._metrics.series(model)).inc(len(records))
+
+    def _refuse(self, refused: Sequence[tuple[Reading, str]]) -> None:
+        """One record may hold many readings."""
+        for reading, cause in {id(pair[0].record or pair[0]): pair for pair in refused}.values():
+            self._outbox.dead_letter(reading.record or self._record_of(reading), cause, "score")
+
+    def _record_of(self, row: Reading) -> Record:
+        """A row of many records is keyed by its source."""
+        topic, stamp = self._context.settings.topics.readings, int(time.time() * 1000)
+        return Record(topic, 0, 0, stamp, row.source.encode() or None, None)

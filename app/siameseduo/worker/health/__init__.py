@@ -1,0 +1,1 @@
+"""What a worker tells its operators: probes, metrics, lag and logs."""

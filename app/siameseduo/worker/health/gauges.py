@@ -1,0 +1,86 @@
+"""Metrics that are read, not counted: the worker's readiness, and each model's stored state.
+
+Every worker follows every model, so all give the same values for those.
+"""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from siameseduo.console.refusal import RefusalError
+from siameseduo.console.state.view import View
+from siameseduo.errors import InputError
+from siameseduo.learning.method import Insight
+from siameseduo.model.blindness import CAUSES
+from siameseduo.model.summary import counts_shown
+from siameseduo.settings import Settings
+from siameseduo.worker.health.metrics import NAMED_MODELS, OTHER_MODELS
+from siameseduo.worker.health.probes import Health
+
+_EVENT_TYPES = ("anomaly", "fault", "novel", "silent", "frozen")
+
+
+class Gauges(Collector):
+    def __init__(self, view: View, health: Health, settings: Settings) -> None:
+        self._view, self._health, self._settings = view, health, settings
+
+    def collect(self) -> Iterator[Metric]:
+        names = self._view.names()
+        ready = not self._health.unready()
+        yield GaugeMetricFamily("siameseduo_ready", "Whether /readyz answers 200.", ready)
+        if self._view.follower.caught_up:  # until then they would be from the past
+            yield GaugeMetricFamily("siameseduo_models", "Models in the deployment.", len(names))
+            yield from self._of_models(names[:NAMED_MODELS])
+            yield self._blindness(names)
+
+    def _blindness(self, names: list[str]) -> Metric:
+        """Models past the named ones are summed, so that none is blind unseen."""
+        meaning = "Whether a model cannot raise events, for this cause."
+        gauge = GaugeMetricFamily("siameseduo_blind", meaning, labels=("model", "cause"))
+        found_in = self._view.blindness(self._settings, dict.fromkeys([*names, *self._view.lost()]))
+        blind = Counter[tuple[str, str]]()
+        for number, (name, found) in enumerate(found_in.items()):
+            causes = {each.cause for each in found}
+            series = name if number < NAMED_MODELS else OTHER_MODELS
+            blind.update({(series, cause): int(cause in causes) for cause in CAUSES})
+        for labels, count in blind.items():
+            gauge.add_metric(labels, count)
+        return gauge
+
+    def _of_models(self, names: list[str]) -> list[Metric]:
+        def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
+            return GaugeMetricFamily(f"siameseduo_{name}", meaning, labels=("model", *labels))
+
+        version = gauge("model_version", "Rises whenever the weights change.")
+        trained = gauge("model_trained_timestamp_seconds", "When it last learned from a label.")
+        accuracy = gauge("estimated_accuracy", "With its 95% interval's ends.", "value")
+        waiting = gauge("open_queries", "Queries that wait for a label.")
+        tokens = gauge("budget_tokens", "Queries that the budget allows now.")
+        events = gauge("open_events", "Events opened and not closed.", "type")
+        warming = gauge("warming_sources", "Sources that can raise no anomaly yet.")
+        alarms = CounterMetricFamily("siameseduo_drift_alarms", "Drift alarms.", labels=["model"])
+        meaning = "What was left out, set back, held back or forgotten."
+        counts = CounterMetricFamily("siameseduo_irregular", meaning, labels=["model", "what"])
+        for name in names:
+            with suppress(RefusalError, InputError):  # deleted just now, or unreadable
+                ledger = self._view.ledger(name)
+                insight = ledger.insight or Insight()
+                version.add_metric([name], ledger.version)
+                if when := ledger.totals.trained_at:
+                    trained.add_metric([name], when)
+                estimates = insight.accuracy or ()
+                for which, value in zip(("estimate", "low", "high"), estimates, strict=False):
+                    accuracy.add_metric([name, which], value)
+                waiting.add_metric([name], ledger.open_queries)
+                tokens.add_metric([name], ledger.budget.tokens)
+                warming.add_metric([name], len(self._view.warming(name)))
+                alarms.add_metric([name], insight.drift_alarms)
+                for what, count in counts_shown(ledger.counts).items():
+                    counts.add_metric([name, what], count)
+                types = Counter(event.type for event in self._view.open_events(name))
+                for type in _EVENT_TYPES:
+                    events.add_metric([name, type], types[type])
+        return [version, trained, accuracy, waiting, tokens, events, warming, alarms, counts]

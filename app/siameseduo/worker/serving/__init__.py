@@ -1,0 +1,1 @@
+"""What the score agent works on: the next records, the models' scoring halves and checkpoints."""

@@ -1,0 +1,210 @@
+"""Which readings the score agent may take next, and how far it has got."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Collection
+from contextlib import suppress
+from math import inf
+from operator import attrgetter
+
+from confluent_kafka import KafkaException
+from confluent_kafka.admin import AdminClient
+
+from siameseduo.errors import BrokerError
+from siameseduo.kafka.cluster import barriers as repartition
+from siameseduo.kafka.cluster.clients import TIMEOUT
+from siameseduo.kafka.cluster.topic_ids import topic_ids
+from siameseduo.kafka.cluster.topics import INTERNAL, readings_topics
+from siameseduo.kafka.state import journal
+from siameseduo.kafka.state.follower import StateFollower
+from siameseduo.messages.records import Record
+from siameseduo.worker.context import WorkerContext
+from siameseduo.worker.faust_internals import End, Fetched, GroupApp, Partition
+from siameseduo.worker.serving.interleave import Interleaver
+from siameseduo.worker.serving.served_models import Keeps, ServedModels
+
+log = logging.getLogger(__name__)
+
+_RESTORING = "restoring the sources"
+_LOOK_EVERY = 1.0
+_LOOKS_BETWEEN_IDS = 3
+
+
+class ReadingsFeed:
+    """All but `interrupt` and `watch` is called by the score agent, between its batches."""
+
+    def __init__(
+        self,
+        app: GroupApp,
+        context: WorkerContext,
+        models: ServedModels,
+        follower: StateFollower,
+        homes: int,
+    ) -> None:
+        self._app, self._context, self._models = app, context, models
+        self._follower, self._homes, self._topics = follower, homes, context.settings.topics
+        self._queue = Interleaver()
+        self._fetched_to: dict[Partition, int] = {}
+        self._scored_until: dict[Partition, float] = {}
+        self._ends_ahead: dict[Partition, End] = {}
+        self._barriers: list[repartition.Barrier] = []
+        self._ids: dict[str, str] = {}
+        self._remade: set[str] = set()
+        self._rebalances, self._next_look = 0, 0.0
+        self.is_restored = False
+        self.handled: dict[Partition, int] = {}  # each partition's next offset
+        context.health.waiting(_RESTORING)
+
+    def wants(self, partition: Partition) -> bool:
+        return (
+            self.is_restored and self._is_readings(partition) and not self._queue.holds(partition)
+        )
+
+    def interrupt(self) -> None:
+        """At a rebalance. The consumer goes back to the committed offsets, and so must all here."""
+        self._rebalances, self.is_restored = self._rebalances + 1, False
+        self.handled, self._fetched_to, self._scored_until, self._ends_ahead = {}, {}, {}, {}
+        self._queue.clear()
+        self._context.health.waiting(_RESTORING)
+
+    async def take(self, fetch: Fetched) -> list[Record]:
+        """The records to score now. Any other is held, or will be fetched again."""
+        if fetch.follows_a_gap:
+            await self._look_at_ids()
+        if not self.is_restored:
+            await self._restore()
+            return []
+        remade = await self._read_anew()
+        records = {p: batch for p, batch in fetch.items() if p[0] not in remade}
+        self._fetched_to |= {p: at for p, at in fetch.positions.items() if p[0] not in remade}
+        if not (self._models.needs_order or self._queue.first_offsets()):
+            return [record for batch in records.values() for record in batch]
+        self._queue.add(records)
+        limits = self._barriers[0] if self._barriers else {}
+        return self._queue.take(self._assigned(), self._has_more, limits)
+
+    def scored(self) -> float | None:
+        """All that was taken has been. Once a second, gives a time before which nothing waits."""
+        if not self.is_restored:
+            return None
+        self.handled = self._fetched_to | self._queue.first_offsets()
+        partitions = self._assigned()
+        for partition in partitions:
+            self._pass_end(partition)
+        if (now := time.time()) >= self._next_look:
+            self._next_look = now + _LOOK_EVERY
+            times = (self._scored_until.get(partition, -inf) for partition in partitions)
+            return min(times, default=now)
+        return None
+
+    async def watch(self) -> None:
+        """Until cancelled: for topics made anew, and for the other workers to reach a barrier."""
+        while True:
+            for _ in range(_LOOKS_BETWEEN_IDS):
+                await asyncio.sleep(_LOOK_EVERY)
+                if standing := self._barriers:
+                    with suppress(BrokerError, KafkaException):
+                        settings = self._context.settings
+                        left = await asyncio.to_thread(repartition.not_reached, settings, standing)
+                        self._barriers = left if self._barriers is standing else self._barriers
+            await self._look_at_ids()
+
+    def _pass_end(self, partition: Partition) -> None:
+        """A busy partition's end moves while a batch is scored, so one end is kept until passed."""
+        if last := self._app.last_end(partition):
+            end = min(last, self._ends_ahead.pop(partition, last), key=attrgetter("offset"))
+            if self.handled.get(partition, -1) >= end.offset:
+                self._scored_until[partition] = end.at
+            else:
+                self._ends_ahead[partition] = end
+
+    async def _restore(self) -> None:
+        """From the checkpoints, once this worker has read all that the last holders wrote."""
+        rebalances, follower = self._rebalances, self._follower
+        if not self._context.settled.is_set():
+            return
+        try:
+            ends = await asyncio.to_thread(follower.present_ends)
+            keeps, barriers = await asyncio.to_thread(self._survey, self._app.assigned())
+        except (BrokerError, KafkaException) as error:
+            log.warning("%s is delayed: %s", _RESTORING, error)
+            await asyncio.sleep(1)
+            return
+        await self._look_at_ids()
+        if not await asyncio.to_thread(follower.wait_for, lambda: follower.has_read(ends), 1):
+            return
+        await self._app.read_again(self._assigned())
+        if rebalances == self._rebalances:
+            self._models.take_over(keeps, self._ids_read(), time.time())
+            self._barriers, self.is_restored = barriers, True
+            if barriers:
+                log.info("partitions were added in the backlog: the workers pass there together")
+            self._context.health.ready(_RESTORING)
+
+    def _survey(self, assigned: set[Partition]) -> tuple[Keeps, list[repartition.Barrier]]:
+        settings, admin = self._context.settings, self._context.admin
+        own = {partition for partition in assigned if self._is_readings(partition)}
+        read = None if admin is None else _partitions_read(admin, self._context)
+        own_names, names = _names(own), read and _names(read)
+
+        def keeps(model: str, partition: str) -> bool:
+            """Sources on no partition that is read stay with the model's owner."""
+            is_read = partition in names if names else bool(partition)
+            home = self._topics.journal, journal.home(model, self._homes)
+            return partition in own_names or (not is_read and home in assigned)
+
+        shared = {topic for topic, _ in (read or own) - own} & {topic for topic, _ in own}
+        if not (shared and self._models.needs_order):
+            return keeps, []
+        return keeps, repartition.barriers(settings, shared)
+
+    async def _look_at_ids(self) -> None:
+        if (admin := self._context.admin) is None:
+            return
+        internal = [getattr(self._topics, role) for role in INTERNAL]
+        names = {*internal, *(topic for topic, _ in self._app.assigned())}
+        for topic, id in (await asyncio.to_thread(topic_ids, admin, names)).items():
+            if self._ids.setdefault(topic, id) == id:
+                continue
+            if topic in internal:
+                raise BrokerError(
+                    f"the topic {topic} was made anew, so the worker must start again"
+                )
+            log.warning("the topic %s was made anew, and is read from its start", topic)
+            self._ids[topic] = id
+            self._remade.add(topic)
+
+    async def _read_anew(self) -> Collection[str]:
+        remade, self._remade = self._remade, set()
+        if remade:
+            self._models.start_topics_anew(remade, self._ids_read())
+        for partition in (p for p in self._app.assigned() if p[0] in remade) if remade else ():
+            self._queue.drop(partition)
+            self._fetched_to.pop(partition, None)
+            await self._app.rewind(partition, 0)
+        return remade
+
+    def _ids_read(self) -> dict[str, str]:
+        own = self._topics.model_dump(exclude={"readings"}).values()
+        return {topic: id for topic, id in self._ids.items() if topic not in own}
+
+    def _has_more(self, partition: Partition) -> bool:
+        end = self._app.last_end(partition)
+        return end is None or self._fetched_to.get(partition, -1) < end.offset
+
+    def _assigned(self) -> list[Partition]:
+        return [partition for partition in self._app.assigned() if self._is_readings(partition)]
+
+    def _is_readings(self, partition: Partition) -> bool:
+        return partition[0] not in (self._topics.labels, self._topics.journal)
+
+
+def _partitions_read(admin: AdminClient, context: WorkerContext) -> set[Partition]:
+    topics = admin.list_topics(timeout=TIMEOUT).topics
+    read = topics.keys() & readings_topics(admin, context.settings)
+    return {(topic, number) for topic in read for number in topics[topic].partitions}
+
+
+def _names(partitions: set[Partition]) -> set[str]:
+    return {f"{topic}:{number}" for topic, number in partitions}

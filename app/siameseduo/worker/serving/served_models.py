@@ -1,0 +1,244 @@
+"""The scoring halves that a worker holds: opened from the state, reported on and checkpointed."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+
+import numpy as np
+
+from siameseduo.errors import BrokerError, InputError
+from siameseduo.events.updates import SOURCE
+from siameseduo.kafka.state import journal
+from siameseduo.kafka.state.follower import StateFollower
+from siameseduo.messages.records import Reading
+from siameseduo.model.entries.report import REPORT, Report
+from siameseduo.model.entries.updates import UPDATES, Updates
+from siameseduo.model.parts import WEIGHTS
+from siameseduo.model.scoring import Scoring
+from siameseduo.monitor.pages import ReadUntil
+from siameseduo.monitor.sources import Source, SourceState
+from siameseduo.storage.packing import pack
+from siameseduo.worker.context import WorkerContext
+from siameseduo.worker.serving.checkpoint import Checkpoint
+
+log = logging.getLogger(__name__)
+
+# Query requests in a report, or from one fetch. With many models each has fewer.
+_REQUESTS, _REPORTED_REQUESTS, FETCHED_REQUESTS = 256, 4096, 1024
+# Reports follow each other closely on a quiet stream, and further apart under load.
+_REPORT_READINGS, _REPORT_GAPS = (0, 500, 50_000), (0.02, 0.27, 2.5)
+_GAP_PER_MODEL = 0.06
+_UPDATES_IN_AN_ENTRY, _TREND_BYTES = 2000, 500_000  # past either, it would hardly fit a record
+# Records in a fetch. A call to score a model costs as much as some hundreds of its readings.
+_FETCHED, _FETCHED_PER_MODEL, _MOST_FETCHED = 20_000, 1000, 100_000
+
+# Whether this worker keeps a model's sources of a partition, written as topic:number.
+Keeps = Callable[[str, str], bool]
+
+
+@dataclass
+class _Served:
+    scoring: Scoring
+    checkpoint: Checkpoint
+    weights: bytes | None = None
+    next_report: float = 0.0
+
+
+def share(requests: int, models: int, least: int) -> int:
+    return min(max(requests // max(models, 1), least), _REQUESTS)
+
+
+class ServedModels:
+    def __init__(self, context: WorkerContext, follower: StateFollower) -> None:
+        self._settings, self._model_limit = context.settings, context.model_limit
+        self._follower, self._outbox = follower, context.outbox
+        self._served: dict[str, _Served] = {}
+        self._unreported: set[str] = set()
+        self._rng = np.random.default_rng(context.settings.seed)
+        self._keeps: Keeps = lambda model, partition: True
+        self._topic_ids: dict[str, str] = {}
+        self._listening_since = 0.0
+        self.troubles: dict[str, str] = {}  # for each model that cannot be opened, the cause
+
+    @property
+    def needs_order(self) -> bool:
+        """Whether any model cares in which order a source's readings come."""
+        served = (each.scoring.monitor.settings for each in self._served.values())
+        return self._is_set_for_order or any(settings.is_ordered for settings in served)
+
+    def fetch_size(self) -> int:
+        return min(max(_FETCHED, _FETCHED_PER_MODEL * len(self._served)), _MOST_FETCHED)
+
+    @cached_property
+    def _is_set_for_order(self) -> bool:
+        return any(self._settings.for_model(n).is_ordered for n in ("", *self._settings.models))
+
+    def take_over(self, keeps: Keeps, topic_ids: dict[str, str], now: float) -> None:
+        """After a rebalance, all starts again from the checkpoints, as the consumer does."""
+        self._keeps, self._topic_ids, self._listening_since = keeps, topic_ids, now
+        self._served.clear()
+        follower = self._follower
+        for model in {*follower.models_with_pages(), *follower.models()}:
+            has_records = any(part.startswith(SOURCE) for part in follower.parts(model))
+            if has_records or follower.pages(model):
+                with suppress(InputError):  # it is among the troubles
+                    self._serve(model, now)
+                    self._unreported.add(model)
+
+    def start_topics_anew(self, remade: set[str], topic_ids: dict[str, str]) -> None:
+        self.report(everything=True)
+        self._topic_ids.update(topic_ids)
+        for served in self._served.values():
+            for source in served.scoring.monitor.sources:
+                source.start_topics_anew(remade)
+
+    def scoring(self, model: str, now: float) -> Scoring:
+        """For the model's next readings. Raises InputError if it cannot be opened."""
+        served = self._serve(model, now)
+        if served.scoring.monitor.settings.is_ordered:
+            served.checkpoint.look_at_others()
+        self._unreported.add(model)
+        return served.scoring
+
+    def drop_if_empty(self, model: str) -> None:
+        """A name seen only in unusable readings must not take a real model's place."""
+        if model not in self._served or self._served[model].scoring.reader.schema is None:
+            self._served.pop(model, None)
+            self._model_limit.release(model)
+
+    def close_overdue(self, now: float) -> Iterator[tuple[str, Scoring, list[Reading]]]:
+        """The rows for which no more values are coming, by model."""
+        for model, served in list(self._served.items()):
+            if rows := served.scoring.gatherer.close_overdue(model, now):
+                self._unreported.add(model)
+                yield model, served.scoring, rows
+
+    def look_for_silence(self, now: float) -> None:
+        """This worker has scored all that its partitions held at `now`."""
+        for model in list(self._served):
+            with suppress(InputError):
+                self._serve(model, now).scoring.monitor.look_for_silence(now, self._listening_since)
+                self._unreported.add(model)
+
+    def report(self, everything: bool = False) -> None:
+        """Journal any updates, and the reports that are due. One that fails is not met again."""
+        now = time.monotonic()
+        for model in list(self._unreported):
+            served = self._served.get(model)
+            if is_due := served is None or everything or now >= served.next_report:
+                self._unreported.discard(model)
+            try:
+                if served and served.scoring.monitor.has_updates:
+                    self._update(model, served)
+                if served and is_due:
+                    self._report_on(model, served, now)
+            except BrokerError:
+                raise
+            except Exception:
+                log.exception("a report on model %r was dropped", model)
+
+    def checkpoint(self, read_until: ReadUntil, everything: bool) -> int:
+        """Write the sources that changed, and give the bytes. Mere trends wait for a hand-over."""
+        size = 0
+        for model, served in self._served.items():
+            monitor = served.scoring.monitor
+            if served.weights and not self._follower.packed(model, WEIGHTS):
+                continue  # deleted
+            if everything or monitor.settings.is_ordered:
+                schema, stored = served.scoring.reader.schema, self._follower.pages(model)
+                for page, data in served.checkpoint.take_changes(
+                    monitor.sources, read_until, schema
+                ).items():
+                    self._outbox.state(model, page, data, len(stored.get(page, b"1")))
+                    size += len(data or b"")
+        return size
+
+    def _update(self, model: str, served: _Served) -> None:
+        updates = Updates(*served.scoring.monitor.take_updates())
+        if schema := served.scoring.reader.schema:
+            if not served.weights:  # updates mean nothing to a model with no schema
+                self._send_report(model, Report(schema))
+            self._send_updates(model, updates)
+
+    def _report_on(self, model: str, served: _Served, now: float) -> None:
+        if report := served.scoring.take_report():
+            gap = float(np.interp(report.readings, _REPORT_READINGS, _REPORT_GAPS))
+            served.next_report = now + gap + _GAP_PER_MODEL * (len(self._served) - 1)
+            report.topic_ids = dict(self._topic_ids)
+            most_requests = share(_REPORTED_REQUESTS, len(self._served), least=64)
+            self._send_report(model, report.thinned(most_requests, self._rng))
+
+    def _send_report(self, model: str, report: Report) -> None:
+        if not self._outbox.journal(model, pack(report.stored()), journal.headers(REPORT)):
+            if report.requests:
+                self._send_report(model, report.thinned(len(report.requests) // 2, self._rng))
+            else:
+                log.error("a report on model %r does not fit a Kafka record", model)
+
+    def _send_updates(self, model: str, updates: Updates) -> None:
+        count, about = len(updates.baselines) + len(updates.sources), journal.headers(UPDATES)
+        trends = sum(len(each.evidence.points) for each in updates.sources if each.evidence)
+        may_fit = count == 1 or (count <= _UPDATES_IN_AN_ENTRY and trends <= _TREND_BYTES)
+        if may_fit and self._outbox.journal(model, pack(updates), about):
+            return
+        if count == 1:
+            log.error("an update of model %r does not fit a Kafka record", model)
+            return
+        for half in updates.halves():
+            self._send_updates(model, half)
+
+    def _serve(self, model: str, now: float) -> _Served:
+        """The model's scoring half, with the newest weights and its sources."""
+        weights, served = self._follower.packed(model, WEIGHTS), self._served.get(model)
+        if served and weights is served.weights:
+            return served
+        if served is None or not weights:
+            self._model_limit.admit(model)
+        try:
+            if served and weights:
+                served.scoring.adopt(WEIGHTS.read(weights, f"the state of model {model!r}"))
+                served.weights = weights
+            else:
+                served = self._served[model] = self._start(model, weights, now)
+        except Exception as error:
+            cause = str(error) if isinstance(error, InputError) else f"scoring failed: {error!r}"
+            if self.troubles.get(model) != cause:
+                log.exception("model %r cannot be opened", model)
+            self.troubles[model] = cause
+            raise InputError(cause) from error
+        self.troubles.pop(model, None)
+        return served
+
+    def _start(self, model: str, weights: bytes | None, now: float) -> _Served:
+        follower = self._follower
+        scoring = Scoring(self._settings.for_model(model), partial(follower.packed, model))
+        checkpoint = Checkpoint(partial(follower.pages, model), self._topic_ids)
+        if weights:
+            scoring.adopt(WEIGHTS.read(weights, f"the state of model {model!r}"))
+        else:
+            scoring.take_schema(checkpoint.any_schema())
+        sources = checkpoint.restore(partial(self._keeps, model), scoring.reader.schema)
+        if self._keeps(model, ""):
+            checkpoint.look_at_others()
+            restored = {source.name for source in sources}
+            sources += [
+                Source(name, SourceState(now))
+                for name in self._kept_by_format_1(model, restored)
+                if not checkpoint.is_elsewhere(name)
+            ]
+        scoring.monitor.take_over(sources, now)
+        scoring.gatherer.take_over(sources, now)
+        scoring.monitor.find_elsewhere = lambda name: checkpoint.find_elsewhere(
+            name, scoring.reader.schema
+        )
+        return _Served(scoring, checkpoint, weights)
+
+    def _kept_by_format_1(self, model: str, restored: set[str]) -> Iterator[str]:
+        """They have no checkpoint, and may never speak again."""
+        for part, data in self._follower.parts(model).items():
+            name = part.removeprefix(SOURCE)
+            if name != part and name not in restored and not SOURCE.read(data).position:
+                yield name
