@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from siameseduo.durations import parse_duration
 from siameseduo.errors import InputError
 
 FIRST, LAST = -62_135_596_800, 253_402_300_799  # the years 1 to 9999
@@ -14,8 +15,6 @@ DAY = 86_400
 PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
-_SECONDS_IN = {"s": 1, "m": 60, "h": 3600, "d": DAY, "w": 7 * DAY}
-_DURATION = re.compile(r"(\d{1,12}(?:\.\d+)?) ?([smhdw])")
 _LEAP_SECOND = re.compile(r"(:\d\d):60")
 _OFFSET = re.compile(r"(?i)(?:utc|gmt)?\s*([-+])(\d\d?):?(\d\d)?")
 
@@ -43,13 +42,14 @@ def parse_time(
 
 def parse_moment(text: str, what: str, now: float, ago: bool = False) -> float:
     """A time, or a duration such as 90m or 7d: after `now`, or before it with `ago`."""
-    if not (found := _DURATION.fullmatch(text.strip())):
-        try:
+    try:
+        # A bare number is an epoch here, so a duration must end in its unit.
+        if not text.strip().endswith(("s", "m", "min", "h", "d", "w")):
             return parse_time(text, what)
-        except InputError:
-            like = "a duration such as 4h, nor a time such as 2026-03-09T08:00+01:00"
-            raise InputError(f"{what} {text!r:.60} is neither {like}") from None
-    seconds = float(found[1]) * _SECONDS_IN[found[2]]
+        seconds = parse_duration(text)
+    except InputError:
+        like = "a duration such as 4h, nor a time such as 2026-03-09T08:00+01:00"
+        raise InputError(f"{what} {text!r:.60} is neither {like}") from None
     return min(max(now - seconds if ago else now + seconds, 0), LAST)
 
 

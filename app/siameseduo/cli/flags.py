@@ -1,9 +1,26 @@
 """Flags that several commands share. Each defaults to None, leaving the choice to the settings."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import BadParameter, Option
+
+from siameseduo.errors import InputError
+
+
+def duration_option(flag: str, help: str) -> Any:
+    """A flag that takes a duration such as 5m, and gives seconds: annotate a float with it."""
+
+    def parse(given: str | float) -> float:
+        from siameseduo.durations import parse_duration
+
+        try:
+            return parse_duration(str(given))
+        except InputError as error:
+            raise BadParameter(str(error)) from None
+
+    return Option(flag, metavar="DURATION", parser=parse, help=help)
+
 
 Config = Annotated[
     Path | None, Option("--config", envvar="SIAMESEDUO_CONFIG", help="A TOML file of settings.")

@@ -5,6 +5,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
+from siameseduo.cli.flags import duration_option
 from siameseduo.cli.gathering import Command, gathered
 
 _REPEATABLE = {"ignore_columns", "feature_columns", "missing", "good_quality"}
@@ -21,8 +22,8 @@ _FLAGS = {
     "value_column": ("--value-column", "COLUMN", "In a long table, the values."),
     "quality_column": ("--quality-column", "COLUMN", "Whether a line's values are good; or none."),
     "good_quality": ("--good-quality", "VALUE", "A quality that is good, such as 0. Repeatable."),
-    "align": ("--align", "SECONDS", "In a long table, values this close make one row."),
-    "join": ("--join", "SECONDS", "In a long table, how long a value stands; 0 for its row only."),
+    "align": ("--align", "DURATION", "In a long table, values this close make one row."),
+    "join": ("--join", "DURATION", "In a long table, how long a value stands; 0 for one row."),
     "time_format": (
         "--time-format",
         "FORMAT",
@@ -64,5 +65,8 @@ def with_table_flags(command: Command) -> Command:
     annotations, takes_ranges = {}, "ranges" in signature(command).parameters
     for name, (flag, metavar, text) in (_FLAGS | _OF_RANGES if takes_ranges else _FLAGS).items():
         kind: Any = list[str] if name in _REPEATABLE else _NUMBERS.get(name, str)
-        annotations[name] = Annotated[kind | None, Option(flag, metavar=metavar, help=text)]
+        option = Option(flag, metavar=metavar, help=text)
+        annotations[name] = Annotated[
+            kind | None, duration_option(flag, text) if metavar == "DURATION" else option
+        ]
     return gathered(command, "table_options", annotations, build)

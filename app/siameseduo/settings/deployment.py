@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
 
+from siameseduo.durations import Duration
 from siameseduo.errors import InputError, describe
 from siameseduo.settings.client_options import ClientOptions
 from siameseduo.settings.console import ConsoleSettings
@@ -58,8 +59,8 @@ class Settings(BaseSettings, ModelSettings):
     partitions: int = Field(4, ge=1)
     start_from: Literal["earliest", "latest"] = "earliest"
     max_models: int = Field(2000, ge=1)
-    session_timeout: float = Field(8.0, ge=1)
-    stall_timeout: float = Field(120.0, gt=0)
+    session_timeout: Duration = Field(8.0, ge=1)
+    stall_timeout: Duration = Field(120.0, gt=0)
     log_format: Literal["text", "json"] = "text"
     log_level: Literal["debug", "info", "warning"] = "info"
     models: dict[str, dict[str, Any]] = {}

@@ -4,6 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from siameseduo.durations import Duration
 from siameseduo.limits import FEATURES, WINDOW_READINGS
 from siameseduo.settings.monitoring import MonitoringSettings
 
@@ -14,11 +15,18 @@ class WindowSettings(BaseModel):
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     size: int | None = Field(None, ge=2, le=WINDOW_READINGS)
-    seconds: float | None = Field(None, gt=0)
-    step: float | None = Field(None, gt=0)  # in readings or seconds, as the window is
+    seconds: Duration | None = Field(None, gt=0)
+    step: Duration | None = Field(None, gt=0)  # in readings or seconds, as the window is
     summaries: list[Summary] = ["mean", "std", "min", "max", "slope", "rms"]
     bands: int = Field(0, ge=0, le=FEATURES)
-    max_gap: float | None = Field(None, gt=0)
+    max_gap: Duration | None = Field(None, gt=0)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _step_counts_as_the_window_does(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.get("size") and str(given.get("step"))[-1:] in "smhdw":
+            raise ValueError("with size, step counts readings, so it takes no unit")
+        return given
 
     @model_validator(mode="after")
     def _usable(self) -> Self:
@@ -48,15 +56,15 @@ class ModelSettings(MonitoringSettings):
     classes: list[str | int] = []
     max_queries_per_hour: int | None = Field(None, ge=0)
     max_open_queries: int = Field(1000, ge=0)
-    query_lifetime: float = Field(86_400.0, gt=0, le=1e9)
+    query_lifetime: Duration = Field(86_400.0, gt=0, le=1e9)
     max_closed_queries: int = Field(1000, ge=1)
     include: list[str] = []
     exclude: list[str] = []
     missing: list[float | str] = []
     counters: list[str] = []
     states: list[str] = []
-    align: float | None = Field(None, gt=0)  # seconds within which values make one row
-    join: float | None = Field(None, gt=0)  # seconds for which a field's last value stands
+    align: Duration | None = Field(None, gt=0)  # the time within which values make one row
+    join: Duration | None = Field(None, gt=0)  # how long a field's last value stands
     window: WindowSettings | None = None
 
     @model_validator(mode="after")

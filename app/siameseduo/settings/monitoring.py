@@ -1,10 +1,11 @@
-"""A model's settings for sources, events and queries. Durations are in seconds."""
+"""A model's settings for sources, events and queries."""
 
 from collections.abc import Iterable
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from siameseduo.durations import Duration
 from siameseduo.names import class_name
 
 
@@ -13,23 +14,23 @@ class MonitoringSettings(BaseModel):
     alarms_per_day: float = Field(2.0, gt=0, le=1000)
     conditions: list[str] = []  # the signals that others are judged by
     normal: list[str | int] = []  # the classes that open no event
-    hold: float = Field(60.0, ge=0)
-    clear: float = Field(60.0, ge=0)
+    hold: Duration = Field(60.0, ge=0)
+    clear: Duration = Field(60.0, ge=0)
     novelty_events: bool | None = None
-    silent_after: float | None = Field(None, gt=0)
-    frozen_after: float | None = Field(None, gt=0)
+    silent_after: Duration | None = Field(None, gt=0)
+    frozen_after: Duration | None = Field(None, gt=0)
     frozen_features: list[str] = []
-    forget_after: float = Field(30 * 86_400.0, gt=0)
+    forget_after: Duration = Field(30 * 86_400.0, gt=0)
     predictions: Literal["all", "changes", "none"] = "all"
     baseline: int | None = Field(None, ge=1)  # how many of a source's first readings set it
     baseline_as: Literal["difference", "share"] = "difference"
     tolerance: float | None = Field(None, gt=0)  # in deviations; past it, a reading is novel
     questions_per_day: int | None = Field(None, ge=0)
     questions_per_source: int = Field(3, ge=1)
-    trend: float = Field(300.0, ge=0)
+    trend: Duration = Field(300.0, ge=0)
     range_examples: int = Field(24, ge=1, le=1000)
     range_margin: float = Field(0.15, ge=0, lt=0.5)  # the share at each end that is not sampled
-    range_slack: float = Field(300.0, ge=0)
+    range_slack: Duration = Field(300.0, ge=0)
     pin_first: int = Field(24, ge=0)
 
     @model_validator(mode="after")

@@ -5,6 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, model_validator
 
+from siameseduo.durations import Duration
+
 RouteName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,40}$")]
 
 
@@ -32,5 +34,5 @@ class NotifySettings(BaseModel):
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     console_url: str | None = Field(None, pattern=r"^https?://[^\s#]+$")
-    wait: float = Field(10.0, ge=0, le=3600)
+    wait: Duration = Field(10.0, ge=0, le=3600)
     routes: dict[RouteName, Route] = {}
