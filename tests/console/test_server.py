@@ -53,11 +53,29 @@ def statuses(client, paths, **options):
 
 
 def test_loopback_needs_no_token_but_only_answers_to_its_own_names(serve):
-    client = serve(hosts=["Plant.example"])
-    for host in ["localhost:1", "127.0.0.1", "[::1]:6066", "[::1]", "plant.example:8443"]:
+    client = serve()
+    for host in ["localhost:1", "127.0.0.1", "[::1]:6066", "[::1]"]:
         assert statuses(client, PRIVATE + PROBES, headers={"Host": host}) == {200}
     for host in ["other.example", "localhost.other.example", "127.0.0.1.other.example:80", ""]:
         assert statuses(client, PRIVATE + PROBES, headers={"Host": host}) == {403}
+
+
+@pytest.mark.parametrize("proxy", [{"hosts": ["Plant.example"]}, {"path": "/learn"}])
+def test_set_up_for_a_proxy_it_is_off_until_it_can_tell_who_asks(serve, proxy):
+    page = proxy.get("path", "") + "/"
+    client = serve(**proxy)
+    assert "console.user_header" in client.get(page).json()["error"]
+    assert statuses(client, PROBES) == {200}
+    assert statuses(serve(**proxy, token=TOKEN), [page], auth=("", TOKEN)) == {200}
+    assert statuses(serve(**proxy, user_header="X-User"), [page], headers={"X-User": "a"}) == {200}
+
+
+def test_a_proxy_that_the_settings_do_not_name_gets_no_open_console(serve):
+    forwarded = {"X-Forwarded-For": "192.0.2.7"}
+    assert statuses(serve(), PRIVATE, headers=forwarded) == {403}
+    client = serve(token=TOKEN, hosts=["Plant.example"])
+    forwarded["Host"] = "plant.example:8443"
+    assert statuses(client, PRIVATE, headers=forwarded, auth=("", TOKEN)) == {200}
 
 
 @pytest.mark.parametrize("address", ["0.0.0.0:0", "[::]:0", "worker.example:0"])
@@ -87,7 +105,8 @@ def test_a_token_is_needed_once_set(serve, address, tmp_path):
 
 
 def test_another_sites_page_can_link_to_it_and_no_more(serve):
-    client = serve(hosts=["plant.example"])
+    client = serve(hosts=["plant.example"], token=TOKEN)
+    client.auth = "", TOKEN
     for headers in [
         {"Origin": "https://other.example"},
         {"Origin": "http://127.0.0.1:1"},
@@ -120,7 +139,8 @@ def test_bodies_are_small_json(serve):
 
 
 def test_a_path_moves_the_console_and_not_the_probes(serve):
-    client = serve(path="/plant/learn/")
+    client = serve(path="/plant/learn/", token=TOKEN)
+    client.auth = "", TOKEN
     assert statuses(client, PRIVATE) == {404}
     assert statuses(client, ["/plant/learn" + path for path in PRIVATE] + PROBES) == {200}
     assert client.get("/plant/learn", follow_redirects=True).url.path == "/plant/learn/"

@@ -1,4 +1,4 @@
-"""Who may use the console."""
+"""Decides whether the console may be served, who is asking, and what they may do."""
 
 import hmac
 from base64 import b64decode
@@ -11,6 +11,24 @@ from pydantic import SecretStr
 from siameseduo.console.refusal import RefusalError
 from siameseduo.limits import NAME_LENGTH
 from siameseduo.settings.console import ROLES, ConsoleSettings, Role
+
+_PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Real-IP", "Via")
+_BEHIND_A_PROXY = "behind a proxy it needs the setting console.token or console.user_header"
+
+
+def why_off(settings: ConsoleSettings, is_local: bool) -> str | None:
+    """Why the console must not be served, if strangers could reach it with no credentials.
+
+    >>> why_off(ConsoleSettings(hosts=["plant.example"]), is_local=True)
+    'behind a proxy it needs the setting console.token or console.user_header'
+    """
+    # Anyone can send a user header, so beyond loopback its proxy must have the shared token.
+    is_locked = settings.token is not None if settings.user_header else settings.has_tokens
+    if not (is_local or is_locked):
+        return "beyond loopback it needs the setting console.token"
+    if settings.is_anonymous and (settings.hosts or settings.path):
+        return _BEHIND_A_PROXY
+    return None
 
 
 def is_loopback(host: str) -> bool:
@@ -48,6 +66,8 @@ def identify(request: web.Request, settings: ConsoleSettings) -> tuple[str | Non
 
     A program sends a token as a bearer token, and a browser as the password of any user.
     """
+    if settings.is_anonymous and any(name in request.headers for name in _PROXY_HEADERS):
+        raise RefusalError(403, f"the console is closed: {_BEHIND_A_PROXY}")
     scheme, _, given = request.headers.get("Authorization", "").partition(" ")
     offered = b""
     with suppress(ValueError):

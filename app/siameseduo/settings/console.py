@@ -1,4 +1,4 @@
-"""The console's settings. They stand outside its package, which layers below must not import."""
+"""The console's settings: who may use it, and how it is reached."""
 
 from typing import Annotated, Literal, Self, get_args
 
@@ -34,10 +34,14 @@ class _WithToken(BaseModel):
 
 
 class Person(_WithToken):
+    """One entry of `console.people`: a role, and a token unless a proxy signs people in."""
+
     role: Role = "labeller"
 
 
 class ConsoleSettings(_WithToken):
+    """The `[console]` table. Its `token` is shared, and gives the role of admin."""
+
     enabled: bool = True
     hosts: list[HostName] = []  # as browsers name the proxy, with its port if that is unusual
     path: str = Field("", pattern=r"^(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?$")
@@ -53,9 +57,9 @@ class ConsoleSettings(_WithToken):
         return bool(self._tokens())
 
     @property
-    def keeps_strangers_out(self) -> bool:
-        """Anyone can send a header, so the proxy that does must have the shared token."""
-        return self.token is not None if self.user_header else self.has_tokens
+    def is_anonymous(self) -> bool:
+        """Whether the console lets anyone in, as an admin, without asking who they are."""
+        return not (self.has_tokens or self.user_header)
 
     @model_validator(mode="after")
     def _usable(self) -> Self:

@@ -47,9 +47,8 @@ def application(
     app.add_routes(_probes(health, metrics, view))
     if not console.enabled:
         app.add_routes(_off("the console is off: the setting console.enabled is false"))
-    elif not (is_local or console.keeps_strangers_out):
-        cause = "the console is off: beyond loopback it needs the setting console.token"
-        log.warning(cause)
+    elif why := guard.why_off(console, is_local):
+        log.warning(cause := f"the console is off: {why}")
         app.add_routes(_off(cause))
     else:
         operations = api.operations(settings, admin, view, health.unready)
