@@ -1,0 +1,201 @@
+"""The check for absence."""
+
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from math import inf
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from siameseduo.checks.findings import Change, Finding, Slot
+from siameseduo.checks.presence import lapses, records, silence
+from siameseduo.checks.presence.records import ACCEPTED, FROZEN, MISSING, NOTICE, USUAL, WARNING
+from siameseduo.messages.outputs import Severity
+from siameseduo.settings.model import ModelSettings
+from siameseduo.signals.batch import Batch, Indices, Numbers
+from siameseduo.signals.summaries import split_name
+from siameseduo.signals.table import SignalTable, SourceSignals
+
+_LAPSE_SLOTS: dict[int, Slot] = {MISSING: "missing", FROZEN: "frozen"}
+# A container's or a pod's series, a virtual interface, or a name with a generated id in it.
+_SHORT_LIVED = re.compile(
+    r"\b(pod|container)(_name|_id)?=|(?<![a-z])(veth|(cali|lxc|vnet|tap)[a-f]*\d)"
+    r"|(?<![0-9a-z])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{8,}(?![0-9a-z])"
+)
+_ARRIVALS = 3  # at different times, of series of one metric: then they come and go
+
+
+class Presence:
+    """Finds a source that stops, a signal that stops, and a signal that stands still.
+
+    Each is judged by its own habits, with no setting. A source is `silent` once its gap is a few
+    times those that it usually leaves, unless it rests at this time each day or week (silence.py).
+    A signal is `missing` or `frozen` by the same rule, timed only while its source sends and its
+    machine runs (lapses.py). What could be a first night or weekend is a notice until it cannot.
+
+    >>> from siameseduo.signals.batch import Batcher
+    >>> batcher = Batcher(table := SignalTable())
+    >>> presence = Presence(ModelSettings(detect=True), table)
+    >>> table.add_signals(pump := table.add("pump-1"), ["flow", "temp"])
+    >>> rows = np.random.default_rng(0).normal(50, 1, (12_000, 2))
+    >>> rows[11_900:, 1] = 50.5
+    >>> batch = batcher.of_rows([pump.slot] * 12_000, np.arange(12_000) * 60, rows)
+    >>> [(row, slot, finding.features) for row, slot, finding in presence.run(batch)]
+    [(11931, 'frozen', ('temp',))]
+    >>> presence.silence(pump, 120)
+    (None, 300.0)
+    >>> presence.silence(pump, 300)
+    (Finding(type='silent', since=719940.0, severity='warning', ..., score=300.0, ...), inf)
+    """
+
+    slots: Sequence[Slot] = "silent", "missing", "frozen"
+
+    def __init__(self, settings: ModelSettings, table: SignalTable) -> None:
+        self._settings, self._table = settings, table
+        self._records = table.records("presence", records.FORMAT, records.SOURCE, records.SIGNAL)
+
+    def run(self, batch: Batch) -> list[Change]:
+        """A silence is reported by the reading that ends it. Ask `silence` about one that lasts."""
+        table, settings = self._table, self._settings
+        state = self._records.sources, self._records.signals[0], table.first, table.roles
+        waits = float(settings.silent_after or inf), float(settings.frozen_after or 0)
+        rules = self._timed(batch), *waits, settings.detect is not False
+        rows = batch.slots, batch.times, batch.starts, batch.raw, batch.kinds
+        changes: list[Change] = []
+        row, rest = 0, -1
+        while row < len(batch.slots):
+            row, reason = lapses.follow_rows(*state, *rules, *rows, row, rest)
+            if reason == lapses.AT_REST:
+                rest, finding = self._end_rest(batch.source(row), float(batch.times[row]))
+                changes += [Change(row, "silent", finding)] if finding else []
+            elif reason == lapses.AT_CHANGE:
+                changes += self._changes(batch.source(row), row)
+                row, rest = row + 1, -1
+        return changes
+
+    def silence(self, source: SourceSignals, quiet_for: float) -> tuple[Finding | None, float]:
+        """The finding for a source that has been quiet for so long, and when that could change.
+
+        The finding's `score` is the quiet time at which it reached its severity.
+        """
+        own = self._records.sources[source.slot]
+        if quiet_for < (patience := self.patience(source)):
+            return None, patience
+        notice, warning = self._waits(own)
+        if quiet_for < notice:
+            return None, notice
+        if quiet_for < warning:
+            return Finding("silent", float(own["time"]), "notice", score=notice), warning
+        return Finding("silent", float(own["time"]), "warning", score=warning), inf
+
+    def patience(self, source: SourceSignals) -> float:
+        """The least quiet time after which `silence` could give a finding."""
+        return float(self.patiences(np.array([source.slot]))[0])
+
+    def patiences(self, slots: Indices) -> Numbers:
+        """`patience`, for many sources at once."""
+        if self._settings.silent_after or self._settings.detect is False:
+            return np.full(len(slots), self._settings.silent_after or inf)
+        learned: Numbers = self._records.sources["patience"][slots]
+        return np.maximum(learned, records.LEAST_WAIT)
+
+    def release(self, source: SourceSignals) -> None:
+        own, timed = self._records.sources[source.slot], self._signals(source)["lapses"]
+        own["is_muted"], own["raised"], own["told"], own["told_level"] = True, 0, 0, USUAL
+        is_open = (timed["level"] == NOTICE) | (timed["level"] == WARNING)
+        timed["level"][is_open], timed["doubt"][is_open] = USUAL, lapses.AFTER_MUTE
+        timed["length"], timed["readings"] = 0, 0
+
+    def accept(self, source: SourceSignals, finding: Finding) -> None:
+        own = self._records.sources[source.slot]
+        if finding.type == "silent":
+            self._accept_silence(own, finding.since)
+        for kind, slot in _LAPSE_SLOTS.items():
+            if finding.type == slot:
+                timed, places = self._signals(source)["lapses"][:, kind], source.layout.places
+                chosen = [places[name] for name in finding.features if name in places]
+                chosen = [place for place in chosen if timed["level"][place] != USUAL]
+                timed["level"][chosen], timed["doubt"][chosen] = ACCEPTED, lapses.AFTER_ACCEPTANCE
+                own["raised"][kind], own["told"][kind], own["told_level"][kind] = 0, 0, USUAL
+
+    def _accept_silence(self, own: Any, since: float) -> None:
+        if own["time"] <= since:
+            own["is_accepted"] = True
+        else:
+            silence.accept_rest(own, since)
+
+    def _signals(self, source: SourceSignals) -> Any:
+        return self._records.signals[0][self._table.span(source)]
+
+    def _waits(self, own: Any) -> tuple[float, float]:
+        if self._settings.silent_after and not own["is_accepted"]:
+            return self._settings.silent_after, self._settings.silent_after
+        return silence.waits(own)
+
+    def _timed(self, batch: Batch) -> NDArray[np.bool_]:
+        """By position, whether `frozen_after` is for the signal. Only the batch's are set."""
+        settings, table = self._settings, self._table
+        is_timed = np.zeros(len(table.roles) if settings.frozen_after else 0, bool)
+        for slot in np.unique(batch.slots).tolist() if settings.frozen_after else ():
+            source = table.sources[slot]
+            key, known = ("frozen", *settings.frozen_features), source.layout.mappings
+            if key not in known:
+                named = set(settings.frozen_features)
+                chosen = [not named or bool(named & {n, split_name(n)[0]}) for n in source.names]
+                known[key] = np.array(chosen, bool)
+            is_timed[table.span(source)] = known[key]
+        return is_timed
+
+    def _end_rest(self, source: SourceSignals, time: float) -> tuple[int, Finding | None]:
+        """Learn a long gap. Give the level that it reached, and its finding if it has one."""
+        own = self._records.sources[source.slot]
+        finding, _ = self.silence(source, time - own["time"])
+        level = ACCEPTED if own["is_accepted"] else USUAL
+        if finding:
+            level = WARNING if finding.severity == "warning" else NOTICE
+        silence.learn_rest(own, time, level)
+        return level, finding
+
+    def _changes(self, source: SourceSignals, row: int) -> Iterator[Change]:
+        """Each finding names its source's warnings, or its notices if there is no warning."""
+        own, signals = self._records.sources[source.slot], self._signals(source)
+        _excuse_routine(source.names, signals)
+        for kind, slot in _LAPSE_SLOTS.items():
+            timed = signals["lapses"][:, kind]
+            raised = np.where(timed["level"] == ACCEPTED, USUAL, timed["level"])
+            level, before = int(raised.max(initial=USUAL)), int(own["told_level"][kind])
+            places = np.flatnonzero(raised == level).tolist() if level else []
+            names = tuple(sorted(source.names[place] for place in places))
+            checksum = zlib.crc32("\0".join(names).encode(errors="replace"))
+            if level < before:
+                yield Change(row, slot, None)
+            if level and (level, checksum) != (before, own["told"][kind]):
+                since = float(timed["since"][places].min())
+                severity: Severity = "warning" if level == WARNING else "notice"
+                yield Change(row, slot, Finding(slot, since, severity, features=names))
+            own["raised"][kind] = np.count_nonzero(raised)
+            own["told"][kind], own["told_level"][kind] = checksum, level
+
+
+def _excuse_routine(names: Sequence[str], signals: Any) -> None:
+    """Make a notice of each missing signal that is of a kind which comes and goes."""
+    levels = signals["lapses"]["level"][:, MISSING]
+    if not (places := np.flatnonzero((levels == NOTICE) | (levels == WARNING)).tolist()):
+        return
+    firsts, is_begun = signals["first"], signals["is_begun"]
+    is_late = is_begun & (firsts > firsts[is_begun].min() + records.LEAST_WAIT)
+    arrivals = defaultdict(set)
+    for place in np.flatnonzero(is_late).tolist():
+        arrivals[_metric(names[place])].add(firsts[place] // records.LEAST_WAIT)
+    for place in places:
+        is_one_of_many = is_late[place] and len(arrivals[_metric(names[place])]) >= _ARRIVALS
+        if is_one_of_many or _SHORT_LIVED.search(names[place]):
+            signals["is_routine"][place], levels[place] = True, NOTICE
+
+
+def _metric(name: str) -> str:
+    """A series' name without its labels and numbers."""
+    return re.sub(r"\d+", "", split_name(name)[0])

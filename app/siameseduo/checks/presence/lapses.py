@@ -1,0 +1,276 @@
+"""The pass over readings that times each signal's lapses: since it last came, and last moved.
+
+A lapse is raised once it is `MARGIN` times the longest that is usual for its signal.
+"""
+
+from math import isnan
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from siameseduo.checks.presence import silence
+from siameseduo.checks.presence.records import (
+    ACCEPTED,
+    DAY,
+    FROZEN,
+    HOUR,
+    LEAST_WAIT,
+    MARGIN,
+    MINUTE,
+    MISSING,
+    NOTICE,
+    SLIP,
+    USUAL,
+    WARNING,
+    WEEK,
+)
+from siameseduo.learning.jit import kernel
+from siameseduo.signals import kinds
+from siameseduo.signals.batch import Indices, Numbers
+
+# Why `follow_rows` stopped.
+DONE, AT_REST, AT_CHANGE = range(3)
+# A lapse's `doubt`.
+SETTLED, AFTER_MUTE, ON_TRIAL, AFTER_ACCEPTANCE = 0, 1, 9, 10
+
+_HALF_LIFE = 2 * WEEK  # of a signal's longest lapse
+_MOST_COUNT = 255
+_LEAST_VALUES, _LEAST_MOVES = 8, 48  # before a signal has habits
+_LEAST_ABSENT, _LEAST_STILL = 3, 12  # readings
+_LEAST_STILL_FOR = 30 * MINUTE
+_SHORTEST_NIGHT = 4 * HOUR
+_ROUTINE_NOTICE = HOUR
+_STOP_MEMORY = 12 * HOUR
+_LONGEST_STOP = 3 * WEEK
+
+
+@kernel
+def follow_rows(
+    sources: NDArray[np.void],
+    signals: NDArray[np.void],
+    first: Indices,
+    roles: NDArray[np.uint8],
+    is_timed: NDArray[np.bool_],
+    silent_after: float,
+    frozen_after: float,
+    detect: bool,
+    slots: Indices,
+    times: Numbers,
+    starts: Indices,
+    raw: Numbers,
+    found: NDArray[np.uint8],
+    begin: int,
+    rest: int,
+) -> tuple[int, int]:
+    """Follow rows from `begin`, until one needs Python: before a rest, or after a change.
+
+    `rest` is how the rest before the row `begin` was judged, or -1 if it has not been.
+    `is_timed` marks, by position, the signals that `frozen_after` is for.
+    """
+    for row in range(begin, len(slots)):
+        source: Any = sources[slots[row]]
+        time, base, width = times[row], first[slots[row]], starts[row + 1] - starts[row]
+        gap = time - source.time if source.readings else 0.0
+        level = rest if row == begin else -1
+        is_long = gap > 0 and (gap >= silent_after or silence.is_rest(source, gap))
+        if is_long and level < 0 and not source.is_muted:
+            return row, AT_REST
+        if gap < 0:
+            _set_back(source, signals[base : base + width], source.step - gap)
+        is_break = source.is_muted or level >= WARNING
+        elapsed = _take_reading(source, gap, time, level)
+
+        has_changed, is_stopped = False, False
+        movers = off = missing = frozen = 0
+        for place in range(width):
+            signal: Any = signals[base + place]
+            at, role = starts[row] + place, roles[base + place]
+            if role & kinds.IGNORED or (isnan(raw[at]) and not signal.is_begun):
+                continue
+            absence, stillness = signal.lapses[MISSING], signal.lapses[FROZEN]
+            before = absence.level, stillness.level
+            kind = found[at] & kinds.KIND
+            _take_value(signal, raw[at], kind, time, elapsed, source.is_stopped)
+            is_judged = detect and not role & kinds.CONDITION
+            if is_judged and isnan(raw[at]):
+                _judge_absence(signal, role, time)
+            if frozen_after and is_timed[base + place]:
+                _time_stillness(stillness, time, frozen_after, is_break)
+            elif is_judged and stillness.readings >= _LEAST_STILL and kind:
+                _judge_stillness(signal, kind, time)
+            has_changed |= before != (absence.level, stillness.level)
+            missing += NOTICE <= absence.level <= WARNING
+            frozen += NOTICE <= stillness.level <= WARNING
+            is_off = _is_off(signal, role, time)
+            movers += stillness.count > 0
+            off += is_off
+            is_stopped |= is_off and role & kinds.CONDITION != 0
+        source.is_stopped = is_stopped or (off > 0 and 8 * off >= movers)
+        # The counts differ too when a signal was forgotten, or an acceptance undone.
+        if has_changed or missing != source.raised[MISSING] or frozen != source.raised[FROZEN]:
+            return row, AT_CHANGE
+    return len(slots), DONE
+
+
+@kernel
+def _take_reading(source: Any, gap: float, time: float, rest: int) -> float:
+    """Learn the gap before a reading, and give the part of it for which the source was sending."""
+    elapsed = source.step
+    if not source.readings:
+        source.first, source.patience = time, LEAST_WAIT
+    elif gap > 0 and not source.is_muted:
+        if rest < 0:
+            silence.learn_gap(source, gap, time)
+            elapsed = gap
+        silence.learn_step(source, gap if rest != WARNING else source.step or gap, time)
+    source.readings += gap != 0 or not source.readings
+    source.time, source.is_muted, source.is_accepted = time, False, False
+    return float(elapsed) if gap else 0.0
+
+
+@kernel
+def _set_back(source: Any, signals: Any, seconds: float) -> None:
+    source.first -= seconds
+    source.allowance_until -= seconds
+    for gap in source.gaps:
+        gap.end -= seconds
+    for rest in source.rests:
+        rest.start -= seconds
+    for signal in signals:
+        if signal.is_begun:
+            signal.first -= seconds
+            for lapse in signal.lapses:
+                lapse.since -= seconds
+
+
+@kernel
+def _take_value(
+    signal: Any, value: float, kind: int, time: float, elapsed: float, is_stopped: bool
+) -> None:
+    """Go on with a signal's two lapses, or end them. NaN is a reading that lacks the signal."""
+    absence, stillness = signal.lapses[MISSING], signal.lapses[FROZEN]
+    if not signal.is_begun:
+        signal.first = absence.since = stillness.since = time
+        signal.value = signal.low = signal.high = value
+        signal.is_begun = True
+        return
+    signal.on_for = min(
+        max(signal.on_for + (elapsed if signal.value else -elapsed / 8), 0), 3 * DAY
+    )
+    _lengthen(absence, elapsed, is_stopped)
+    if isnan(value):
+        return
+    gap = absence.length
+    is_due = absence.readings <= 1 or abs(gap - signal.last_gap) <= gap / 4
+    signal.beat += (is_due - signal.beat) / min(absence.count + 1, 32)
+    signal.last_gap = gap
+    is_next = absence.readings <= 1
+    _lengthen(stillness, elapsed if is_next else gap * (absence.level == USUAL), is_stopped)
+    _end(absence, signal.first, time, is_stopped, True)
+    if value == signal.value:
+        signal.has_repeated = True
+        return
+    _end(stillness, signal.first, time, is_stopped, not signal.is_at_bound)
+    rounded = np.float32(value)
+    is_extreme = rounded <= signal.low or rounded >= signal.high
+    is_known = rounded == signal.low or rounded == signal.high or value == 1 or value == 100
+    signal.is_at_bound = value == 0 or (is_extreme and is_known and kind != kinds.TOTAL)
+    signal.value, signal.low, signal.high = value, min(signal.low, value), max(signal.high, value)
+
+
+@kernel
+def _lengthen(lapse: Any, seconds: float, is_stopped: bool) -> None:
+    """While the machine stands, time counts only for a signal that is known to go on regardless."""
+    if not is_stopped or lapse.keeps_on >= 0.7:
+        lapse.length += seconds
+        lapse.readings = min(lapse.readings + (seconds > 0), 60_000)
+    if is_stopped:
+        lapse.keeps_on *= max(1 - seconds / _STOP_MEMORY, 0.0)
+
+
+@kernel
+def _end(lapse: Any, first: float, time: float, is_stopped: bool, is_telling: bool) -> None:
+    """The signal came, or moved. Learn from the lapse, unless it was trouble."""
+    if lapse.level != USUAL or lapse.doubt:
+        is_telling &= _was_a_habit(lapse, first)
+    if is_telling and lapse.length:
+        fading = max(1 - 0.69 * lapse.length / _HALF_LIFE, 0.9)
+        lapse.longest = max(lapse.longest * fading, lapse.length)
+        lapse.count = min(lapse.count + 1, _MOST_COUNT)
+        lapse.usual += (lapse.length - lapse.usual) / lapse.count
+    if is_stopped:
+        lapse.keeps_on = min(lapse.keeps_on + lapse.usual / _STOP_MEMORY, 1.0)
+    lapse.since, lapse.length, lapse.readings, lapse.level = time, 0.0, 0, USUAL
+
+
+@kernel
+def _was_a_habit(lapse: Any, first: float) -> bool:
+    """Whether to learn from a lapse that was raised, or that followed a mute or an acceptance."""
+    if lapse.doubt:
+        # Once accepted, a signal is on trial until it has kept to its habits for a while.
+        is_on_trial = AFTER_MUTE < lapse.doubt <= ON_TRIAL
+        is_long = lapse.length > MARGIN * lapse.longest
+        lapse.doubt = ON_TRIAL if is_on_trial and is_long else lapse.doubt - 1
+        if is_on_trial or lapse.level != WARNING:
+            return bool(is_on_trial)
+    began, earlier = max(lapse.since - first, 1.0), lapse.raised_at
+    lapse.raised_at = began
+    if lapse.level == NOTICE:
+        return bool(earlier or lapse.length >= _SHORTEST_NIGHT)
+    apart = began - earlier
+    is_due = abs(apart - DAY) <= SLIP or abs(apart - WEEK) <= SLIP
+    return bool(earlier and is_due and lapse.length >= _SHORTEST_NIGHT)
+
+
+@kernel
+def _judge_absence(signal: Any, role: int, time: float) -> None:
+    lapse = signal.lapses[MISSING]
+    wait = max(MARGIN * lapse.longest, LEAST_WAIT)
+    if lapse.length <= wait or lapse.readings < _LEAST_ABSENT or lapse.count < _LEAST_VALUES:
+        return
+    if signal.is_routine and lapse.level == NOTICE:
+        if lapse.length > wait + _ROUTINE_NOTICE:
+            lapse.level, lapse.doubt = ACCEPTED, AFTER_ACCEPTANCE
+        return
+    is_sent_on_change = not signal.has_repeated and (signal.beat < 0.6 or role & kinds.IS_STATE)
+    if is_sent_on_change and (lapse.count < _MOST_COUNT or lapse.length < max(MARGIN * wait, DAY)):
+        return
+    _raise(lapse, signal.first, time)
+
+
+@kernel
+def _judge_stillness(signal: Any, kind: int, time: float) -> None:
+    lapse = signal.lapses[FROZEN]
+    if kind == kinds.STATE or signal.is_at_bound or lapse.count < _LEAST_MOVES:
+        return
+    always_moved = lapse.usual <= max(3.5 * signal.lapses[MISSING].usual, 10 * MINUTE)
+    if always_moved and lapse.length > max(MARGIN * lapse.longest, _LEAST_STILL_FOR):
+        _raise(lapse, signal.first, time)
+
+
+@kernel
+def _time_stillness(lapse: Any, time: float, wait: float, is_break: bool) -> None:
+    """By `frozen_after`: a signal that once moved has not. A mute or outage restarts it."""
+    if lapse.level == USUAL and lapse.count:
+        if is_break:
+            lapse.since = time
+        if time - lapse.since >= wait:
+            lapse.level = WARNING
+
+
+@kernel
+def _raise(lapse: Any, first: float, time: float) -> None:
+    """As a notice, for as long as it could be the signal's first night or weekend."""
+    if lapse.level < WARNING and lapse.doubt <= AFTER_MUTE:
+        is_nightly = lapse.longest >= _SHORTEST_NIGHT
+        is_early = time < silence.first_rest_ends(first, lapse.since, is_nightly)
+        lapse.level = NOTICE if is_early else WARNING
+
+
+@kernel
+def _is_off(signal: Any, role: int, time: float) -> bool:
+    """Whether a signal that is often above 0 has gone there, as flow does when a pump stops."""
+    if signal.value or role & kinds.IS_STATE:
+        return False
+    return bool(signal.on_for > 0 and time - signal.lapses[FROZEN].since < _LONGEST_STOP)
