@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import ceil, floor
 from typing import Any, Literal, Self
 
 import msgspec
 import orjson
 
 from siameseduo.messages.readings import Features
-from siameseduo.times import format_time, parse_time
+from siameseduo.times import DAY, format_time, parse_time
 
 Severity = Literal["notice", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = "notice", "warning", "critical"
@@ -55,14 +56,39 @@ class Signal:
     state: str | None = None  # the word that `value` stands for
     limit: float | None = None  # the bound that it is past, or is heading for
     reaches_at: float | None = None  # when it will get there
+    time_left: tuple[float, float] | None = None  # the seconds until then, at least and at most
+    peers: int | None = None  # how many other sources `expected` is from, if not from its own past
 
     def text(self) -> str:
         if self.state is not None:
             return f"{self.name} is {self.state!r}, which is unusual"
-        if self.value is None or self.low is None or self.high is None:
+        if self.value is None:
             return self.name
-        value, low, high = (f"{float(f'{x:.4g}'):g}" for x in (self.value, self.low, self.high))
-        return f"{self.name} is {value}{' a second' * self.rate}, expected {low} to {high}"
+        now = f"{self.name} is {_short(self.value)}{' a second' * self.rate}"
+        if self.limit is not None:
+            return f"{now}, {self._outlook(self.value, self.limit)}"
+        if self.low is None or self.high is None:
+            return self.name
+        usual = f"where {self.peers} like sources have" if self.peers else "expected"
+        return f"{now}, {usual} {_short(self.low)} to {_short(self.high)}"
+
+    def _outlook(self, value: float, limit: float) -> str:
+        """Where it stands against its bound.
+
+        >>> Signal("disk", 81, None, None, None, limit=100, time_left=(3e5, 4e5)).text()
+        'disk is 81, full in 3 to 5 days'
+        """
+        if self.time_left is None:
+            side = "above" if value > limit else "below" if value < limit else "at"
+            return f"{side} its limit of {_short(limit)}"
+        end = f"at {_short(limit)}"
+        if (limit, value < limit) in ((100, True), (0, False)):
+            end = "full" if limit else "used up"
+        least, most = self.time_left
+        unit, seconds = ("day", DAY) if most > 2 * DAY else ("hour", 3600)
+        first, last = floor(least / seconds), max(ceil(most / seconds), 1)
+        when = f"in {first} to {last}" if 0 < first < last else f"within {last}"
+        return f"{end} {when} {unit}{'s' * (last > 1)}"
 
 
 @dataclass(frozen=True)
@@ -117,6 +143,10 @@ class KeptExample:
         message = orjson.loads(value)
         times = {name: parse_time(message[name]) for name in ("timestamp", "labelled_at")}
         return cls(**message | times)
+
+
+def _short(number: float) -> str:
+    return f"{float(f'{number:.4g}'):g}"
 
 
 def _message(output: object, *times: str) -> dict[str, Any]:

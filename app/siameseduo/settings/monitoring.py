@@ -3,13 +3,14 @@
 from collections.abc import Iterable
 from typing import Literal, Self
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import Field, model_validator
 
 from siameseduo.durations import Duration
 from siameseduo.names import class_name
+from siameseduo.settings.rules import RuleSettings
 
 
-class MonitoringSettings(BaseModel):
+class MonitoringSettings(RuleSettings):
     detect: bool = False
     alarms_per_day: float = Field(2.0, gt=0, le=1000)
     conditions: list[str] = []  # the signals that others are judged by

@@ -34,6 +34,7 @@ class Batch:
     raw: Numbers  # as it was sent
     values: Numbers  # a total's is its rise a second, and an ignored signal's is NaN
     kinds: NDArray[np.uint8]  # 0 where `raw` is NaN; see kinds.py
+    all_values: Numbers  # `values`, with the ignored signals' too
 
     def source(self, row: int) -> SourceSignals:
         return self.table.sources[int(self.slots[row])]
@@ -57,8 +58,9 @@ class Batcher:
         table, (own,) = self._table, self._records.signals
         values, found = np.full(len(raw), nan), np.zeros(len(raw), np.uint8)
         state = self._records.sources, own, table.first, table.roles
-        _take_rates(*state, slots, times, starts, raw, values, found)
-        return Batch(table, slots, times, starts, raw, values, found)
+        all_values = values.copy()
+        _take_rates(*state, slots, times, starts, raw, values, found, all_values)
+        return Batch(table, slots, times, starts, raw, values, found, all_values)
 
     def of_rows(self, slots: Any, times: Any, rows: Any) -> Batch:
         """From a matrix whose columns are every one of its sources' places."""
@@ -85,6 +87,7 @@ def _take_rates(
     raw: Numbers,
     values: Numbers,
     found: NDArray[np.uint8],
+    all_values: Numbers,
 ) -> None:
     for row in range(len(slots)):
         source: Any = sources[slots[row]]
@@ -93,7 +96,7 @@ def _take_rates(
             if isfinite(raw[at]):
                 role = roles[offset + at]
                 value, found[at] = _take(source, signals[offset + at], role, raw[at], times[row])
-                values[at] = nan if role & kinds.IGNORED else value
+                values[at], all_values[at] = nan if role & kinds.IGNORED else value, value
         source.time = times[row]
         source.readings += 1
 

@@ -80,6 +80,10 @@ class EventSignal(Reply):
     high: float | None
     rate: bool = Field(description="Whether these are a running total's rise a second.")
     state: str | None = Field(None, description="The word that `value` stands for.")
+    limit: float | None = Field(None, description="The bound that it is past, or heading for.")
+    reaches_at: str | float | None = Field(None, description="When it will reach `limit`.")
+    time_left: tuple[float, float] | None = Field(None, description="Seconds, at least and most.")
+    peers: int | None = Field(None, description="How many other sources `expected` is from.")
 
 
 class OpenEvent(Reply):
