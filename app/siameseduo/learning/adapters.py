@@ -14,7 +14,7 @@ _LARGEST = 1e18  # its square is still a float32, which trees and distances comp
 
 
 class RiverAdapter:
-    """Features are named by position, and a missing one is left out."""
+    """Wraps a River classifier. Features are named by position, and a missing one is left out."""
 
     def __init__(self, model: Any) -> None:
         from river.multiclass import OneVsRestClassifier
@@ -43,7 +43,10 @@ def _present(features: Floats) -> dict[Any, float]:
 
 
 class SklearnAdapter:
-    """Fits afresh on all examples after each label. A missing feature takes their mean."""
+    """Wraps a scikit-learn classifier, which is fitted afresh on all examples after each label.
+
+    A missing feature takes the examples' mean.
+    """
 
     def __init__(self, estimator: Any, seed: int = 0) -> None:
         unseeded = [

@@ -14,9 +14,10 @@ _SETTLING = 2000  # queries after which the rate is steady
 
 @dataclass
 class FadingBudget:
-    """After each reading u = asked + u (W - 1) / W, and the budget allows while u / W < B.
+    """Limits queries to about `share` of the readings, by a count that fades.
 
-    The readings for which it is spent are worked out ahead, so they cost nothing to pass.
+    After each reading u = asked + u (W - 1) / W, and the budget allows while u / W < B. The
+    readings for which it is spent are worked out ahead, so they cost nothing to pass.
     """
 
     share: float

@@ -30,7 +30,10 @@ _EXAMPLES_PER_CLASS = 500
 
 
 class Classifier(Protocol):
-    """The same examples in the same order must give the same predictions."""
+    """What a user's own classifier provides.
+
+    The same examples in the same order must give the same predictions.
+    """
 
     def learn(self, features: Floats, label: int) -> None:
         """Take one example. Classes count from 0, and NaN is a missing value."""
@@ -92,6 +95,8 @@ class ClassifierMethod:
 
 
 class ClassifierScorer(RuleScorer):
+    """The scoring half: teaches the published examples to its own classifier, and predicts."""
+
     def __init__(self, path: str, build: Callable[[], Classifier], config: MethodConfig) -> None:
         super().__init__(config)
         self._path, self._build = path, build

@@ -37,5 +37,9 @@ def shared(function: Function) -> Function:
 @cache
 def _checksum(*folders: str) -> str:
     sources = sorted(_PACKAGE.joinpath(*folders).rglob("*.py"))
-    sources += [] if folders == ("learning",) else [_PACKAGE / name for name in _SHARED]
+    if folders == ("learning",):  # whose kernels use only each other and the networks' constants
+        sources = [path for path in sources if b"\n@kernel" in path.read_bytes()]
+        sources.append(_PACKAGE / "learning/networks/network.py")
+    else:
+        sources += [_PACKAGE / name for name in _SHARED]
     return f"_{zlib.crc32(b''.join(map(Path.read_bytes, sources))):08x}"

@@ -6,10 +6,13 @@ labelling travel the other. Classes are indices here, in the order that the mode
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from siameseduo.errors import InputError, describe
 
 Floats = NDArray[np.floating[Any]]
 Integers = NDArray[np.int64]
@@ -28,6 +31,8 @@ class Series(NamedTuple):
 
 @dataclass(frozen=True)
 class MethodConfig:
+    """The part of a model's settings that a method is built from."""
+
     budget: float = 0.01
     seed: int = 0
     engine: str = "compiled"
@@ -36,6 +41,19 @@ class MethodConfig:
     strategy: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
     series: Series | None = None  # if the model has raw windows
+
+
+class Options(BaseModel):
+    """The base of each method's own options. An unknown name is an error."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def parse(cls, given: Mapping[str, Any]) -> Self:
+        try:
+            return cls(**given)
+        except ValidationError as error:
+            raise InputError(f"setting options.{describe(error)}") from error
 
 
 @dataclass(frozen=True)
@@ -49,7 +67,10 @@ class Allowance:
 
 @dataclass(frozen=True)
 class Scores:
-    """One row a reading. `probabilities` has no columns while the method cannot predict."""
+    """What a scorer says of a batch, with a row for each reading.
+
+    `probabilities` has no columns while the method cannot predict.
+    """
 
     probabilities: Floats
     novel: Mask
@@ -91,6 +112,8 @@ def departure_in(table: Floats | None, row: int) -> Floats | None:
 
 @dataclass(frozen=True, slots=True)
 class Example:
+    """A labelled reading, as a trainer learns it."""
+
     id: str
     features: Floats
     label: int
@@ -168,7 +191,11 @@ class Trainer(Protocol):
 
 
 class Method(Protocol):
-    """Built as `Method(config: MethodConfig)`, raising InputError for options it cannot use."""
+    """A way to learn: a scorer, a trainer, and how many queries they may ask.
+
+    It is built as `Method(config: MethodConfig)`, and raises InputError for options that it cannot
+    use.
+    """
 
     @property
     def allowance(self) -> Allowance: ...

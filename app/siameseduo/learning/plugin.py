@@ -5,16 +5,17 @@ from pkgutil import resolve_name
 from typing import Any
 
 from siameseduo.errors import InputError
+from siameseduo.extras import explaining_missing_extras
 
 
 def import_plugin(path: str) -> Any:
     if "" not in sys.path:
         sys.path.append("")  # the working directory, last so that it hides no installed package
     try:
-        return resolve_name(path)
+        with explaining_missing_extras():
+            return resolve_name(path)
     except (ImportError, AttributeError, SyntaxError, ValueError) as error:
-        hint = "; install siameseduo-stream[river]" if getattr(error, "name", "") == "river" else ""
-        raise InputError(f"cannot import {path}: {error}{hint}") from error
+        raise InputError(f"cannot import {path}: {error}") from error
 
 
 def construct(path: str, target: Any, arguments: dict[str, Any]) -> Any:

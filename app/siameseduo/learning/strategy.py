@@ -15,14 +15,17 @@ SUPERVISED = "supervised"
 
 
 class Strategy(Protocol):
-    """Built with no arguments. Its attributes are saved, so they must be numbers or arrays."""
+    """Decides which readings to ask about.
+
+    It is built with no arguments. Its attributes are saved, so they must be numbers or arrays.
+    """
 
     def ask(self, criterion: float, probabilities: Floats, rng: np.random.Generator) -> bool:
         """Whether to ask about a reading. A low `criterion` means an unsure prediction."""
 
 
 class VariableThreshold:
-    """Randomised variable uncertainty."""
+    """Asks when a prediction is less sure than a randomised threshold, which each query lowers."""
 
     def __init__(self) -> None:
         self.threshold = 1.0
@@ -34,6 +37,8 @@ class VariableThreshold:
 
 
 class Always:
+    """Asks about every reading, which makes learning supervised."""
+
     def ask(self, criterion: float, probabilities: Floats, rng: np.random.Generator) -> bool:
         return True
 

@@ -104,9 +104,9 @@ def test_the_siamese_networks_always_have_a_say():
 
 
 @pytest.mark.parametrize(
-    "without", [["forest", "doubt", "reading_alarms", "augmentation_checks"], MEMBERS]
+    ("options", "cause"),
+    [({"without": ["forest"]}, "options.without"), ({"without": MEMBERS}, "must leave one member")],
 )
-def test_the_options_of_parts_that_have_gone_are_still_taken(without, tmp_path):
-    learner = taught(options={"without": without, "augmentation_checks": True})
-    learner.save(tmp_path / "saved")
-    assert play(ActiveLearner.load(tmp_path / "saved"), *blobs(300)).right.mean() > 0.95
+def test_an_option_that_could_do_nothing_is_refused(options, cause):
+    with pytest.raises(InputError, match=cause):
+        ActiveLearner(options=options)

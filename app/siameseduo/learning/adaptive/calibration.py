@@ -28,6 +28,12 @@ def calibrated(probabilities: Floats, calibration: Sequence[float]) -> Floats:
 
 
 class PredictionLog:
+    """Records what was predicted for each answered query, and whether it was right.
+
+    From that record it fits the calibration of published probabilities, and estimates the live
+    accuracy.
+    """
+
     def __init__(self) -> None:
         self._ids: list[str] = []
         # Whether it was right, its weight, how many classes, and its top log probabilities.

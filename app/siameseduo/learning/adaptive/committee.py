@@ -20,11 +20,17 @@ from siameseduo.learning.networks.engines import Engine
 
 
 class Committee:
+    """The fitted members, each of which votes on a reading's class.
+
+    `view` scales raw readings, fills in missing values and applies the learned metric. `votes` then
+    gives each member's log score for each class.
+    """
+
     def __init__(self, weights: State, engine: Engine) -> None:
         self.weights = weights
         self.classes: Integers = weights["classes"]  # those in force, as the model numbers them
         self._series = series_in(weights)
-        self.uses_departures: bool = weights.get("departures", False)
+        self.uses_departures: bool = weights["departures"]
         self.novelty = NoveltyScorer(weights["novelty"])
         voters: dict[str, Callable[[State, FeatureViews], Floats]] = {
             "siamese": partial(vote_siamese, engine=engine),

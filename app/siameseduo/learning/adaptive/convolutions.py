@@ -29,7 +29,7 @@ def encoded(series: Series | None, rows: Floats) -> Floats:
 
 
 def series_in(state: State) -> Series | None:
-    return Series(*stored) if (stored := state.get("series")) else None
+    return Series(*stored) if (stored := state["series"]) else None
 
 
 @cache

@@ -14,6 +14,8 @@ _CELLS = 1 << 19  # sources times features
 
 
 class Levels:
+    """Keeps each source's moving average, and gives each reading's distance from it."""
+
     def __init__(self, width: int, state: State | None = None) -> None:
         state = state or {"sources": [], "levels": np.empty((0, width))}
         self._rows = SourceRows([state["levels"].copy()], state["sources"], fill=np.nan)

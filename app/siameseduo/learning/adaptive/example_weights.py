@@ -16,6 +16,8 @@ _BENEFIT = 1.2  # of the doubt, in nats
 _SAY, _PULL = 4, 20
 _REACH = 4.0  # usual squared gaps, beyond which an example says less than ignorance does
 WRONG = 0.05  # the share of labels taken to be wrong
+_HALF_LIVES = np.array([200, 40, 12, 4], np.float32)  # of freshness, in examples
+_TRIALS = 48
 
 
 class ExampleWeights:
@@ -72,3 +74,22 @@ class ExampleWeights:
         vouched = current | (recall & (gain > np.where(vouched, -_BENEFIT, _BENEFIT)))
         kept = vouched | (~np.isin(label, label[vouched]) & (gain > -_BENEFIT))
         return kept[self._groups], vouched[self._groups]
+
+
+def freshness_of(points: Floats, labels: Integers) -> Floats:
+    """Weigh each example by its age, so that the model follows gradual drift.
+
+    Examples fade at the rate at which earlier ones best foretell the latest. Age is counted in
+    newer examples of the same class, so a rare class never fades. The examples must be sorted by
+    class, then oldest first.
+    """
+    ends = np.searchsorted(labels, labels, side="right")
+    newer = (ends - 1 - np.arange(len(labels))).astype(np.float32)
+    weights = 0.5 ** np.minimum(newer / _HALF_LIVES[:, None], 40)
+    trials = np.argsort(newer, kind="stable")[:_TRIALS]
+    earlier = (labels[trials, None] == labels) & (newer > newer[trials, None])
+    tried = earlier.any(axis=1)
+    shares = earlier[tried] * weights[:, None, :]
+    foretold = shares @ points / shares.sum(axis=2, keepdims=True)
+    errors = np.linalg.norm(foretold - points[trials[tried]], axis=2).sum(axis=1)
+    return np.asarray(weights[np.argmax(errors <= 1.02 * errors.min())])

@@ -8,8 +8,7 @@ import numpy as np
 
 from siameseduo.learning.adaptive.convolutions import encoded, series_in
 from siameseduo.learning.adaptive.departures import widened
-from siameseduo.learning.adaptive.example_weights import ExampleWeights
-from siameseduo.learning.adaptive.freshness import freshness_of
+from siameseduo.learning.adaptive.example_weights import ExampleWeights, freshness_of
 from siameseduo.learning.adaptive.members import gaussians
 from siameseduo.learning.adaptive.members.neighbours import fit_matches, fit_neighbours
 from siameseduo.learning.adaptive.members.siamese import SiameseMember
@@ -17,10 +16,10 @@ from siameseduo.learning.adaptive.memory import ExampleMemory
 from siameseduo.learning.adaptive.metric import first_basis, fit_metric, refined_basis, view_of
 from siameseduo.learning.adaptive.novelty import NoveltyScorer, fit_novelty
 from siameseduo.learning.adaptive.options import AdaptiveOptions
-from siameseduo.learning.adaptive.persistence import LASTING
 from siameseduo.learning.adaptive.predictor import Predictor
 from siameseduo.learning.adaptive.pseudo_labels import sure_classes, with_pseudo_labels
 from siameseduo.learning.adaptive.scaling import fit_scaling, in_scales, scaled, with_room_for
+from siameseduo.learning.adaptive.stream_statistics import LASTING
 from siameseduo.learning.adaptive.training_set import FeatureViews, Readings, TrainingSet
 from siameseduo.learning.method import Floats, Integers, Mask, Series, State
 from siameseduo.learning.networks.engines import Engine
@@ -31,6 +30,13 @@ _SCALED = 32  # examples of each class, and readings, from which the scale is ta
 
 
 class CommitteeFitter:
+    """Fits the committee afresh from the labelled examples and a sample of recent readings.
+
+    A fit scales the features, learns the metric, settles which examples are in force, adds
+    pseudo-labels, and then fits each member. Only the siamese networks and the metric's basis carry
+    over from one fit to the next.
+    """
+
     def __init__(
         self, width: int, series: Series | None, options: AdaptiveOptions, engine: Engine, seed: int
     ) -> None:

@@ -36,6 +36,8 @@ def fit(memory: ExampleMemory, committee: Committee, span: float, step: float) -
 
 
 class LastLabels:
+    """Votes for the class that each reading's source was last labelled with."""
+
     def __init__(self, weights: State) -> None:
         self._weights = weights
         self._rows = {source: row for row, source in enumerate(weights["sources"])}

@@ -12,6 +12,17 @@ _PER_CLASS = 10  # the memory grows to hold this many of every class
 
 
 class ExampleMemory:
+    """Holds the labelled examples as columns, oldest first.
+
+    When it is full, the largest classes give way, so a rare class is never evicted. Pinned examples
+    do not count towards the capacity.
+
+    >>> memory = ExampleMemory(width=1, capacity=32)
+    >>> memory.add([Example(str(n), np.zeros(1), int(n > 1), position=n) for n in range(99)])
+    >>> np.bincount(memory.labels).tolist()
+    [2, 30]
+    """
+
     def __init__(self, width: int, capacity: int) -> None:
         self._capacity = capacity
         self.ids: list[str] = []
@@ -120,5 +131,4 @@ class ExampleMemory:
         return {name: held for name, held in vars(self).items() if not name.startswith("_")}
 
     def restore(self, state: State) -> None:
-        self.departures = np.empty((len(state["ids"]), 0))
         vars(self).update({name: held.copy() for name, held in state.items()})

@@ -41,6 +41,8 @@ def fit_novelty(points: Floats, labels: Integers, confirmed: Mask, knees: Floats
 
 
 class NoveltyScorer:
+    """Measures how far readings lie from the labelled examples, and fills in missing values."""
+
     def __init__(self, weights: State) -> None:
         self._spread, self._radius = weights["spread"], weights["radius"]
         self._points, self._confirmed = weights["points"], weights["confirmed"]

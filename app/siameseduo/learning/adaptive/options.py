@@ -5,7 +5,7 @@ from typing import Literal, Self, get_args
 from pydantic import Field, model_validator
 
 from siameseduo.learning.adaptive.convolutions import SHORTEST
-from siameseduo.learning.options import Options
+from siameseduo.learning.method import Options
 
 Member = Literal["siamese", "independent", "correlated", "clusters", "neighbours", "matches"]
 Mechanism = Literal[
@@ -21,27 +21,25 @@ Mechanism = Literal[
     "saving",
     "choice",
 ]
-# Parts that earlier releases had. Settings may still name them.
-Removed = Literal["forest", "doubt", "reading_alarms", "augmentation_checks"]
 MEMBERS: tuple[Member, ...] = get_args(Member)
 
 
 class AdaptiveOptions(Options):
+    """What the `options` setting may hold for the adaptive method."""
+
     memory: int = Field(512, ge=32, le=8192)  # examples
     series: int | None = Field(None, ge=SHORTEST)  # the length of each, if readings are series
-    without: tuple[Member | Mechanism | Removed, ...] = ()
-    augmentation_checks: bool = False  # no longer does anything
+    without: tuple[Member | Mechanism, ...] = ()
 
     @model_validator(mode="after")
     def _keep_a_member(self) -> Self:
-        if set(self.without) >= {*MEMBERS, "forest"}:
+        if not self.members:
             raise ValueError("`without` must leave one member of the committee")
         return self
 
     @property
     def members(self) -> list[Member]:
-        """Where only the forest was left, the neighbours stand in."""
-        return [member for member in MEMBERS if member not in self.without] or ["neighbours"]
+        return [member for member in MEMBERS if member not in self.without]
 
     def uses(self, part: Member | Mechanism) -> bool:
         return part not in self.without

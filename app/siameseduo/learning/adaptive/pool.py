@@ -17,6 +17,8 @@ _PLAIN = [f.name for f in fields(Candidate) if f.name not in _ARRAYS]
 
 
 class CandidatePool:
+    """Holds the recent readings that may still be asked about, in bounded queues."""
+
     def __init__(self, width: int) -> None:
         self._width = width
         self.size = size = int(np.clip(_VALUES // max(width, 1), 32, 256))
@@ -89,7 +91,7 @@ def _unpacked(packed: State) -> list[Candidate]:
         Candidate(
             features=features.copy(),
             probabilities=published[row].copy(),
-            departure=departure_in(packed.get("departures"), row),
+            departure=departure_in(packed["departures"], row),
             **{name: packed[name][row] for name in _PLAIN},
         )
         for row, features in enumerate(packed["features"])

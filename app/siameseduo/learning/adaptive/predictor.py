@@ -15,7 +15,7 @@ from siameseduo.learning.networks.network import row_max
 
 @dataclass(frozen=True)
 class Assessment:
-    """One row a reading, and one column for each class in force."""
+    """What a predictor makes of a batch: a row for each reading, a column for each class."""
 
     view: FeatureViews
     novel: Mask
@@ -26,6 +26,11 @@ class Assessment:
 
 
 class Predictor:
+    """Predicts with published weights: it pools the committee's and the last labels' votes.
+
+    It also judges how novel each reading is, and what a label for it would be worth.
+    """
+
     def __init__(self, weights: State, engine: Engine, skip_idle: bool = False) -> None:
         """`skip_idle` leaves out voters of no weight, so the votes cannot serve to weigh them."""
         self._voting: list[bool] = ((weights["stack"] > 0) | (not skip_idle)).tolist()

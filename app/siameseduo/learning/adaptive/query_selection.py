@@ -7,15 +7,14 @@ import numpy as np
 
 from siameseduo.learning.adaptive.calibration import UNCALIBRATED
 from siameseduo.learning.adaptive.distances import squared_distances
-from siameseduo.learning.adaptive.earlier import of_known_fields
 from siameseduo.learning.adaptive.memory import YOUNG, ExampleMemory
 from siameseduo.learning.adaptive.options import AdaptiveOptions
-from siameseduo.learning.adaptive.persistence import persistence
 from siameseduo.learning.adaptive.pool import CandidatePool
 from siameseduo.learning.adaptive.predictor import Assessment, Predictor
 from siameseduo.learning.adaptive.ranking import REASONS, CandidateRanking, Coverage
 from siameseduo.learning.adaptive.scaling import fit_scaling, scaled
 from siameseduo.learning.adaptive.schedule import CURIOUS, ODD, ClassStatus, Kind, QuerySchedule
+from siameseduo.learning.adaptive.stream_statistics import persistence
 from siameseduo.learning.method import Candidate, Choice, Floats, MethodConfig, State
 
 _NEAREST = 3
@@ -35,6 +34,13 @@ def note_of(assessment: Assessment, row: int, predictor: Predictor, kind: str) -
 
 
 class QuerySelector:
+    """Chooses which readings to ask people about.
+
+    The schedule says when a question is due and of what kind, and the ranking picks the candidate
+    that best serves that kind. Before there is a model, it asks about a few readings that are
+    unlike each other.
+    """
+
     def __init__(
         self, config: MethodConfig, options: AdaptiveOptions, memory: ExampleMemory
     ) -> None:
@@ -176,4 +182,4 @@ class QuerySelector:
 
     def restore(self, state: State) -> None:
         self.pool.restore(state["pool"])
-        self.schedule = of_known_fields(QuerySchedule, state["schedule"])
+        self.schedule = QuerySchedule(**state["schedule"])

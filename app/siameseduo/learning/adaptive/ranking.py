@@ -41,6 +41,8 @@ class Coverage:
 
 
 class CandidateRanking:
+    """Picks the best remaining candidate for each kind of question, in one round of asking."""
+
     def __init__(
         self,
         assessment: Assessment,

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from siameseduo.learning.adaptive.persistence import LASTING
+from siameseduo.learning.adaptive.stream_statistics import LASTING
 
 Kind = Literal["novel", "audit", "check", "unfamiliar", "cover", "sample", "uncertain"]
 
@@ -31,6 +31,12 @@ class ClassStatus:
 
 @dataclass
 class QuerySchedule:
+    """Spends the budget of queries over time.
+
+    Each reading earns a share of a query. Some go to regular questions and random audits. The rest
+    are saved for novel readings, young classes and the recovery from drift.
+    """
+
     position: int = 0
     balance: float = 0.0  # queries earned less those asked; below 0 while a loan is out
     due: float = 0.0  # regular questions

@@ -6,11 +6,10 @@ import numpy as np
 
 from siameseduo.learning.adaptive.calibration import calibrated
 from siameseduo.learning.adaptive.departures import Levels
-from siameseduo.learning.adaptive.earlier import without_forest
 from siameseduo.learning.adaptive.options import AdaptiveOptions
-from siameseduo.learning.adaptive.persistence import LASTING
 from siameseduo.learning.adaptive.predictor import Predictor
 from siameseduo.learning.adaptive.smoothing import Smoother
+from siameseduo.learning.adaptive.stream_statistics import LASTING
 from siameseduo.learning.adaptive.training_set import Readings
 from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Floats, Mask, MethodConfig, Scores, State
@@ -22,6 +21,13 @@ _BLOCK = 512  # readings scored at a time, so that the work stays in the process
 
 
 class AdaptiveScorer:
+    """The adaptive method's scoring half, which runs on every worker.
+
+    It predicts with the latest weights, smooths each source's predictions over time, and calibrates
+    them. It marks two kinds of candidate for the trainer: readings worth a label, and a uniform
+    sample of the stream.
+    """
+
     def __init__(self, config: MethodConfig, options: AdaptiveOptions, engine: Engine) -> None:
         self._budget, self._start = config.budget, (config.seed << 40) % 2**62
         self._sampled = max(_SAMPLED * config.budget, 0.002)
@@ -36,7 +42,7 @@ class AdaptiveScorer:
         self._predictor: Predictor | None = None
 
     def adopt(self, weights: State) -> None:
-        self._weights = weights = without_forest(weights)
+        self._weights = weights
         ready = "stack" in weights
         self._predictor = Predictor(weights, self._engine, skip_idle=True) if ready else None
         self._clock = max(self._clock, weights["position"])
@@ -68,7 +74,7 @@ class AdaptiveScorer:
         return Scores(probabilities, novel, requested, sampled, readings.departures)
 
     def _departures(self, features: Floats, sources: Sequence[str]) -> Floats:
-        if not (self._predictor and self._weights.get("follows")):
+        if not (self._predictor and self._weights["follows"]):
             self._levels = None
             return features[:, :0]
         self._levels = self._levels or Levels(features.shape[1])

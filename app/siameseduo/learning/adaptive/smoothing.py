@@ -20,6 +20,8 @@ _CELLS = 1 << 16  # sources times classes
 
 
 class Smoother:
+    """Steadies each source's predictions with those of its earlier readings."""
+
     def __init__(self) -> None:
         # For each source: each filter's belief, how common each class is, the last prediction,
         # and a short average of predictions.

@@ -8,7 +8,7 @@ from siameseduo.learning.method import Floats, Integers
 
 
 class SourceRows:
-    """When the room runs out, every source starts afresh."""
+    """Gives each source a row in some arrays. When room runs out, all sources start afresh."""
 
     def __init__(self, tables: list[Floats], sources: Sequence[str] = (), fill: float = 0) -> None:
         self.tables, self._fill = tables, fill

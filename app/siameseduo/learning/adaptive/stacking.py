@@ -18,7 +18,10 @@ _STRENGTH = 2.0  # the members' weights add up to this, until trials say otherwi
 
 
 class Stacker:
-    """A log-linear pool: the scores are the votes' weighted sum."""
+    """Learns how much each voter counts, from the votes cast before each label came.
+
+    The pool is log-linear: a class's score is the weighted sum of its votes.
+    """
 
     def __init__(self, members: int) -> None:
         self._members, voters = members, members + VOTES
@@ -91,7 +94,8 @@ class Stacker:
         return {"ids": self._ids, "gaps": self._gaps, "facts": self._facts}
 
     def restore(self, state: State) -> None:
-        self._ids, self._gaps, self._facts = list(state["ids"]), state["gaps"], state["facts"]
+        if state["ids"]:
+            self._ids, self._gaps, self._facts = list(state["ids"]), state["gaps"], state["facts"]
 
 
 def pooled(weights: Floats, votes: Floats) -> Floats:

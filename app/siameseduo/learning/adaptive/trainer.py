@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 
 from siameseduo.errors import InputError
-from siameseduo.learning.adaptive import earlier, last_label
+from siameseduo.learning.adaptive import last_label
 from siameseduo.learning.adaptive.calibration import UNCALIBRATED, PredictionLog
 from siameseduo.learning.adaptive.committee import Committee
 from siameseduo.learning.adaptive.convolutions import SHORTEST
@@ -16,13 +16,17 @@ from siameseduo.learning.adaptive.drift import DriftDetector, Forecast
 from siameseduo.learning.adaptive.fitting import CommitteeFitter
 from siameseduo.learning.adaptive.memory import YOUNG, ExampleMemory
 from siameseduo.learning.adaptive.options import AdaptiveOptions
-from siameseduo.learning.adaptive.persistence import LASTING
 from siameseduo.learning.adaptive.predictor import Predictor
 from siameseduo.learning.adaptive.query_selection import QuerySelector, note_of
 from siameseduo.learning.adaptive.schedule import ODD, Kind
 from siameseduo.learning.adaptive.scorer import EAGER
 from siameseduo.learning.adaptive.stacking import IDLE, Stacker, pooled
-from siameseduo.learning.adaptive.stream_statistics import REQUESTED, measure_demand, measure_stream
+from siameseduo.learning.adaptive.stream_statistics import (
+    LASTING,
+    REQUESTED,
+    measure_demand,
+    measure_stream,
+)
 from siameseduo.learning.adaptive.training_set import Readings
 from siameseduo.learning.method import (
     Candidate,
@@ -42,6 +46,14 @@ _STALE = 12  # labels' worth of readings
 
 
 class AdaptiveTrainer:
+    """The adaptive method's learning half, which runs on the model's owner.
+
+    Each answer first scores what was predicted for its reading. That weighs the voters, calibrates
+    the probabilities and tests for drift. The example then joins the memory, and the committee is
+    fitted again, unless a large memory had foreseen the label. Between labels, the trainer chooses
+    queries from the scorers' candidates.
+    """
+
     def __init__(
         self, config: MethodConfig, options: AdaptiveOptions, engine: Engine, width: int
     ) -> None:
@@ -263,7 +275,6 @@ class AdaptiveTrainer:
         return {"asker": self._selector.state(), "drift": asdict(self._drift)}
 
     def restore(self, state: State, watch: State) -> None:
-        state = earlier.as_used(state, "forest" not in self._options.without)
         self._weights = dict(state["weights"])
         self._predictor = (
             Predictor(self._weights, self._engine) if "stack" in self._weights else None
@@ -274,7 +285,7 @@ class AdaptiveTrainer:
         self._log.restore(state["record"])
         self._unfitted, self._learned_at = state["unfitted"], state["learned_at"]
         self._selector.restore(watch["asker"])
-        self._drift = earlier.of_known_fields(DriftDetector, watch["drift"])
+        self._drift = DriftDetector(**watch["drift"])
 
 
 def _reading_of(example: Example, note: State) -> Readings:

@@ -11,7 +11,7 @@ from siameseduo.learning.method import Floats, Integers
 
 @dataclass(frozen=True)
 class Readings:
-    """As columns, in their own units."""
+    """A batch of readings as columns, in their own units."""
 
     features: Floats
     sources: Sequence[str]

@@ -10,6 +10,8 @@ from siameseduo.learning.papers.method import NetworkSetup, PaperMethod
 
 
 class SiameseNetwork:
+    """ActiSiamese's network, trained for one epoch on balanced pairs after each label."""
+
     def __init__(self, setup: NetworkSetup) -> None:
         self._setup = setup
         self._s1, self._adam = setup.first_network()

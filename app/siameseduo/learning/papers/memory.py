@@ -9,6 +9,8 @@ from siameseduo.learning.method import Example, Floats, Integers, State
 
 
 class ClassQueues:
+    """Holds the latest `length` examples of each class."""
+
     def __init__(self, length: int, width: int) -> None:
         self._length, self._width = length, width
         self._queues: list[deque[Example]] = []

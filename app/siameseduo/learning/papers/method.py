@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from siameseduo.learning.method import (
     Candidate,
@@ -14,15 +15,41 @@ from siameseduo.learning.method import (
     Insight,
     Integers,
     MethodConfig,
+    Options,
     State,
 )
 from siameseduo.learning.networks.engines import Engine, engine_named
 from siameseduo.learning.networks.network import Adam, Network
 from siameseduo.learning.papers.memory import ClassQueues
-from siameseduo.learning.papers.options import PaperOptions
 from siameseduo.learning.strategy import RuleScorer, rule_allowance
 
 _LARGEST = 1e6  # the papers expect [0, 1]; this only keeps other input from overflowing
+
+
+_NARROW = 3  # the paper's synthetic streams have up to three features
+
+
+class PaperOptions(Options):
+    """The papers' hyperparameters, which the `options` setting may change."""
+
+    encoder: tuple[PositiveInt, ...] | None = Field(None, min_length=1)
+    rate: PositiveFloat | None = None
+    l2: float = Field(1e-4, ge=0)
+    rectified: bool = False
+    memory: PositiveInt = 10
+    s2_hidden: PositiveInt = 16
+    s2_rate: PositiveFloat = 0.001
+    s2_l2: float = Field(1e-4, ge=0)
+    interpolations: NonNegativeInt = 3
+    extrapolations: NonNegativeInt = 3
+    noises: NonNegativeInt = 3
+
+    def layers_for(self, width: int) -> list[int]:
+        """The input and hidden sizes. Left unsaid, they are the paper's for data of this width."""
+        return [width, *(self.encoder or ((32, 32) if width <= _NARROW else (128, 64)))]
+
+    def rate_for(self, width: int) -> float:
+        return self.rate or (0.01 if width <= _NARROW else 0.001)
 
 
 def finite(features: Floats) -> Floats:
@@ -100,6 +127,8 @@ class PaperMethod:
 
 
 class PaperScorer(RuleScorer):
+    """The scoring half of a paper's method: its prediction, under the papers' query rule."""
+
     def __init__(self, config: MethodConfig, engine: Engine, predict: Predict) -> None:
         super().__init__(config)
         self._engine, self._predict = engine, predict
@@ -115,6 +144,8 @@ class PaperScorer(RuleScorer):
 
 
 class PaperTrainer:
+    """The learning half of a paper's method: it queues each example, and trains on the queues."""
+
     def __init__(
         self,
         networks: PaperNetworks,

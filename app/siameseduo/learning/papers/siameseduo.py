@@ -9,6 +9,8 @@ from siameseduo.learning.papers.method import NetworkSetup, PaperMethod
 
 
 class SiameseDuoNetworks:
+    """SiameseDuo++'s two networks: the first encodes, and the second compares encodings."""
+
     def __init__(self, setup: NetworkSetup) -> None:
         self._setup, options = setup, setup.options
         self._first = SiameseNetwork(setup)

@@ -11,6 +11,8 @@ from siameseduo.learning.papers.method import NetworkSetup, PaperMethod, finite
 
 
 class SoftmaxNetwork:
+    """A plain classifier network, which gains an output unit for each new class."""
+
     def __init__(self, setup: NetworkSetup, replays_memory: bool) -> None:
         self._setup, self._replays_memory = setup, replays_memory
         self._network, self._adam = setup.first_network()

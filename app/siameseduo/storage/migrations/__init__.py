@@ -19,10 +19,19 @@ def upgraded_part(name: str, tree: Tree) -> Tree:
 
 def upgraded_file(tree: Tree) -> Tree:
     """A model file of an earlier format."""
+    from siameseduo.storage.migrations.adaptive import upgraded_settings
+
     parts = {name: part and upgraded_part(name, part) for name, part in tree["parts"].items()}
-    return tree | {"parts": parts}
+    return tree | {"parts": parts, "settings": upgraded_settings(tree["settings"])}
 
 
 def _steps() -> dict[str, Callable[[Tree], Tree]]:
     """By part. They are imported late, since they use the types that are stored."""
-    return {}
+    from siameseduo.storage.migrations import adaptive
+
+    return {
+        "weights": adaptive.upgraded_weights,
+        "trainer": adaptive.upgraded_trainer,
+        "watch": adaptive.upgraded_watch,
+        "shadow/": adaptive.upgraded_shadow,
+    }

@@ -21,9 +21,15 @@ _SWAPPED = 0.2  # of a twin's values
 
 
 class SiameseMember:
+    """Trains the committee's siamese member.
+
+    The first network encodes readings. The second learns from augmented encodings whether two are
+    of one class. A reading's vote is its similarity to the mean encodings of each class.
+    """
+
     def __init__(self, width: int, engine: Engine, rng: np.random.Generator) -> None:
         self._engine, self._width = engine, width
-        self._ranks: State | None = None  # none before a fit, or from an earlier release
+        self._ranks: State | None = None  # without them, the networks read scaled values
         self._begin(width, rng)
 
     def _begin(self, inputs: int, rng: np.random.Generator) -> None:
@@ -84,13 +90,13 @@ class SiameseMember:
 
     def restore(self, state: State) -> None:
         state = deepcopy(state)  # training changes the arrays in place
-        self._ranks = state.get("ranks")
+        self._ranks = state["ranks"]
         self._first, self._second = (Network(**own) for own in state["networks"])
         self._first_adam, self._second_adam = (Adam(**own) for own in state["optimisers"])
 
 
 def vote_siamese(weights: State, view: FeatureViews, engine: Engine) -> Floats:
-    encodings = engine.encode(Network(**weights["first"]), _inputs(weights.get("ranks"), view))
+    encodings = engine.encode(Network(**weights["first"]), _inputs(weights["ranks"], view))
     similarity = engine.similarity(Network(**weights["second"]), encodings, weights["references"])
     means = similarity.reshape(len(encodings), 2, -1).sum(axis=1) / 2
     return np.asarray(np.log(means + 0.005) - 0.5 * np.log(1.02 - means))

@@ -3,12 +3,13 @@
 from typing import Protocol
 
 from siameseduo.errors import InputError
+from siameseduo.extras import explaining_missing_extras
 from siameseduo.learning.method import Floats, Integers
 from siameseduo.learning.networks.network import Adam, Network
 
 
 class Engine(Protocol):
-    """Training goes through the rows in the order given, in batches, and updates in place."""
+    """Trains and runs networks. Training takes the rows in order, in batches, in place."""
 
     def train_pairs(
         self, network: Network, adam: Adam, points: Floats, pairs: Integers, alike: Floats
@@ -29,9 +30,10 @@ class Engine(Protocol):
 
 
 def engine_named(name: str, device: str = "cpu") -> Engine:
-    # Imported on demand: torch costs seconds and hundreds of megabytes.
+    """Load an engine. Any device but the CPU takes torch, which is an extra."""
     if name == "torch" or (name == "compiled" and device != "cpu"):
-        from siameseduo.learning.networks.engines.reference import TorchEngine
+        with explaining_missing_extras():
+            from siameseduo.learning.networks.engines.reference import TorchEngine
 
         return TorchEngine(device)
     if name == "compiled":

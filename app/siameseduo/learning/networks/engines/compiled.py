@@ -42,6 +42,8 @@ def _epoch(network: Network, adam: Adam, points: Floats, rows: Integers, targets
 
 
 class CompiledEngine:
+    """The default `Engine`: numpy for forward passes, and numba kernels for training."""
+
     def train_pairs(
         self, network: Network, adam: Adam, points: Floats, pairs: Integers, alike: Floats
     ) -> None:

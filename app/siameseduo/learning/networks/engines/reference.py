@@ -30,6 +30,8 @@ def _array(tensors: Sequence[Tensor]) -> Floats:
 
 
 class TorchEngine:
+    """The `Engine` in plain torch. The tests hold the compiled engine to its results."""
+
     def __init__(self, device: str = "cpu") -> None:
         try:
             torch.zeros(1, device=device)

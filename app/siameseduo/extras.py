@@ -1,0 +1,32 @@
+"""The libraries that are installed only on request, and the error that says how to get one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from siameseduo.errors import InputError
+
+# For each optional module, the extra in pyproject.toml that installs it.
+EXTRAS = {
+    "torch": "torch",
+    "river": "river",
+    "matplotlib": "reports",
+    "sklearn": "papers",
+    "joblib": "papers",
+    "pooch": "papers",
+    "threadpoolctl": "papers",
+}
+
+
+@contextmanager
+def explaining_missing_extras() -> Iterator[None]:
+    """Turn the failed import of an optional library into an InputError that names its extra."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        module = (error.name or "").partition(".")[0]
+        if (extra := EXTRAS.get(module)) is None:
+            raise
+        raise InputError(
+            f"this needs {module}, which is not installed: add the extra"
+            f" siameseduo-stream[{extra}], as with `pip install '.[{extra}]'` in a clone"
+        ) from error
