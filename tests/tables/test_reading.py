@@ -119,6 +119,32 @@ def test_sparse_arff(read):
     assert (table.features.tolist(), table.labels) == ([[0, 2.5], [1.5, 0]], ["y", "x"])
 
 
+def test_arff_quotes_hold_commas_spaces_and_escapes(read):
+    head = r"""@attribute 'a b' real
+@attribute c {'x, y', "it's", 'a\'\u00e9'}
+@data
+"""
+    rows = ["1, 'x, y'", '?,"it\'s"', r"{0 3, 1 'a\'\u00e9'}", "{}"]
+    table = read(head + "\n".join(rows), "f.arff")
+    assert (table.names, table.labels) == (["a b"], ["x, y", "it's", "a'é", "x, y"])
+    np.testing.assert_array_equal(table.features[:, 0], [1, nan, 3, 0])
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"),
+    [
+        ("1,z", "'z' is not among the values of 'c'"),
+        ("one,x", "could not convert"),
+        ("1,'x", "a quote is not closed"),
+        ("{2 1}", "'2 1' is not an attribute's number"),
+        ("{0 1", "a sparse row should end"),
+    ],
+)
+def test_a_bad_arff_row_is_named(read, row, cause):
+    with pytest.raises(InputError, match=f"line 4 is not valid ARFF: {cause}"):
+        read(f"@attribute a real\n@attribute c {{x,y}}\n@data\n{row}\n", "f.arff")
+
+
 def test_json_lines_of_messages_read_as_their_features(read):
     lines = [{"id": "a", "features": {"m": {"rpm": 1}}, "label": 1.0}, {"features": {"t": nan}}]
     table = read("\n".join(map(json.dumps, [*lines, {"features": {"t": "2"}}])), "f.jsonl")

@@ -16,10 +16,11 @@ import pandas as pd
 from siameseduo.errors import InputError
 from siameseduo.messages.formats import senml
 from siameseduo.messages.records import Record
-from siameseduo.tables.arff_and_ts import read_arff, read_ts
+from siameseduo.tables.arff import read_arff
 from siameseduo.tables.delimited import read_delimited
 from siameseduo.tables.grid import Grid
 from siameseduo.tables.options import TableOptions
+from siameseduo.tables.sktime import read_ts
 from siameseduo.tables.typed_formats import (
     json_messages,
     read_json_lines,

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from google.protobuf import descriptor_pool, message_factory
+from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
+from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message import DecodeError
-from pysparkplug import DataType
-from pysparkplug._protobuf import Payload  # its own classes drop properties and templates
 
 from siameseduo.errors import InputError
 from siameseduo.limits import NAME_LENGTH
@@ -16,8 +17,57 @@ from siameseduo.messages.sessions import SESSION, Birth, Changes, Death, signed
 from siameseduo.messages.values import BAD
 
 _TOPIC = re.compile(rb"spBv1\.0/(?:STATE/.*|([^/]+)/[ND](BIRTH|DATA|DEATH|CMD)/([^/]+(?:/[^/]+)?))")
-_BITS = {DataType.INT8: 8, DataType.INT16: 16, DataType.INT32: 32, DataType.INT64: 64}
+_BITS = {1: 8, 2: 16, 3: 32, 4: 64}  # by datatype, of the signed integers
 _PLAIN = ("int_value", "long_value", "float_value", "double_value", "boolean_value", "string_value")
+# The fields of the specification's Payload that are read here: each one's number, and its type or
+# a list of that. Protobuf skips the others. Those named *_value are their message's `oneof`.
+_SCHEMA: dict[str, dict[str, tuple[int, Any]]] = {
+    "Payload": {"timestamp": (1, Field.TYPE_UINT64), "metrics": (2, ["Metric"])},
+    "Metric": {
+        "name": (1, Field.TYPE_STRING),
+        "alias": (2, Field.TYPE_UINT64),
+        "timestamp": (3, Field.TYPE_UINT64),
+        "datatype": (4, Field.TYPE_UINT32),
+        "is_null": (7, Field.TYPE_BOOL),
+        "properties": (9, "PropertySet"),
+        "int_value": (10, Field.TYPE_UINT32),
+        "long_value": (11, Field.TYPE_UINT64),
+        "float_value": (12, Field.TYPE_FLOAT),
+        "double_value": (13, Field.TYPE_DOUBLE),
+        "boolean_value": (14, Field.TYPE_BOOL),
+        "string_value": (15, Field.TYPE_STRING),
+        "bytes_value": (16, Field.TYPE_BYTES),
+        "dataset_value": (17, Field.TYPE_BYTES),
+        "template_value": (18, "Template"),
+        "extension_value": (19, Field.TYPE_BYTES),
+    },
+    "Template": {"metrics": (2, ["Metric"]), "is_definition": (5, Field.TYPE_BOOL)},
+    "PropertySet": {"keys": (1, [Field.TYPE_STRING]), "values": (2, ["PropertyValue"])},
+    "PropertyValue": {"int_value": (3, Field.TYPE_UINT32), "long_value": (4, Field.TYPE_UINT64)},
+}
+
+
+def _payload_class() -> Any:
+    file = FileDescriptorProto(name="sparkplug_b.proto", syntax="proto2")
+    for message_name, fields in _SCHEMA.items():
+        message = file.message_type.add(name=message_name)
+        for name, (number, declared) in fields.items():
+            field = message.field.add(name=name, number=number, label=Field.LABEL_OPTIONAL)
+            if isinstance(kind := declared, list):
+                field.label, kind = Field.LABEL_REPEATED, declared[0]
+            if isinstance(kind, str):
+                field.type_name, kind = f".{kind}", Field.TYPE_MESSAGE
+            field.type = kind
+            if name.endswith("_value"):
+                field.oneof_index = 0
+        if any(field.HasField("oneof_index") for field in message.field):
+            message.oneof_decl.add(name="value")
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Payload"))
+
+
+Payload = _payload_class()
 
 
 def topic_of(record: Record) -> re.Match[bytes] | None:

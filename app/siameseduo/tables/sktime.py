@@ -1,43 +1,13 @@
-"""The formats of the machine-learning archives: Weka's ARFF and sktime's .ts."""
+"""Reads sktime's .ts files, in which the time-series archives come."""
 
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-import arff
-
 from siameseduo.errors import InputError
-from siameseduo.tables.grid import Grid, Row, as_text, check_size, distinct, gather
+from siameseduo.tables.grid import Grid, Row, check_size, gather
 
-_DATE_ATTRIBUTE = re.compile(r"""(?i)^(\s*@attribute\s+(?:'.*?'|".*?"|\S+)\s+)date\b.*""")
-_KEYWORD = re.compile(r"^\s*(@\w+)\s+")
 _TIMED_VALUE = re.compile(r"\([^()]*,([^(),]*)\)")
-
-
-def read_arff(lines: Iterable[str]) -> Grid:
-    line_number = 0
-
-    def prepared() -> Iterator[str]:
-        """The library knows no dates, and no tab after a keyword."""
-        nonlocal line_number
-        for line in lines:
-            line_number += 1
-            yield _KEYWORD.sub(r"\1 ", _DATE_ATTRIBUTE.sub(r"\1string", line))
-
-    try:
-        content = arff.load(prepared(), return_type=arff.DENSE_GEN)
-        attributes = content["attributes"]
-        rows = ((line_number, [as_text(value) for value in row]) for row in content["data"])
-        columns, numbers = gather(rows, len(attributes))
-    except InputError:
-        raise
-    except (arff.ArffException, ValueError, OverflowError) as error:
-        cause = type(error).__name__ if "%" in getattr(error, "message", "") else error
-        raise InputError(f"line {line_number} is not valid ARFF: {cause}") from error
-    names = distinct(name for name, _ in attributes)
-    is_nominal = bool(attributes) and isinstance(attributes[-1][1], list)
-    label = len(names) - 1 if is_nominal else None
-    return Grid(names, columns, numbers, label=label, decimal=".")
 
 
 def read_ts(lines: Iterable[str]) -> Grid:
