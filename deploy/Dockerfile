@@ -7,11 +7,14 @@ ENV VIRTUAL_ENV=/opt/siameseduo UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1
 WORKDIR /source
 RUN pip install --no-cache-dir 'uv>=0.9,<1' && uv venv --python python3 $VIRTUAL_ENV
 COPY pyproject.toml uv.lock ./
-RUN uv export --quiet --frozen --no-dev --no-emit-project --prune torch -o locked.txt \
+# Such as --build-arg EXTRAS="river torch". A worker with default settings needs none.
+ARG EXTRAS=""
+RUN extras=$(for extra in $EXTRAS; do echo "--extra $extra"; done) \
+ && uv export --quiet --frozen --no-dev --no-emit-project $extras --prune torch -o locked.txt \
+ && uv export --quiet --frozen --no-dev --no-emit-project $extras --no-hashes -o versions.txt \
  && uv pip install -r locked.txt
-# The locked version, but without CUDA's gigabytes.
-RUN uv export --quiet --frozen --no-dev --no-emit-project --no-hashes -o versions.txt \
- && uv pip install --torch-backend cpu -c versions.txt torch
+# The locked version of torch, but without CUDA's gigabytes.
+RUN if grep -q '^torch==' versions.txt; then uv pip install --torch-backend cpu -c versions.txt torch; fi
 COPY . .
 RUN uv pip install --no-deps .
 

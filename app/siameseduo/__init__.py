@@ -7,6 +7,7 @@ from siameseduo.errors import InputError
 if TYPE_CHECKING:
     from siameseduo.model.learner import ActiveLearner
 
+__version__ = "0.2.0"
 __all__ = ["ActiveLearner", "InputError"]
 
 

@@ -9,8 +9,8 @@ from siameseduo.errors import InputError
 EXTRAS = {
     "torch": "torch",
     "river": "river",
-    "matplotlib": "reports",
-    "sklearn": "papers",
+    "matplotlib": "plots",
+    "sklearn": "sklearn",
     "joblib": "papers",
     "pooch": "papers",
     "threadpoolctl": "papers",
@@ -28,5 +28,6 @@ def explaining_missing_extras() -> Iterator[None]:
             raise
         raise InputError(
             f"this needs {module}, which is not installed: add the extra"
-            f" siameseduo-stream[{extra}], as with `pip install '.[{extra}]'` in a clone"
+            f" siameseduo-stream[{extra}]. In a clone, run `pip install '.[{extra}]'`,"
+            f" or start with `./run --extra {extra}`"
         ) from error

@@ -1,15 +1,16 @@
+import re
 import subprocess
 import sys
-import tomllib
-from pathlib import Path
 
 import pytest
 from confluent_kafka import KafkaError, KafkaException
+from typer.main import get_command
 
-from siameseduo import cli
+from siameseduo import __version__, cli
 from siameseduo.errors import UnavailableError
 from siameseduo.kafka.models import store as model_store
 from siameseduo.worker.health.metrics import Metrics
+from tests.cli.commands import output_of
 
 
 def test_help_imports_nothing_heavy():
@@ -21,13 +22,19 @@ def test_help_imports_nothing_heavy():
 
 
 def test_the_command_and_the_metrics_name_the_release(monkeypatch, capsys):
-    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     monkeypatch.setattr(sys, "argv", ["siameseduo", "--version"])
     with pytest.raises(SystemExit) as exited:
         cli.main()
-    assert (exited.value.code, capsys.readouterr().out) == (0, f"siameseduo {project['version']}\n")
-    labels = {"version": project["version"]}
+    assert (exited.value.code, capsys.readouterr().out) == (0, f"siameseduo {__version__}\n")
+    labels = {"version": __version__}
     assert Metrics().registry.get_sample_value("siameseduo_build_info", labels) == 1
+
+
+def test_help_lists_every_command_with_an_operators_first_and_the_papers_last():
+    listed = re.findall(r"(?m)^  ([a-z][a-z-]+)  ", output_of("--help"))
+    assert sorted(listed) == sorted(get_command(cli.build()).commands)
+    assert listed.index("worker") < listed.index("events") < listed.index("evaluate")
+    assert listed[-1] == "reproduce"
 
 
 GONE = KafkaException(KafkaError(KafkaError._TRANSPORT, "it went away"))

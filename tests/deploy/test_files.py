@@ -4,14 +4,13 @@ import json
 import re
 import subprocess
 import tomllib
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 import yaml
 from typer.main import get_command
 
-from siameseduo import cli
+from siameseduo import __version__, cli
 from siameseduo.checks.classifier.reader import FeatureReader
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
@@ -83,7 +82,8 @@ def test_the_chart_runs_the_worker_that_kustomize_does():
         output("helm", "lint", "--strict", CHART, *VALUES, *more)
     pods = [objects(*each)["Deployment"]["spec"]["template"]["spec"] for each in (KUSTOMIZE, HELM)]
     plain, chart = (pod["containers"][0] for pod in pods)
-    assert chart == plain | {"image": f"example/siameseduo:{version('siameseduo-stream')}"}
+    assert chart == plain | {"image": f"example/siameseduo:{__version__}"}
+    assert plain["image"].endswith(f":{__version__}")
     assert pods[0]["securityContext"] == pods[1]["securityContext"]
 
 

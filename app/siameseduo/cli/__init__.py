@@ -7,14 +7,17 @@ import io
 import os
 import sys
 from importlib import import_module
-from importlib.metadata import entry_points, version
-from typing import Annotated
+from importlib.metadata import entry_points
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
+from siameseduo import __version__
 from siameseduo.errors import BrokerError, InputError, UnavailableError
+from siameseduo.extras import explaining_missing_extras
 
-_COMMANDS = (
+_MODULES = (
     "init",
     "worker",
     "events",
@@ -27,11 +30,33 @@ _COMMANDS = (
     "inspect",
     "dead_letters",
 )
+_SECTIONS = {
+    "Get started": ("demo", "init", "inspect", "backtest", "check", "worker"),
+    "On call": ("events", "sources", "report", "notify"),
+    "Look after a deployment": ("model", "teach", "dead-letters", "topics"),
+    "Try methods, and repeat the papers": ("evaluate", "compare", "replay", "reproduce"),
+}
+
+
+class _GroupedHelp(TyperGroup):
+    """Lists the commands in sections, with what an operator needs first."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        left, width = dict(self.commands), max(map(len, self.commands))
+        for title, names in (_SECTIONS | {"Other commands": tuple(left)}).items():
+            rows = [
+                (name.ljust(width), left.pop(name).get_short_help_str(limit=200))
+                for name in names
+                if name in left
+            ]
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print("siameseduo", version("siameseduo-stream"))
+        print("siameseduo", __version__)
         raise typer.Exit
 
 
@@ -43,14 +68,16 @@ def _shared_flags(_: Annotated[bool, _VERSION] = False) -> None:
 
 
 def build() -> typer.Typer:
+    """Gather the commands of this package, and those that other packages register."""
     app = typer.Typer(
-        help="Watch sensor readings on Kafka, and keep learning from very few labels.",
+        help="Watch sensor readings and machine metrics on Kafka, and learn from very few labels.",
+        cls=_GroupedHelp,
         callback=_shared_flags,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
-    for module in _COMMANDS:
+    for module in _MODULES:
         import_module(f"{__name__}.{module}").register(app)
     for plugin in entry_points(group="siameseduo.commands"):
         plugin.load()(app)
@@ -58,13 +85,14 @@ def build() -> typer.Typer:
 
 
 def main() -> None:
-    """A user's mistake exits 2 with one line that names the cause."""
+    """Run the command line. A user's mistake exits 2, with one line that names the cause."""
     # The matrices are small: more threads would only spin.
     os.environ.setdefault("OMP_NUM_THREADS", "1")
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the locale
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        sys.exit(build()(sys.argv[1:] or ["--help"], "siameseduo", standalone_mode=False))
+        with explaining_missing_extras():
+            sys.exit(build()(sys.argv[1:] or ["--help"], "siameseduo", standalone_mode=False))
     except (InputError, BrokerError, UnavailableError) as error:
         cause = str(error)
     except typer.Abort:

@@ -1,11 +1,11 @@
 """The API's description, made from the types that it checks requests and builds replies with."""
 
 from collections.abc import Sequence
-from importlib.metadata import version
 
 from pydantic import BaseModel
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
+from siameseduo import __version__
 from siameseduo.console.api import replies
 from siameseduo.console.api.operations import Operation
 from siameseduo.learning.method import State
@@ -38,7 +38,7 @@ def description(operations: Sequence[Operation]) -> State:
         paths.setdefault(each.path, {})[each.method.lower()] = described
     return {
         "openapi": "3.1.0",
-        "info": {"title": "siameseduo console", "version": version("siameseduo-stream")},
+        "info": {"title": "siameseduo console", "version": __version__},
         "servers": [{"url": "."}],
         "security": [{}, {"token": []}],
         "paths": paths,

@@ -1,7 +1,5 @@
 """What a worker counts, for Prometheus."""
 
-from importlib.metadata import version
-
 from prometheus_client import (
     CollectorRegistry,
     Counter,
@@ -12,9 +10,12 @@ from prometheus_client import (
     disable_created_metrics,
 )
 
+from siameseduo import __version__
+
 # Series for each model stop here; later models share one.
 NAMED_MODELS = 100
 OTHER_MODELS = "(other)"
+
 _SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10, 60)
 
 
@@ -33,7 +34,7 @@ class Metrics:
             return Histogram(name, meaning, buckets=_SECONDS, registry=registry)
 
         build = Info("siameseduo_build", "The release that this worker runs.", registry=registry)
-        build.info({"version": version("siameseduo-stream")})
+        build.info({"version": __version__})
         self.readings = counter("readings", "Readings scored.", "model")
         self.queries = counter("queries", "Queries published.", "model")
         self.labels = counter("labels", "Labels learned.", "model")
