@@ -183,3 +183,19 @@ def test_a_rename_and_a_change_of_features_reach_ranges_events_and_questions(dep
     deployment.send("labels", answers(deployment.messages("queries", 1)[:1]))
     deployment.model(labels=42)
     assert deployment.dead_letters() == []
+
+
+def test_teaching_again_leaves_later_corrections_and_withdrawals(deployment, tmp_path):
+    deployment.start_worker().ready()
+    (file := tmp_path / "rows.csv").write_text("id,temp,label\na,1,cold\nb,2,cold\nc,9,hot\n")
+    teach = "teach", file, "--config", deployment.config
+    output_of(*teach)
+    deployment.model(labels=3)
+    deployment.send("labels", [{"id": "a", "label": "warm"}, {"id": "b", "label": None}])
+    deployment.model(labels=5)
+    assert "left 2 that were corrected or withdrawn since" in output_of(*teach)
+    deployment.model(labels=6)
+    assert standing(deployment) == {"a": ("warm", None), "c": ("hot", None)}
+    output_of(*teach, "--overwrite")
+    deployment.model(labels=9)
+    assert [standing(deployment)[id][0] for id in "abc"] == ["cold", "cold", "hot"]

@@ -16,7 +16,7 @@ from siameseduo.cli.remote import Limit, asked
 
 if TYPE_CHECKING:
     from siameseduo.kafka.models.revisions import Revised
-    from siameseduo.model.history_entry import Entry
+    from siameseduo.model.change_log import LogEntry
     from siameseduo.settings import Settings
 
 _MOMENT = "A time with its zone, or so long ago, such as 4h."
@@ -81,16 +81,15 @@ def undo(
 ) -> None:
     """Take back a person's changes, restore what they replaced, and unlearn them."""
     from siameseduo.kafka.models.revisions import Revisions
-    from siameseduo.model.history_entry import Selection
+    from siameseduo.model.change_log import Selection
     from siameseduo.times import format_time, parse_moment
 
     now, store = time.time(), models_of(settings, actor).store
     end = parse_moment(until, "--until", now, ago=True) if until else None
     selection = Selection(by, parse_moment(since, "--since", now, ago=True), end)
     done = Revisions(store, model).undo(selection, dry_run)
-    assert done.amendment is not None
-    plan, lines = done.amendment.plan, []
-    changes = {"taken_back": plan.taken_back, "brought_back": plan.brought_back}
+    lines = []
+    changes = {"taken_back": done.undone.taken_back, "brought_back": done.undone.brought_back}
     for title, entries in zip(("take back", "bring back"), changes.values(), strict=True):
         if entries:
             verb = (
@@ -100,7 +99,7 @@ def undo(
             )
             lines += [
                 f"{verb} {_counted(entries)}",
-                *indented(_table([e.message() for e in entries])),
+                *indented(_table(list(map(_shown, entries)))),
             ]
     lines = [
         *(lines or [f"nothing to undo by {by!r} in that time: see `siameseduo model history`"]),
@@ -111,26 +110,32 @@ def undo(
         span = "--since", format_time(done.at - 0.001), "--until", format_time(done.at + 0.001)
         again = shlex.join(["siameseduo", "model", "undo", model, "--by", store.by or "", *span])
         lines.append(f"to undo this: {again}")
-    facts = {name: [each.message() for each in entries] for name, entries in changes.items()}
+    facts = {name: list(map(_shown, entries)) for name, entries in changes.items()}
     say(as_json, facts | _facts(model, done) | {"dry_run": dry_run, "to_undo": again}, *lines)
 
 
-def _counted(entries: Sequence["Entry"]) -> str:
-    kinds = Counter("undo" if entry.kind == "command" else entry.kind for entry in entries)
+def _shown(entry: "LogEntry") -> dict[str, Any]:
+    from siameseduo.model.changes.history import entry_shown
+
+    return entry_shown(entry)
+
+
+def _counted(entries: Sequence["LogEntry"]) -> str:
+    kinds = Counter("undo" if entry.undoes else entry.kind for entry in entries)
     return ", ".join(f"{count} {kind}{'s' * (count > 1)}" for kind, count in kinds.items())
 
 
 def _fate(done: "Revised") -> Iterator[str]:
-    if done.amendment and (left := done.amendment.plan.left):
+    if left := done.undone.left:
         yield "left as it is:"
         yield from indented([f"{each.kind} {shown(each.subject)}: {why}" for each, why in left])
     yield from skipped_lines(done.skipped)
 
 
 def _facts(model: str, done: "Revised") -> dict[str, Any]:
-    left = done.amendment.plan.left if done.amendment else []
+    left = done.undone.left
     about = {"model": model, "learned": done.learned, "skipped": done.skipped}
-    return about | {"left": [each.message() | {"cause": why} for each, why in left]}
+    return about | {"left": [_shown(each) | {"cause": why} for each, why in left]}
 
 
 @with_settings
@@ -170,7 +175,7 @@ def rollback(
 
     revisions = Revisions(models_of(settings, actor).store, model)
     version, done = revisions.rollback(to, withdraw=labels == "withdraw")
-    withdrawn = done.amendment.plan.taken_back if done.amendment else []
+    withdrawn = done.undone.taken_back
     fate = f"it has also learned the {done.learned} examples given since; see --labels withdraw"
     if withdrawn:
         fate = (

@@ -58,11 +58,15 @@ def teach(
     withdraw: Annotated[
         bool, typer.Option("--withdraw", help="Take the ranges back, with their examples.")
     ] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Also replace later corrections and withdrawals.")
+    ] = False,
     model: flags.Model = "default",
     as_json: flags.Json = False,
 ) -> None:
     """Send labelled rows or work orders to a model. Doing so twice adds nothing.
 
+    Labels that were corrected or withdrawn since they were taught stay as they are.
     With `detect`, a history also warms its sources up, and needs no labels.
     Without FILE, the readings of the ranges are found in Kafka.
     """
@@ -79,10 +83,13 @@ def teach(
         raise InputError("--otherwise needs both a history FILE and --ranges")
     if withdraw and (file or not ranges):
         raise InputError("--withdraw takes --ranges, and no FILE")
+    left: set[str] = set()
     if ranges:
         options = options_for_orders(table_options, ranges_time_format, beside_history=bool(file))
         history = (file, table_options) if file else None
         plan = _plan(settings, model, (ranges, options), history, otherwise, withdraw)
+        left = left if overwrite or withdraw else _changed_since(settings, model, plan.ranges)
+        plan.ranges = [each for each in plan.ranges if each["id"] not in left]
         _send(settings, model, [*plan.baselines, *(signed | each for each in plan.ranges)])
         result, text = _outcome(model, plan, withdraw)
         if file and (own := _model_settings(settings, model)).detect:
@@ -93,13 +100,27 @@ def teach(
     elif labels := _labels(
         settings, model, own := _model_settings(settings, model), file, table_options
     ):
+        left = left if overwrite else _changed_since(settings, model, labels)
+        labels = [label for label in labels if label["id"] not in left]
         _send(settings, model, [signed | label for label in labels])
         counts = Counter(label["label"] for label in labels)
         result = {"model": model, "examples": len(labels), "labels": counts}
         text = f"sent {len(labels)} examples of {len(counts)} classes to model {model!r}"
     else:
         result, text = _warm_up(settings, model, own, file, table_options)
+    if left:
+        result["changed_since"] = sorted(left)
+        text += f"\nleft {len(left)} that were corrected or withdrawn since: see --overwrite"
     say(as_json, result, text)
+
+
+def _changed_since(settings: "Settings", model: str, messages: list[dict[str, Any]]) -> set[str]:
+    from siameseduo.kafka.cluster.clients import connect
+    from siameseduo.kafka.state.stored import stored_schemas
+
+    if model not in stored_schemas(connect(settings), settings):
+        return set()
+    return models_of(settings).changed_since(model, messages)
 
 
 def _model_settings(settings: "Settings", model: str) -> "ModelSettings":

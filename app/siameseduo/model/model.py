@@ -12,10 +12,9 @@ from siameseduo.events.lifecycle import OpenEvents
 from siameseduo.events.mutes import StoredMutes
 from siameseduo.messages.labels import Instruction
 from siameseduo.messages.outputs import Event, KeptExample, Query
-from siameseduo.model.history_entry import Entry as HistoryEntry
+from siameseduo.model.change_log import LogEntry, Receipts
 from siameseduo.model.labels.applied import AppliedLabels
 from siameseduo.model.labels.ranges import Ranges, StoredRange
-from siameseduo.model.labels.receipts import Receipts
 from siameseduo.model.methods import with_identity
 from siameseduo.model.offsets import AppliedOffsets
 from siameseduo.model.parts import LEDGER, TRAINER, WATCH, WEIGHTS, Ledger, Published
@@ -39,7 +38,7 @@ class Effects:
     events: list[Event] = field(default_factory=list)
     kept: list[tuple[Instruction, KeptExample]] = field(default_factory=list)
     refused: list[tuple[Instruction, str]] = field(default_factory=list)
-    history: list[tuple[Instruction, HistoryEntry]] = field(default_factory=list)
+    history: list[LogEntry] = field(default_factory=list)
 
 
 class Entry(Protocol):

@@ -36,7 +36,7 @@ def carry_log(
 
 
 def follow_features(model: Model, earlier: Schema) -> None:
-    """Signatures and receipts hold values by their place."""
+    """Signatures hold values by their place."""
     if model.schema is None:
         model.baselines.items.clear()
     elif model.schema.names == earlier.names:
@@ -46,8 +46,6 @@ def follow_features(model: Model, earlier: Schema) -> None:
     for kept in model.kept.items.values():
         kept.signatures = [rearranged(each, wanted) for each in kept.signatures] if wanted else []
         kept.examples = kept.examples if wanted else []
-    for receipt in model.receipts.items.values():
-        receipt.before = None
 
 
 def follow_renames(model: Model) -> None:

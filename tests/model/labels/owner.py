@@ -16,15 +16,16 @@ T = 1_700_000_000
 class Owner:
     def __init__(self, **settings):
         self.model = Model("default", ModelSettings(normal=["ok"], **settings))
-        self.kept, self.clock = {}, T + 1000
+        self.kept, self.history, self.clock = {}, [], T + 1000
 
     def send(self, message, at=None):
         self.clock += 1
         record = Record("labels", 0, 0, 1000 * (at or self.clock), None, orjson.dumps(message))
         given = [decode_label(record)]
         archived = {id: self.kept[id] for id in ids_to_look_up(self.model, given) & {*self.kept}}
-        learned = self.model.apply([Labels(given, archived)], self.clock)
+        learned = self.model.apply([Labels(given, archived, [f"entry {self.clock}"])], self.clock)
         self.kept |= {example.id: example for _, example in learned.kept}
+        self.history += learned.history
         return next((cause for _, cause in learned.refused), None)
 
     def range(self, first, last, label, at=None, **fields):

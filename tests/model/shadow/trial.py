@@ -60,10 +60,12 @@ class Trial:
         return Label(reading.id, NAME, self._truth[reading.id], self._now, reading.features)
 
     def _teach(self, labels):
-        effects = self.live.apply([Labels(labels, earlier=self.kept)], self._now)
+        effects = self.live.apply(
+            [Labels(labels, self.kept, [each.id for each in labels])], self._now
+        )
         assert not effects.refused
         self.kept |= (examples := {each.id: each for _, each in effects.kept})
-        return [entry for _, entry in effects.history], examples
+        return effects.history, examples
 
 
 def first_winner(trial, days):

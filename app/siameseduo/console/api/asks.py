@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, model_validator
 
 from siameseduo.limits import NAME_LENGTH, NOTE_LENGTH
-from siameseduo.model.history_entry import Kind
+from siameseduo.model.changes.history import KINDS
 from siameseduo.names import DEFAULT_MODEL
 from siameseduo.settings.console import Role
 from siameseduo.times import time_zone
@@ -83,7 +83,7 @@ class HistorySearch(Search):
     by: Name | None = Field(None, description="A person; empty for changes with no name.")
     since: Name | None = Field(None, description="An RFC 3339 time, or so long ago, such as 7d.")
     until: Name | None = None
-    kind: Kind | None = None
+    kind: Literal[*KINDS] | None = None  # type: ignore[valid-type]
     limit: int = Field(100, ge=1, le=1_000_000)
 
 

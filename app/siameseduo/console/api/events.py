@@ -11,7 +11,7 @@ from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.view import View
 from siameseduo.events.kept import KEPT, Action, KeptEvent, precedent
 from siameseduo.learning.method import State
-from siameseduo.model.labels.versions import review_version
+from siameseduo.model.changes.subjects import review_version
 from siameseduo.names import matches
 from siameseduo.times import format_time, parse_moment
 

@@ -11,15 +11,16 @@ from siameseduo.console.api import asks, replies
 from siameseduo.console.state.view import View
 from siameseduo.kafka.cluster.clients import read_topic
 from siameseduo.kafka.state.archive import entry_prefix, read_entry
-from siameseduo.model.history.undoing import undone
-from siameseduo.model.history_entry import Entry, Selection
+from siameseduo.model.change_log import LogEntry, Selection
+from siameseduo.model.changes.history import entry_shown
+from siameseduo.model.changes.undo import undone_ids
 from siameseduo.settings import Settings
 from siameseduo.times import parse_moment
 
 _MODELS_HELD, _ENTRIES_HELD = 4, 50_000
 
 
-def matching(entries: Sequence[Entry], ask: asks.HistorySearch) -> replies.History:
+def matching(entries: Sequence[LogEntry], ask: asks.HistorySearch) -> replies.History:
     """`entries` are in the order in which they were made."""
     since, until = (
         parse_moment(given, name, time.time(), ago=True) if (given := getattr(ask, name)) else None
@@ -28,10 +29,10 @@ def matching(entries: Sequence[Entry], ask: asks.HistorySearch) -> replies.Histo
     selection = Selection(ask.by, since, until, (ask.kind,) if ask.kind else ())
     found = [entry for entry in reversed(entries) if selection.takes(entry)]
     if ask.search:
-        texts = ((entry, entry.message()) for entry in found)
+        texts = ((entry, entry_shown(entry)) for entry in found)
         found = [e for e, m in texts if ask.finds(m["subject"], m["value"], m["before"], m["by"])]
-    ids, page = undone(entries), found[ask.offset : ask.offset + ask.limit]
-    shown = [entry.message() | {"undone": entry.id in ids} for entry in page]
+    ids, page = undone_ids(entries), found[ask.offset : ask.offset + ask.limit]
+    shown = [entry_shown(entry) | {"undone": entry.id in ids} for entry in page]
     return replies.History.model_validate({"matching": len(found), "entries": shown})
 
 
@@ -40,7 +41,7 @@ class Histories:
 
     def __init__(self, settings: Settings, view: View) -> None:
         self._settings, self._view, self._lock = settings, view, threading.Lock()
-        self._of = lru_cache(_MODELS_HELD)(lambda _: (dict[bytes, Entry](), dict[int, int]()))
+        self._of = lru_cache(_MODELS_HELD)(lambda _: (dict[bytes, LogEntry](), dict[int, int]()))
 
     def search(self, ask: asks.HistorySearch) -> replies.History:
         self._view.heading(ask.model)
@@ -54,7 +55,7 @@ class Histories:
                     held.pop(record.key, None)
                     if record.value:
                         held[record.key] = structs.replace(
-                            read_entry(record), replaced=None, lesson=None
+                            read_entry(record, held.values()), replaced=None, lesson=None
                         )
                     if len(held) > _ENTRIES_HELD:
                         del held[next(iter(held))]

@@ -21,9 +21,9 @@ from siameseduo.messages.labels import (
     decode_label,
 )
 from siameseduo.messages.records import Record
+from siameseduo.model.change_log import RECEIPT
+from siameseduo.model.changes.subjects import NOTHING
 from siameseduo.model.labels.classes import Classes
-from siameseduo.model.labels.receipts import RECEIPT
-from siameseduo.model.labels.versions import NOTHING
 from siameseduo.model.queries.log import LOGGED
 from siameseduo.names import class_name
 from siameseduo.settings import Settings

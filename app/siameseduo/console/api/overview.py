@@ -5,8 +5,8 @@ from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.view import View
 from siameseduo.errors import InputError
 from siameseduo.model.blindness import Blindness
+from siameseduo.model.changes.subjects import range_version
 from siameseduo.model.labels.ranges import StoredRange
-from siameseduo.model.labels.versions import range_version
 from siameseduo.model.summary import summary, warming_shown
 from siameseduo.settings import Settings
 from siameseduo.times import format_time

@@ -12,7 +12,7 @@ from siameseduo.kafka.cluster.clients import read_topic
 from siameseduo.kafka.state.chunks import example_prefix
 from siameseduo.learning.method import Floats, State
 from siameseduo.messages.outputs import KeptExample
-from siameseduo.model.labels.versions import NOTHING, label_version
+from siameseduo.model.changes.subjects import NOTHING, label_version
 from siameseduo.model.queries.log import LOGGED
 from siameseduo.settings import Settings
 from siameseduo.signals.schema import Schema
@@ -47,7 +47,7 @@ class Archive:
     def message(self, held: Held) -> State:
         assert self.schema is not None
         example, features = held.example, self.schema.features(held.vector)
-        version = label_version(example.labelled_at, example.pinned)
+        version = label_version(example)
         if example.label is None:  # an answer that was undone leaves its query unanswered
             logged = self._view.follower.part(self._model, LOGGED, example.id)
             version = NOTHING if logged and logged.status != "labelled" else version

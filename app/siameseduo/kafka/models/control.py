@@ -24,13 +24,13 @@ from siameseduo.kafka.state.lease import Changes
 from siameseduo.kafka.state.stored import check_room, packed_changes, restore_model
 from siameseduo.learning.method import State
 from siameseduo.messages.outputs import KeptExample
+from siameseduo.model.change_log import LogEntry
+from siameseduo.model.changes.history import changed_since, differences, taught, with_earlier
 from siameseduo.model.files import read_model, write_model
-from siameseduo.model.history.values import changes as differences
-from siameseduo.model.history.values import taught, with_earlier
-from siameseduo.model.history_entry import Entry
 from siameseduo.model.labels.applied import APPLIED
+from siameseduo.model.labels.classes import Classes
 from siameseduo.model.model import Model
-from siameseduo.model.parts import LEDGER, WEIGHTS
+from siameseduo.model.parts import LEDGER, TRAINER, WEIGHTS
 from siameseduo.model.queries.log import LOGGED
 from siameseduo.model.summary import summary, warming_shown
 from siameseduo.model.totals import Totals
@@ -88,7 +88,7 @@ class Models:
         model = restore_model(name, self._settings, self.store.parts(name))
         write_model(path, model, examples=self.examples(name))
 
-    def history(self, name: str) -> list[Entry]:
+    def history(self, name: str) -> list[LogEntry]:
         """The oldest first."""
         archive = self.store.archive(name)
         parts = read_state(self._settings, [self.store.home(name)]).models.get(name, {})
@@ -96,6 +96,12 @@ class Models:
             self.store.parts(name)  # says so if there is no such model
         standing = taught(self._records(name, parts), archive.examples)
         return with_earlier(archive.entries.values(), standing)
+
+    def changed_since(self, name: str, messages: Sequence[State]) -> set[str]:
+        """The ids of these labels and ranges that someone has since corrected or withdrawn."""
+        classes = Classes([])
+        classes.restore(TRAINER.read(self.store.parts(name)[TRAINER]).classes)
+        return changed_since(self.history(name), messages, classes.spelling)
 
     def import_(
         self, path: Path, name: str | None, replacing: bool, exact: bool = False
@@ -197,7 +203,7 @@ class Models:
         return summary(name, weights, ledger, blind) | {"workers": len(workers)}
 
 
-def _carry_on(model: Model, stored: Parts, exactly: Entry | None) -> None:
+def _carry_on(model: Model, stored: Parts, exactly: LogEntry | None) -> None:
     """An imported model's records join those stored. `exactly`, what people added is taken back."""
     carried: list[KeyedParts[Any]] = [model.baselines, model.ranges, model.histories]
     own, events = [(keyed, keyed.items) for keyed in carried], model.kept.items

@@ -19,8 +19,10 @@ from siameseduo.kafka.state.versions import KeptVersion, versions_in
 from siameseduo.messages.flatten import flatten
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.messages.values import RATE
-from siameseduo.model.history.amending import Amendment, amend
-from siameseduo.model.history_entry import TEACHING, Entry, Selection
+from siameseduo.model.change_log import LogEntry, Selection
+from siameseduo.model.changes.editor import Editor
+from siameseduo.model.changes.history import taught, with_earlier
+from siameseduo.model.changes.undo import TEACHING, Undone, undo
 from siameseduo.model.labels.classes import Classes
 from siameseduo.model.methods import check_import, with_identity
 from siameseduo.model.model import Model
@@ -34,14 +36,25 @@ from siameseduo.times import format_time
 
 @dataclass
 class Revised:
+    """What a command did to a model."""
+
     learned: int = 0  # examples
     skipped: dict[str, str] = field(default_factory=dict)  # the cause, by example
-    amendment: Amendment | None = None
-    at: float = 0.0
+    undone: Undone = field(default_factory=Undone)
+    at: float = 0.0  # the command's time in the change log; 0 if it changed nothing
+
+
+@dataclass
+class _Draft:
+    """An undo that has been made on a copy of a model's records, and is yet to be stored."""
+
+    undone: Undone = field(default_factory=Undone)
+    examples: dict[str, KeptExample] = field(default_factory=dict)  # those that it changes
+    parts: dict[str, bytes | None] = field(default_factory=dict)
 
 
 class Revisions:
-    """Of one model."""
+    """Gives one model another learner, and keeps its records, open events and questions."""
 
     def __init__(self, store: ModelStore, name: str) -> None:
         self._store, self._name, self._settings = store, name, store.settings.for_model(name)
@@ -81,27 +94,26 @@ class Revisions:
     def undo(self, selection: Selection, dry_run: bool) -> Revised:
         since = "" if selection.since is None else f" since {format_time(int(selection.since))}"
         text = f"of the changes by {selection.by or 'whoever gave no name'}{since}"
-        command, archive = (
-            self._store.command("undo", text, selection),
-            self._store.archive(self._name),
-        )
-        amendment = self._amended(self._store.parts(self._name), archive, command)
-        if dry_run or not (amendment.plan.taken_back or amendment.plan.brought_back):
-            return Revised(amendment=amendment)
+        command = self._store.command("undo", text, selection)
+        archive = self._store.archive(self._name)
+        draft = self._draft(self._store.parts(self._name), archive, command)
+        if dry_run or not (draft.undone.taken_back or draft.undone.brought_back):
+            return Revised(undone=draft.undone)
         model = self.untrained(
             with_identity(self._settings, WEIGHTS.read(self._parts[WEIGHTS]).identity)
         )
-        if amendment.teaches(archive.examples):
+        if draft.examples:
             return self._revise(model, archive, command)
         revised = Revised(at=command.at)
 
         def changes(stored: Parts) -> Changes:
             """The learner stays, with all that it has gathered."""
-            revised.amendment = made = self._amended(stored, archive.read_on(), command)
-            if made.teaches(archive.examples):
+            draft = self._draft(stored, archive.read_on(), command)
+            if draft.examples:
                 raise InputError("labels came meanwhile that this would undo: run it again")
-            parts = {(self._name, part): data for part, data in made.parts.items()}
-            return Changes(parts, [entry_record(self._name, entry) for entry in made.entries])
+            revised.undone = draft.undone
+            parts = {(self._name, part): data for part, data in draft.parts.items()}
+            return Changes(parts, [entry_record(self._name, e) for e in draft.undone.restored])
 
         self._store.change(self._name, command, changes)
         return revised
@@ -124,7 +136,9 @@ class Revisions:
         parts, mark = archive.version_parts(), archive.offsets[True, version.mark]
         return version, self.switch(parts, archive, mark, command)
 
-    def switch(self, learner: Parts, archive: ModelArchive, offset: int, command: Entry) -> Revised:
+    def switch(
+        self, learner: Parts, archive: ModelArchive, offset: int, command: LogEntry
+    ) -> Revised:
         """To a stored learner, which has learned the examples up to that offset."""
         settings = with_identity(self._settings, WEIGHTS.read(learner[WEIGHTS]).identity)
         model = Model.of_learner(self._name, settings, {LEDGER: self._parts[LEDGER]} | learner)
@@ -136,7 +150,7 @@ class Revisions:
         later = archive.examples_after(offset)
         known = {id: each for id, each in archive.examples.items() if id not in later}
         if command.undoes:  # what is put back is what it learned
-            known |= self._amended(self._store.parts(self._name), archive, command).examples
+            known |= self._draft(self._store.parts(self._name), archive, command).examples
         return self._revise(model, archive, command, known)
 
     def untrained(
@@ -165,18 +179,16 @@ class Revisions:
         self,
         model: Model,
         archive: ModelArchive,
-        command: Entry,
+        command: LogEntry,
         known: dict[str, KeptExample] | None = None,
     ) -> Revised:
         """`known` are the examples that the model has learned, if it is not new."""
         revised, learned, is_new = Revised(at=command.at), dict(known or {}), known is None
 
-        def catch_up(stored: Parts) -> dict[str, KeptExample]:
-            """Gives the examples that the command changes."""
-            made = revised.amendment = (
-                self._amended(stored, archive, command) if command.undoes else None
-            )
-            wanted = archive.examples | (made.examples if made else {})
+        def catch_up(stored: Parts) -> _Draft:
+            """Learn what the model lacks, as the examples will be after the command."""
+            draft = self._draft(stored, archive, command) if command.undoes else _Draft()
+            revised.undone, wanted = draft.undone, archive.examples | draft.examples
             new = [
                 each
                 for id, each in wanted.items()
@@ -187,38 +199,39 @@ class Revisions:
             usable = [each for each in new if each.id not in foreign]
             revised.skipped |= foreign | relearn(model, usable, time.time())
             revised.learned += sum(bool(e.label) and e.id not in revised.skipped for e in new)
-            return made.examples if made else {}
+            return draft
 
         def changes(stored: Parts) -> Changes:
             archive.read_on()
-            examples, spelling = catch_up(stored), model.live.classes.spelling
+            draft, spelling = catch_up(stored), model.live.classes.spelling
             for id, each in learned.items():
                 if each.label and id not in revised.skipped and spelling(each.label) != each.label:
-                    examples[id] = replace(each, label=spelling(each.label))
-            made = revised.amendment
-            amended = {
-                part: data for part, data in (stored | (made.parts if made else {})).items() if data
-            }
-            succeed(model, amended, with_labels=not is_new)
-            return replacement(stored, model, examples.values(), made.entries if made else ())
+                    draft.examples[id] = replace(each, label=spelling(each.label))
+            parts = {part: data for part, data in (stored | draft.parts).items() if data}
+            succeed(model, parts, with_labels=not is_new)
+            return replacement(stored, model, draft.examples.values(), draft.undone.restored)
 
         catch_up(self._store.parts(self._name) if command.undoes else self._parts)
         self._store.change(self._name, command, changes)
         return revised
 
-    def _amended(self, stored: Parts, archive: ModelArchive, undo: Entry) -> Amendment:
+    def _draft(self, stored: Parts, archive: ModelArchive, command: LogEntry) -> _Draft:
         scratch = Model(self._name, self._settings)
         if schema := WEIGHTS.read(stored[WEIGHTS]).schema:
             scratch.fix_schema(schema)
         scratch.succeed(stored)
         scratch.log.restore(stored)
         scratch.live.classes.restore(TRAINER.read(stored[TRAINER]).classes)
-        amendment = amend(scratch, archive.examples, list(archive.entries.values()), undo)
+        entries = with_earlier(archive.entries.values(), taught(scratch, archive.examples))
+        editor = Editor(scratch, command.at, archive.examples)
+        draft = _Draft(undo(editor, entries, command))
+        draft.examples = {
+            id: e for id, e in editor.changed.items() if e != archive.examples.get(id)
+        }
         for keyed in (scratch.log, *scratch.keyed):
-            amendment.parts |= {
-                p: None if s is None else pack(s) for p, s in keyed.take_changes().items()
-            }
-        return amendment
+            for part, state in keyed.take_changes().items():
+                draft.parts[part] = None if state is None else pack(state)
+        return draft
 
     def _classes(self) -> Classes:
         classes = Classes([])

@@ -13,7 +13,7 @@ from siameseduo.kafka.state.archive import bundled, entry_record, unbundled
 from siameseduo.kafka.state.chunks import SHADOW, Parts, chunks
 from siameseduo.kafka.state.stored import restore_model
 from siameseduo.learning.method import State
-from siameseduo.model.history_entry import Entry
+from siameseduo.model.change_log import LogEntry
 from siameseduo.model.methods import FOR_LIFE
 from siameseduo.model.model import Model
 from siameseduo.model.parts import WEIGHTS
@@ -64,7 +64,7 @@ class Shadows:
             parts[LEARNER] = bundled({part: pack(state) for part, state in own.items()})
         self._send(parts | {RECORD: pack(record)})
 
-    def note(self, text: str) -> Entry:
+    def note(self, text: str) -> LogEntry:
         """In the history, where a shadow that is running hears of it and ends."""
         self._store.upgrade()
         entry = self._store.command("shadow", text)

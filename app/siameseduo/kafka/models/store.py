@@ -22,7 +22,7 @@ from siameseduo.kafka.state.layout import NOT_UPGRADED, settle_layout, upgrade
 from siameseduo.kafka.state.lease import Changes, Lease
 from siameseduo.kafka.state.stored import example_record
 from siameseduo.messages.outputs import KeptExample
-from siameseduo.model.history_entry import Entry, Selection
+from siameseduo.model.change_log import LogEntry, Selection
 from siameseduo.model.model import Model
 from siameseduo.model.parts import LEDGER, WEIGHTS
 from siameseduo.model.queries.log import LOGGED
@@ -80,9 +80,9 @@ class ModelStore:
                 "model: restart the workers with that method first"
             )
 
-    def command(self, name: str, text: str = "", undoes: Selection | None = None) -> Entry:
+    def command(self, name: str, text: str = "", undoes: Selection | None = None) -> LogEntry:
         about = time.time(), self.by, "command", name, {"text": text}
-        return Entry(uuid.uuid4().hex, *about, undoes=undoes)  # type: ignore[arg-type]
+        return LogEntry(uuid.uuid4().hex, *about, undoes=undoes)
 
     def write(self, name: str, changes: Callable[[Parts], Changes]) -> None:
         self.upgrade()
@@ -97,7 +97,7 @@ class ModelStore:
                         f"model {name!r} was not changed: {cause_of(error)}"
                     ) from error
 
-    def change(self, name: str, command: Entry, changes: Callable[[Parts], Changes]) -> None:
+    def change(self, name: str, command: LogEntry, changes: Callable[[Parts], Changes]) -> None:
         """As `write`, with the version before it kept, and the command in the history."""
 
         def recorded(stored: Parts) -> Changes:
@@ -126,7 +126,7 @@ def succeed(model: Model, stored: Parts, with_labels: bool = False) -> Model:
 
 
 def replacement(
-    stored: Parts, model: Model, examples: Iterable[KeptExample], entries: Iterable[Entry] = ()
+    stored: Parts, model: Model, examples: Iterable[KeptExample], entries: Iterable[LogEntry] = ()
 ) -> Changes:
     parts = dict.fromkeys(part for part in stored if not part.startswith(VERSIONS))
     parts |= {part: pack(state) for part, state in model.parts().items()}

@@ -1,7 +1,7 @@
 """What the examples topic keeps of a model: its examples, its history and its versions."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Reversible
 from dataclasses import dataclass, field
 
 import msgspec
@@ -13,15 +13,16 @@ from siameseduo.kafka.cluster.clients import VALUE_BYTES, read_topic
 from siameseduo.kafka.state.chunks import CHUNK_BYTES, Chunk, Parts, example_prefix
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.messages.records import Record
-from siameseduo.model.history_entry import Entry
+from siameseduo.model.change_log import LogEntry
 from siameseduo.settings import Settings
+from siameseduo.storage.migrations.changes import upgraded_entry
 from siameseduo.storage.packing import FORMAT, check_format, pack, unpack
 
 _FORMAT = [("format", str(FORMAT))]
 
 
 def _key(model: str, *rest: object) -> bytes:
-    """An example's starts with its model, and any other with null."""
+    """The key of a record that is no example. An example's key starts with its model."""
     return orjson.dumps([None, model, *rest])
 
 
@@ -29,18 +30,25 @@ def entry_prefix(model: str) -> bytes:
     return _key(model, "entry", "").removesuffix(b'"]')
 
 
-def entry_record(model: str, entry: Entry) -> Chunk:
-    """Readings that are too large to note are left out, and an undo then keeps the later ones."""
-    if len(value := msgspec.json.encode(entry)) > VALUE_BYTES:
+def entry_record(model: str, entry: LogEntry) -> Chunk:
+    """The record that logs an entry. A whole query is too large to keep for every answer.
+
+    So are some readings, and an undo then keeps the later ones.
+    """
+    replaced = {name: old for name, old in (entry.replaced or {}).items() if name != "query"}
+    value = msgspec.json.encode(msgspec.structs.replace(entry, replaced=replaced or None))
+    if len(value) > VALUE_BYTES:
         value = msgspec.json.encode(msgspec.structs.replace(entry, replaced=None, lesson=None))
     return Chunk(_key(model, "entry", entry.id), value, [*_FORMAT])
 
 
-def read_entry(record: Record) -> Entry:
+def read_entry(record: Record, earlier: Reversible[LogEntry]) -> LogEntry:
+    """`earlier` are the entries that came before it."""
     try:
-        return msgspec.json.decode(record.value or b"", type=Entry)
+        entry = msgspec.json.decode(record.value or b"", type=LogEntry)
     except msgspec.DecodeError as error:
         raise InputError(f"an entry of the history cannot be read: {error}") from error
+    return upgraded_entry(entry, int(dict(record.headers).get("format") or 0), earlier)
 
 
 def bundled(parts: Parts) -> bytes:
@@ -64,7 +72,10 @@ def version_records(model: str, number: int, data: bytes, earlier: int = 0) -> I
 
 @dataclass
 class ModelArchive:
-    """Each in the order last written. `read_on` reads only what is new."""
+    """One model's examples and change log, in the order last written.
+
+    `read_on` reads only what is new on the topic.
+    """
 
     settings: Settings
     model: str
@@ -72,7 +83,7 @@ class ModelArchive:
     version: int | None = None  # the one whose bytes are wanted
     next_offset: int = 0
     examples: dict[str, KeptExample] = field(default_factory=dict)
-    entries: dict[str, Entry] = field(default_factory=dict)
+    entries: dict[str, LogEntry] = field(default_factory=dict)
     offsets: dict[tuple[bool, str], int] = field(default_factory=dict)  # by is an entry, and id
     values: dict[str, str] = field(default_factory=dict)  # what each example's features mean
     keys: set[bytes] = field(default_factory=set)
@@ -117,6 +128,7 @@ class ModelArchive:
         elif key[2] == "entry":
             self.entries.pop(id, None)
             if record.value:
-                self.entries[id], self.offsets[True, id] = read_entry(record), record.offset
+                self.entries[id] = read_entry(record, self.entries.values())
+                self.offsets[True, id] = record.offset
         elif key[2:4] == ["version", self.version]:
             self._pieces[int(id)] = record.value or b""

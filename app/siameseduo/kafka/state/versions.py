@@ -8,7 +8,7 @@ from siameseduo.kafka.state.archive import bundled, entry_record, version_record
 from siameseduo.kafka.state.chunks import VERSIONS
 from siameseduo.kafka.state.lease import Changes
 from siameseduo.limits import COMMAND_VERSIONS, DAILY_VERSIONS, VERSION_BYTES
-from siameseduo.model.history_entry import Entry
+from siameseduo.model.change_log import LogEntry
 from siameseduo.model.parts import LEDGER, TRAINER, WATCH, WEIGHTS
 from siameseduo.storage.packing import pack
 from siameseduo.storage.parts import Part
@@ -65,7 +65,7 @@ def keep(model: str, stored: Stored, cause: str, by: str | None, now: float) -> 
     replaced = next((each.size for each in earlier if each.number == new.number), 0)
     changes = Changes({(model, VERSION + str(new.number)): pack(new)})
     changes.examples += version_records(model, new.number, data, replaced)
-    entry = Entry(new.mark, now, by, "version", str(new.number), {"text": f"kept, {cause}"})
+    entry = LogEntry(new.mark, now, by, "version", str(new.number), {"text": f"kept, {cause}"})
     changes.examples.append(entry_record(model, entry))
     room, left = VERSION_BYTES - new.size, {True: DAILY_VERSIONS, False: COMMAND_VERSIONS}
     left[cause == DAILY] -= 1

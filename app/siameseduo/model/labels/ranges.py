@@ -112,11 +112,23 @@ class Ranges(KeyedParts[StoredRange]):
             if before.get(id) != after.get(id)
         ]
 
+    def class_of(self, example: str, otherwise: str | None) -> str | None:
+        """The class that its range gives an example. None if a later range covers it."""
+        id, _, number = example.rpartition("#")
+        item = self.items.get(id)
+        if not (item and number.isdecimal() and int(number) < len(item.sample)):
+            return otherwise
+        time, later = item.sample[int(number)][0], self._later_than(item)
+        return None if any(each.start <= time <= each.end for each in later) else item.label
+
+    def _later_than(self, item: StoredRange) -> list[StoredRange]:
+        return [other for _, other in self._touching(item) if other.place > item.place]
+
     def _standing(self, spans: Sequence[StoredRange], given: RangeLabel) -> dict[str, Label]:
         """The examples of each range that touches `spans`, less those that a later one covers."""
         touched, labels = {id: r for span in spans for id, r in self._touching(span)}, {}
         for id, item in sorted(touched.items(), key=lambda pair: pair[1].order):
-            over = [r for _, r in self._touching(item) if r.place > item.place]
+            over = self._later_than(item)
             for number, (time, features) in enumerate(item.sample):
                 if not any(later.start <= time <= later.end for later in over):
                     about = given.model, item.label, given.given_at, features, item.source, time

@@ -14,10 +14,10 @@ from siameseduo.learning.method import Example
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.messages.readings import Reading
 from siameseduo.messages.reviews import Review
+from siameseduo.model.change_log import Lesson, LogEntry, Value
+from siameseduo.model.changes.lessons import predicted
 from siameseduo.model.changes.reviews import review, start_afresh
 from siameseduo.model.entries.updates import Updates
-from siameseduo.model.history.recording import predicted
-from siameseduo.model.history_entry import Entry, Lesson, Value
 from siameseduo.model.model import Model
 from siameseduo.model.queries.log import LoggedReading
 from siameseduo.model.rebuild import relearn
@@ -66,7 +66,7 @@ class Shadow:
         self._publish()
 
     def learn(
-        self, entries: Sequence[Entry], examples: Mapping[str, KeptExample], now: float
+        self, entries: Sequence[LogEntry], examples: Mapping[str, KeptExample], now: float
     ) -> None:
         """In the live version's batches: each is predicted, and only then learned."""
         left = dict(examples)
@@ -106,7 +106,7 @@ class Shadow:
                 logged.note = note_on(asked, lesson.question, departure)
             model.log.add(logged)
 
-    def _follow(self, entry: Entry, now: float) -> None:
+    def _follow(self, entry: LogEntry, now: float) -> None:
         model, value = self.model, entry.after or entry.before or {}
         if entry.kind == "mute":
             spans = (entry.after or {}).get("spans", ())

@@ -27,11 +27,12 @@ def upgraded_file(tree: Tree) -> Tree:
 
 def _steps() -> dict[str, Callable[[Tree], Tree]]:
     """By part. They are imported late, since they use the types that are stored."""
-    from siameseduo.storage.migrations import adaptive
+    from siameseduo.storage.migrations import adaptive, changes
 
     return {
         "weights": adaptive.upgraded_weights,
         "trainer": adaptive.upgraded_trainer,
         "watch": adaptive.upgraded_watch,
+        "receipt/": changes.upgraded_receipt,
         "shadow/": adaptive.upgraded_shadow,
     }

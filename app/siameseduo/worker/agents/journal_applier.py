@@ -22,7 +22,7 @@ from siameseduo.messages.outputs import KeptExample, Query
 from siameseduo.messages.records import Record, Refusal, origin
 from siameseduo.messages.reviews import Acknowledgement, Review
 from siameseduo.model.entries import READERS
-from siameseduo.model.entries.labels import Labels, ids_replaced, ids_to_look_up
+from siameseduo.model.entries.labels import Labels, ids_to_look_up
 from siameseduo.model.model import Entry, Model
 from siameseduo.model.parts import WEIGHTS
 from siameseduo.settings import Settings
@@ -130,9 +130,7 @@ class JournalApplier:
                 example_record(kept, origins[id(given)], model.schema)
                 for given, kept in effects.kept
             ]
-            for given, entry in effects.history:
-                entry.id = f"{origin(record := origins[id(given)])}:{record.timestamp}"
-            history = [entry_record(name, entry) for _, entry in effects.history]
+            history = [entry_record(name, entry) for entry in effects.history]
             self._stage(model)
         except BrokerError:
             raise
@@ -170,10 +168,10 @@ class JournalApplier:
                     origins[id(given)] = each.record
                 elif not _stands(model, given):
                     refusals.append((each.record, _TOO_OLD))
-            unknown = ids_to_look_up(model, labels)
-            wanted = unknown | ids_replaced(model, labels)
-            earlier = self._archive(model.name, wanted) if wanted and model.schema else {}
-            yield Labels(labels, {id: earlier[id] for id in unknown & earlier.keys()}, earlier)
+            wanted = ids_to_look_up(model, labels)
+            archived = self._archive(model.name, wanted) if wanted and model.schema else {}
+            sent = (origins[id(given)] for given in labels)
+            yield Labels(labels, archived, [f"{origin(each)}:{each.timestamp}" for each in sent])
 
     def _give_up(self, entry: JournalRecord, cause: str, applied: Applied) -> None:
         if entry.kind != journal.LABEL:

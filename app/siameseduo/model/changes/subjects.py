@@ -1,0 +1,360 @@
+"""The things that people change, with a class for each kind. A new kind is one more class."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+from zlib import crc32
+
+import msgspec
+from msgspec import structs
+
+from siameseduo.errors import InputError
+from siameseduo.events.kept import Action, KeptEvent
+from siameseduo.events.mutes import Mute
+from siameseduo.messages.labels import Change, Label, Pin, RangeLabel
+from siameseduo.messages.outputs import KeptExample
+from siameseduo.messages.reviews import Acknowledgement, NewMute, Review
+from siameseduo.model.change_log import LogEntry, Value
+from siameseduo.model.changes import reviews
+from siameseduo.model.changes.editor import Editor
+from siameseduo.model.labels.ranges import StoredRange
+from siameseduo.times import format_time
+
+NOTHING = "none"  # the version of what has no value
+_TICK = 0.001  # versions are in milliseconds
+
+
+class Subject(ABC):
+    """One thing that people change, such as an example's label or an event's review.
+
+    Its value is plain data, which the change log notes before and after each change. Its version
+    follows from the value, so an undo puts the version back too, and a range that relabels its
+    examples gives each a new one.
+    """
+
+    kind: ClassVar[str]
+    message: ClassVar[type]  # the change that is about it
+    id_field: ClassVar[str]  # the message's field that names it
+    teaches: ClassVar[bool] = False  # whether `model rollback --labels withdraw` takes it back
+
+    def __init__(self, editor: Editor, id: str) -> None:
+        self.editor, self.model, self.id = editor, editor.model, id
+
+    @abstractmethod
+    def apply(self, change: Any) -> None:
+        """Make the change, or raise InputError and leave all as it was."""
+
+    @abstractmethod
+    def value(self) -> Value | None: ...
+
+    @abstractmethod
+    def restore(self, value: Value | None, details: Value, now: float, by: str | None) -> None:
+        """Put an earlier value back, with who gave it. `now` and `by` are those of the undo."""
+
+    @staticmethod
+    @abstractmethod
+    def text(value: Value) -> str:
+        """The value in words, for the history."""
+
+    def details(self) -> Value:
+        """What goes with the value, and is too large to note unless a change overwrites it."""
+        return {}
+
+    def changed_at(self) -> float:
+        """For kinds that refuse a change which was sent before the last one."""
+        return 0.0
+
+    def version(self) -> str:
+        value = self.value()
+        return NOTHING if value is None else f"{crc32(msgspec.json.encode(value)):08x}"
+
+    def next_time(self, given_at: float) -> float:
+        """A time at which a change is the later word, whatever its sender's clock says."""
+        return max(given_at, self.changed_at() + _TICK)
+
+    def value_from(self, first: Value | None, counting: Sequence[LogEntry]) -> Value | None:
+        """What the value would be, had there been only these changes to `first`."""
+        return counting[-1].after if counting else first
+
+    def what_stands(self) -> str:
+        """For someone whose edit was made on an older version."""
+        if not (value := self.value()) or "at" not in value:
+            return f"the {self.kind} has changed since you saw it"
+        who, when = f" by {value['by']}" if value["by"] else "", format_time(int(value["at"]))
+        return f"the {self.kind} has changed: it is now {self._named(value)}, given{who} at {when}"
+
+    def _named(self, value: Value) -> str:
+        return self.text(value)
+
+    def _event(self) -> KeptEvent:
+        if (kept := self.model.kept.items.get(self.id)) is None:
+            raise InputError("the event is no longer kept")
+        return kept
+
+
+class ListSubject(Subject):
+    """A subject to which people add items. An undo leaves the items that others added.
+
+    Each item is a list of its facts, and last of who gave it.
+    """
+
+    key: ClassVar[str]  # of the list, in the value
+
+    @abstractmethod
+    def items(self) -> list[list[Any]]: ...
+
+    @abstractmethod
+    def set_items(self, items: list[list[Any]]) -> None: ...
+
+    def value(self) -> Value | None:
+        return {self.key: items} if (items := self.items()) else None
+
+    def restore(self, value: Value | None, details: Value, now: float, by: str | None) -> None:
+        self.set_items(value[self.key] if value else [])
+
+    def value_from(self, first: Value | None, counting: Sequence[LogEntry]) -> Value | None:
+        def by_facts(value: Value | None) -> dict[tuple[Any, ...], list[Any]]:
+            return {tuple(item[:-1]): item for item in (value[self.key] if value else ())}
+
+        items = by_facts(first)
+        for entry in counting:
+            old, new = by_facts(entry.before), by_facts(entry.after)
+            items = {key: item for key, item in items.items() if key in new or key not in old}
+            items |= {key: item for key, item in new.items() if key not in old}
+        return {self.key: list(items.values())} if items else None
+
+
+class RangeSubject(Subject):
+    """The class of a source over a span of time."""
+
+    kind, message, id_field, teaches = "range", RangeLabel, "id", True
+
+    def apply(self, change: RangeLabel) -> None:
+        self.editor.take_range(change)
+
+    def value(self) -> Value | None:
+        if (item := self.model.ranges.items.get(self.id)) is None:
+            return None
+        value = {"label": item.label, "by": item.by, "at": item.labelled_at, "pinned": item.pinned}
+        return value | {"source": item.source, "start": item.start, "end": item.end}
+
+    def details(self) -> Value:
+        item = self.model.ranges.items.get(self.id)
+        return {"sample": item.sample, "place": item.place} if item else {}
+
+    def restore(self, value: Value | None, details: Value, now: float, by: str | None) -> None:
+        if (item := self.model.ranges.items.get(self.id)) is None:
+            raise InputError("the range is no longer kept")
+        fields = dict(value or {"label": None, "by": by, "at": now})
+        fields["placed_at"], fields["order"] = details.get("place", item.place)
+        fields["labelled_at"], fields["sample"] = (
+            fields.pop("at"),
+            details.get("sample", item.sample),
+        )
+        new = structs.replace(item, given_at=now, **fields)
+        span = new.source, new.start, new.end
+        given = RangeLabel(self.id, self.model.name, new.label, now, *span, by)
+        self.editor.take_examples(self.model.ranges.replace(given, new), details.get("examples"))
+        reviews.review_by_range(self.model, replace(given, by=new.by))
+
+    def changed_at(self) -> float:
+        return item.given_at if (item := self.model.ranges.items.get(self.id)) else 0.0
+
+    def version(self) -> str:
+        return range_version(self.model.ranges.items.get(self.id))
+
+    @staticmethod
+    def text(value: Value) -> str:
+        return str(value["label"] or "no class")
+
+
+class ReviewSubject(Subject):
+    """Whether an event was real, with its name and note."""
+
+    kind, message, id_field, teaches = "review", Review, "event", True
+
+    def apply(self, change: Review | Label) -> None:
+        if isinstance(change, Label):
+            reviews.answer_near_miss(self.model, self._event(), change, self.editor.now)
+        else:
+            self.editor.take_examples(reviews.review(self.model, change))
+
+    def value(self) -> Value | None:
+        if not ((kept := self.model.kept.items.get(self.id)) and kept.review):
+            return None
+        value = structs.asdict(kept.review) | {"source": kept.event.source, "end": kept.closed}
+        value["at"], value["start"] = value.pop("time"), kept.event.since
+        return value
+
+    def restore(self, value: Value | None, details: Value, now: float, by: str | None) -> None:
+        review = msgspec.convert(value | {"time": value["at"]}, Action) if value else None
+        labels = reviews.restore_review(self.model, self._event().event.id, review, now, by)
+        self.editor.take_examples(labels, details.get("examples"))
+
+    def changed_at(self) -> float:
+        return value["at"] if (value := self.value()) else 0.0
+
+    def version(self) -> str:
+        return review_version(self.model.kept.items.get(self.id))
+
+    @staticmethod
+    def text(value: Value) -> str:
+        return ": ".join(filter(None, (value["what"], value["label"], value["note"])))
+
+
+class LabelSubject(Subject):
+    """The class of one reading: an answer, an example, or one of a range's or an event's."""
+
+    kind, id_field, teaches = "label", "id", True
+    message: ClassVar[type] = Label
+
+    def apply(self, change: Label) -> None:
+        earlier = self.editor.logged(self.id) if change.features is None else None
+        kept = self.editor.take(change)
+        if earlier and earlier.label != kept.label:
+            self.editor.mark_corrected(self.id, True)
+
+    def value(self) -> Value | None:
+        if (example := self.editor.example(self.id)) is None:
+            return None
+        value = {"label": example.label, "by": example.labelled_by, "at": example.labelled_at}
+        return value | {"pinned": example.pinned, "corrected": self.editor.is_corrected(self.id)}
+
+    def details(self) -> Value:
+        return {"features": example.features} if (example := self.editor.example(self.id)) else {}
+
+    def restore(self, value: Value | None, details: Value, now: float, by: str | None) -> None:
+        if value is None and self.model.kept.asked_as(self.id):
+            raise InputError("that answer is a review of an event: take it back there")
+        value = value or {"label": None, "by": by, "at": now, "pinned": False, "corrected": False}
+        name = value["label"]
+        if not value["corrected"]:  # its range may have changed since
+            name = self.model.ranges.class_of(self.id, otherwise=name)
+        label = Label(self.id, self.model.name, name, now, details.get("features"), by=value["by"])
+        self.editor.take(replace(label, pinned=value["pinned"], labelled_at=value["at"]))
+        self.editor.mark_corrected(self.id, value["corrected"])
+
+    def changed_at(self) -> float:
+        return logged.labelled_at if (logged := self.editor.logged(self.id)) else 0.0
+
+    def version(self) -> str:
+        return label_version(self.editor.example(self.id))
+
+    @staticmethod
+    def text(value: Value) -> str:
+        return str(value["label"] or "no class")
+
+    def _named(self, value: Value) -> str:
+        name = "withdrawn, or 'cannot tell'" if value["label"] is None else repr(value["label"])
+        return name + ", pinned" * bool(value["pinned"])
+
+
+class PinSubject(LabelSubject):
+    """Whether an example is kept for good. It shares the version of its label."""
+
+    kind, message = "pin", Pin
+
+    def apply(self, change: Label | Pin) -> None:
+        self.restore({"pinned": change.pinned}, {}, change.given_at, change.by)
+
+    def value(self) -> Value | None:
+        return {"pinned": example.pinned} if (example := self.editor.example(self.id)) else None
+
+    def restore(self, value: Value | None, details: Value, now: float, by: str | None) -> None:
+        if (example := self.editor.example(self.id)) is None or example.label is None:
+            raise InputError(f"there is no label with id {self.id!r} to pin, or it was withdrawn")
+        label = Label(self.id, self.model.name, example.label, now, by=example.labelled_by)
+        pinned = bool(value and value["pinned"])
+        self.editor.take(replace(label, pinned=pinned, labelled_at=example.labelled_at))
+
+    def what_stands(self) -> str:
+        return LabelSubject(self.editor, self.id).what_stands()
+
+    @staticmethod
+    def text(value: Value) -> str:
+        return "pinned" if value["pinned"] else "not pinned"
+
+
+class AcknowledgementSubject(ListSubject):
+    """Who has said that they are looking at an event, and when."""
+
+    kind, message, id_field, key = "acknowledgement", Acknowledgement, "event", "given"
+
+    def apply(self, change: Acknowledgement) -> None:
+        reviews.acknowledge(self.model, change)
+
+    def items(self) -> list[list[Any]]:
+        actions = kept.actions if (kept := self.model.kept.items.get(self.id)) else []
+        return [[each.time, each.by] for each in actions if each.what == "acknowledged"]
+
+    def set_items(self, items: list[list[Any]]) -> None:
+        kept = self._event()
+        actions = [each for each in kept.actions if each.what != "acknowledged"]
+        actions += [Action(time, by, "acknowledged") for time, by in items]
+        kept.actions = sorted(actions, key=lambda action: action.time)
+        self.model.kept.put(self.id, kept)
+
+    @staticmethod
+    def text(value: Value) -> str:
+        return "acknowledged"
+
+
+class MuteSubject(ListSubject):
+    """The spans of time in which a source, or a pattern of sources, is muted."""
+
+    kind, message, id_field, key = "mute", NewMute, "source", "spans"
+
+    def apply(self, change: NewMute) -> None:
+        reviews.mute(self.model, change)
+
+    def items(self) -> list[list[Any]]:
+        return [[mute.start, mute.end, mute.by] for mute in self.model.mutes.of(self.id)]
+
+    def set_items(self, items: list[list[Any]]) -> None:
+        self.model.mutes.replace(self.id, [Mute(self.id, *span) for span in items])
+
+    def version(self) -> str:
+        return " ".join(str(end) for _, end, _ in self.items()) or NOTHING
+
+    @staticmethod
+    def text(value: Value) -> str:
+        return f"until {format_time(int(max(end for _, end, _ in value['spans'])))[:19]}Z"
+
+
+# In the order in which an undo puts them back: a range gives reviews, and both give examples.
+_CLASSES: tuple[type[Subject], ...] = (
+    RangeSubject,
+    ReviewSubject,
+    LabelSubject,
+    PinSubject,
+    AcknowledgementSubject,
+    MuteSubject,
+)
+SUBJECTS = {each.kind: each for each in _CLASSES}
+_BY_MESSAGE = {each.message: each for each in _CLASSES}
+
+
+def subject_of(editor: Editor, change: Change) -> Subject | None:
+    """None for a change that cannot be undone. An answer about an event is a review of that."""
+    query = change.id if isinstance(change, Label) and change.features is None else None
+    if query and (kept := editor.model.kept.asked_as(query)):
+        return ReviewSubject(editor, kept.event.id)
+    own = _BY_MESSAGE.get(type(change))
+    return own(editor, getattr(change, own.id_field)) if own else None
+
+
+def label_version(example: KeptExample | None) -> str:
+    return _milliseconds(example.labelled_at) + "p" * example.pinned if example else NOTHING
+
+
+def range_version(item: StoredRange | None) -> str:
+    return _milliseconds(item.labelled_at) if item and item.label else NOTHING
+
+
+def review_version(kept: KeptEvent | None) -> str:
+    return _milliseconds(kept.review.time) if kept and kept.review and kept.verdict else NOTHING
+
+
+def _milliseconds(time: float) -> str:
+    return str(round(time * 1000))

@@ -1,1 +1,0 @@
-"""Who changed what of a model, what it was before, and how to take that back."""
