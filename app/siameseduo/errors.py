@@ -19,7 +19,7 @@ class UnavailableError(Exception):
 
 
 def describe(error: "ValidationError") -> str:
-    """The first fault in one line, without the value, which may be a secret."""
+    """Describe the first fault in one line, without the value, which may be a secret."""
     first = error.errors()[0]
     cause = "no such setting" if first["type"] == "extra_forbidden" else first["msg"]
     return f"{'.'.join(map(str, first['loc']))}: {cause.removeprefix('Value error, ')}"

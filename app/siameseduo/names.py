@@ -17,7 +17,7 @@ _WHOLE = re.compile(r"(-?\d+)\.0+")
 
 
 def name_text(value: object, what: str) -> str:
-    """`1`, `1.0` and `"1"` are one name."""
+    """Turn an id or a name into text, so that `1`, `1.0` and `"1"` are one."""
     if isinstance(value, str):
         if len(value) > NAME_LENGTH:
             raise InputError(f"{what} is longer than the limit of {NAME_LENGTH} characters")
@@ -32,14 +32,14 @@ def name_text(value: object, what: str) -> str:
 
 
 def class_name(value: object) -> str:
-    """Without surrounding space, with accents and widths in one form, and `"1.0"` as `"1"`."""
+    """Normalise a class: no surrounding space, one form of accents and widths, `1.0` as `1`."""
     if name := narrow(unicodedata.normalize("NFC", name_text(value, "label"))).strip():
         return whole[1] if (whole := _WHOLE.fullmatch(name)) else name
     raise InputError("label is empty: use null for 'cannot tell'")
 
 
 def narrow(name: str) -> str:
-    """An East Asian keyboard types Latin letters and digits in a full-width form."""
+    """Turn the full-width letters and digits of East Asian keyboards into the usual ones."""
     return name.translate(_NARROW)
 
 
@@ -60,5 +60,5 @@ def unpadded(name: str) -> str:
 
 
 def matches(name: str, pattern: str) -> bool:
-    """`*` and `?` are wildcards, and a name always matches itself."""
+    """Whether a name fits a pattern. `*` and `?` are wildcards, and a name always fits itself."""
     return name == pattern or fnmatchcase(name, pattern)

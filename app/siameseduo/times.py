@@ -22,7 +22,7 @@ _OFFSET = re.compile(r"(?i)(?:utc|gmt)?\s*([-+])(\d\d?):?(\d\d)?")
 def parse_time(
     value: object, what: str = "timestamp", unit: str | None = None, zone: tzinfo | None = None
 ) -> float:
-    """RFC 3339, or an epoch. Without `unit`, an epoch must be a time in this century."""
+    """Read RFC 3339 or an epoch as seconds. Without `unit`, an epoch must be in this century."""
     if isinstance(value, str) and not _NUMBER.fullmatch(value):
         seconds = _from_text(value, what, zone)
     elif isinstance(value, str | int | float) and not isinstance(value, bool):

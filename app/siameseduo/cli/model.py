@@ -1,4 +1,4 @@
-"""`model`: look after the models on a cluster."""
+"""The `model` commands, which look after the models on a cluster."""
 
 import sys
 from contextlib import suppress

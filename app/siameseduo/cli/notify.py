@@ -1,4 +1,4 @@
-"""`notify`."""
+"""The `notify test` command, which tries each route with a made-up event."""
 
 import secrets
 import time

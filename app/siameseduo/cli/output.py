@@ -1,4 +1,4 @@
-"""What the commands print."""
+"""Prints the commands' results, as lines for people or as JSON."""
 
 import json
 import logging
@@ -11,16 +11,18 @@ _MOST_LINES = 40
 
 
 def say(as_json: bool, facts: dict[str, Any], *lines: str) -> None:
+    """Print the facts as one JSON object, or else the lines."""
     print(json.dumps(facts) if as_json else "\n".join(lines))
 
 
 def shown(value: object) -> str:
-    """Control characters in a name must not reach the terminal."""
+    """Write a value for the terminal, which a name's control characters must not reach."""
     plain = isinstance(value, str) and value.isprintable()
     return str(value) if plain else json.dumps(value, ensure_ascii=False)
 
 
 def cause_lines(title: str, groups: list[dict[str, Any]]) -> Iterator[str]:
+    """List groups of refusals from `by_cause`, under a title with their total."""
     yield f"{title}: {sum(group['count'] for group in groups)}"
     yield from indented(list(map(_cause_line, groups)))
 
@@ -40,7 +42,7 @@ def indented(lines: list[str]) -> Iterator[str]:
 
 @contextmanager
 def without_warnings() -> Iterator[None]:
-    """For commands whose own report says all that the log would."""
+    """Silence the log's warnings, for a command whose own report says all that they would."""
     logging.disable(logging.WARNING)
     try:
         yield
@@ -50,7 +52,7 @@ def without_warnings() -> Iterator[None]:
 
 @contextmanager
 def warning_once(logger: str) -> Iterator[None]:
-    """For commands that read a file more than once."""
+    """Log each warning only once, for a command that reads a file more than once."""
     said = Counter[str]()
 
     def is_new(record: logging.LogRecord) -> bool:
@@ -66,6 +68,7 @@ def warning_once(logger: str) -> Iterator[None]:
 
 
 def columns(header: list[str], rows: list[list[Any]]) -> list[str]:
+    """Lay rows out as aligned columns under a header."""
     cells = [header, *(list(map(shown, row)) for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in cells]

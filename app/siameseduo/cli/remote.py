@@ -23,6 +23,7 @@ SomeAsk = TypeVar("SomeAsk", bound="Ask")
 
 @contextmanager
 def deployment(settings: "Settings") -> Iterator[tuple["View", "Labelling"]]:
+    """Read a deployment's state from Kafka, and give a view of it and a way to change it."""
     from siameseduo.console.api.labelling import Labelling
     from siameseduo.console.refusal import RefusalError
     from siameseduo.console.state.archive import Archives
@@ -44,6 +45,7 @@ def deployment(settings: "Settings") -> Iterator[tuple["View", "Labelling"]]:
 
 
 def asked(kind: type[SomeAsk], /, **fields: Any) -> SomeAsk:
+    """Check a command's arguments as the API would check the same request."""
     from pydantic import ValidationError
 
     try:
@@ -53,6 +55,7 @@ def asked(kind: type[SomeAsk], /, **fields: Any) -> SomeAsk:
 
 
 def person(by: str | None) -> str:
+    """Name whoever makes a change: `--by`, or else the user who runs the command."""
     try:
         return by or getpass.getuser()
     except (KeyError, OSError):  # a container's user may have no name

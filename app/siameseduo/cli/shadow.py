@@ -1,4 +1,4 @@
-"""`model shadow`, `compare` and `promote`."""
+"""The commands that try other settings beside a live model: `shadow`, `compare`, `promote`."""
 
 import signal
 import threading

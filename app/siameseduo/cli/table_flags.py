@@ -45,7 +45,7 @@ _OF_RANGES = {
 
 
 def as_flags(options: object) -> list[str]:
-    """Those that give these options."""
+    """Write a `TableOptions` as the flags that would give it."""
     words = []
     for name, (flag, _, _) in _FLAGS.items():
         given = getattr(options, name)

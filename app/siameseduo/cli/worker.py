@@ -1,4 +1,4 @@
-"""`worker`, `topics create` and `check`."""
+"""The commands that run a worker and prepare its cluster: `worker`, `topics create`, `check`."""
 
 import gc
 from typing import TYPE_CHECKING, Annotated, Any

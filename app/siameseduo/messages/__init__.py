@@ -1,1 +1,1 @@
-"""What is read and written: readings, labels, outputs and files."""
+"""The messages on the topics: readings in each producer's format, labels, and what models say."""

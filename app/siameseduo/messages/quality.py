@@ -28,7 +28,7 @@ def is_flag(name: str) -> bool:
 
 @lru_cache(256)
 def flags_among(names: tuple[str, ...]) -> dict[str, list[str]]:
-    """Each name that may be a flag, and the values that it would be about.
+    """Find the names that may be quality flags, each with the values that it would be about.
 
     >>> flags_among(("flow.Value", "flow.StatusCode", "temp", "temp_q", "air_quality"))
     {'flow.StatusCode': ['flow.Value'], 'temp_q': ['temp']}
@@ -43,9 +43,7 @@ def flags_among(names: tuple[str, ...]) -> dict[str, list[str]]:
 
 
 def is_good(name: str, flag: Any, good: Collection[Any] = (), sure: bool = False) -> bool | None:
-    """None if this may be no flag at all, unless the caller is `sure` that it is.
-
-    Without `good`, by the conventions of OPC UA's status codes, of OPC DA's qualities, or of words.
+    """Whether a flag says good. None if it may be no flag at all, unless the caller is `sure`.
 
     >>> is_good("StatusCode", 0x808C0000), is_good("q", 192), is_good("quality", 0)
     (False, True, None)
@@ -72,7 +70,7 @@ def is_good(name: str, flag: Any, good: Collection[Any] = (), sure: bool = False
 
 
 def good_among(name: str, flags: Collection[Any], good: Collection[Any] = ()) -> list[Any] | None:
-    """Those of a column's distinct flags that are good. None if no convention fits."""
+    """Pick the good ones among a column's distinct flags. None if no convention fits."""
     if any(
         is_good("quality", flag) is False and _word(flag)[:1] in "-0123456789" for flag in flags
     ):
@@ -88,7 +86,10 @@ def without_bad(
     good: Collection[Any] = (),
     features: Container[str] = (),
 ) -> dict[str, Any]:
-    """Changes `fields`. Those that are `sure` have been seen to be flags, unlike `features`."""
+    """Mark the values in `fields` that their flags disown, in place.
+
+    The names in `sure` have been seen to be flags, and those in `features` to be none.
+    """
     for name, about in flags_among(tuple(fields)).items():
         if name not in features and is_good(name, fields[name], good, name in sure) is False:
             fields |= dict.fromkeys(about, BAD)

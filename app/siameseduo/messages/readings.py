@@ -1,4 +1,4 @@
-"""From records to readings."""
+"""Decodes the records of the readings topics."""
 
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -16,6 +16,18 @@ __all__ = ["Features", "Reading", "ReadingDecoder", "UnavailableError"]
 
 
 class ReadingDecoder:
+    """Turns Kafka records into readings, by each topic's layout.
+
+    A record of the usual shape takes a shortcut, and any other goes to the topic's `TopicReader`.
+    One that cannot be read is given back with the cause, to become a dead letter.
+
+    >>> message = b'{"source": "pump-7", "features": {"flow": 3.5}}'
+    >>> records = [Record("plant", 0, n, 0, None, v) for n, v in enumerate([message, b"[]"])]
+    >>> [reading], [(_, cause)] = ReadingDecoder(InputSettings()).decode(records)
+    >>> reading.source, reading.features, cause
+    ('pump-7', {'flow': 3.5}, 'the message holds no readings')
+    """
+
     def __init__(self, settings: InputSettings, packs: bool = False) -> None:
         """If it `packs`, the features of the usual message come as `Numbers`, not as a dict."""
         self._settings, self._packs = settings, packs
@@ -32,7 +44,7 @@ class ReadingDecoder:
         return self._registry is not None
 
     def decode(self, records: Sequence[Record]) -> tuple[list[Reading], list[Refusal]]:
-        """A record is refused at most once. Those of its readings that can be read are kept."""
+        """Give the readings, and each record that could not be read whole, once, with the cause."""
         readings, refusals = [], []
         topic, shortcut = None, None
         for record in records:
@@ -54,7 +66,7 @@ class ReadingDecoder:
         return readings, refusals
 
     def opened(self, record: Record) -> tuple[str, Any]:
-        """Its format, and the value that paths are looked up in."""
+        """Give a record's format, and the decoded value that paths are looked up in."""
         return self._reader(record.topic)[0].open(record)
 
     def _reader(self, topic: str) -> tuple[TopicReader, Shortcut | None]:

@@ -16,6 +16,8 @@ _NOT_FINITE = re.compile(rb'("(?>(?:[^"\\]++|\\.)*)"?)|-?(?:NaN|nan|Infinity|inf
 
 
 class Record(Struct, gc=False):
+    """A Kafka record, whichever client fetched it."""
+
     topic: str
     partition: int
     offset: int
@@ -29,6 +31,8 @@ Features = Mapping[str, Any] | Sequence[Any]
 
 
 class Reading(Struct, gc=False):
+    """What one source measured at one time. `record` is the Kafka record that it came in."""
+
     id: str
     model: str
     source: str
@@ -48,6 +52,7 @@ def origin(record: Record) -> str:
 
 
 def checked(value: bytes | None) -> bytes:
+    """Refuse a message that is empty or too large."""
     if not value:
         raise InputError("the message is empty")
     if len(value) > MESSAGE_BYTES:
@@ -56,7 +61,7 @@ def checked(value: bytes | None) -> bytes:
 
 
 def parse_json(text: bytes) -> Any:
-    """JSON, and the NaN and Infinity that Python and C programs put in it, as null."""
+    """Parse JSON. The NaN and Infinity that Python and C programs put in it become null."""
     try:
         return orjson.loads(text)
     except orjson.JSONDecodeError as error:

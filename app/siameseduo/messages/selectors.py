@@ -57,5 +57,5 @@ def around(selector: str, record: Record, key: Callable[[], Any]) -> Any:
 
 
 def key_text(key: Any) -> Any:
-    """A key that is a record, as a table's primary key is, gives its values joined."""
+    """Write a key as text. One that is a record, such as a primary key, has its values joined."""
     return "/".join(map(str, key.values())) if isinstance(key, dict) else key

@@ -11,10 +11,10 @@ _ALIAS = re.compile(r"#\d+(/|$)")
 
 
 class Changes(dict[str, Any]):
-    """By name, or by `#ALIAS`."""
+    """The values that a device reports, each under its metric's name or its `#ALIAS`."""
 
     def named(self, declared: Declared) -> tuple[dict[str, Any], str | None]:
-        """Those that can be named, and the first alias that cannot."""
+        """Give the values by name, and the first alias that no birth has declared."""
         values, unknown = {}, None
         for key, value in self.items():
             if key not in declared and _ALIAS.match(key):
@@ -27,20 +27,21 @@ class Changes(dict[str, Any]):
 
 
 class Birth(Changes):
-    """Every metric's value."""
+    """A device's first message of a session, with every metric's value, alias and type."""
 
     declared: Declared = {}
     session: int | None = None
 
 
 class Death(Changes):
-    """It has no values. A node's is that of its devices too."""
+    """The end of a device's session, with no values. A node's death is that of its devices too."""
 
     session: int | None = None
 
 
 def signed(value: Any, bits: int) -> Any:
-    """
+    """Read an integer as two's complement in so many bits. With 0 bits it stays as it is.
+
     >>> signed(0xFFFFFFFE, 16), signed(0xFFFE, 16), signed(-2, 16), signed(0xFFFE, 0)
     (-2, -2, -2, 65534)
     """

@@ -27,6 +27,7 @@ _SERIES, _SAMPLE_BYTES = 200_000, 2000
 
 
 def shortcut_for(reader: TopicReader, has_registry: bool, packs: bool = False) -> Shortcut | None:
+    """Build a quick reader for a topic's commonest messages, if its layout allows one."""
     layout = reader.layout
     if layout == Layout(format="json") or (layout == Layout() and not has_registry):
         return ShapedReader(reader, _plain).read if packs else _plain

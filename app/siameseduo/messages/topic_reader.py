@@ -36,6 +36,13 @@ class _Message:
 
 
 class TopicReader:
+    """Reads any message of one topic, in any format.
+
+    It decodes the message, finds the readings in it, and takes each one's id, model, source and
+    time from where the layout says. The features are at the layout's path, or else are the fields
+    that remain.
+    """
+
     def __init__(self, layout: Layout, registry: "Registry | None") -> None:
         self.layout, self.registry, self._decoder = layout, registry, DECODERS[layout.format]
         self._zone = time_zone(layout.timezone) if layout.timezone else None

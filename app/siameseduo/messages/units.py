@@ -14,12 +14,15 @@ _ORDINALS = ("st", "nd", "rd", "th")
 
 
 class Unit(NamedTuple):
+    """A unit, and the factor that takes a number to it from its written prefix."""
+
     name: str  # without its prefix; any duration is in seconds
     factor: float
 
 
 def with_unit(text: str) -> float | None:
-    """
+    """Read a number that is followed by a unit. None for any other text.
+
     >>> [with_unit(text) for text in ("21.5 °C", "47%", "2 KiB", "3 min", "9 req/s", "2nd", "7zq")]
     [21.5, 47.0, 2048.0, 180.0, 9.0, None, None]
     """
@@ -30,7 +33,7 @@ def with_unit(text: str) -> float | None:
 
 @lru_cache(1024)
 def unit_of(text: str, is_spaced: bool) -> Unit | None:
-    """An unknown word counts only after a space, since ids mix digits and letters."""
+    """Look a unit up. An unknown word counts only after a space: ids mix digits and letters."""
     from pint import PintError
 
     if text in _ORDINALS:

@@ -33,7 +33,7 @@ _never_a_state, _stand_in = re.compile(_NEVER_A_STATE).fullmatch, re.compile(STA
 
 
 def number(value: Any) -> float | None:
-    """NaN for a missing value, and None for one that is no number at all.
+    """Read a value as a number: NaN if it is missing, and None if it is no number at all.
 
     >>> [number(value) for value in ("71.5", "ON", "1.5 kW", "I/O Timeout", "heat")]
     [71.5, 1.0, 1500.0, nan, None]
@@ -59,7 +59,7 @@ def is_truth(value: Any) -> bool:
 
 
 def state_code(text: str) -> float:
-    """A word's own number, so that all workers and files agree with no list to keep.
+    """Give a word its own number, on which all workers and files agree with no list to keep.
 
     >>> [state_code(word) for word in ("off", "Heat", "heat", "auto", "3", "unavailable")]
     [0.0, 7.752, 7.752, 5.45, 3.0, nan]

@@ -13,7 +13,7 @@ from siameseduo.names import matches
 from siameseduo.notify import texts
 from siameseduo.settings import Settings
 from siameseduo.settings.notify import Route
-from siameseduo.settings.secrets import secret_of
+from siameseduo.settings.security import secret_of
 from siameseduo.times import format_time
 
 _TIMEOUT = 15

@@ -34,7 +34,7 @@ RESERVED = frozenset(
 
 
 class AiokafkaOptions(BaseModel):
-    """Those of `AIOKafkaConsumer` that are safe to change."""
+    """The options of `AIOKafkaConsumer`, the worker's consumer, that are safe to change."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -52,6 +52,8 @@ class AiokafkaOptions(BaseModel):
 
 
 class ClientOptions(BaseModel):
+    """The `[client_options]` table. Options that the guarantees rest on are refused."""
+
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     librdkafka: dict[str, SecretStr] = {}  # any of them may be a password

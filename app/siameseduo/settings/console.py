@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self, get_args
 from pydantic import BaseModel, ConfigDict, Field, FilePath, SecretStr, model_validator
 
 from siameseduo.limits import NAME_LENGTH
-from siameseduo.settings.secrets import secret_of
+from siameseduo.settings.security import secret_of
 
 _SHORTEST_TOKEN = 16
 HostName = Annotated[str, Field(pattern=r"^(\[[0-9A-Fa-f:]+\]|[A-Za-z0-9._-]+)(:\d+)?$")]

@@ -20,6 +20,8 @@ TopicName = Annotated[str, Field(pattern=r"^[A-Za-z0-9._-]{1,200}$")]
 
 
 class Topics(BaseModel):
+    """The `[topics]` table: the name of each topic, by default `NAME.ROLE`."""
+
     model_config = ConfigDict(extra="forbid")
 
     readings: TopicName
@@ -40,7 +42,15 @@ class Topics(BaseModel):
 
 
 class Settings(BaseSettings, ModelSettings):
-    """A deployment. The model settings at its top level apply to every model."""
+    """All the settings of a deployment.
+
+    The model settings at the top level apply to every model, and `[models.NAME]` overrides them for
+    one.
+
+    >>> settings = Settings(hold="5m", models={"pumps": {"hold": 30}})
+    >>> settings.for_model("hosts").hold, settings.for_model("pumps").hold
+    (300.0, 30.0)
+    """
 
     model_config = SettingsConfigDict(
         env_prefix="SIAMESEDUO_", env_nested_delimiter="__", extra="forbid"
@@ -80,6 +90,7 @@ class Settings(BaseSettings, ModelSettings):
         return self
 
     def for_model(self, name: str) -> ModelSettings:
+        """Give one model's settings: the shared ones, under its own."""
         given = self.model_fields_set & ModelSettings.model_fields.keys()
         shared = {key: getattr(self, key) for key in given}
         try:
@@ -89,7 +100,10 @@ class Settings(BaseSettings, ModelSettings):
 
 
 def load_settings(config: Path | None = None, **flags: Any) -> Settings:
-    """Flags left at None count as not given."""
+    """Merge a TOML file, `SIAMESEDUO_*` variables and flags, of which the last win.
+
+    A flag that is None counts as not given. A mistake raises InputError, and names the setting.
+    """
     try:
         from_file = tomllib.loads(config.read_text("utf-8-sig")) if config else {}
     except (OSError, ValueError) as error:

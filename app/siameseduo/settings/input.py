@@ -38,7 +38,7 @@ IN_PARTS = ("prometheus", "otlp", "otlp-json", "sparkplug")
 
 
 class Layout(BaseModel):
-    """Where the parts of a reading are. None leaves that to the format."""
+    """Says where in a message the parts of a reading are. None leaves that to the format."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -65,6 +65,8 @@ class Layout(BaseModel):
 
 
 class RegistrySettings(BaseModel):
+    """The `[input.registry]` table: how to reach Schema Registry."""
+
     model_config = ConfigDict(extra="forbid")
 
     url: str = Field(pattern=r"^https?://")
@@ -77,6 +79,8 @@ class RegistrySettings(BaseModel):
 
 
 class InputSettings(Layout):
+    """The `[input]` table: which topics hold readings, and how each is laid out."""
+
     topics: list[str] = []  # in place of the readings topic
     pattern: str | None = None  # or every topic that this matches
     registry: RegistrySettings | None = None
@@ -98,7 +102,7 @@ class InputSettings(Layout):
         return self
 
     def layout_for(self, topic: str) -> Layout:
-        """The shared layout, under the first entry of `by_topic` that fits."""
+        """Give a topic's layout: the shared one, under the first entry of `by_topic` that fits."""
         fitting = (own for name, own in self.by_topic.items() if fnmatchcase(topic, name))
         own = next(fitting, Layout()).model_dump(exclude_unset=True)
         return Layout(**self.model_dump(include=set(Layout.model_fields)) | own)

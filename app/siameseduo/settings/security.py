@@ -2,19 +2,40 @@
 
 import asyncio
 import ssl
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, FilePath, HttpUrl, SecretStr, model_validator
 
 from siameseduo.errors import InputError
-from siameseduo.settings.secrets import secret_of
 
 # As RFC 7628 has them, less the commas and spaces that librdkafka's list cannot carry.
 ExtensionName = Annotated[str, Field(pattern=r"^[A-Za-z]+$")]
 ExtensionValue = Annotated[str, Field(pattern=r"^[!-+\--~]+$")]
 
 
+def secret_of(settings: BaseModel, name: str) -> str | None:
+    """Read the secret setting `name`, or the file that the setting `name_file` gives.
+
+    The file comes first. It is read afresh each time, without its last line break.
+    """
+    file: Path | None = getattr(settings, f"{name}_file")
+    if file is None:
+        secret: SecretStr | None = getattr(settings, name)
+        return secret.get_secret_value() if secret else None
+    try:
+        return file.read_text("utf-8-sig").rstrip("\r\n")
+    except (OSError, UnicodeError):  # the error itself might quote the secret
+        raise InputError(f"{name}_file {file} is not readable UTF-8") from None
+
+
 class Security(BaseModel):
+    """The `[security]` table: TLS and SASL for every connection to Kafka.
+
+    >>> Security(tls=True, mechanism="PLAIN", username="plant", password="secret").protocol
+    'SASL_SSL'
+    """
+
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     tls: bool = False  # implied by any of the files below

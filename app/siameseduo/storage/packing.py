@@ -22,6 +22,7 @@ _ARRAY = "\udfff"
 
 
 def check_format(found: int, what: str) -> None:
+    """Refuse what a later release has stored."""
     if found > FORMAT:
         raise InputError(
             f"{what} has format {found}, from a later version of siameseduo; "
@@ -30,6 +31,11 @@ def check_format(found: int, what: str) -> None:
 
 
 def pack(state: object) -> bytes:
+    """Turn a tree of structs, containers and arrays into bytes. Reading them runs no code.
+
+    >>> unpack(pack({"seen": 3, "levels": np.ones(2)}))
+    {'seen': 3, 'levels': array([1., 1.])}
+    """
     tensors: dict[str, Any] = {}
 
     def set_aside(value: object) -> object:
@@ -54,6 +60,7 @@ def unpack(data: bytes, what: str = "the state") -> State:
 
 
 def unpack_with_format(data: bytes, what: str) -> tuple[State, int]:
+    """Give the plain tree and its format. Damage raises an InputError that names `what`."""
     try:
         tensors = safetensors.numpy.load(data)
         found, checksum = tensors.pop("header").tolist()[:2]
@@ -70,7 +77,7 @@ def unpack_with_format(data: bytes, what: str) -> tuple[State, int]:
 
 
 def write_file(path: Path, state: object) -> None:
-    """Whole or not at all: a failure leaves any earlier file as it was."""
+    """Write a file whole or not at all: a failure leaves any earlier one as it was."""
     data, draft = pack(state), path.parent / f".siameseduo-{uuid.uuid4().hex}"
     try:
         with draft.open("xb") as file:
@@ -86,7 +93,7 @@ def write_file(path: Path, state: object) -> None:
 
 
 def read_file(path: Path) -> tuple[State, int]:
-    """Its tree and its format."""
+    """Give a file's plain tree, and its format."""
     try:
         return unpack_with_format(path.read_bytes(), str(path))
     except OSError as error:

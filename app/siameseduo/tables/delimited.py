@@ -17,6 +17,7 @@ _HEAD_LINES, _HEAD_CHARACTERS = 200, 1_000_000
 
 
 def read_delimited(lines: Iterator[str], options: TableOptions) -> Grid:
+    """Read separated text. The separator and the header's line are found, unless given."""
     head, size = [], 0
     for line in lines:
         head.append(line)

@@ -1,4 +1,4 @@
-"""Kept examples as a table."""
+"""Writes a model's kept examples as CSV, and recognises such a file when it is read."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -19,7 +19,7 @@ def is_export(titles: Sequence[str]) -> bool:
 
 
 def feature_name(title: str) -> str | None:
-    """Of a column in an export; None for one of our own."""
+    """Give the feature that a column of an export holds, or None for one of our own columns."""
     if not _TAKEN.fullmatch(title):
         return title
     return title.removeprefix("features.") if "." in title else None
@@ -28,6 +28,7 @@ def feature_name(title: str) -> str | None:
 def write_examples(
     path: Path, examples: Sequence[KeptExample], dropped: Sequence[str] = ()
 ) -> None:
+    """Write a row for each example, without the features that are `dropped`."""
     features = [_columns(example.features) for example in examples]
     names = list(dict.fromkeys(name for row in features for name in row))
     names = [

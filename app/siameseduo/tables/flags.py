@@ -12,7 +12,11 @@ _MOST_FLAGS = 500
 
 
 def apply_flags(columns: Columns, value: int | None) -> tuple[dict[str, str], list[str]]:
-    """`value` is a long table's column. Gives the columns left out, and the flags that are good."""
+    """Mark the values that their quality flags disown.
+
+    `value` is a long table's column of values. Gives the columns that are left out as flags, and
+    the flags that mean good.
+    """
     options, titles = columns.options, columns.titles
     if (chosen := columns.take("quality", columns.named("quality"))) is not None:
         about = {chosen: [i for i in columns.free if i == value or value is None]}

@@ -22,6 +22,8 @@ Row = tuple[int, Sequence[str | None]]
 
 @dataclass
 class Grid:
+    """A file's cells as named columns of text, with the line that each row came from."""
+
     names: list[str]
     columns: list[pa.ChunkedArray]
     """Trimmed text, with null for an empty cell."""
@@ -66,7 +68,7 @@ def gather(rows: Iterable[Row], width: int) -> tuple[list[pa.ChunkedArray], NDAr
 
 
 def distinct(names: Iterable[str]) -> list[str]:
-    """Loggers repeat a name for each channel; the second `Temp` becomes `Temp (2)`."""
+    """Number repeated names, as loggers write them: the second `Temp` becomes `Temp (2)`."""
     seen: Counter[str] = Counter()
     result = []
     for name in names:

@@ -23,7 +23,10 @@ _ANNOTATIONS = {
 
 
 def find_table(rows: Iterable[Row], header_row: int | None, *, ragged: bool = False) -> Grid:
-    """`ragged` is for sheets, where a row simply ends at its last value."""
+    """Find the header and the rows of data, without any title above them or totals below.
+
+    `ragged` is for sheets, where a row simply ends at its last value.
+    """
     remaining = (row for row in rows if any(map(_tidy, row[1])) and not _is_annotation(row[1]))
     if header_row:
         remaining = (row for row in remaining if row[0] >= header_row)

@@ -73,7 +73,10 @@ def _kind(column: pa.ChunkedArray) -> str | None:
 
 
 def read_labels(column: pa.ChunkedArray, notes: list[str]) -> list[str | None]:
-    """Names that differ only in case, or in how a number is written, take the first spelling."""
+    """Read a column as class names.
+
+    Names that differ only in case, or in how a number is written, take the first spelling.
+    """
     text = as_written(pc.if_else(pc.is_in(column, pa.array(NO_LABEL)), None, column))
     spellings: dict[str, str] = {}
     names: dict[str | None, str | None] = {None: None}

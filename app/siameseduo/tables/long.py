@@ -71,7 +71,7 @@ def _measured(columns: Columns, tag: int | None) -> list[int]:
 
 
 def note_if_long(columns: Columns, feature: str, among: list[int]) -> None:
-    """For a table that has given one feature."""
+    """Warn that a table which gave only one feature may be a long one."""
     few = (i for i in among if 1 < _distinct(columns, i) <= len(columns.grid.lines) / 2)
     for tag in [columns.titles[index] for index in few if columns.titles[index] != feature][:1]:
         columns.grid.notes.append(
@@ -90,6 +90,12 @@ class Signal:
 
 
 class LongTable:
+    """Turns a table with one value a line into rows, with a column for each tag.
+
+    A source's values that come within `align` make one row, and each stands for `join`, as they
+    would in a worker.
+    """
+
     def __init__(
         self, columns: Columns, tag: int, value: int, source: int | None, times: Seconds
     ) -> None:
@@ -146,7 +152,7 @@ class LongTable:
             yield Signal(name, cells, grid.lines[places], own["row"].to_numpy())
 
     def column(self, signal: Signal, values: NDArray[np.float64]) -> NDArray[np.float64]:
-        """A value that is missing stays so until the next comes."""
+        """Spread a signal's values over the rows. A missing one stays so until the next comes."""
         made, latest = np.full(len(self.order), np.nan), np.full(len(self.order), -1)
         made[signal.rows], latest[signal.rows] = values, signal.rows
         if join := self.pace.join:

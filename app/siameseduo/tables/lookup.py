@@ -18,7 +18,7 @@ def folded(name: str) -> str:
 
 
 def find_column(titles: Sequence[str], name: str, flag: str) -> int:
-    """By its name in any case, or by its number from 1."""
+    """Find a column by its name in any case, or by its number from 1."""
     if name in titles:
         return titles.index(name)
     if folded(name) in (plain := list(map(folded, titles))):
@@ -32,6 +32,12 @@ def find_column(titles: Sequence[str], name: str, flag: str) -> int:
 
 
 class Columns:
+    """Hands a file's columns out to their roles, such as time, source and label.
+
+    Each role takes the column that its flag names, or one with a usual name. Those that are still
+    `free` at the end may become features.
+    """
+
     def __init__(self, grid: Grid, options: TableOptions) -> None:
         grid.names = [unicodedata.normalize("NFC", name_as_written(name)) for name in grid.names]
         self.grid, self.options = grid, options

@@ -23,6 +23,8 @@ _MOST_UNITS = 30
 
 
 class Numbers(NamedTuple):
+    """A column that has been read as numbers."""
+
     values: NDArray[np.float64]  # NaN for missing
     stand_ins: Counter[str] = Counter()  # the words for no value that it had
     unit: str | None = None
@@ -100,7 +102,7 @@ class NumberParser:
     def read(
         self, name: str, column: pa.ChunkedArray, lines: NDArray[np.int64], *, insist: bool = False
     ) -> Numbers | None:
-        """None for a column that is mostly words."""
+        """Read a column as numbers. None if it is mostly words."""
         if self._marks == {"."}:
             with suppress(pa.ArrowInvalid):
                 return Numbers(self._finished(column))

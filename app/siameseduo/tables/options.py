@@ -9,7 +9,7 @@ from siameseduo.errors import InputError
 
 @dataclass(frozen=True)
 class TableOptions:
-    """One field for each table flag. None leaves the choice to the file."""
+    """What the user says about a file, with a field for each flag. None leaves it to the file."""
 
     label_column: str | None = None
     ignore_columns: Sequence[str] = ()

@@ -13,13 +13,17 @@ _AT_ONCE = 1.0  # seconds within which changes that keep to no schedule are one 
 
 
 class Pace(NamedTuple):
+    """The `align` and `join` that suit some signals, and whether they come only on change."""
+
     align: float
     join: float | None
     on_change: bool = False
 
 
 def pace_of(sources: Codes, tags: Codes, times: Seconds, align: float | None = None) -> Pace:
-    """Half the shortest schedule makes a row. Values are held if rows would else have holes.
+    """Work out the pace of signals from the times of their values.
+
+    Half the shortest schedule makes a row. Values are held if rows would else have holes.
 
     >>> times = np.array([0, 1, 60, 61, 120, 121, 180, 181.0])
     >>> pace_of(np.zeros(8, int), np.arange(8) % 2, times)
@@ -50,7 +54,7 @@ def pace_of(sources: Codes, tags: Codes, times: Seconds, align: float | None = N
 
 
 def row_numbers(values: pd.DataFrame, align: float) -> Codes:
-    """For values in order of source and time, by the rule of a worker's `align`."""
+    """Give each value its row, as a worker's `align` would. They are sorted by source and time."""
     numbers, row, seen = [], -1, set[int]()
     own, start, latest = -1, 0.0, 0.0
     for source, tag, time in zip(

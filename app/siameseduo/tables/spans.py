@@ -22,7 +22,7 @@ _NO_DATE = r"[-0/.: ]+|(?:.*\D)?9999(?:\D.*)?|99991231|#"
 
 
 def read_spans(cells: pd.DataFrame, options: TableOptions) -> tuple[Seconds, Seconds]:
-    """From `read_cells`. NaN where there is none. Both ends are included."""
+    """Read each row's start and end from `read_cells`: both included, and NaN where unknown."""
     starts = _moments(cells, "from", options.ranges_from_columns)
     ends = _moments(cells, "to", options.ranges_to_columns)
     if "%" not in (options.time_format or ""):  # so all of a last day

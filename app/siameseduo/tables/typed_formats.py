@@ -98,7 +98,7 @@ def _has_data(sheet: Any) -> bool:
 
 
 def read_json_lines(lines: Iterator[str]) -> Grid:
-    """A message on each line, or one array of objects."""
+    """Read a message on each line, or one array of objects."""
     messages = json_messages(lines)
     head = list(islice(messages, 1))
     if head and (as_samples := _sampler(head[0][1])):
@@ -115,7 +115,7 @@ def read_json_lines(lines: Iterator[str]) -> Grid:
 
 
 def json_messages(lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
-    """Each with its line. An array may take up the whole file."""
+    """Give each message with its line's number. An array may take up the whole file."""
     for number, line in enumerate(lines, 1):
         try:
             if line.strip():

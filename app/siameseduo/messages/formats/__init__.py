@@ -81,7 +81,7 @@ DECODERS: dict[str, Decoder] = {
 
 
 def open_key(record: Record, format: str, registry: "Registry | None") -> Any:
-    """The key as text, unless it is wrapped as a message of this format is."""
+    """Decode a record's key: as text, unless it is wrapped as a message of this format is."""
     if not record.key:
         return None
     try:
@@ -96,5 +96,5 @@ def open_key(record: Record, format: str, registry: "Registry | None") -> Any:
 
 
 def header(record: Record, name: str) -> bytes | None:
-    """The last of that name, as Kafka's own clients take it."""
+    """Give the record's last header of that name, as Kafka's own clients do."""
     return next((value for key, value in reversed(record.headers) if key == name), None)

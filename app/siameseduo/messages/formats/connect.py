@@ -37,6 +37,7 @@ def payload_of(envelope: Any) -> Any:
 
 
 def converted(schema: Any, payload: Any) -> Any:
+    """Turn the payload's times and decimals into plain values, as its schema says."""
     try:
         return _converted(schema, payload, 1)
     except InputError:

@@ -19,7 +19,7 @@ COMPILED = "serialized"  # the form of a schema that the registry has parsed
 
 
 class MessageTypes:
-    """Those of one schema."""
+    """Decodes the message types that one Protobuf schema declares."""
 
     def __init__(self, schema: Schema, client: SchemaRegistryClient) -> None:
         self._pool, self._client = descriptor_pool.DescriptorPool(), client

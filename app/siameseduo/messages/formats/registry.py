@@ -17,7 +17,7 @@ from siameseduo.errors import InputError, UnavailableError
 from siameseduo.messages.formats import connect
 from siameseduo.messages.records import parse_json
 from siameseduo.settings.input import RegistrySettings
-from siameseduo.settings.secrets import secret_of
+from siameseduo.settings.security import secret_of
 
 if TYPE_CHECKING:
     from siameseduo.messages.formats.protobuf import MessageTypes
@@ -65,6 +65,13 @@ class _Client(SchemaRegistryClient):
 
 
 class Registry:
+    """Decodes messages that name their schema by its id in Schema Registry.
+
+    Schemas are fetched once and kept. A schema that does not exist is the message's fault, and
+    raises InputError. A registry that does not answer raises UnavailableError, so that the message
+    is tried again.
+    """
+
     def __init__(self, settings: RegistrySettings) -> None:
         password = secret_of(settings, "password") or ""
         options = {
@@ -89,7 +96,7 @@ class Registry:
         self._unknown: dict[Hashable, float] = {}  # since when, the oldest first
 
     def decode(self, data: bytes, key_of: str | None = None) -> Any:
-        """`key_of` is the topic, if `data` is a key."""
+        """Decode framed bytes as JSON values. `key_of` is the topic, if `data` is a key."""
         id, start = _framing(data)
         if (schema := self._known.get(id)) is None:
             # Binary keys that only look framed each seem to have an id of their own.

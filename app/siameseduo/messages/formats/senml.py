@@ -21,12 +21,13 @@ def is_pack(value: Any) -> bool:
 
 
 def has_several_signals(value: Any) -> bool:
-    """A pack of one signal also reads well as a plain array."""
+    """Whether a value is a pack of several signals. One of one signal reads well as plain JSON."""
     return is_pack(value) and len({str(each["n"]) for each in value if "n" in each}) > 1
 
 
 def from_pack(pack: Any, now: float) -> list[dict[str, Any] | InputError]:
-    """
+    """Turn a pack into readings, one for each device and time.
+
     >>> from_pack([{"bn": "pump-7/", "bt": 1.7e9, "n": "flow", "v": 3}, {"n": "on", "vb": True}], 0)
     [{'source': 'pump-7', 'timestamp': 1700000000.0, 'features': {'flow': 3, 'on': True}}]
     """

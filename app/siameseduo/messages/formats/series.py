@@ -28,7 +28,7 @@ def is_prometheus(value: Any) -> bool:
 
 
 def unnamed_labels(layout: Layout) -> frozenset[str]:
-    """Those that say whose a signal is, and not which."""
+    """Give the labels that stay out of a signal's name: they say whose it is, not which."""
     given = layout.source, layout.model, layout.id, layout.prefix
     paths = [path for each in given for path in ([each] if isinstance(each, str) else each or ())]
     chosen = [path.removeprefix("labels.") for path in paths if path.startswith("labels.")]
@@ -52,7 +52,8 @@ def features_of(sample: dict[str, Any], unnamed: Container[str]) -> dict[str, An
 
 
 def signal_name(name: str, labels: dict[str, Any], unnamed: Container[str]) -> str:
-    """
+    """Name a series' signal by its metric and its labels.
+
     >>> signal_name("cpu_total", {"mode": "idle", "cpu": "0", "job": "node"}, {"job"})
     'cpu_total{cpu=0,mode=idle}'
     """

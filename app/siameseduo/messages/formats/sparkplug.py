@@ -71,13 +71,13 @@ Payload = _payload_class()
 
 
 def topic_of(record: Record) -> re.Match[bytes] | None:
-    """From the key, or from any header."""
+    """Find the MQTT topic in the record's key, or in any header."""
     places = record.key, *(value for _, value in record.headers)
     return next(filter(None, (_TOPIC.fullmatch(each or b"") for each in places)), None)
 
 
 def from_record(record: Record) -> list[dict[str, Any]] | None:
-    """None for a command or a host's state, which are no telemetry."""
+    """Turn a payload into readings. A command or a host's state is no telemetry, and gives None."""
     if (topic := topic_of(record)) is None:
         raise InputError(
             "neither the key nor a header is a Sparkplug topic, as in spBv1.0/G/NDATA/N"

@@ -17,6 +17,7 @@ def is_line_protocol(data: bytes) -> bool:
 
 
 def from_lines(data: bytes) -> list[dict[str, Any] | InputError]:
+    """Read line protocol as metrics. A line that cannot be read gives its error."""
     metrics: list[dict[str, Any] | InputError] = []
     for line in _LINE.finditer(data):
         try:
@@ -35,7 +36,7 @@ def is_json(value: Any) -> bool:
 
 
 def from_json(value: Any) -> Any:
-    """One metric, or a batch of them under `metrics`."""
+    """Read Telegraf's JSON: one metric, or a batch of them under `metrics`."""
     return value.get("metrics", value) if isinstance(value, dict) else value
 
 
