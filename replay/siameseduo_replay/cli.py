@@ -3,11 +3,9 @@
 import typer
 
 from siameseduo.cli.table_flags import with_table_flags
-from siameseduo_replay.commands.compare import compare
 from siameseduo_replay.commands.demo import demo
-from siameseduo_replay.commands.evaluate import evaluate
+from siameseduo_replay.commands.evaluate import compare, evaluate, replay
 from siameseduo_replay.commands.flags import with_flag_groups
-from siameseduo_replay.commands.replay import replay
 from siameseduo_replay.commands.report import report
 from siameseduo_replay.commands.reproduce import reproduce
 

@@ -29,14 +29,16 @@ from siameseduo.setup.history import read_history
 from siameseduo.setup.work_orders import read_orders
 from siameseduo.signals.clock import ON_TIME
 from siameseduo.tables import TableOptions
-from siameseduo_replay.offline import learner_for
-from siameseduo_replay.output import print_grid
-from siameseduo_replay.plant.offline import OfflinePlant
-from siameseduo_replay.plant.scores import EventScores
-from siameseduo_replay.plant.trial import Trial, play
+from siameseduo_replay.datasets.incidents import Trial
+from siameseduo_replay.datasets.stream import Stream
+from siameseduo_replay.judge.events import Rules, alarms_in, judge_trial
+from siameseduo_replay.player.local import evaluate, learner_for
+from siameseduo_replay.player.people import Planner
+from siameseduo_replay.reports.terminal import print_grid
 
 SETTINGS = {
     "normal": ["normal"],
+    "detect": False,
     "budget": 0,
     "exclude": ["Temperature", "Thermocouple"],
     "window": {"seconds": 10, "step": 5, "summaries": ["mean"], "max_gap": 300},
@@ -55,6 +57,7 @@ VARIATIONS = {
     "hold and clear of 60": {"hold": 60, "clear": 60},
     "no baseline": {"tolerance": None, "baseline": None},
 }
+NO_MARGIN = Rules(margin=0)  # an experiment is shorter than the usual margin
 FALSE_ALARMS_AN_HOUR, SECONDS = 0.5, 90  # what counts as quiet, and as quick
 HOLDS, DEVIATIONS = (10, 20, 30, 45, 60), (4, 5, 6, 8, 10, 12, 15, 20, 30, 50)
 
@@ -87,7 +90,7 @@ class Rivals:
         features = self.matrix
         if view != "raw":
             features = self.baselines.relative(features, as_share=view == "share")
-        lessons, history = self.trial.ranges_due(self.settings), self.trial.history
+        lessons, history = planner(self.trial, self.settings).ranges, self.trial.history
         said, truth = np.full(len(features), "normal", object), np.full(len(features), None)
         dues = sorted({due for due, _, _ in lessons})
         for due, until in zip(dues, [*dues[1:], len(history)], strict=True):
@@ -117,12 +120,17 @@ class Rivals:
             rules.follow(reading.source, sources[reading.source], reading.time, ON_TIME, condition)
         records = OpenEvents("rival")
         events = [event for update in rules.updates for event in records.apply(update)]
-        return EventScores(self.trial.history, settings.is_fault, events).summary()
+        return judge_trial(self.trial, alarms_in(events), NO_MARGIN)[1]
+
+
+def planner(trial, settings):
+    return Planner(trial.history, settings, after="source")
 
 
 def ours(trial, settings, seed):
-    run = play(trial, OfflinePlant(trial.history, learner_for(settings, seed)), settings)
-    return EventScores(trial.history, settings.is_fault, run.events).summary()
+    stream = Stream.of_history("pump rig", trial.history)
+    run = evaluate(stream, learner_for(settings, seed), [planner(trial, settings)])
+    return judge_trial(trial, alarms_in(run.events), NO_MARGIN)[1]
 
 
 def try_rivals(trial):
@@ -150,7 +158,7 @@ def best(tried):
         found = tried[name]
         quiet = found["false_alarms_per_hour"] <= FALSE_ALARMS_AN_HOUR
         quick = (found["detection_seconds"] or np.inf) < SECONDS
-        return quiet + quick, quiet, found["faults_caught"], -found["false_alarms"]
+        return quiet + quick, quiet, found["caught"], -found["false_alarms"]
 
     return max(tried, key=merit)
 
@@ -159,7 +167,7 @@ def load(folder):
     options = TableOptions(timezone="UTC")
     orders = read_orders(folder / "skab_ranges.csv", options)
     history = read_history(folder / "skab_history.csv.gz", options, orders, ModelSettings())
-    return Trial("pump rig", history, ranges_after="source")
+    return Trial.of_orders(history, ModelSettings(**SETTINGS).is_fault)
 
 
 def main():
@@ -176,7 +184,7 @@ def main():
         shown[f"ours, {name}"] = ours(trial, ModelSettings(**SETTINGS | change), 0)
     forests, alarms = try_rivals(trial)
     for tried in (forests, alarms):
-        keenest = max(tried, key=lambda n: (tried[n]["faults_caught"], -tried[n]["false_alarms"]))
+        keenest = max(tried, key=lambda n: (tried[n]["caught"], -tried[n]["false_alarms"]))
         shown |= {name: tried[name] for name in (best(tried), keenest)}
 
     header = ["", "caught", "right class", "false alarms", "an hour", "median s"]
@@ -185,7 +193,7 @@ def main():
 
 
 def _row(name, found):
-    counts = [str(found[key]) for key in ("faults_caught", "faults_named", "false_alarms")]
+    counts = [str(found[key]) for key in ("caught", "named", "false_alarms")]
     return [
         name,
         *counts,
@@ -196,14 +204,14 @@ def _row(name, found):
 
 def _print_mean(mean, rivals):
     caught, rate, wait = (
-        mean[key] for key in ("faults_caught", "false_alarms_per_hour", "detection_seconds")
+        mean[key] for key in ("caught", "false_alarms_per_hour", "detection_seconds")
     )
     better = [
         name
         for name, found in rivals.items()
-        if found["faults_caught"] > caught and found["false_alarms_per_hour"] < rate
+        if found["caught"] > caught and found["false_alarms_per_hour"] < rate
     ]
-    print(f"\n{mean['faults']:.0f} faults; {mean['healthy_hours']:.1f} healthy hours. Our mean:")
+    print(f"\n{mean['incidents']:.0f} faults; {mean['healthy_hours']:.1f} healthy hours. Our mean:")
     print(f"  {caught:.1f} caught, {rate:.2f} false alarms an hour, {wait:.0f} s to detection")
     print(f"  {len(better)} of {len(rivals)} rival settings are better on both {better}")
 

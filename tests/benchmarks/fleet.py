@@ -18,12 +18,12 @@ from siameseduo.settings.model import ModelSettings
 from siameseduo.setup.history import History
 from siameseduo.setup.work_orders import WorkOrder
 from siameseduo.tables import Table
-from siameseduo_replay.delay import Delay
-from siameseduo_replay.offline import learner_for
-from siameseduo_replay.output import print_grid
-from siameseduo_replay.plant.offline import OfflinePlant
-from siameseduo_replay.plant.scores import EventScores
-from siameseduo_replay.plant.trial import Trial, play
+from siameseduo_replay.datasets.incidents import Trial
+from siameseduo_replay.datasets.stream import Stream
+from siameseduo_replay.judge.events import Rules, alarms_in, judge_trial
+from siameseduo_replay.player.local import evaluate, learner_for
+from siameseduo_replay.player.people import Delay, Oracle
+from siameseduo_replay.reports.terminal import print_grid
 
 HOUR, DAY, START = 3600, 86_400, 1_767_225_600
 STEP = HOUR // 2
@@ -36,6 +36,7 @@ CAVITATION = np.array([-0.15, -0.12, -0.05, 0.4, 0.0])
 WEAR = np.array([-0.03, -0.02, 0.04, 0.5, 0.06])  # by the last day
 SETTINGS = {
     "normal": ["normal"],
+    "detect": False,
     "questions_per_day": 10,
     "baseline": DAY // STEP,
     "baseline_as": "share",
@@ -79,22 +80,25 @@ def generate(seed, days):
 
 def measure(seed, days=10, **changes):
     fleet, settings = generate(seed, days), ModelSettings(**SETTINGS | changes)
-    trial = Trial("fleet", fleet.known, Delay(seconds=2 * HOUR), "never", set(OTHERS))
-    run = play(trial, OfflinePlant(fleet.known, learner_for(settings, seed)), settings)
-    verdict = EventScores(fleet.true, settings.is_fault, run.events, run.trace.queried)
-    others, opened = verdict.summary(OTHERS), [e for e in run.events if e.kind == "opened"]
+    stream = Stream.of_history("fleet", fleet.known)
+    engineer = Oracle(stream, Delay(seconds=2 * HOUR), held_out=OTHERS, drops_withdrawn=True)
+    run = evaluate(stream, learner_for(settings, seed), [engineer])
+    trial, alarms = Trial.of_orders(fleet.true, settings.is_fault), list(alarms_in(run.events))
+    verdict, whole = judge_trial(trial, alarms, Rules(margin=0))
+    _, others = judge_trial(trial, alarms, Rules(margin=0), OTHERS)
+    opened = [event for event in run.events if event.kind == "opened"]
     closed = {event.id for event in run.events if event.kind == "closed"}
-    waits = [f.seconds for f in verdict.faults if f.order.source in WEARING and f.caught_by]
-    answers = Counter((fleet.known.times[at - 1] - START) // DAY for at in run.trace.labelled_at)
+    waits = [verdict.wait_for(fault) for fault in verdict.caught if fault.source in WEARING]
+    answers = Counter((fleet.known.times[at - 1] - START) // DAY for at in run.labelled_at)
     return {
-        "others caught": others["faults_caught"],
-        "as cavitation": others["faults_named"],
+        "others caught": others["caught"],
+        "as cavitation": others["named"],
         "wear caught": len(waits),
         "open at the end": sum(e.source in WEARING and e.id not in closed for e in opened),
         "after, days": round(max(waits, default=np.nan) / DAY, 1),
         "false alarms": len(verdict.false_alarms),
-        "healthy hours": round(verdict.summary()["healthy_hours"]),
-        "answers": len(run.trace.labelled_at),
+        "healthy hours": round(whole["healthy_hours"]),
+        "answers": len(run.labelled_at),
         "most in a day": max(answers.values(), default=0),
     }
 

@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from siameseduo import ActiveLearner
 from siameseduo.settings.model import WindowSettings
 from siameseduo.signals.summaries import summarise
-from siameseduo_replay.offline import evaluate
+from siameseduo_replay.player.local import evaluate
 from tests.benchmarks.accuracy.packaged import series
 from tests.benchmarks.accuracy.report import table
 

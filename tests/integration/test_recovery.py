@@ -15,7 +15,7 @@ from siameseduo.kafka.state.chunks import read_state
 from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.kafka.state.journal import home
 from siameseduo.kafka.state.lease import Changes, Lease
-from siameseduo_replay.live.demo import embedded_broker
+from siameseduo_replay.demos.processes import embedded_broker
 from tests.brokers.deployment import Deployment, eventually
 from tests.brokers.raw import send_with_a_spoilt_header
 from tests.integration.plant import readings, starters

@@ -3,36 +3,30 @@
 import secrets
 import signal
 import sys
-import time
-from collections.abc import Callable
 from contextlib import ExitStack, closing
-from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from siameseduo.cli import flags
 from siameseduo.errors import InputError
+from siameseduo_replay.commands.evaluate import evaluation_of
 from siameseduo_replay.commands.flags import (
     Data,
     IncidentFlags,
+    JudgeFlags,
     ModelFlags,
     Options,
     OutputFlags,
     PaceFlags,
+    RangeFlags,
     StreamFlags,
+    parse_options,
+    settings_from,
 )
-from siameseduo_replay.output import notices
 
 if TYPE_CHECKING:
-    from siameseduo.settings import Settings
-    from siameseduo.settings.model import ModelSettings
     from siameseduo.tables import TableOptions
-    from siameseduo_replay.commands.incident_evaluation import IncidentEvaluation
-    from siameseduo_replay.commands.stream_evaluation import StreamEvaluation
-    from siameseduo_replay.data.stream import Stream
-    from siameseduo_replay.live.demo import WorkerProcess
-    from siameseduo_replay.oracle import Oracle
 
 _FLEET_RATE = 600.0  # readings a second: slow enough to read the events as they come
 
@@ -65,15 +59,14 @@ def demo(
     """
     from siameseduo.model.methods import method_for
     from siameseduo.names import DEFAULT_MODEL
-    from siameseduo_replay.commands.flag_settings import parse_options, settings_from
-    from siameseduo_replay.commands.incident_evaluation import IncidentEvaluation
-    from siameseduo_replay.commands.stream_evaluation import StreamEvaluation
-    from siameseduo_replay.live.demo import WorkerProcess, delete_topics, embedded_broker
+    from siameseduo_replay.commands.streams import StreamEvaluation
+    from siameseduo_replay.demos.console_user import ConsoleUser
+    from siameseduo_replay.demos.processes import WorkerProcess, delete_topics, embedded_broker
+    from siameseduo_replay.player.client import ModelClient
+    from siameseduo_replay.reports.terminal import notices, print_event
 
     if no_oracle and no_console:
         raise InputError("with both --no-oracle and --no-console, nobody could answer a query")
-    about, listed = (stream_flags, table_options, output), IncidentFlags()
-    stream = None if listed.apply_to(data) else StreamEvaluation(data, *about)
     with ExitStack() as started:
         usual = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
         started.callback(signal.signal, signal.SIGTERM, usual)
@@ -87,69 +80,36 @@ def demo(
             method=method,
             options=parse_options(options),
         )
-        if stream:
-            chosen = stream.data.settings(chosen)
-            show = partial(_show_stream, stream, stream.preparer(chosen), chosen, no_oracle)
-        else:
-            fleet = IncidentEvaluation(data, chosen, listed, *about)
-            chosen, show = fleet.settings, partial(_show_fleet, fleet)
-        method_for(chosen)  # a mistake in its options shows before anything starts
+        no_files = RangeFlags(), IncidentFlags(), JudgeFlags()
+        evaluation = evaluation_of(data, chosen, *no_files, stream_flags, table_options, output)
+        chosen = evaluation.settings
+        # A mistake in the method's options or in the flags shows before anything starts.
+        method_for(chosen)
+        if isinstance(evaluation, StreamEvaluation):
+            evaluation.prepare(chosen, chosen.seed)
         if broker and not name:
             started.callback(delete_topics, settings)
         worker = WorkerProcess(settings, model_flags.config, DEFAULT_MODEL, chosen)
-        started.enter_context(closing(worker)).url()
+        url = started.enter_context(closing(worker)).url()
+        client = ModelClient(settings, DEFAULT_MODEL, pace.timeout, worker.check)
         through = "Kafka" if broker else "the embedded broker"
         notices.print(f"Replaying {data} through {through} at {settings.broker}.", end=" ")
-        show(settings, worker, pace)
 
-
-def _show_stream(
-    evaluation: "StreamEvaluation",
-    prepare: "Callable[[str | None], tuple[Stream, Oracle]]",
-    chosen: "ModelSettings",
-    no_oracle: bool,
-    settings: "Settings",
-    worker: "WorkerProcess",
-    pace: PaceFlags,
-) -> None:
-    from siameseduo.names import DEFAULT_MODEL
-    from siameseduo_replay.live.console_user import ConsoleUser
-    from siameseduo_replay.live.session import replay_stream
-
-    notices.print(
-        f"The method is {chosen.method}, and it may ask about {100 * chosen.budget:g}% of the"
-        " readings."
-    )
-    with ExitStack() as started:
-        user, url = None, worker.url()
-        if settings.console.enabled:
-            user = started.enter_context(closing(ConsoleUser(url, chosen.budget, no_oracle)))
-            part = "do the labelling" if no_oracle else "take over the labelling from the oracle"
-            notices.print(f"The console is at {url}\nOpen it to {part}.")
-        trace = replay_stream(
-            settings, DEFAULT_MODEL, prepare, pace.rate, pace.timeout, worker.check, user
-        )
-        evaluation.publish([trace], chosen.seed, chosen.method)
-        _stay(worker, lambda: bool(user and user.is_present))
-
-
-def _show_fleet(
-    evaluation: "IncidentEvaluation", settings: "Settings", worker: "WorkerProcess", pace: PaceFlags
-) -> None:
-    from siameseduo.names import DEFAULT_MODEL
-    from siameseduo_replay.live.event_printer import print_event
-
-    notices.print("No label is given. The machines warm up on their first day.")
-    if settings.console.enabled:
-        notices.print(f"The console is at {worker.url()}")
-    rate = pace.rate or _FLEET_RATE
-    evaluation.replay(settings, DEFAULT_MODEL, rate, pace.timeout, print_event, worker.check)
-    _stay(worker, lambda: settings.console.enabled and notices.is_terminal)
-
-
-def _stay(worker: "WorkerProcess", is_watched: Callable[[], bool]) -> None:
-    if is_watched():
-        notices.print("The stream has ended. The console stays for now; Ctrl-C stops it.")
-    while is_watched():
-        worker.check()
-        time.sleep(0.2)
+        user, has_console = None, settings.console.enabled
+        if isinstance(evaluation, StreamEvaluation):
+            share = f"{100 * chosen.budget:g}% of the readings"
+            notices.print(f"The method is {chosen.method}, and it may ask about {share}.")
+            if has_console:
+                user = started.enter_context(closing(ConsoleUser(url, chosen.budget, no_oracle)))
+                part = (
+                    "do the labelling" if no_oracle else "take over the labelling from the oracle"
+                )
+                notices.print(f"The console is at {url}\nOpen it to {part}.")
+            trace = evaluation.replay(client, pace.rate, user.pace if user else lambda: None)
+        else:
+            notices.print("No label is given. The machines warm up on their first day.")
+            if has_console:
+                notices.print(f"The console is at {url}")
+            trace = evaluation.replay(client, pace.rate or _FLEET_RATE, print_event)
+        evaluation.publish([trace], chosen.method)
+        worker.serve_while(lambda: user.is_present if user else has_console and notices.is_terminal)

@@ -2,16 +2,23 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Collection
+import math
+import tomllib
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Option
 
 from siameseduo.cli import flags
 from siameseduo.cli.teach import Otherwise, Ranges, RangesTimeFormat
 from siameseduo.errors import InputError
+
+if TYPE_CHECKING:
+    from siameseduo.settings import Settings
+    from siameseduo.settings.model import ModelSettings
+    from siameseduo_replay.judge.events import Rules
 
 FLEET = "fleet"
 
@@ -64,8 +71,12 @@ class StreamFlags:
     ] = None
     data_dir: DataDir = None
     label_delay: Annotated[
-        str, Option(metavar="N|TIME", help="Answer so many readings late, or a time such as 16h.")
-    ] = "0"
+        str | None,
+        Option(
+            metavar="N|TIME",
+            help="Answer so many readings late, or a time such as 16h.  [default: 0; reviews, 1h]",
+        ),
+    ] = None
     label_noise: Annotated[float, Option(min=0, max=1, help="The share of wrong answers.")] = 0.0
     drift_at: Annotated[
         list[int] | None,
@@ -77,6 +88,10 @@ class StreamFlags:
     normal: Annotated[
         list[str] | None, Option(metavar="CLASS", help="A class that is no fault. Repeatable.")
     ] = None
+
+    def __post_init__(self) -> None:
+        if math.isnan(self.label_noise):
+            raise InputError("--label-noise must be from 0 to 1")
 
     def refuse_beside(self, what: str, allowed: Collection[str]) -> None:
         for each in fields(self):
@@ -113,6 +128,9 @@ class IncidentFlags:
     incidents_time_format: Annotated[
         str | None, Option(metavar="FORMAT", help="If the incidents' is not --time-format.")
     ] = None
+    reviews: Annotated[
+        int, Option(min=0, help="Review so many events and notices a day, by the incidents.")
+    ] = 0
 
     def apply_to(self, data: str, ranges: Path | None = None) -> bool:
         """Whether DATA is judged by incidents. The generated fleet brings its own."""
@@ -120,7 +138,38 @@ class IncidentFlags:
             raise InputError("--incidents-time-format needs --incidents")
         if self.incidents and ranges:
             raise InputError("give --incidents or --ranges, not both")
-        return bool(self.incidents) or (data == FLEET and not ranges and not Path(data).is_file())
+        is_fleet = data == FLEET and not ranges and not Path(data).is_file()
+        if self.reviews and not (self.incidents or is_fleet):
+            raise InputError("--reviews needs --incidents")
+        return bool(self.incidents) or is_fleet
+
+
+@dataclass(frozen=True)
+class JudgeFlags:
+    margin: Annotated[
+        float | None,
+        flags.duration_option(
+            "--margin", "An event this near an incident or a fault catches it.  [default: 30m]"
+        ),
+    ] = None
+    count: Annotated[
+        list[str] | None,
+        Option(metavar="TYPE", help="Judge these events, such as drift, as anomalies. Repeatable."),
+    ] = None
+
+    def rules(self) -> "Rules":
+        from siameseduo_replay.judge.events import APART, COUNTED, MARGIN, Rules
+
+        for type in self.count or ():
+            if type not in (*COUNTED, *APART):
+                raise InputError(f"--count {type!r} is no type of event: use {', '.join(APART)}")
+        return Rules(
+            MARGIN if self.margin is None else self.margin, (*COUNTED, *(self.count or ()))
+        )
+
+    def refuse(self) -> None:
+        if self.margin is not None or self.count:
+            raise InputError("--margin and --count need --incidents or --ranges")
 
 
 def _positive(number: float | None) -> float | None:
@@ -136,8 +185,12 @@ class PaceFlags:
         Option(callback=_positive, help="Readings a second.  [default: in step with the learner]"),
     ] = None
     timeout: Annotated[
-        float, Option(callback=_positive, help="Seconds to wait for a silent worker.")
+        float, flags.duration_option("--timeout", "How long to wait for a silent worker.")
     ] = 120.0
+
+    def __post_init__(self) -> None:
+        if not self.timeout:
+            raise InputError("--timeout must be above 0")
 
 
 @dataclass(frozen=True)
@@ -171,3 +224,33 @@ def with_flag_groups(command: Callable[..., None]) -> Callable[..., None]:
     by_keyword = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in parameters]
     with_flags.__dict__["__signature__"] = signature.replace(parameters=by_keyword)
     return with_flags
+
+
+def settings_from(
+    group: ModelFlags, model: str = "default", **more: Any
+) -> "tuple[Settings, ModelSettings]":
+    """The deployment's and the model's. A flag outranks the file's table for that model too."""
+    from siameseduo.settings import load_settings
+    from siameseduo.settings.model import ModelSettings
+
+    given = {key: value for key, value in (vars(group) | more).items() if value is not None}
+    settings = load_settings(**given)
+    own = {key: getattr(settings, key) for key in given if key in ModelSettings.model_fields}
+    chosen = settings.for_model(model)
+    if "options" in own:
+        own["options"] = chosen.options | given["options"]
+    return settings, chosen.model_copy(update=own)
+
+
+def parse_options(pairs: Sequence[str] | None) -> dict[str, Any] | None:
+    """Values are read as TOML; a bare word is text."""
+    options: dict[str, Any] = {}
+    for pair in pairs or ():
+        key, equals, text = pair.partition("=")
+        if not equals:
+            raise InputError(f"--option takes KEY=VALUE, not {pair!r}")
+        try:
+            options[key.strip()] = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            options[key.strip()] = {"True": True, "False": False, "None": None}.get(text, text)
+    return options or None

@@ -33,7 +33,7 @@ def reproduce(
     json: flags.Json = False,
 ) -> None:
     """Run both papers' experiments and write a report. Runs already made are kept."""
-    from siameseduo_replay.output import notices, print_json, results
+    from siameseduo_replay.reports.terminal import notices, print_json, results
     from siameseduo_replay.reproduce.plan import EXPERIMENTS, METHODS, planned
     from siameseduo_replay.reproduce.report import write_report
     from siameseduo_replay.reproduce.runner import Datasets, run_all

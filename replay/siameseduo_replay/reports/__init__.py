@@ -1,1 +1,1 @@
-"""Self-contained HTML reports."""
+"""Results for people: on the terminal, and as self-contained HTML pages."""

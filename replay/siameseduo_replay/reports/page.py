@@ -1,5 +1,6 @@
 """A report as sections of paragraphs, tables and pictures, written as one HTML file."""
 
+import base64
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,9 +8,10 @@ from typing import Literal
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from siameseduo_replay.output import writing
+from siameseduo_replay.reports.terminal import writing
 
 Mark = Literal["", "good", "bad", "absent"]
+_ROWS_SHOWN = 1000
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,10 @@ class Picture:
     uri: str
     caption: str
 
+    @classmethod
+    def of_svg(cls, svg: bytes, caption: str) -> "Picture":
+        return cls(f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}", caption)
+
 
 Block = str | HtmlTable | Picture
 
@@ -43,6 +49,17 @@ Block = str | HtmlTable | Picture
 class Section:
     title: str
     blocks: Sequence[Block]
+
+
+def capped_table(header: Sequence[str], rows: Sequence[Row], if_empty: str) -> Block:
+    caption = f"The first {_ROWS_SHOWN:,} of {len(rows):,}." if len(rows) > _ROWS_SHOWN else ""
+    return HtmlTable(header, rows[:_ROWS_SHOWN], caption) if rows else if_empty
+
+
+def short(name: str, most: int = 40) -> str:
+    """A name as it fits in a picture."""
+    shown = "".join(letter if letter.isprintable() else " " for letter in name)
+    return shown if len(shown) <= most else f"{shown[: most // 2 - 1]}…{shown[-most // 2 :]}"
 
 
 def write_page(path: Path, title: str, lead: str, sections: Sequence[Section]) -> None:

@@ -1,6 +1,5 @@
-"""The reports' pictures, as SVG that goes inside the page."""
+"""The classifier's pictures, drawn by matplotlib: learning curves, confusion and encodings."""
 
-import base64
 import io
 import math
 import warnings
@@ -16,7 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from siameseduo.learning.method import Floats, Integers
-from siameseduo_replay.reports.page import Picture
+from siameseduo_replay.reports.page import Picture, short
 
 # Okabe and Ito's colours, which readers with colour blindness can tell apart.
 _COLOURS = ["#8c8c8c", "#e69f00", "#009e73", "#0072b2", "#d55e00", "#cc79a7", "#56b4e9", "#000000"]
@@ -40,7 +39,7 @@ def sample_positions(readings: int) -> Integers:
 
 
 @contextmanager
-def style() -> Iterator[None]:
+def _style() -> Iterator[None]:
     # Names are plain text, and the browser draws them, so matplotlib's font need not have them.
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
@@ -52,16 +51,10 @@ def style() -> Iterator[None]:
         yield
 
 
-def picture(figure: Figure, caption: str) -> Picture:
+def _picture(figure: Figure, caption: str) -> Picture:
     svg = io.BytesIO()
     figure.savefig(svg, format="svg", metadata={"Date": None})
-    encoded = base64.b64encode(svg.getvalue()).decode()
-    return Picture(f"data:image/svg+xml;base64,{encoded}", caption)
-
-
-def short(name: str, most: int = 40) -> str:
-    shown = "".join(letter if letter.isprintable() else " " for letter in name)
-    return shown if len(shown) <= most else f"{shown[: most // 2 - 1]}…{shown[-most // 2 :]}"
+    return Picture.of_svg(svg.getvalue(), caption)
 
 
 def _grid(count: int, columns: int, height: float) -> tuple[Figure, list[Axes]]:
@@ -78,7 +71,7 @@ def curves(
     names = list(dict.fromkeys(name for panel in panels for name in panel.lines))
     palette = _COLOURS if len(names) > 2 else _COLOURS[3:]
     colours = {name: palette[index % len(palette)] for index, name in enumerate(names)}
-    with style():
+    with _style():
         figure, grid = _grid(len(panels), columns, 2.3 if len(panels) > columns else 2.8)
         for axes, panel in zip(grid, panels, strict=True):
             for name, repeats in panel.lines.items():
@@ -101,7 +94,7 @@ def curves(
             across = 5 if max(map(len, names)) < 20 else 2
             labels = list(map(short, names))
             figure.legend(handles, labels, loc="outside upper center", ncols=across, frameon=False)
-        return picture(figure, caption)
+        return _picture(figure, caption)
 
 
 def confusion(counts: Integers, classes: Sequence[str], caption: str) -> Picture:
@@ -111,7 +104,7 @@ def confusion(counts: Integers, classes: Sequence[str], caption: str) -> Picture
     counts = counts[:, : len(columns)]
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     side = min(9.0, 2.8 + 0.4 * len(names))
-    with style():
+    with _style():
         figure = Figure((side + 1.2, side), layout="constrained")
         axes = figure.add_subplot()
         image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, interpolation="none")
@@ -126,12 +119,12 @@ def confusion(counts: Integers, classes: Sequence[str], caption: str) -> Picture
             colour = "white" if shares[row, column] > 0.55 else "#1c2330"
             text = str(counts[row, column])
             axes.text(column, row, text, ha="center", va="center", color=colour, size=8)
-        return picture(figure, caption)
+        return _picture(figure, caption)
 
 
 def scatters(panels: Mapping[str, tuple[Floats, Integers, int]], caption: str) -> Picture:
     """For each title: points in the plane, their classes, and how many of the first are ringed."""
-    with style():
+    with _style():
         figure, grid = _grid(len(panels), 2, 3.6)
         for axes, (title, (points, labels, ringed)) in zip(grid, panels.items(), strict=True):
             colours = matplotlib.colormaps["tab10"](labels % 10)
@@ -141,4 +134,4 @@ def scatters(panels: Mapping[str, tuple[Floats, Integers, int]], caption: str) -
                 x[:ringed], y[:ringed], c="none", s=70, edgecolors=colours[:ringed].tolist()
             )
             axes.set(title=title, xticks=[], yticks=[])
-        return picture(figure, caption)
+        return _picture(figure, caption)

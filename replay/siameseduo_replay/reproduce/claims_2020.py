@@ -8,11 +8,11 @@ import numpy as np
 
 from siameseduo.learning.method import Floats
 from siameseduo_replay.reports.page import Cell, HtmlTable, Row, Section
+from siameseduo_replay.reports.scores import spread
 from siameseduo_replay.reproduce.figures import curves
 from siameseduo_replay.reproduce.plan import METHODS_2020, PANELS_2020, Setup
 from siameseduo_replay.reproduce.store import STEP, ResultStore
 from siameseduo_replay.reproduce.tables import NOT_RUN, repeats_text
-from siameseduo_replay.results import spread
 
 FAMILIES = ("sea4", "circles10")
 _DRIFT = 2500 // STEP

@@ -5,15 +5,15 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from siameseduo.learning.registry import PAPER_METHODS
-from siameseduo_replay.data.papers import DATASETS
-from siameseduo_replay.data.synthetic import RECIPES, STREAMS_2025
+from siameseduo_replay.datasets.papers import DATASETS
+from siameseduo_replay.datasets.synthetic import RECIPES, STREAMS_2025
 from siameseduo_replay.reports import plots
 from siameseduo_replay.reports.page import Block, Cell, HtmlTable, Row, Section
+from siameseduo_replay.reports.scores import spread
 from siameseduo_replay.reproduce import plan
 from siameseduo_replay.reproduce.plan import Setup
 from siameseduo_replay.reproduce.store import ResultStore
 from siameseduo_replay.reproduce.tables import NOT_RUN, repeats_text
-from siameseduo_replay.results import spread
 
 _READ_AT = (8000, 12_000, 18_000)
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from siameseduo.learning.registry import PAPER_METHODS
-from siameseduo_replay.data.papers import DATASETS
-from siameseduo_replay.data.synthetic import STREAMS_2020, STREAMS_2025
+from siameseduo_replay.datasets.papers import DATASETS
+from siameseduo_replay.datasets.synthetic import STREAMS_2020, STREAMS_2025
 from siameseduo_replay.reproduce.published import TABLE_7_AT
 
 METHODS = (*PAPER_METHODS, "adaptive")

@@ -8,8 +8,8 @@ from pathlib import Path
 import orjson
 
 from siameseduo.tables import write_csv
-from siameseduo_replay.output import writing
 from siameseduo_replay.reports.page import Picture, write_page
+from siameseduo_replay.reports.terminal import writing
 from siameseduo_replay.reproduce import claims_2020, figures, tables
 from siameseduo_replay.reproduce.plan import ABRUPT, Setup, planned
 from siameseduo_replay.reproduce.published import TABLE_7_AT

@@ -13,10 +13,10 @@ from siameseduo import ActiveLearner
 from siameseduo.learning.networks.augmentation import augment
 from siameseduo.learning.strategy import SUPERVISED
 from siameseduo.settings.model import ModelSettings
-from siameseduo_replay.data import papers
-from siameseduo_replay.data.loader import Preparation, StreamLoader
-from siameseduo_replay.offline import evaluate, learner_for
-from siameseduo_replay.output import progress_bar
+from siameseduo_replay.datasets import papers
+from siameseduo_replay.datasets.loader import Preparation, StreamLoader
+from siameseduo_replay.player.local import evaluate, learner_for
+from siameseduo_replay.reports.terminal import progress_bar
 from siameseduo_replay.reproduce.plan import Setup
 from siameseduo_replay.reproduce.store import STEP, Result, ResultStore
 

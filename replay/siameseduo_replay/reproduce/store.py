@@ -9,7 +9,7 @@ import numpy as np
 import orjson
 
 from siameseduo.learning.method import Integers
-from siameseduo_replay.output import writing
+from siameseduo_replay.reports.terminal import writing
 from siameseduo_replay.reproduce.plan import Setup
 
 STEP = 50  # readings between the points of a stored curve

@@ -7,13 +7,13 @@ from statistics import fmean, variance
 from scipy import stats
 
 from siameseduo.learning.registry import PAPER_METHODS
-from siameseduo_replay.data.papers import DATASETS
+from siameseduo_replay.datasets.papers import DATASETS
+from siameseduo_replay.judge.significance import ALPHA, p_text, significance
 from siameseduo_replay.reports.page import Block, Cell, HtmlTable, Row, Section
+from siameseduo_replay.reports.scores import spread
 from siameseduo_replay.reproduce import published
 from siameseduo_replay.reproduce.plan import ABRUPT, METHODS, Setup, regenerated
 from siameseduo_replay.reproduce.store import Result, ResultStore
-from siameseduo_replay.results import spread
-from siameseduo_replay.significance import ALPHA, p_text, significance
 
 NOT_RUN = Cell("not run", mark="absent")
 

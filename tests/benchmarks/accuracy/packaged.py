@@ -6,7 +6,7 @@ from importlib.resources import files
 import pandas as pd
 import pooch
 
-from siameseduo_replay.data.stream import Stream
+from siameseduo_replay.datasets.stream import Stream
 
 _PYPI = "https://files.pythonhosted.org/packages/"
 _KEEL = (

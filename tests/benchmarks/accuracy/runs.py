@@ -10,9 +10,8 @@ import numpy as np
 
 from siameseduo import ActiveLearner
 from siameseduo.learning import adaptive
-from siameseduo_replay.delay import Delay
-from siameseduo_replay.offline import evaluate
-from siameseduo_replay.oracle import Oracle
+from siameseduo_replay.player.local import evaluate
+from siameseduo_replay.player.people import Delay, Oracle
 from tests.benchmarks.accuracy import peers
 from tests.benchmarks.accuracy.streams import MEANT_FOR, REAL, SYNTHETIC, Real, file_of, load
 
@@ -46,7 +45,7 @@ class Run:
             stream = replace(stream, starters=[])
         learner = ActiveLearner(budget=real.budget if real else 0.01, seed=self.seed, **settings)
         delay, noise = 500 * (condition == "late"), 0.1 * (condition == "wrong")
-        trace = evaluate(stream, learner, Oracle(stream, Delay(delay), noise, self.seed))
+        trace = evaluate(stream, learner, [Oracle(stream, Delay(delay), noise, self.seed)])
         summary = trace.summary(real and real.last)
         right, confidence = trace.predicted == trace.truth, trace.probabilities.max(axis=1)
         bins = np.minimum(confidence * 10, 9).astype(int)

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from siameseduo.errors import InputError
-from siameseduo_replay.data.files import find, read_stream, released_stream
-from siameseduo_replay.data.stream import Stream
-from siameseduo_replay.data.synthetic import RECIPES, STREAMS_2025, generate
+from siameseduo_replay.datasets.files import find, read_stream, released_stream
+from siameseduo_replay.datasets.stream import Stream
+from siameseduo_replay.datasets.synthetic import RECIPES, STREAMS_2025, generate
 from tests.benchmarks.accuracy import packaged
 
 

@@ -14,15 +14,17 @@ import numpy as np
 import pooch
 from river.anomaly import HalfSpaceTrees
 
+from siameseduo_replay.judge.events import Alarm, judge_trial
+
 HERE = Path(__file__).parent
 CACHE = pooch.os_cache("siameseduo")
 ALARMS_PER_DAY, CLEAR_SECONDS = 0.5, 900
 
 
-def standardised(history):
+def standardised(trial):
     """For each source, its z-scores and the length of its first stretch."""
-    for rows in history.rows:
-        values, first = history.values[rows], int((~history.scored[rows]).sum())
+    for rows in trial.history.rows.values():
+        values, first = trial.history.features[rows], int((~trial.scored[rows]).sum())
         spread = values[:first].std(axis=0)
         yield (values - values[:first].mean(axis=0)) / np.where(spread > 1e-9, spread, 1), first
 
@@ -40,9 +42,9 @@ def forest_jars():
     return folder
 
 
-def random_cut_forest(history):
-    parts = [[len(history.rows), len(history.signals)]]
-    for z, _ in standardised(history):
+def random_cut_forest(trial):
+    parts = [[len(trial.history.rows), len(trial.history.names)]]
+    for z, _ in standardised(trial):
         parts += [[len(z)], z.ravel()]
     command = ["java", "-XX:+UseSerialGC", "-cp", f"{forest_jars()}/*", HERE / "Forest.java"]
     given = np.concatenate(parts).astype(">f8").tobytes()
@@ -52,9 +54,9 @@ def random_cut_forest(history):
 
 
 def source_by_source(score):
-    def run(history):
+    def run(trial):
         start = time.thread_time()
-        scores = np.concatenate([score(z, first) for z, first in standardised(history)])
+        scores = np.concatenate([score(z, first) for z, first in standardised(trial)])
         return scores, time.thread_time() - start
 
     return run
@@ -93,42 +95,50 @@ PEERS = {
 }
 
 
-def scores_of(peer, history, reuse):
+def scores_of(peer, trial, reuse):
     """A score for each row, and the CPU seconds. `reuse` takes those of an earlier run."""
-    digest = hashlib.sha256(peer.encode() + history.values.tobytes()).hexdigest()[:16]
+    digest = hashlib.sha256(peer.encode() + trial.history.features.tobytes()).hexdigest()[:16]
     path = CACHE / f"peer-scores-{digest}.npz"
     if not (reuse and path.exists()):
-        scores = np.empty(len(history.times))
-        scores[np.concatenate(history.rows)], seconds = PEERS[peer](history)
+        scores = np.empty(len(trial.history.times))
+        scores[np.concatenate([*trial.history.rows.values()])], seconds = PEERS[peer](trial)
         CACHE.mkdir(parents=True, exist_ok=True)
         np.savez(path, scores=scores, seconds=seconds)
     with np.load(path) as kept:
         return kept["scores"], float(kept["seconds"])
 
 
-def openings(history, scores, threshold, sources):
+def openings(trial, scores, threshold, sources):
     found = []
     for rows in sources:
         above = rows[scores[rows] > threshold]
-        found += above[np.diff(history.times[above], prepend=-np.inf) > CLEAR_SECONDS].tolist()
+        found += above[
+            np.diff(trial.history.times[above], prepend=-np.inf) > CLEAR_SECONDS
+        ].tolist()
     return found
 
 
-def events_of(history, scores):
+def alarms_of(trial, scores):
     """The threshold is lowered until the first stretches' second halves would alarm too often."""
-    halves = [np.array_split(rows[~history.scored[rows]], 2)[1] for rows in history.rows]
-    allowed = ALARMS_PER_DAY * sum(np.ptp(history.times[rows]) for rows in halves) / 86400
+    halves = [
+        np.array_split(rows[~trial.scored[rows]], 2)[1] for rows in trial.history.rows.values()
+    ]
+    allowed = ALARMS_PER_DAY * sum(np.ptp(trial.history.times[rows]) for rows in halves) / 86400
     levels = np.unique(scores[np.concatenate(halves)])[::-1]
     threshold = levels[0]
     for level in levels:
-        if len(openings(history, scores, level, halves)) > allowed:
+        if len(openings(trial, scores, level, halves)) > allowed:
             break
         threshold = level
-    return [(row, ()) for row in openings(history, scores, threshold, history.rows)]
+    return alarms_above(trial, scores, threshold)
 
 
-def best_f1(history, scores):
+def alarms_above(trial, scores, threshold):
+    rows = openings(trial, scores, threshold, trial.history.rows.values())
+    return [Alarm(trial.history.sources[row], trial.history.times[row]) for row in rows]
+
+
+def best_f1(trial, scores):
     """With the best of 60 thresholds, which only hindsight can choose."""
-    levels = np.quantile(scores[history.scored], 1 - np.geomspace(1e-5, 0.9, 60))
-    each = (openings(history, scores, level, history.rows) for level in levels)
-    return max(history.judge([(row, ()) for row in rows]).f1 for rows in each)
+    levels = np.quantile(scores[trial.scored], 1 - np.geomspace(1e-5, 0.9, 60))
+    return max(judge_trial(trial, alarms_above(trial, scores, level))[0].f1 for level in levels)

@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 
 from siameseduo.tables import TableOptions, read_table
-from siameseduo_replay.data.synthetic import generate
+from siameseduo_replay.datasets.synthetic import generate
 from tests.messages.telemetry import prometheus_sample
 
 TAUGHT = 300

@@ -5,8 +5,6 @@ import pandas as pd
 import pytest
 
 from siameseduo.times import format_time
-from siameseduo_replay.incidents import Alarm, Incident
-from siameseduo_replay.incidents.judge import judge
 from tests.brokers.deployment import eventually
 from tests.checks.usual.sources import DAY, HOUR, MONDAY
 from tests.monitor.test_anomalies import FAULT, host
@@ -36,9 +34,9 @@ def test_evaluate_judges_and_draws_each_source(command, files, tmp_path):
     assert (result["f1"], result["detection_seconds"]) == (0.5, 0)
     page = (tmp_path / "report.html").read_text()
     pictures = [base64.b64decode(each).decode() for each in re.findall(r'base64,([^"]+)', page)]
-    assert len(pictures) == 2
+    assert len(pictures) == 3  # the timeline, and each source
     assert "&lt;b&gt;$db$" in pictures[0]
-    assert ">memory<" in pictures[0]
+    assert ">memory<" in pictures[1]
     assert MARKUP not in page
     assert "missed" in page
 
@@ -55,6 +53,7 @@ def test_an_event_where_scored_is_false_does_not_count(command, files, tmp_path)
     [
         (["--ranges", "incidents.csv"], "not both"),
         (["--shuffle"], "--shuffle does not go with"),
+        (["--label-noise", 0.1], "--label-noise does not go with"),
         (["--repeats", 2], "--repeats does not go with"),
         (["--report", "incidents.csv"], "already uses that file"),
     ],
@@ -68,18 +67,9 @@ def test_a_misspelt_source_is_refused(command, files, tmp_path):
     assert "no source 'wbe'" in command("evaluate", *files).refusal
 
 
-def test_the_judge_allows_half_an_hour_and_counts_no_silence():
-    incidents = [Incident("a", 10_000, 11_000), Incident("a", 11_500, 12_000)]
-    times = 8199, 8200, 10_500, 13_800, 13_801
-    alarms = [
-        *(Alarm("a", time) for time in times),
-        Alarm("b", 10_000),
-        Alarm("a", 0, (), "silent"),
-    ]
-    found = judge(incidents, alarms)
-    assert [alarm.time for alarm in found.caught.values()] == [8200, 10_500]
-    assert [alarm.time for alarm in found.repeats] == [13_800]
-    assert [alarm.time for alarm in found.false_alarms] == [8199, 10_000, 13_801]
+def test_reviews_are_given_only_when_asked_for(command, files):
+    assert command("evaluate", *files, "--json").json["reviews_given"] == 0
+    assert command("evaluate", *files, "--reviews", 10, "--json").json["reviews_given"] >= 2
 
 
 def test_replay_agrees_with_evaluate_and_needs_workers_that_detect(command, files, deployment):
@@ -91,6 +81,8 @@ def test_replay_agrees_with_evaluate_and_needs_workers_that_detect(command, file
     deployment.start_worker("--detect").ready()
     result = eventually(lambda: (run := command(*live)).code == 0 and run.json)
     assert [result[name] for name in SCORES] == [2, 1, 0, 1, 1]
+    assert command(*live, "--model", "reviewed", "--reviews", 10).json["reviews_given"] >= 2
+    assert deployment.dead_letters() == []
 
 
 def test_the_fleet_demo_prints_its_events_and_needs_no_label(command):

@@ -1,1 +1,0 @@
-"""Streams to evaluate on: generated, published, or from a file."""

@@ -1,0 +1,1 @@
+"""Streams and histories to try a model on: generated, published, or from a file."""

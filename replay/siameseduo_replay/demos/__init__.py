@@ -1,0 +1,1 @@
+"""What `siameseduo demo` starts and watches."""

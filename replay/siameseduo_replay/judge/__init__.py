@@ -1,0 +1,1 @@
+"""The one judge: of events against incidents, and of predictions against true classes."""

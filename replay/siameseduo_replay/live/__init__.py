@@ -1,1 +1,0 @@
-"""Replay over Kafka, and the demo."""

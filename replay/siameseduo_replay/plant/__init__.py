@@ -1,1 +1,0 @@
-"""Evaluation as a plant would judge it: by events, against work orders."""

@@ -1,0 +1,1 @@
+"""The one player: readings go to a model in order, and simulated people answer it."""
