@@ -2,11 +2,11 @@
 
 import base64
 from collections.abc import Mapping
-from importlib.metadata import version
 from pathlib import Path
 
 import orjson
 
+from siameseduo import __version__
 from siameseduo.tables import write_csv
 from siameseduo_replay.reports.page import Picture, write_page
 from siameseduo_replay.reports.terminal import writing
@@ -52,7 +52,7 @@ def write_report(folder: Path, store: ResultStore, absent: Mapping[str, str]) ->
         claims_2020.section(store),
     ]
     lead = (
-        f"An independent implementation (siameseduo {version('siameseduo-stream')}) beside"
+        f"An independent implementation (siameseduo {__version__}) beside"
         " Malialis, Filippou, Panayiotou and Polycarpou, Neurocomputing 637 (2025), and the"
         " ActiSiamese paper (2020). The method named adaptive is ours, and in neither."
         f" {_standing(store)} This report rests on {len(runs):,} of the {len(planned()):,} runs of"

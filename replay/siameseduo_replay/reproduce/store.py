@@ -2,12 +2,12 @@
 
 import hashlib
 from dataclasses import asdict, dataclass
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import orjson
 
+from siameseduo import __version__
 from siameseduo.learning.method import Integers
 from siameseduo_replay.reports.terminal import writing
 from siameseduo_replay.reproduce.plan import Setup
@@ -33,7 +33,7 @@ class Result:
 
 class ResultStore:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder / "runs" / version("siameseduo-stream")
+        self._folder = folder / "runs" / __version__
         with writing(self._folder):
             self._folder.mkdir(parents=True, exist_ok=True)
 
