@@ -3,12 +3,15 @@ import os
 import shlex
 import subprocess
 import sys
+import time
 import tomllib
 
+import numpy as np
 import pytest
 
 from siameseduo.errors import InputError
 from siameseduo.settings import load_settings
+from siameseduo.signals.fields import why_left_out
 from siameseduo.times import format_time
 from tests.cli.commands import json_of
 
@@ -36,13 +39,149 @@ def test_a_meter_with_a_channel_for_an_id_a_state_and_two_totals(init):
         for n in range(60)
         for channel in (0, 1)
     ]
-    chosen, unsure, model = init(messages)
+    with pytest.raises(InputError, match="'at' has no time zone; give --timezone"):
+        init(messages)
+    chosen, unsure, model = init(messages, "--timezone", "Europe/Oslo")
     assert (chosen["source"], chosen["id"], chosen["time"]) == ("id", "@offset", "at")
     assert (chosen["counters"], chosen["states"]) == (["aenergy.total", "strokes"], ["pump"])
-    assert list(model["ranges"]) == ["aenergy.total:rate", "pump", "strokes:rate", "watts"]
+    assert {"aenergy.total:rate", "pump", "strokes:rate", "watts"} <= set(model["ranges"])
     assert model["ranges"]["strokes:rate"]["min"] > 0
-    assert "--timezone" in unsure and "'strokes' only rose" in unsure
-    assert "--timezone" not in init(messages, "--timezone", "Europe/Oslo")[1]
+    assert "zone" not in unsure and {"include", "exclude"}.isdisjoint(chosen)
+
+
+def test_times_with_no_zone_are_utc_if_kafka_s_clock_agrees(init):
+    now = time.time()
+    chosen, _, _ = init([{"at": format_time(now + n)[:19], "flow": n % 3} for n in range(9)])
+    assert chosen["timezone"] == "UTC"
+
+
+def test_what_only_rises_is_no_total_without_the_name_of_one(init):
+    messages = [
+        {"host": "a", "time": T + 60 * n, "lux": n * n / 7, "sda1": 5e9 + 1e6 * n, "kwh": n / 3}
+        for n in range(60)
+    ]
+    chosen, unsure, _ = init(messages)
+    assert chosen["counters"] == ["kwh"] and "lux" not in unsure and "sda1" not in unsure
+
+
+def test_free_text_and_row_numbers_are_excluded_and_a_word_that_never_changed_is_not(init):
+    messages = [
+        {"host": "a", "time": T + 60 * n, "temp": n % 7, "n": n, "status": "ok", "log": f"job {n}x"}
+        for n in range(30)
+    ]
+    assert init(messages)[0]["exclude"] == ["n", "log"]
+    chosen, _, _ = init(messages, "--feature-column", "te*")
+    assert chosen["include"] == ["te*"]
+
+
+def scrapes(job, instance, metrics):
+    return [
+        {"name": name, "labels": {"job": job, "instance": instance} | labels}
+        | {"value": str(value(n)), "timestamp": format_time(T + 60 * n)}
+        for n in range(12)
+        for name, labels, value in metrics
+    ]
+
+
+RUNTIME = [
+    (name, {}, lambda n: 1)
+    for name in (
+        *("up", "go_goroutines", "go_memstats_alloc_bytes", "process_resident_memory_bytes"),
+        *("scrape_duration_seconds", "promhttp_metric_handler_requests_in_flight"),
+    )
+]
+DISK = {"mountpoint": "/", "fstype": "ext4"}
+NODE = [
+    ("node_filesystem_avail_bytes", DISK, lambda n: 500 - 7 * n),
+    ("node_filesystem_size_bytes", DISK, lambda n: 1000),
+    ("node_scrape_collector_success", {"collector": "cpu"}, lambda n: 1),
+    ("node_vmstat_oom_kill", {}, lambda n: 0),
+    ("node_load1", {}, lambda n: n % 4),
+]
+SHOP = [(name, {}, lambda n: 3 * n) for name in ("orders_total", "cart_count", "a_sum", "a_count")]
+
+
+def watched(settings, model, metrics):
+    own = settings.for_model(model)
+    return {name for name, _, _ in metrics if why_left_out(name, 1, own) is None}
+
+
+def test_a_node_exporter_gets_limits_and_its_own_metrics_are_left_out(init, tmp_path):
+    chosen, _, _ = init(scrapes("node", "db:9100", NODE + RUNTIME))
+    settings = load_settings(tmp_path / "out.toml")
+    assert watched(settings, "default", RUNTIME) == {"up"}
+    assert len(watched(settings, "default", NODE)) == 4
+    assert "include" not in chosen and "conditions" not in chosen
+    assert (chosen["counters"], list(settings.derived)) == (
+        ["node_vmstat_oom_kill"],
+        ["disk_used_percent"],
+    )
+    assert [rule.text() for rule in settings.rules] == [
+        "disk_used_percent: above 90 for 5m",
+        "disk_used_percent: above 97 for 5m",
+        "up: below 1 for 5m",
+        "disk_used_percent: only up",
+    ]
+
+
+def test_an_application_s_own_process_is_watched_beside_an_exporter_s_that_is_not(tmp_path):
+    messages = scrapes("node", "db:9100", NODE * 3 + RUNTIME)
+    messages += scrapes("shop", "web:80", SHOP + RUNTIME)
+    (sample := tmp_path / "m.jsonl").write_text("\n".join(map(json.dumps, messages)))
+    said = json_of("init", sample, "--output", tmp_path / "out.toml")
+    settings = load_settings(tmp_path / "out.toml")
+    assert watched(settings, "node", RUNTIME) == {"up"}
+    assert watched(settings, "shop", RUNTIME) == {
+        *("up", "go_goroutines", "process_resident_memory_bytes")
+    }
+    assert {"orders_total", "a_sum", "a_count"} < set(said["chosen"]["counters"])
+    assert "cart_count" not in said["chosen"]["counters"]
+
+
+def test_telegraf_s_measurements_of_itself_are_not_watched(tmp_path):
+    messages = [
+        {"name": name, "tags": {"host": "a"}, "fields": {"n": n % 3}, "timestamp": T + 10 * n}
+        for n in range(9)
+        for name in ("mem", "internal_agent")
+    ]
+    (sample := tmp_path / "m.jsonl").write_text("\n".join(map(json.dumps, messages)))
+    json_of("init", sample, "--output", tmp_path / "out.toml")
+    settings = load_settings(tmp_path / "out.toml")
+    assert [settings.for_model(name).detect for name in ("mem", "internal_agent")] == [True, False]
+
+
+def machine(**signals):
+    noise = np.random.default_rng(0).normal(0, 0.3, (120, len(signals)))
+    return [
+        {"asset": "m", "time": T + 60 * n}
+        | {
+            name: value + error if type(value := at(n)) is float else value
+            for (name, at), error in zip(signals.items(), noise[n].tolist(), strict=True)
+        }
+        for n in range(120)
+    ]
+
+
+def shifts(n):
+    return (30.0, 60.0, 90.0)[n // 10 % 3]
+
+
+@pytest.mark.parametrize(
+    ("signals", "conditions"),
+    [
+        ({"running": lambda n: n // 20 % 2, "tempSetPoint": lambda n: 70}, "running tempSetPoint"),
+        ({"load_pct": shifts, "mode": lambda n: ("auto", "hand")[n // 50 % 2]}, "load_pct mode"),
+        ({"speed": shifts, "speed_sp": lambda n: int(shifts(n))}, "speed_sp"),
+        ({"running": lambda n: 1, "alarm_on": lambda n: n // 20 % 2}, ""),
+        ({"mode": lambda n: ("auto", "fault")[n // 50 % 2]}, ""),
+        ({"speed": lambda n: 900.0, "load": lambda n: 20.0 + n % 7 * 10}, ""),
+        ({"speed": lambda n: 900.0 - 500 * (n > 80), "heat": lambda n: 30.0 + (n > 80) * 9}, ""),
+        ({"load": shifts, "cpu": shifts}, ""),
+    ],
+)
+def test_a_condition_needs_both_the_name_and_the_behaviour_of_one(init, signals, conditions):
+    chosen, _, _ = init(machine(flow=shifts, **signals))
+    assert chosen.get("conditions", []) == conditions.split()
 
 
 def test_a_gateway_s_batches_of_changes(init):
@@ -102,11 +241,11 @@ def test_the_user_s_own_settings_stand_and_names_stay_text(init, tmp_path):
     )
     name = 'x"\nweb = "0.0.0.0:1" #'
     chosen, _, _ = init(
-        [{"asset": "p", name: n % 3, f"{name}!": "t"} for n in range(9)], "--config", own
+        [{"asset": "p", "flow": n % 3, name: "ab"[n % 2]} for n in range(9)], "--config", own
     )
     written = tomllib.loads(text := (tmp_path / "out.toml").read_text())
     assert "source" not in chosen and "# ours" in text and "web" not in written
-    assert (written["budget"], written["include"], written["input"]["source"]) == (
+    assert (written["budget"], written["states"], written["input"]["source"]) == (
         0.5,
         [name],
         "=x",
@@ -123,7 +262,9 @@ def test_a_table_gives_a_command_that_reads_it_as_init_did(tmp_path):
     (table := tmp_path / "a b.csv").write_text(
         "\n".join(["Logged,Machine,phase,load,parts_total", *lines])
     )
-    said = json_of("init", table, "--output", tmp_path / "s.toml")
+    with pytest.raises(InputError, match="has no time zone; give --timezone"):
+        json_of("init", table, "--output", tmp_path / "s.toml")
+    said = json_of("init", table, "--output", tmp_path / "s.toml", "--timezone", "UTC")
     assert (said["chosen"]["source"], said["chosen"]["states"]) == ("Machine", ["phase"])
     assert shlex.split(said["next"][0])[:3] == ["siameseduo", "teach", str(table)]
     seen = json_of("inspect", *shlex.split(said["next"][0])[2:])

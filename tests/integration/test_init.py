@@ -178,18 +178,22 @@ def test_a_real_node_exporter_gives_one_source_and_rates(deployment):
             )
             scrapes.append({s.name: s.value for s in samples})
     initialised(deployment)
-    assert len(deployment.config.read_text().splitlines()) < 50
+    assert len(deployment.config.read_text().splitlines()) < 70
     deployment.start_worker()
     model = deployment.model(readings=12)
     assert {each["source"] for each in deployment.messages("predictions", 12)} == {address}
     metrics = {name.removesuffix(":rate").partition("{")[0]: name for name in model["features"]}
+    own = {name for name in scrapes[0] if name.startswith(("go_", "process_", "promhttp_"))}
+    assert own and own.isdisjoint(metrics)
+    counters -= own
     assert len(counters) > 20
     assert [name for name in counters if not metrics[name].endswith(":rate")] == []
     assert metrics["node_load1"] == "node_load1"
     api = f"{deployment.workers[0].url}/api/signals"
-    about = {"source": address, "signal": "promhttp_metric_handler_requests_total{code=200"}
+    about = {"source": address, "signal": "node_context_switches_total"}
     [rates] = eventually(lambda: httpx.get(api, params=about, trust_env=False).json().get("trend"))[
         "signals"
     ].values()
-    assert rates == [None, *[pytest.approx(1 / 15)] * 11]  # one scrape each time
+    rises = np.diff([each["node_context_switches_total"] for each in scrapes])
+    assert rates == [None, *(pytest.approx(rise / 15, rel=1e-3) for rise in rises)]
     assert not deployment.records("dead_letters")

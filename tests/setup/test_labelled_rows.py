@@ -80,3 +80,12 @@ def test_readings_are_made_into_windows_and_windows_are_taken_as_they_are(labels
 def test_a_file_that_would_be_refused_sends_nothing(labels, text, given, words):
     with pytest.raises(InputError, match=words):
         labels(text, **given)
+
+
+def test_a_label_s_time_needs_its_zone(labels):
+    text = "time,temp,label\n2024-07-01 12:00,1.5,hot\n"
+    with pytest.raises(InputError, match=r"line 2: .* has no time zone; give --timezone"):
+        labels(text)
+    [label] = labels(text, options={"timezone": "Europe/Oslo"})
+    assert label["timestamp"] == "2024-07-01T10:00:00.000000Z"
+    assert "timestamp" not in labels("time,temp,label\n0.5,1.5,hot\n")[0]

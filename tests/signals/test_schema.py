@@ -128,10 +128,13 @@ def test_a_field_taken_in_is_missing_in_older_examples():
     np.testing.assert_array_equal(schema.vector({"temp": 1}), [1, nan])
 
 
-def test_a_counter_with_an_innocent_name_is_reported(caplog):
-    rows = [{"n": 3 * at, "wear": at / 7, "level": at % 5} for at in range(60)]
-    FeatureReader(ModelSettings()).read(readings(rows))
-    assert "only count up: 'n', 'wear';" in caplog.text
+def test_the_classifier_s_totals_are_reported_and_nothing_else_that_rises(caplog):
+    rows = [
+        {"kwh": 3 * at, "bytes_sent": at * at, "lux": at / 7, "disk_used": 9 * at, "total": at % 5}
+        for at in range(60)
+    ]
+    FeatureReader(ModelSettings(counters=["bytes_sent"])).read(readings(rows))
+    assert "running totals: 'kwh';" in caplog.text
 
 
 def test_limits():

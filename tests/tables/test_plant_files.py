@@ -159,11 +159,10 @@ def test_units_that_differ_are_refused(save):
         read_table(save([["t", "b"], *([cell, 1.5] for cell in cells)]))
 
 
-def test_a_total_of_bytes_is_no_time_and_is_told_of(save):
+def test_a_total_of_bytes_is_no_time(save):
     rows = [[moment(n), 1_700_000_000 + 7000 * n * n, 0.5 + n % 3] for n in range(STEPS)]
     table = read_table(save([["time", "written", "load"], *rows]))
     assert table.names == ["written", "load"]
-    assert any("only count up: 'written'" in note for note in table.notes)
 
 
 def test_spellings_of_a_class(save):

@@ -1,4 +1,4 @@
-"""`init`."""
+"""`init`: writes a worker's settings from a sample of its input."""
 
 import json
 import shlex
@@ -114,6 +114,7 @@ def _summary(proposal: "Proposal", report: dict[str, Any]) -> Iterator[str]:
     for model, found in report["models"].items():
         counts = ", ".join(f"{what}: {found[what]}" for what in ("rows", "features", "sources"))
         yield f"model {model!r}, in the sample: {counts}"
+        yield f"  {_brief(list(found['ranges']))}"
     yield "chose:"
     choices = (proposal.top | proposal.input).items()
     yield from indented([f"{setting} = {_brief(choice.value)}" for setting, choice in choices])

@@ -11,6 +11,7 @@ from siameseduo.errors import InputError
 from siameseduo.limits import FIELDS, NAME_LENGTH, NESTING
 
 _SCALARS = {float, int, str, bool, type(None)}
+_WIDE = 16  # fields
 
 
 def flatten(value: Mapping[str, Any]) -> dict[str, Any]:
@@ -18,9 +19,17 @@ def flatten(value: Mapping[str, Any]) -> dict[str, Any]:
     >>> flatten({"motor": {"rpm": 1200}, "axes": [0.1, 0.2]})
     {'motor.rpm': 1200, 'axes.0': 0.1, 'axes.1': 0.2}
     """
+    if _WIDE < len(value) <= FIELDS and type(value) is dict and _is_flat(value):
+        return dict(value)
     flat: dict[str, Any] = {}
     _add(flat, "", value, 1)
     return flat
+
+
+def _is_flat(value: dict[str, Any]) -> bool:
+    """With no loop in Python, since a wide reading has thousands of fields."""
+    has_plain_names = set(map(type, value)) == {str} and max(map(len, value)) <= NAME_LENGTH
+    return has_plain_names and _SCALARS.issuperset(map(type, value.values()))
 
 
 def _add(

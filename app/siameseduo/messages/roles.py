@@ -38,6 +38,10 @@ _OF_A_MOMENT |= {
     "sunset",
 }
 _OF_AN_AMOUNT = {"bytes", "octets", "packets", "mem", "memory", "size", "total", "count"}
+_OF_A_TOTAL = {"total", "counter", "totalizer", "totaliser", "cumulative", "odometer", "energy"}
+_OF_A_TOTAL |= {"kwh", "wh", "mwh", "strokes", "cycles", "pulses", "written", "sent", "received"}
+_OF_A_TOTAL |= {"recv", "octets", "packets"}
+_OF_A_LEVEL = {"used", "usage", "free", "available", "avail", "percent", "pct", "level", "stored"}
 # The usual names in a long table, or in a message of one value. The likelier come first.
 TAGS = (
     *("tag", "tagname", "tagpath", "varname", "variable", "field", "entityid", "signal"),
@@ -127,6 +131,16 @@ def is_moment(name: str, value: float, now: float | None) -> bool:
 
 def is_amount(name: str) -> bool:
     return not _OF_AN_AMOUNT.isdisjoint(words_of(name))
+
+
+def suggests_total(name: str) -> bool:
+    """Whether a signal that only rises is a running total, and not a sunrise or a filling disk.
+
+    >>> [suggests_total(name) for name in ("meter.kWh", "bytes_sent", "lux", "total_used")]
+    [True, True, False, False]
+    """
+    words = words_of(name)
+    return not _OF_A_TOTAL.isdisjoint(words) and _OF_A_LEVEL.isdisjoint(words)
 
 
 def is_epoch(value: float) -> bool:

@@ -52,6 +52,8 @@ def labels_from_file(
             f"{path}: its last column could hold labels or a signal: name it with --label-column, "
             "or give --label-column none to warm sources up"
         )
+    if table.no_zone:
+        raise InputError(f"{path}: {table.no_zone}")
     if settings.baseline and not _is_export(table):
         raise InputError(f"{path}: a model with baselines learns from a history: give --ranges")
     rows = _rows(path, table, settings, schema)
@@ -96,8 +98,7 @@ def read_for_model(
         options = replace(
             options, join=(settings.join or 0) if options.join is None else options.join
         )
-    counters = [*settings.counters, *(schema.counters if schema else ())]
-    read = partial(read_table, require_zone=require_zone, warn_if_sorted=False, counters=counters)
+    read = partial(read_table, require_zone=require_zone, warn_if_sorted=False)
     table = read(path, options)
     dropped = [
         name

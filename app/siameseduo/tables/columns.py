@@ -1,8 +1,7 @@
 """Sort a file's columns into features, labels, ids, sources and times."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
 
@@ -21,13 +20,7 @@ from siameseduo.tables.long import LongTable, find_long, note_if_long
 from siameseduo.tables.lookup import Columns, folded
 from siameseduo.tables.options import TableOptions
 from siameseduo.tables.pace import Pace
-from siameseduo.tables.signals import (
-    SignalReader,
-    Values,
-    cause_in_values,
-    only_rising,
-    sentinel_notes,
-)
+from siameseduo.tables.signals import SignalReader, Values, cause_in_values, sentinel_notes
 from siameseduo.tables.time_column import read_times
 
 log = logging.getLogger(__name__)
@@ -38,6 +31,8 @@ _BOOKKEEPING = {"labelled_by", "pinned", "origin", "range", "reason", "predicted
 
 @dataclass
 class Table:
+    """A file's readings as one matrix, with what was made of each of its other columns."""
+
     names: list[str]
     features: NDArray[np.float64]
     """A row for each reading; NaN is a missing value."""
@@ -46,6 +41,8 @@ class Table:
     sources: list[str] | None = None
     times: NDArray[np.float64] | None = None
     """Seconds since 1970; NaN where a row has no time."""
+    no_zone: InputError | None = None
+    """Set if times were taken as UTC. Raise it wherever they will meet times from elsewhere."""
     named: bool = True
     """False if the file has no header, so that the features are known by position alone."""
     left_out: dict[str, str] = field(default_factory=dict)
@@ -54,7 +51,8 @@ class Table:
     columns: dict[str, str] = field(default_factory=dict)
     """The name of the column that has each role: time, source, tag, value and so on."""
     states: list[str] = field(default_factory=list)
-    may_be_states: list[str] = field(default_factory=list)
+    worded: dict[str, int] = field(default_factory=dict)
+    """The columns left out that have only a few words, and how many each has."""
     good_quality: list[str] = field(default_factory=list)
     pace: Pace | None = None
     """How a long table's values were made into rows."""
@@ -66,11 +64,11 @@ def read_table(
     *,
     require_zone: bool = False,
     warn_if_sorted: bool = True,
-    counters: Sequence[str] = (),
 ) -> Table:
     """Read a file of readings, with or without labels.
 
     Times that cannot be read are an error if any option about times is given, and a note if not.
+    With `require_zone` they are always an error, and so are times with no zone.
 
     >>> _ = Path("pump.csv").write_text("Pump 7\\ntemp;rpm;label\\n71,5;1200;ok\\n96,0;n/a;hot\\n")
     >>> table = read_table("pump.csv")
@@ -83,12 +81,6 @@ def read_table(
         if not len(grid.lines):
             raise InputError("it has no rows of data")
         table = _table(Columns(grid, options), format_of(Path(path)), require_zone)
-    rising = (table.names[at] for at in only_rising(table.features, table.sources, table.times))
-    if unknown := [name for name in rising if not roles.matches(name, counters)]:
-        names = ", ".join(map(repr, unknown[:12]))
-        table.notes.append(
-            f"these only count up: {names}; the setting `counters` takes their rates"
-        )
     if warn_if_sorted and table.labels and _is_sorted(table.labels):
         table.notes.append("the rows are sorted by class, unlike a stream; --shuffle mixes them")
     if table.left_out:
@@ -111,15 +103,18 @@ def _table(columns: Columns, format: str, require_zone: bool) -> Table:
     is_told_long = options.tag_column not in (None, "none") or grid.is_long
     ids = columns.take("id", columns.named("id", None if is_told_long else "id"))
     source = columns.take("source", columns.named("source", "source"))
-    times = read_times(columns, require_zone)
-    if (long := find_long(columns)) and (times is not None or is_told_long):
-        if times is None or isinstance(times, InputError):
-            raise times or InputError("a long table needs each value's time: give --time-column")
-        return _long(columns, *long, source, times, label)
+    times, unreadable, no_zone = read_times(columns)
+    if require_zone and (error := unreadable or no_zone):
+        raise error
+    if (long := find_long(columns)) and (times is not None or unreadable or is_told_long):
+        if times is None:
+            raise unreadable or InputError(
+                "a long table needs each value's time: give --time-column"
+            )
+        return replace(_long(columns, *long, source, times, label), no_zone=no_zone)
     columns.check_known()
-    if isinstance(times, InputError):
-        grid.notes.append(f"the readings have no times, since {times}")
-        times = None
+    if unreadable:
+        grid.notes.append(f"the readings have no times, since {unreadable}")
     if options.label_column is None and is_export(columns.titles):
         label = columns.take("label", columns.titles.index("label"))
     flags, good = apply_flags(columns, None) if not is_export(columns.titles) else ({}, [])
@@ -136,7 +131,7 @@ def _table(columns: Columns, format: str, require_zone: bool) -> Table:
     table.labels = None if label is None else read_labels(grid.columns[label], grid.notes)
     table.ids = None if ids is None else columns.texts(ids)
     table.sources = None if source is None else columns.texts(source)
-    table.good_quality = good
+    table.good_quality, table.no_zone = good, no_zone
     return table
 
 
@@ -166,7 +161,7 @@ def _wide(columns: Columns, flags: dict[str, str], times: Values | None) -> Tabl
             left_out[name] = cause
         else:
             kept[name] = values
-    if may_be := [name for name in reader.may_be_states if name not in kept]:
+    if may_be := [name for name, count in reader.worded.items() if count > 1 and name not in kept]:
         flags_for_it = f"--feature-column '*' --feature-column {may_be[0]!r}"
         grid.notes.append(f"{may_be[0]!r} has a few words; if it is a state, give {flags_for_it}")
     return _finished(columns, kept, left_out, reader, times)
@@ -231,7 +226,7 @@ def _finished(
     names = list(kept) if is_named else [f"x{place}" for place in range(len(kept))]
     table = Table(names, features, times=times, named=is_named, left_out=left_out, notes=grid.notes)
     table.columns, table.states = columns.chosen, reader.states
-    table.may_be_states = [name for name in reader.may_be_states if name not in kept]
+    table.worded = {name: count for name, count in reader.worded.items() if name not in kept}
     return table
 
 

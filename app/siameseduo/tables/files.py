@@ -31,7 +31,8 @@ from siameseduo.tables.writing import as_written
 
 MAX_FILE_BYTES = 1 << 30
 MAX_LINE_CHARACTERS = 4 << 20
-JSON, _MESSAGES = (".jsonl", ".ndjson", ".json"), 20_000
+JSON = ".jsonl", ".ndjson", ".json"
+_MESSAGES, _SAMPLE_BYTES = 20_000, 32 << 20  # the most that a sample of a file has
 
 
 def read_cells(path: str | Path, options: TableOptions | None = None) -> pd.DataFrame:
@@ -70,15 +71,17 @@ def read_messages(path: Path, options: TableOptions) -> list[Record] | None:
     """The first lines of a file that has a JSON message on each. None for any other file."""
     if format_of(path) not in JSON:
         return None
+    values, size = list[bytes](), 0
     with _opened(path) as file:
-        values = [value for _, value in islice(json_messages(_lines(file, options)), _MESSAGES)]
-    if len(values) == 1 and isinstance(values[0], list) and not senml.is_pack(values[0]):
-        values = values[0][:_MESSAGES]
+        for _, value in islice(json_messages(_lines(file, options)), _MESSAGES):
+            values.append(orjson.dumps(value))
+            if (size := size + len(values[-1])) > _SAMPLE_BYTES:
+                break
+    only = orjson.loads(values[0]) if len(values) == 1 else None
+    if isinstance(only, list) and not senml.is_pack(only):
+        values = list(map(orjson.dumps, only[:_MESSAGES]))
     now = int(time.time() * 1000)
-    return [
-        Record(path.name, 0, at, now + at, None, orjson.dumps(each))
-        for at, each in enumerate(values)
-    ]
+    return [Record(path.name, 0, at, now + at, None, each) for at, each in enumerate(values)]
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Columns of text as features, or the cause for leaving each out."""
+"""Reads a file's columns of text as signals, and tells which hold no measurements."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -10,7 +10,6 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from siameseduo.messages import roles
-from siameseduo.messages.course import Course
 from siameseduo.messages.values import MOST_STATES, is_truth, missing_note, number, state_code
 from siameseduo.tables.grid import Grid
 from siameseduo.tables.numbers import NumberParser
@@ -18,18 +17,17 @@ from siameseduo.tables.options import TableOptions
 
 Values = NDArray[np.float64]
 _USUAL_SENTINELS = (-200, -999, -9999, -32768)
-_SOURCES_LOOKED_AT = 20
 
 
 class SignalReader:
-    """Those of one file."""
+    """Reads one file's columns as numbers or states, all with the same decimal mark."""
 
     def __init__(self, grid: Grid, options: TableOptions, cells: Iterable[pa.ChunkedArray]) -> None:
         self._notes, self._missing = grid.notes, {word.strip().lower() for word in options.missing}
         decimal = options.decimal or grid.decimal
         self._numbers = NumberParser(cells, decimal, options.missing, grid.separator)
         self.states: list[str] = []
-        self.may_be_states: list[str] = []
+        self.worded: dict[str, int] = {}  # other columns of a few words, and how many
 
     def read(
         self,
@@ -43,8 +41,7 @@ class SignalReader:
         if words := self._words(cells):
             if insist or is_tag or any(map(is_truth, words)):
                 return self._state(name, cells)
-            if len(words) > 1:
-                self.may_be_states.append(name)
+            self.worded[name] = len(words)
         read = self._numbers.read(name, cells, lines, insist=insist)
         if read is None:
             return None
@@ -80,6 +77,7 @@ class SignalReader:
 
 
 def cause_in_values(name: str, values: Values, times: Values | None) -> str | None:
+    """Why a column is no signal, if its values show that: it is empty, a time or a row count."""
     places = np.flatnonzero(~np.isnan(values))
     if not len(known := values[places]):
         return "empty"
@@ -97,20 +95,8 @@ def cause_in_values(name: str, values: Values, times: Values | None) -> str | No
     return None
 
 
-def only_rising(features: Values, sources: list[str] | None, times: Values | None) -> list[int]:
-    """The columns that do so in some source, and do not fall much in any."""
-    order = np.arange(len(features)) if times is None else np.argsort(times, kind="stable")
-    names = np.array(sources)[order] if sources else np.zeros(len(order))
-    rising, falling = set[int](), set[int]()
-    for source in pd.unique(names)[:_SOURCES_LOOKED_AT]:
-        course = Course(features.shape[1])
-        course.add(features[order[names == source][: 2_000_000 // features.shape[1]]])
-        rising.update(own := course.only_rising())
-        falling.update(set(np.flatnonzero(course.falls > 1).tolist()) - set(own))
-    return sorted(rising - falling)
-
-
 def sentinel_notes(features: Values) -> list[str]:
+    """Point out the usual stand-ins for no value, where they lie far from every other value."""
     counts = {sentinel: int((features == sentinel).sum()) for sentinel in _USUAL_SENTINELS}
     return [
         f"{sentinel} occurs {count:,} times, far from any other value; "

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,11 +11,26 @@ import pandas as pd
 from siameseduo.errors import InputError
 from siameseduo.messages import roles
 from siameseduo.tables.lookup import Columns
-from siameseduo.tables.times import Seconds, has_clock, is_clock, is_date, parse_times, with_clock
+from siameseduo.tables.times import (
+    Seconds,
+    has_clock,
+    is_clock,
+    is_date,
+    times_and_doubt,
+    with_clock,
+)
 
 
-def read_times(columns: Columns, require_zone: bool) -> Seconds | InputError | None:
-    """The error is given, and not raised, if nothing says that the times matter."""
+class FoundTimes(NamedTuple):
+    """A table's times, with the errors that only the caller can tell the weight of."""
+
+    seconds: Seconds | None = None
+    unreadable: InputError | None = None  # why a column that looks like times gave none
+    no_zone: InputError | None = None  # they were taken as UTC
+
+
+def read_times(columns: Columns) -> FoundTimes:
+    """Take the column that a flag names, or else the first that looks like times and reads so."""
     options, failure = columns.options, None
     if options.time_column is not None:
         named = [] if (index := columns.named("time")) is None else [index]
@@ -28,7 +44,7 @@ def read_times(columns: Columns, require_zone: bool) -> Seconds | InputError | N
             pair = cells, columns.series(clock)
             cells = with_clock(*(pair if is_clock(pair[1]) else pair[::-1]))
         try:
-            times = parse_times(cells, options, require_zone=require_zone)
+            times, no_zone = times_and_doubt(cells, options)
         except InputError as error:
             failure = failure or error
             if has_clock(cells):  # a flag settles it, and another column may be another time
@@ -38,10 +54,10 @@ def read_times(columns: Columns, require_zone: bool) -> Seconds | InputError | N
                 note = f"took column {columns.titles[index]!r} as the times"
                 columns.grid.notes.append(f"{note}; --time-column names another, or none")
             columns.take("time", index), columns.take("clock", clock)
-            return None if np.isnan(times).all() else times
-    if failure and (require_zone or options.time_column or options.time_format or options.timezone):
+            return FoundTimes(None if np.isnan(times).all() else times, no_zone=no_zone)
+    if failure and (options.time_column or options.time_format or options.timezone):
         raise failure
-    return failure
+    return FoundTimes(unreadable=failure)
 
 
 def _by_name(columns: Columns) -> list[int]:

@@ -1,8 +1,7 @@
-"""A column of times as seconds since 1970."""
+"""Reads a column of times, however they are written, as seconds since 1970."""
 
 import re
 from datetime import datetime, tzinfo
-from typing import NoReturn
 
 import numpy as np
 import pandas as pd
@@ -35,18 +34,28 @@ def parse_times(
     A time without a zone is in `options.timezone`, or at an offset that the column's name gives.
     Failing both it is in UTC, or is refused if `require_zone` is set.
     """
-    options = options or TableOptions()
+    seconds, no_zone = times_and_doubt(column, options or TableOptions())
+    if no_zone and require_zone:
+        raise no_zone
+    return seconds
+
+
+def times_and_doubt(
+    column: "pd.Series[str]", options: TableOptions
+) -> tuple[Seconds, InputError | None]:
+    """The times, and the error that asks for their zone if any had to be taken as UTC."""
     zone = time_zone(options.timezone) if options.timezone else _zone_in_name(str(column.name))
-    filled = column.dropna()
+    filled, no_zone = column.dropna(), None
     seconds = np.full(len(column), np.nan)
     if len(filled):
         clock, offsets = _read(filled, options.time_format)
         local = np.isnan(offsets)
-        if zone is None and require_zone and local.any():
-            _refuse(filled, local, "has no time zone; give --timezone, such as UTC or Europe/Oslo")
+        if zone is None and local.any():
+            cause = "has no time zone; give --timezone, such as UTC or Europe/Oslo"
+            no_zone = _refusal(filled, local, cause)
         offsets[local] = 0 if zone is None else _offsets(filled[local], clock[local], zone)
         seconds[column.notna()] = clock - offsets
-    return seconds
+    return seconds, no_zone
 
 
 def is_clock(column: "pd.Series[str]") -> bool:
@@ -76,10 +85,11 @@ def _starts_with(column: "pd.Series[str]", pattern: str) -> bool:
     return bool(sample) and all(re.fullmatch(pattern, cell) for cell in sample)
 
 
-def _refuse(column: "pd.Series[str]", faulty: NDArray[np.bool_], cause: str) -> NoReturn:
+def _refusal(column: "pd.Series[str]", faulty: NDArray[np.bool_], cause: str) -> InputError:
+    """An error that shows the first faulty cell."""
     row = int(np.argmax(faulty))
     value = column.iloc[row][:40]
-    raise InputError(f"line {column.index[row]}: {value!r} in column {column.name!r} {cause}")
+    return InputError(f"line {column.index[row]}: {value!r} in column {column.name!r} {cause}")
 
 
 def _read(column: "pd.Series[str]", form: str | None) -> tuple[Seconds, Seconds]:
@@ -95,7 +105,7 @@ def _read(column: "pd.Series[str]", form: str | None) -> tuple[Seconds, Seconds]
         clock, offsets = _from_words(column, form)
     # Years 1678 to 2261, which every library can hold.
     if (faulty := ~(np.abs(clock) < 9.2e9)).any():
-        _refuse(column, faulty, "is not a time; if it is, describe it with --time-format")
+        raise _refusal(column, faulty, "is not a time; if it is, describe it with --time-format")
     return clock, offsets
 
 
@@ -115,7 +125,7 @@ def _from_numbers(column: "pd.Series[str]", unit: str | None) -> tuple[Seconds, 
     unit = unit or epoch_unit(numbers[0])
     if unit is None:
         cause = "is a number in an unknown unit; give --time-format s, ms, us, ns or excel"
-        _refuse(column, np.ones(1, bool), cause)
+        raise _refusal(column, np.ones(1, bool), cause)
     return numbers / PER_SECOND[unit], np.zeros(len(numbers))
 
 
@@ -153,7 +163,7 @@ def _days(column: "pd.Series[str]", dates: "pd.Series[str]", order: str | None) 
     for days in fitting.values():
         if (days != best).any():
             flags = " or ".join(f"--time-format {name}" for name in fitting)
-            _refuse(column, days != best, f"can be read as more than one date; give {flags}")
+            raise _refusal(column, days != best, f"can be read as more than one date; give {flags}")
     return np.asarray(best, np.float64)
 
 
@@ -182,10 +192,10 @@ def _offsets(column: "pd.Series[str]", clock: Seconds, zone: tzinfo) -> Seconds:
     skipped = naive.tz_localize(zone, np.ones(len(naive), bool), nonexistent="NaT").isna()
     if skipped.any():
         cause = f"does not exist in {zone}: the clocks went forward past it"
-        _refuse(column, np.asarray(skipped), cause)
+        raise _refusal(column, np.asarray(skipped), cause)
     aware = naive.tz_localize(zone, "NaT")
     if aware.hasnans:
         cause = f"is ambiguous in {zone}: the clocks went back and showed it twice; add its offset"
-        _refuse(column, np.asarray(aware.isna()), cause)
+        raise _refusal(column, np.asarray(aware.isna()), cause)
     universal = aware.tz_convert(None).to_numpy().astype("datetime64[s]").astype(np.int64)
     return (whole - universal).astype(np.float64)

@@ -1,30 +1,34 @@
-"""What the log says, once each, about how a model's readings are read."""
+"""Tells the log, once each, what may be wrong with the row of features that a classifier gets."""
 
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+import numpy as np
+
 from siameseduo.errors import InputError
 from siameseduo.learning.method import Floats
 from siameseduo.messages import roles
-from siameseduo.messages.course import Course
 from siameseduo.messages.quality import flags_among, is_flag
 from siameseduo.messages.readings import Reading
 from siameseduo.messages.values import RATE
 from siameseduo.settings.model import ModelSettings
 from siameseduo.signals.fields import DROPPED, EXCLUDED, NOT_INCLUDED, fields_of, why_left_out
 from siameseduo.signals.schema import Schema, Skipped
+from siameseduo.signals.totals import judge_columns
 
 log = logging.getLogger(__name__)
 
 _MOST_NEW_FIELDS, _MOST_SHOWN, _MOST_WORDS = 200, 40, 200
-_READINGS_TO_SEE_A_COUNTER = 5000
+_ROWS_TO_SEE_A_TOTAL = 256
 _READINGS_BETWEEN_LOOKS = 256
 _INIT = "`siameseduo init` writes the settings that make rows of them"
 
 
 class Notices:
+    """Finds fields that are left out of the row, words read as missing, and unrated totals."""
+
     def __init__(self, model: str, schema: Schema, settings: ModelSettings) -> None:
         self._model, self._settings, self._names = model, settings, schema.fields.names
         self._known = {*self._names, *schema.left_out, *schema.counters}
@@ -34,8 +38,12 @@ class Notices:
         self._sizes: set[int] = set()
         self._unseen = 0
         self._watched: str | None = None
-        self._course = Course(len(self._names))
-        self._not_counters = {*schema.states, *(name + RATE for name in schema.counters)}
+        self._rows: list[Floats] = []  # of that source, in the columns below
+        self._may_be_totals = [
+            place
+            for place, name in enumerate(self._names)
+            if roles.suggests_total(name) and not (name.endswith(RATE) or name in schema.states)
+        ]
 
         unasked = set(schema.left_out.values()) - {EXCLUDED, NOT_INCLUDED, DROPPED}
         left_out = [f"{name!r} ({why})" for name, why in schema.left_out.items()]
@@ -69,12 +77,8 @@ class Notices:
         if self._unseen >= _READINGS_BETWEEN_LOOKS:
             self._unseen = 0
             self.find_new_fields(readings[-1:])
-        if (
-            readings
-            and self._course.readings < _READINGS_TO_SEE_A_COUNTER
-            and self._course.may_rise
-        ):
-            self._find_counters(readings, matrix)
+        if readings and self._may_be_totals:
+            self._find_totals(readings, matrix)
 
     def find_new_fields(self, readings: Sequence[Reading]) -> None:
         for reading in readings:
@@ -101,18 +105,17 @@ class Notices:
                 log.warning("model %r takes %r in %r as missing", self._model, key[2], key[1])
             self.skipped[key] += count
 
-    def _find_counters(self, readings: Sequence[Reading], matrix: Floats) -> None:
-        """A counter with an innocent name shows only over time, here in the first source."""
+    def _find_totals(self, readings: Sequence[Reading], matrix: Floats) -> None:
+        """The checks take a total's rate themselves, but a classifier needs it in `counters`."""
         watched = self._watched = readings[0].source if self._watched is None else self._watched
         if rows := [row for row, reading in enumerate(readings) if reading.source == watched]:
-            self._course.add(matrix[rows])
-            found = {self._names[at] for at in self._course.only_rising()} - self._not_counters
-            if found:
-                self._not_counters |= found
-                self._note(
-                    f"these only count up: {_listed([*map(repr, sorted(found))])}; name running "
-                    "totals in `counters` and times in `exclude`, then reset the model"
-                )
+            self._rows += list(matrix[np.ix_(rows, self._may_be_totals)])
+            totals, _ = judge_columns(np.array(self._rows))
+            if found := [repr(self._names[self._may_be_totals[at]]) for at in totals]:
+                advice = "for the classifier, name them in `counters`, then reset the model"
+                self._note(f"these are running totals: {_listed(found)}; {advice}")
+            if totals or len(self._rows) >= _ROWS_TO_SEE_A_TOTAL:
+                self._may_be_totals, self._rows = [], []
 
     def _note(self, note: str) -> None:
         self.notes.append(note)

@@ -1,27 +1,31 @@
-"""Where in a sample's messages the source, the time, the tag, the value and the quality are."""
+"""Proposes `[input]`: the messages' format, and where their source, time and values are."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC
+from itertools import islice
 from typing import Any
 
 from siameseduo.errors import InputError
 from siameseduo.messages import roles
 from siameseduo.messages.flatten import flatten
-from siameseduo.messages.formats import series
+from siameseduo.messages.formats import DECODERS, senml, series, sparkplug
 from siameseduo.messages.formats.connect import ClockTime
 from siameseduo.messages.quality import flags_among, good_among, is_flag
 from siameseduo.messages.readings import ReadingDecoder
-from siameseduo.messages.records import Record
+from siameseduo.messages.records import Record, parse_json
 from siameseduo.messages.selectors import at
 from siameseduo.messages.values import number
+from siameseduo.settings.input import InputSettings
 from siameseduo.setup.proposing.proposal import Proposal
 from siameseduo.tables import TableOptions
 from siameseduo.times import parse_time, time_zone
 
-_MOST_ITEMS = 20_000
-_FLAGS = {
+_MOST_ITEMS, _LOOKED_AT, _MOST_MEASUREMENTS = 20_000, 200, 30
+_CLOCKS_AGREE = 600  # seconds; the nearest zone to UTC is further off
+# For each setting, the role that its flag and a table's column have.
+COLUMN_ROLES = {
     "source": "source",
     "time": "time",
     "prefix": "tag",
@@ -31,12 +35,33 @@ _FLAGS = {
 
 
 class Sample:
-    """The readings of some messages, each flat, and with its record's key as `@key`."""
+    """The readings of some messages, each flat, with Kafka's key as `@key` and time as `@time`.
 
-    def __init__(self, items: list[dict[str, Any]]) -> None:
-        self.items, counts = items, Counter(name for item in items for name in item)
+    Of wide readings it keeps only the fields that could say where or when, and a few others.
+    """
+
+    def __init__(self, items: Iterable[dict[str, Any]], named: Collection[str] = ()) -> None:
+        """The fields that are `named`, in lower case, are kept whatever they look like."""
+        self.items: list[dict[str, Any]] = []
+        self.kafka_times: list[float] = []
+        counts, kept, measurements = Counter[str](), list[str](), 0
+        for item in items:
+            self.kafka_times.append(item.pop("@time"))
+            if not item.keys() <= counts.keys():
+                flags = flags_among(tuple(item))
+                for name in (name for name in item if name not in counts):
+                    is_plain = not (
+                        name.casefold() in named
+                        or name in flags
+                        or _may_have_role(name, item[name])
+                    )
+                    measurements += is_plain
+                    kept += [name] * (not is_plain or measurements <= _MOST_MEASUREMENTS)
+            counts.update(item.keys())
+            is_wide = len(item) > len(kept)
+            self.items.append({n: item[n] for n in kept if n in item} if is_wide else item)
         self.names = list(counts)
-        self.usual = [name for name, count in counts.items() if count >= 0.9 * len(items)]
+        self.usual = [name for name in kept if counts[name] >= 0.9 * len(self.items)]
 
     def values(self, name: str) -> list[Any]:
         return [value for item in self.items if (value := item.get(name)) is not None]
@@ -56,6 +81,47 @@ class Sample:
         return 2 * sum(number(value) is not None for value in values) > len(values)
 
 
+def _may_have_role(name: str, value: Any) -> bool:
+    usual = *roles.SOURCES, *roles.TAGS, *roles.VALUES
+    if (read := number(value)) is None or roles.is_epoch(read) or is_flag(name):
+        return True
+    return bool(roles.role_of(name) or roles.likeliest([name], usual))
+
+
+def choose_format(proposal: Proposal, records: Sequence[Record]) -> None:
+    decoder = ReadingDecoder(InputSettings(registry=proposal.input_settings().registry))
+    found, causes = Counter[str](), Counter[str]()
+    for record in records[:: -(-len(records) // _LOOKED_AT)]:
+        try:
+            found[_format_of(record, decoder)] += 1
+        except InputError as error:
+            causes[str(error).replace("set input.registry.url", "give --registry URL")] += 1
+    if "format" in proposal.given.input.model_fields_set:
+        return
+    if not found:
+        raise InputError(f"no message is in a known format: {causes.most_common(1)[0][0]}")
+    [(format, count)] = found.most_common(1)
+    proposal.choose("format", format, "by the shape of the messages")
+    if count < found.total():
+        others = ", ".join(sorted(found.keys() - {format}))
+        proposal.doubts.append(f"some messages are {others}, and will be dead letters")
+
+
+def _format_of(record: Record, decoder: ReadingDecoder) -> str:
+    if sparkplug.topic_of(record):
+        return "sparkplug"
+    if (data := record.value or b"").startswith(b"\n"):  # Protobuf's first field
+        with suppress(InputError):
+            if DECODERS["otlp"](record, None)[1]:
+                return "otlp"
+    with suppress(InputError):
+        if isinstance(value := parse_json(data), dict) and "resourceMetrics" in value:
+            return "otlp-json"
+        if senml.is_pack(value) or series.is_prometheus(value):
+            return "senml" if isinstance(value, list) else "prometheus"
+    return decoder.opened(record)[0]
+
+
 def choose_layout(
     proposal: Proposal, records: Sequence[Record], options: TableOptions, topic: str
 ) -> None:
@@ -66,10 +132,12 @@ def choose_layout(
             "good_quality", list(options.good_quality), "any other makes a value missing"
         )
     format = proposal.input_settings().format
-    sample = Sample(list(_items(proposal, records)))
+    flagged = {str(getattr(options, f"{role}_column")).casefold() for role in COLUMN_ROLES.values()}
+    given = {str(getattr(proposal.given.input, setting)).casefold() for setting in COLUMN_ROLES}
+    sample = Sample(islice(_items(proposal, records), _MOST_ITEMS), flagged | given)
     if not sample.items:
         return
-    for setting, flag in _FLAGS.items():
+    for setting, flag in COLUMN_ROLES.items():
         if (name := getattr(options, f"{flag}_column")) not in (None, "none"):
             proposal.choose(setting, _field(sample, name, f"--{flag}-column"), "as given")
     if format in series.FORMATS:
@@ -89,23 +157,27 @@ def choose_layout(
 
 
 def _items(proposal: Proposal, records: Sequence[Record]) -> Iterator[dict[str, Any]]:
-    decoder, opened = ReadingDecoder(proposal.input_settings()), []
-    for record in records:
-        with suppress(InputError):
-            opened.append((record, decoder.opened(record)[1]))
-    arrays = Counter(name for _, value in opened for name in _arrays_of_readings(value))
-    for name, count in arrays.most_common(1):
-        if 2 * count > len(opened):
+    """Each reading of the messages as flat fields, the newest first."""
+    decoder = ReadingDecoder(proposal.input_settings())
+
+    def opened() -> Iterator[tuple[Record, Any]]:
+        for record in reversed(records):
+            with suppress(InputError):
+                yield record, decoder.opened(record)[1]
+
+    some = [{*_arrays_of_readings(value)} for _, value in islice(opened(), _LOOKED_AT)]
+    for name, count in Counter(n for names in some for n in sorted(names)).most_common(1):
+        if 2 * count > len(some):
             proposal.choose("readings", name, "each entry is a reading")
-    path, count = proposal.input_settings().readings, 0
-    for record, value in reversed(opened):
+    path = proposal.input_settings().readings
+    for record, value in opened():
         entries = at(value, path, take=True) if path else value
+        kafkas = {"@time": record.timestamp / 1000} | ({"@key": record.key} if record.key else {})
         for entry in entries if isinstance(entries, list) else [entries]:
-            if isinstance(entry, dict) and count < _MOST_ITEMS:
+            if isinstance(entry, dict):
                 with suppress(InputError):
                     around = flatten(value) if path and isinstance(value, dict) else {}
-                    count += 1
-                    yield around | flatten(entry) | ({"@key": record.key} if record.key else {})
+                    yield around | flatten(entry) | kafkas
 
 
 def _arrays_of_readings(value: Any, prefix: str = "") -> Iterator[str]:
@@ -169,8 +241,7 @@ def _choose_time(proposal: Proposal, sample: Sample, options: TableOptions, form
                 proposal.doubts.append(f"{others[0]!r} could be the time too; see --time-column")
             is_local = not _parse(values, None) or any(type(v) is ClockTime for v in values)
             if is_local and not (layout.timezone or layout.time_unit):
-                proposal.choose("timezone", "UTC", "the times have no zone")
-                proposal.doubts.append(f"{name!r} has no zone; if it is not UTC, give --timezone")
+                _choose_zone(proposal, sample, name)
             return
     if layout.time:
         raise InputError(f"{layout.time!r} is not an RFC 3339 time, nor an epoch of this century")
@@ -178,6 +249,21 @@ def _choose_time(proposal: Proposal, sample: Sample, options: TableOptions, form
     if options.time_column != "none":
         cause = f"{fitting[0]!r} is not RFC 3339 or an epoch" if fitting else "no field is a time"
         proposal.doubts.append(f"{cause}, so Kafka's is used; --time-column names one")
+
+
+def _choose_zone(proposal: Proposal, sample: Sample, name: str) -> None:
+    """A wrong zone would shift every label and rhythm, so UTC needs Kafka's clock to agree."""
+    pairs = list(zip(sample.items, sample.kafka_times, strict=True))[:_LOOKED_AT]
+    agreeing = 0
+    for item, kafkas in pairs:
+        with suppress(InputError):
+            agreeing += abs(parse_time(item.get(name), zone=UTC) - kafkas) < _CLOCKS_AGREE
+    if 2 * agreeing <= len(pairs):
+        raise InputError(f"{name!r} has no time zone; give --timezone, such as UTC or Europe/Oslo")
+    proposal.choose("timezone", "UTC", "the times have no zone, and agree with Kafka's as UTC")
+    proposal.doubts.append(
+        f"if {name!r} is a local time that is UTC only in winter, give --timezone"
+    )
 
 
 def _choose_tag(proposal: Proposal, sample: Sample) -> None:

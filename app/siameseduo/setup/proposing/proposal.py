@@ -5,6 +5,7 @@ from textwrap import fill
 from typing import Any, NamedTuple
 
 import tomlkit
+from tomlkit.items import AoT, Table
 
 from siameseduo.settings import Settings
 from siameseduo.settings.input import InputSettings
@@ -20,7 +21,14 @@ class Choice(NamedTuple):
 
 @dataclass
 class Proposal:
-    """What the user has set already stands."""
+    """The settings that `init` will write. What the user has set already stands.
+
+    >>> proposal = Proposal(Settings(budget=0.5))
+    >>> proposal.choose("budget", 0.1, "too late"); proposal.choose("source", "asset", "3 seen")
+    >>> print(proposal.toml("").strip())
+    [input]
+    source = "asset" # 3 seen
+    """
 
     given: Settings
     top: dict[str, Choice] = field(default_factory=dict)
@@ -33,14 +41,21 @@ class Proposal:
         if name not in (self.given.input if is_input else self.given).model_fields_set:
             (self.input if is_input else self.top)[name] = Choice(value, why)
 
+    def choose_for(self, model: str, **settings: Any) -> None:
+        """Propose settings that apply to one model alone."""
+        models = self.top["models"].value if "models" in self.top else {}
+        self.choose("models", models | {model: models.get(model, {}) | settings}, "")
+
     def input_settings(self) -> InputSettings:
         given = self.given.input
         known = {name: getattr(given, name) for name in given.model_fields_set}
         return InputSettings(**known | _values(self.input))
 
     def model_settings(self, model: str) -> ModelSettings:
-        own = {n: v for n, v in _values(self.top).items() if n in ModelSettings.model_fields}
-        return self.given.for_model(model).model_copy(update=own)
+        given, top = self.given.for_model(model), _values(self.top)
+        chosen = {name: value for name, value in top.items() if name in ModelSettings.model_fields}
+        known = {name: getattr(given, name) for name in given.model_fields_set}
+        return ModelSettings(**chosen | top.get("models", {}).get(model, {}) | known)
 
     def toml(self, start: str) -> str:
         """`start` is the text of the user's own settings."""
@@ -67,14 +82,17 @@ def _values(choices: dict[str, Choice]) -> dict[str, Any]:
 
 
 def _item(name: str, choice: Choice) -> Any:
+    """The value with its reason as a comment. A long list is wrapped."""
     item = tomlkit.item(choice.value)
+    if isinstance(item, Table | AoT):
+        return item
     if isinstance(choice.value, list) and len(name + item.as_string()) > _WIDTH - 20:
         lines = [""]
         for each in (f"{tomlkit.item(each).as_string()}, " for each in choice.value):
             lines += [""] * (len(lines[-1] + each) > _WIDTH - 4 and bool(lines[-1]))
             lines[-1] += each
         item = tomlkit.array("[\n" + "".join(f"    {line.rstrip()}\n" for line in lines) + "]")
-    return item if isinstance(choice.value, dict) else item.comment(_printable(choice.why))
+    return item.comment(_printable(choice.why))
 
 
 def _printable(text: str) -> str:
