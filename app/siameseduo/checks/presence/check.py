@@ -20,9 +20,10 @@ from siameseduo.signals.summaries import split_name
 from siameseduo.signals.table import SignalTable, SourceSignals
 
 _LAPSE_SLOTS: dict[int, Slot] = {MISSING: "missing", FROZEN: "frozen"}
+_LEVELS = {"notice": NOTICE, "warning": WARNING, "critical": WARNING}
 # A container's or a pod's series, a virtual interface, or a name with a generated id in it.
 _SHORT_LIVED = re.compile(
-    r"\b(pod|container)(_name|_id)?=|(?<![a-z])(veth|(cali|lxc|vnet|tap)[a-f]*\d)"
+    r"\b(pod|container)(_name|_id)?=|(?<![a-z])(veth|(cali|lxc|vnet)[a-f]*\d)"
     r"|(?<![0-9a-z])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{8,}(?![0-9a-z])"
 )
 _ARRIVALS = 3  # at different times, of series of one metric: then they come and go
@@ -64,10 +65,11 @@ class Presence:
         waits = float(settings.silent_after or inf), float(settings.frozen_after or 0)
         rules = self._timed(batch), *waits, settings.detect is not False
         rows = batch.slots, batch.times, batch.starts, batch.raw, batch.kinds
+        arguments: tuple[Any, ...] = *state, *rules, *rows
         changes: list[Change] = []
         row, rest = 0, -1
         while row < len(batch.slots):
-            row, reason = lapses.follow_rows(*state, *rules, *rows, row, rest)
+            row, reason = lapses.follow_rows(*arguments, begin=row, rest=rest)
             if reason == lapses.AT_REST:
                 rest, finding = self._end_rest(batch.source(row), float(batch.times[row]))
                 changes += [Change(row, "silent", finding)] if finding else []
@@ -84,7 +86,7 @@ class Presence:
         own = self._records.sources[source.slot]
         if quiet_for < (patience := self.patience(source)):
             return None, patience
-        notice, warning = self._waits(own)
+        notice, warning = (patience,) * 2 if self._settings.silent_after else silence.waits(own)
         if quiet_for < notice:
             return None, notice
         if quiet_for < warning:
@@ -110,30 +112,36 @@ class Presence:
         timed["length"], timed["readings"] = 0, 0
 
     def accept(self, source: SourceSignals, finding: Finding) -> None:
-        own = self._records.sources[source.slot]
-        if finding.type == "silent":
-            self._accept_silence(own, finding.since)
+        """A missing signal may stay away, and a frozen one stand still, until it does otherwise."""
+        for kind, timed, places in self._lapses_of(source, finding):
+            places = [place for place in places if timed["level"][place] != USUAL]
+            timed["level"][places], timed["doubt"][places] = ACCEPTED, lapses.AFTER_ACCEPTANCE
+            own = self._records.sources[source.slot]
+            own["raised"][kind], own["told"][kind], own["told_level"][kind] = 0, 0, USUAL
+
+    def resume(self, source: SourceSignals, finding: Finding) -> None:
+        """Hold a finding that this state does not know of, until its signals come or move."""
+        level = _LEVELS[finding.severity]
+        for kind, timed, places in self._lapses_of(source, finding):
+            own = self._records.sources[source.slot]
+            if own["told_level"][kind] == USUAL:
+                timed["level"][places], timed["since"][places] = level, finding.since
+                own["raised"][kind], own["told_level"][kind] = len(finding.features), level
+                own["told"][kind] = _checksum(finding.features)
+
+    def _lapses_of(
+        self, source: SourceSignals, finding: Finding
+    ) -> Iterator[tuple[int, Any, list[int]]]:
+        """If the finding is of lapses: their kind, the source's lapses, and those it names."""
         for kind, slot in _LAPSE_SLOTS.items():
             if finding.type == slot:
-                timed, places = self._signals(source)["lapses"][:, kind], source.layout.places
-                chosen = [places[name] for name in finding.features if name in places]
-                chosen = [place for place in chosen if timed["level"][place] != USUAL]
-                timed["level"][chosen], timed["doubt"][chosen] = ACCEPTED, lapses.AFTER_ACCEPTANCE
-                own["raised"][kind], own["told"][kind], own["told_level"][kind] = 0, 0, USUAL
-
-    def _accept_silence(self, own: Any, since: float) -> None:
-        if own["time"] <= since:
-            own["is_accepted"] = True
-        else:
-            silence.accept_rest(own, since)
+                known = source.layout.places
+                names = (n if n in known else split_name(n)[0] for n in finding.features)
+                places = [known[name] for name in names if name in known]
+                yield kind, self._signals(source)["lapses"][:, kind], places
 
     def _signals(self, source: SourceSignals) -> Any:
         return self._records.signals[0][self._table.span(source)]
-
-    def _waits(self, own: Any) -> tuple[float, float]:
-        if self._settings.silent_after and not own["is_accepted"]:
-            return self._settings.silent_after, self._settings.silent_after
-        return silence.waits(own)
 
     def _timed(self, batch: Batch) -> NDArray[np.bool_]:
         """By position, whether `frozen_after` is for the signal. Only the batch's are set."""
@@ -143,9 +151,7 @@ class Presence:
             source = table.sources[slot]
             key, known = ("frozen", *settings.frozen_features), source.layout.mappings
             if key not in known:
-                named = set(settings.frozen_features)
-                chosen = [not named or bool(named & {n, split_name(n)[0]}) for n in source.names]
-                known[key] = np.array(chosen, bool)
+                known[key] = _named(source.names, settings.frozen_features)
             is_timed[table.span(source)] = known[key]
         return is_timed
 
@@ -153,9 +159,7 @@ class Presence:
         """Learn a long gap. Give the level that it reached, and its finding if it has one."""
         own = self._records.sources[source.slot]
         finding, _ = self.silence(source, time - own["time"])
-        level = ACCEPTED if own["is_accepted"] else USUAL
-        if finding:
-            level = WARNING if finding.severity == "warning" else NOTICE
+        level = _LEVELS[finding.severity] if finding else USUAL
         silence.learn_rest(own, time, level)
         return level, finding
 
@@ -169,7 +173,7 @@ class Presence:
             level, before = int(raised.max(initial=USUAL)), int(own["told_level"][kind])
             places = np.flatnonzero(raised == level).tolist() if level else []
             names = tuple(sorted(source.names[place] for place in places))
-            checksum = zlib.crc32("\0".join(names).encode(errors="replace"))
+            checksum = _checksum(names)
             if level < before:
                 yield Change(row, slot, None)
             if level and (level, checksum) != (before, own["told"][kind]):
@@ -180,12 +184,22 @@ class Presence:
             own["told"][kind], own["told_level"][kind] = checksum, level
 
 
+def _checksum(names: Sequence[str]) -> int:
+    return zlib.crc32("\0".join(sorted(names)).encode(errors="replace"))
+
+
+def _named(names: Sequence[str], features: Sequence[str]) -> NDArray[np.bool_]:
+    """Which signals the features name: all, if there are none. A metric covers its series."""
+    named = {*features, *(split_name(feature)[0] for feature in features)}
+    return np.array([not named or bool(named & {n, n.partition("{")[0]}) for n in names], bool)
+
+
 def _excuse_routine(names: Sequence[str], signals: Any) -> None:
     """Make a notice of each missing signal that is of a kind which comes and goes."""
     levels = signals["lapses"]["level"][:, MISSING]
     if not (places := np.flatnonzero((levels == NOTICE) | (levels == WARNING)).tolist()):
         return
-    firsts, is_begun = signals["first"], signals["is_begun"]
+    firsts, is_begun = signals["lapses"]["first"][:, MISSING], signals["is_begun"]
     is_late = is_begun & (firsts > firsts[is_begun].min() + records.LEAST_WAIT)
     arrivals = defaultdict(set)
     for place in np.flatnonzero(is_late).tolist():
@@ -198,4 +212,4 @@ def _excuse_routine(names: Sequence[str], signals: Any) -> None:
 
 def _metric(name: str) -> str:
     """A series' name without its labels and numbers."""
-    return re.sub(r"\d+", "", split_name(name)[0])
+    return re.sub(r"\d+", "", name.partition("{")[0])

@@ -34,10 +34,11 @@ DONE, AT_REST, AT_CHANGE = range(3)
 # A lapse's `doubt`.
 SETTLED, AFTER_MUTE, ON_TRIAL, AFTER_ACCEPTANCE = 0, 1, 9, 10
 
-_HALF_LIFE = 2 * WEEK  # of a signal's longest lapse
-_MOST_COUNT = 255
+_HALF_LIFE = 4 * WEEK  # of a signal's longest lapse
+_ONE_OFF = WEEK + DAY  # with no lapse half as long; then the longest is forgotten
+_MOST_COUNT = 250
 _LEAST_VALUES, _LEAST_MOVES = 8, 48  # before a signal has habits
-_LEAST_ABSENT, _LEAST_STILL = 3, 12  # readings
+_LEAST_ABSENT, _LEAST_STILL, _LEAST_STILL_IF_REPEATING = 3, 5, 12  # readings
 _LEAST_STILL_FOR = 30 * MINUTE
 _SHORTEST_NIGHT = 4 * HOUR
 _ROUTINE_NOTICE = HOUR
@@ -78,7 +79,7 @@ def follow_rows(
             return row, AT_REST
         if gap < 0:
             _set_back(source, signals[base : base + width], source.step - gap)
-        is_break = source.is_muted or level >= WARNING
+        is_break = source.is_muted or level == WARNING
         elapsed = _take_reading(source, gap, time, level)
 
         has_changed, is_stopped = False, False
@@ -86,24 +87,28 @@ def follow_rows(
         for place in range(width):
             signal: Any = signals[base + place]
             at, role = starts[row] + place, roles[base + place]
-            if role & kinds.IGNORED or (isnan(raw[at]) and not signal.is_begun):
-                continue
             absence, stillness = signal.lapses[MISSING], signal.lapses[FROZEN]
             before = absence.level, stillness.level
             kind = found[at] & kinds.KIND
-            _take_value(signal, raw[at], kind, time, elapsed, source.is_stopped)
+            if role & kinds.IGNORED:
+                absence.level = stillness.level = USUAL
+                continue
+            if signal.is_begun:
+                _take_value(signal, raw[at], kind, time, elapsed, source.is_stopped)
+            elif kind:
+                _begin(signal, raw[at], time)
             is_judged = detect and not role & kinds.CONDITION
             if is_judged and isnan(raw[at]):
                 _judge_absence(signal, role, time)
             if frozen_after and is_timed[base + place]:
-                _time_stillness(stillness, time, frozen_after, is_break)
+                _time_stillness(signal, time, frozen_after, is_break)
             elif is_judged and stillness.readings >= _LEAST_STILL and kind:
                 _judge_stillness(signal, kind, time)
             has_changed |= before != (absence.level, stillness.level)
             missing += NOTICE <= absence.level <= WARNING
             frozen += NOTICE <= stillness.level <= WARNING
             is_off = _is_off(signal, role, time)
-            movers += stillness.count > 0
+            movers += signal.resolution > 0
             off += is_off
             is_stopped |= is_off and role & kinds.CONDITION != 0
         source.is_stopped = is_stopped or (off > 0 and 8 * off >= movers)
@@ -118,14 +123,14 @@ def _take_reading(source: Any, gap: float, time: float, rest: int) -> float:
     """Learn the gap before a reading, and give the part of it for which the source was sending."""
     elapsed = source.step
     if not source.readings:
-        source.first, source.patience = time, LEAST_WAIT
+        source.first, source.patience = time, DAY + SLIP  # one reading shows no pace
     elif gap > 0 and not source.is_muted:
         if rest < 0:
             silence.learn_gap(source, gap, time)
             elapsed = gap
         silence.learn_step(source, gap if rest != WARNING else source.step or gap, time)
     source.readings += gap != 0 or not source.readings
-    source.time, source.is_muted, source.is_accepted = time, False, False
+    source.time, source.is_muted = time, False
     return float(elapsed) if gap else 0.0
 
 
@@ -139,9 +144,18 @@ def _set_back(source: Any, signals: Any, seconds: float) -> None:
         rest.start -= seconds
     for signal in signals:
         if signal.is_begun:
-            signal.first -= seconds
             for lapse in signal.lapses:
-                lapse.since -= seconds
+                lapse.first, lapse.since = lapse.first - seconds, lapse.since - seconds
+
+
+@kernel
+def _begin(signal: Any, value: float, time: float) -> None:
+    """Take a signal's first value. If it was resumed as frozen, it stays so until it moves."""
+    absence, stillness = signal.lapses[MISSING], signal.lapses[FROZEN]
+    absence.first, absence.since, absence.level = time, time, USUAL
+    stillness.since = stillness.since if stillness.level else time
+    signal.value = signal.low = signal.high = value
+    signal.is_begun = True
 
 
 @kernel
@@ -150,11 +164,6 @@ def _take_value(
 ) -> None:
     """Go on with a signal's two lapses, or end them. NaN is a reading that lacks the signal."""
     absence, stillness = signal.lapses[MISSING], signal.lapses[FROZEN]
-    if not signal.is_begun:
-        signal.first = absence.since = stillness.since = time
-        signal.value = signal.low = signal.high = value
-        signal.is_begun = True
-        return
     signal.on_for = min(
         max(signal.on_for + (elapsed if signal.value else -elapsed / 8), 0), 3 * DAY
     )
@@ -167,12 +176,15 @@ def _take_value(
     signal.last_gap = gap
     is_next = absence.readings <= 1
     _lengthen(stillness, elapsed if is_next else gap * (absence.level == USUAL), is_stopped)
-    _end(absence, signal.first, time, is_stopped, True)
+    _end(absence, time, is_stopped, True)
     if value == signal.value:
         signal.has_repeated = True
         return
-    _end(stillness, signal.first, time, is_stopped, not signal.is_at_bound)
-    rounded = np.float32(value)
+    if not signal.resolution:  # until now, its machine may have stood with nothing to show it
+        stillness.first, stillness.length = time, 0.0
+    _end(stillness, time, is_stopped, not signal.is_at_bound)
+    move, rounded = abs(value - signal.value), np.float32(value)
+    signal.resolution = min(signal.resolution, move) if signal.resolution else move
     is_extreme = rounded <= signal.low or rounded >= signal.high
     is_known = rounded == signal.low or rounded == signal.high or value == 1 or value == 100
     signal.is_at_bound = value == 0 or (is_extreme and is_known and kind != kinds.TOTAL)
@@ -190,22 +202,33 @@ def _lengthen(lapse: Any, seconds: float, is_stopped: bool) -> None:
 
 
 @kernel
-def _end(lapse: Any, first: float, time: float, is_stopped: bool, is_telling: bool) -> None:
+def _end(lapse: Any, time: float, is_stopped: bool, is_telling: bool) -> None:
     """The signal came, or moved. Learn from the lapse, unless it was trouble."""
     if lapse.level != USUAL or lapse.doubt:
-        is_telling &= _was_a_habit(lapse, first)
+        is_telling &= _was_a_habit(lapse)
     if is_telling and lapse.length:
-        fading = max(1 - 0.69 * lapse.length / _HALF_LIFE, 0.9)
-        lapse.longest = max(lapse.longest * fading, lapse.length)
-        lapse.count = min(lapse.count + 1, _MOST_COUNT)
-        lapse.usual += (lapse.length - lapse.usual) / lapse.count
+        _learn(lapse, time - lapse.first)
     if is_stopped:
         lapse.keeps_on = min(lapse.keeps_on + lapse.usual / _STOP_MEMORY, 1.0)
     lapse.since, lapse.length, lapse.readings, lapse.level = time, 0.0, 0, USUAL
 
 
 @kernel
-def _was_a_habit(lapse: Any, first: float) -> bool:
+def _learn(lapse: Any, age: float) -> None:
+    lapse.count = min(lapse.count + 1, _MOST_COUNT)
+    lapse.usual += (lapse.length - lapse.usual) / lapse.count
+    if 2 * lapse.length >= lapse.longest:
+        lapse.longest_at, lapse.runner_up = age, 0.0
+    elif age - lapse.longest_at > _ONE_OFF and lapse.runner_up:
+        lapse.longest, lapse.longest_at, lapse.runner_up = lapse.runner_up, age, 0.0
+    else:
+        lapse.runner_up = max(lapse.runner_up, lapse.length)
+    fading = max(1 - 0.69 * lapse.length / _HALF_LIFE, 0.9)
+    lapse.longest = max(lapse.longest * fading, lapse.length)
+
+
+@kernel
+def _was_a_habit(lapse: Any) -> bool:
     """Whether to learn from a lapse that was raised, or that followed a mute or an acceptance."""
     if lapse.doubt:
         # Once accepted, a signal is on trial until it has kept to its habits for a while.
@@ -214,13 +237,20 @@ def _was_a_habit(lapse: Any, first: float) -> bool:
         lapse.doubt = ON_TRIAL if is_on_trial and is_long else lapse.doubt - 1
         if is_on_trial or lapse.level != WARNING:
             return bool(is_on_trial)
-    began, earlier = max(lapse.since - first, 1.0), lapse.raised_at
-    lapse.raised_at = began
+    is_long = lapse.length >= _SHORTEST_NIGHT
     if lapse.level == NOTICE:
-        return bool(earlier or lapse.length >= _SHORTEST_NIGHT)
-    apart = began - earlier
-    is_due = abs(apart - DAY) <= SLIP or abs(apart - WEEK) <= SLIP
-    return bool(earlier and is_due and lapse.length >= _SHORTEST_NIGHT)
+        is_habit = is_long or lapse.raised_at > 0
+    else:
+        is_habit = is_long and _recurs(lapse)
+    lapse.raised_at = max(lapse.since - lapse.first, 1.0)
+    return bool(is_habit)
+
+
+@kernel
+def _recurs(lapse: Any) -> bool:
+    """Whether it began a day or a week after the latest one that was raised."""
+    apart = lapse.since - lapse.first - lapse.raised_at
+    return bool(lapse.raised_at and min(abs(apart - DAY), abs(apart - WEEK)) <= SLIP)
 
 
 @kernel
@@ -233,26 +263,38 @@ def _judge_absence(signal: Any, role: int, time: float) -> None:
         if lapse.length > wait + _ROUTINE_NOTICE:
             lapse.level, lapse.doubt = ACCEPTED, AFTER_ACCEPTANCE
         return
-    is_sent_on_change = not signal.has_repeated and (signal.beat < 0.6 or role & kinds.IS_STATE)
+    has_few_levels = role & kinds.IS_STATE or signal.high - signal.low < 20 * signal.resolution
+    is_sent_on_change = not signal.has_repeated and (signal.beat < 0.6 or has_few_levels)
     if is_sent_on_change and (lapse.count < _MOST_COUNT or lapse.length < max(MARGIN * wait, DAY)):
         return
-    _raise(lapse, signal.first, time)
+    _raise(lapse, time, False)
 
 
 @kernel
 def _judge_stillness(signal: Any, kind: int, time: float) -> None:
-    lapse = signal.lapses[FROZEN]
+    absence, lapse = signal.lapses[MISSING], signal.lapses[FROZEN]
     if kind == kinds.STATE or signal.is_at_bound or lapse.count < _LEAST_MOVES:
         return
-    always_moved = lapse.usual <= max(3.5 * signal.lapses[MISSING].usual, 10 * MINUTE)
-    if always_moved and lapse.length > max(MARGIN * lapse.longest, _LEAST_STILL_FOR):
-        _raise(lapse, signal.first, time)
+    always_moved = lapse.usual <= max(3.5 * absence.usual, 10 * MINUTE)
+    wait = max(MARGIN * lapse.longest, _LEAST_STILL_FOR)
+    if not always_moved or lapse.length <= wait:
+        return
+    if lapse.readings < _LEAST_STILL_IF_REPEATING and lapse.longest > absence.longest:
+        return
+    # A coarse signal stands still whenever things are calm: by its floor, on a day not yet seen,
+    # or at the same time as before.
+    is_coarse = lapse.longest > max(2.5 * absence.usual, absence.longest) and kind != kinds.TOTAL
+    is_low = signal.value - signal.low < 2.5 * signal.resolution
+    is_young = lapse.since < lapse.first + WEEK
+    is_calm = is_coarse and (is_low or is_young or _recurs(lapse))
+    _raise(lapse, time, is_calm and lapse.length < max(MARGIN * wait, DAY))
 
 
 @kernel
-def _time_stillness(lapse: Any, time: float, wait: float, is_break: bool) -> None:
+def _time_stillness(signal: Any, time: float, wait: float, is_break: bool) -> None:
     """By `frozen_after`: a signal that once moved has not. A mute or outage restarts it."""
-    if lapse.level == USUAL and lapse.count:
+    lapse = signal.lapses[FROZEN]
+    if lapse.level == USUAL and signal.resolution:
         if is_break:
             lapse.since = time
         if time - lapse.since >= wait:
@@ -260,12 +302,12 @@ def _time_stillness(lapse: Any, time: float, wait: float, is_break: bool) -> Non
 
 
 @kernel
-def _raise(lapse: Any, first: float, time: float) -> None:
-    """As a notice, for as long as it could be the signal's first night or weekend."""
+def _raise(lapse: Any, time: float, is_in_doubt: bool) -> None:
+    """As a notice, while it is in doubt or could be the signal's first night or weekend."""
     if lapse.level < WARNING and lapse.doubt <= AFTER_MUTE:
         is_nightly = lapse.longest >= _SHORTEST_NIGHT
-        is_early = time < silence.first_rest_ends(first, lapse.since, is_nightly)
-        lapse.level = NOTICE if is_early else WARNING
+        is_early = time < silence.first_rest_ends(lapse.first, lapse.since, is_nightly)
+        lapse.level = NOTICE if is_early or is_in_doubt else WARNING
 
 
 @kernel

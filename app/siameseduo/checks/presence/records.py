@@ -9,7 +9,8 @@ WEEK = 7 * DAY
 
 MARGIN = 3.2  # times the longest usual gap; so two messages in a row may be lost
 LEAST_WAIT = 5 * MINUTE  # time enough for a restart
-SLIP = 75 * MINUTE  # by which a schedule may move, as it does for daylight saving
+SLIP = 90 * MINUTE  # by which a schedule may move, as it does for daylight saving
+READINGS_FOR_A_PACE = 4
 MEMORY = 4 * WEEK + DAY
 
 # How a rest or a lapse was judged.
@@ -26,6 +27,8 @@ SOURCE = np.dtype(
         ("time", "<f8"),  # and of its latest
         ("readings", "<i8"),
         ("step", "<f8"),  # the geometric mean of its recent gaps
+        ("last_gap", "<f8"),
+        ("beat", "<f8"),  # the share of its recent gaps that were like the one before
         ("patience", "<f8"),  # the longest gap that is usual at any time of day
         ("allowance", "<f8"),  # the same, going by `rests` alone
         ("allowance_until", "<f8"),
@@ -36,7 +39,6 @@ SOURCE = np.dtype(
         ("told_level", "u1", 2),
         ("is_stopped", "?"),  # the machine, though it goes on sending
         ("is_muted", "?"),  # since its latest reading
-        ("is_accepted", "?"),  # its present silence
     ],
     align=True,
 )
@@ -45,11 +47,14 @@ SOURCE = np.dtype(
 # the source sent nothing, and the time for which a stopped machine explains the lapse.
 LAPSE = np.dtype(
     [
+        ("first", "<f8"),  # when the signal first came, or first moved; its age counts from here
         ("since", "<f8"),
         ("length", "<f4"),
         ("usual", "<f4"),  # the mean of recent lengths
         ("longest", "<f4"),  # of those that were usual; it fades
-        ("raised_at", "<f4"),  # when the latest that was raised began, from the signal's `first`
+        ("longest_at", "<f4"),  # the signal's age at the latest that was half as long or more
+        ("runner_up", "<f4"),  # the longest since then
+        ("raised_at", "<f4"),  # the signal's age when the latest that was raised began
         ("keeps_on", "<f4"),  # the share of its usual pace that it keeps while the machine stands
         ("readings", "<u2"),  # in this lapse
         ("count", "u1"),  # of lapses that were learned
@@ -62,10 +67,10 @@ LAPSE = np.dtype(
 SIGNAL = np.dtype(
     [
         ("lapses", LAPSE, 2),
-        ("first", "<f8"),  # the time of its first value
         ("value", "<f8"),  # its latest
         ("low", "<f4"),
         ("high", "<f4"),
+        ("resolution", "<f4"),  # its smallest move, or 0 if it has never moved
         ("beat", "<f4"),  # the share of its recent values that came when they were due
         ("last_gap", "<f4"),
         ("on_for", "<f4"),  # seconds, less a share of those that it spent at 0
