@@ -54,6 +54,8 @@ for package in (siameseduo, siameseduo_replay):
     [
         ("evaluate sea-abrupt --engine torch", "torch"),
         ("evaluate sea-abrupt --method river.naive_bayes:GaussianNB", "river"),
+        ("evaluate sea-abrupt --report sea.html", "plots"),
+        ("reproduce --quick", "papers"),
     ],
 )
 def test_a_missing_extra_is_named_in_one_line(arguments, extra, tmp_path):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 
 from siameseduo.errors import InputError
 
@@ -31,3 +32,10 @@ def explaining_missing_extras() -> Iterator[None]:
             f" siameseduo-stream[{extra}]. In a clone, run `pip install '.[{extra}]'`,"
             f" or start with `./run --extra {extra}`"
         ) from error
+
+
+def require(extra: str) -> None:
+    """Fail now for want of an extra, and not at the end of a long run that then needs it."""
+    with explaining_missing_extras():
+        for module in (module for module, its_extra in EXTRAS.items() if its_extra == extra):
+            import_module(module)

@@ -1,7 +1,6 @@
 import pytest
 
-from siameseduo.messages.causes import by_cause
-from siameseduo.messages.records import Record
+from siameseduo.messages.records import Record, by_cause
 
 RECORD = Record("readings", 0, 0, 0, None, b"")
 

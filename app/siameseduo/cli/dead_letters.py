@@ -37,8 +37,7 @@ def list_letters(
     """Count the dead letters that wait, by cause, and show the last few."""
     from siameseduo.kafka.cluster.clients import connect
     from siameseduo.kafka.cluster.resending import waiting_letters
-    from siameseduo.messages.causes import by_cause
-    from siameseduo.messages.records import origin
+    from siameseduo.messages.records import by_cause, origin
 
     connect(settings)
     last: deque[Letter] = deque(maxlen=limit)
@@ -77,7 +76,7 @@ def resend(
     from siameseduo.kafka.cluster import resending
     from siameseduo.kafka.cluster.clients import connect
     from siameseduo.kafka.state.stored import stored_schemas
-    from siameseduo.messages.causes import by_cause
+    from siameseduo.messages.records import by_cause
 
     checker = resending.Checker(settings, stored_schemas(connect(settings), settings))
     chosen: set[tuple[int, int]] = set()

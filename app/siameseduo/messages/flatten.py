@@ -15,7 +15,8 @@ _WIDE = 16  # fields
 
 
 def flatten(value: Mapping[str, Any]) -> dict[str, Any]:
-    """
+    """Turn nested objects and arrays into fields with dotted names.
+
     >>> flatten({"motor": {"rpm": 1200}, "axes": [0.1, 0.2]})
     {'motor.rpm': 1200, 'axes.0': 0.1, 'axes.1': 0.2}
     """

@@ -1,8 +1,8 @@
-"""A Kafka record, whichever client fetched it, and the readings that come of it."""
+"""Kafka records, the readings that come of them, and the causes for refusing one."""
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import orjson
@@ -13,6 +13,12 @@ from siameseduo.limits import MESSAGE_BYTES
 
 # Strings are matched first, so that what is inside them is left alone.
 _NOT_FINITE = re.compile(rb'("(?>(?:[^"\\]++|\\.)*)"?)|-?(?:NaN|nan|Infinity|inf)', re.DOTALL)
+_QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
+# What someone has to mend stays: a feature, a class or a field. Ids, values and numbers go.
+_PARTICULARS = re.compile(
+    rf"((?:feature|class|has no|such as|nearest is) {_QUOTED})"
+    rf"|(?<=not a number): .*|(?<!\w){_QUOTED}|\d+"
+)
 
 
 class Record(Struct, gc=False):
@@ -78,3 +84,18 @@ def json_object(value: bytes | None) -> dict[str, Any]:
     if type(message) is not dict:
         raise InputError("the message is not a JSON object")
     return message
+
+
+def by_cause(refusals: Iterable[Refusal]) -> list[dict[str, Any]]:
+    """Count refusals by their cause, the commonest first.
+
+    Causes that differ only in an id, a value or a position count as one, shown by the first.
+    """
+    groups: dict[str, dict[str, Any]] = {}
+    for record, cause in refusals:
+        first = {"cause": cause, "count": 0, "first": origin(record)}
+        group = groups.setdefault(_PARTICULARS.sub(r"\1", cause), first)
+        group["count"] += 1
+        if cause != group["cause"]:
+            group["varies"] = True
+    return sorted(groups.values(), key=lambda group: -group["count"])

@@ -8,9 +8,8 @@ import numpy as np
 
 from siameseduo.checks.classifier.reader import FeatureReader, rows_of
 from siameseduo.learning.method import Floats
-from siameseduo.messages.causes import by_cause
 from siameseduo.messages.readings import Reading, ReadingDecoder
-from siameseduo.messages.records import Record, Refusal
+from siameseduo.messages.records import Record, Refusal, by_cause
 from siameseduo.messages.values import missing_note
 from siameseduo.settings.model import ModelSettings
 from siameseduo.signals.schema import Schema, Skipped

@@ -97,6 +97,7 @@ def _opened(path: Path) -> Iterator[IO[bytes]]:
 
 
 def read_grid(path: Path, options: TableOptions) -> Grid:
+    """Read a file of any known format into columns of text."""
     with _opened(path) as file:
         match format_of(path):
             case ".parquet" | ".pq":

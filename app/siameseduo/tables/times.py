@@ -71,7 +71,7 @@ def is_date(column: "pd.Series[str]") -> bool:
 
 
 def has_clock(column: "pd.Series[str]") -> bool:
-    """Midnight does not count, since a workbook gives that with every date."""
+    """Whether a column has times of day. Midnight is none: a workbook adds it to each date."""
     return bool(column.str.removesuffix(" 00:00:00").str.contains(":", na=False).any())
 
 

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from siameseduo.cli import flags
 from siameseduo.errors import InputError
+from siameseduo.extras import require
 from siameseduo_replay.commands.flags import DataDir
 
 
@@ -33,6 +34,7 @@ def reproduce(
     json: flags.Json = False,
 ) -> None:
     """Run both papers' experiments and write a report. Runs already made are kept."""
+    require("papers")
     from siameseduo_replay.reports.terminal import notices, print_json, results
     from siameseduo_replay.reproduce.plan import EXPERIMENTS, METHODS, planned
     from siameseduo_replay.reproduce.report import write_report

@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from siameseduo.errors import InputError
+from siameseduo.extras import require
 from siameseduo.names import class_name
 from siameseduo.settings.model import ModelSettings
 from siameseduo.tables import TableOptions
@@ -40,6 +41,8 @@ class StreamEvaluation:
     ) -> None:
         check_writable(output.predictions, Path(name), flags.starters)
         check_writable(output.report, Path(name), flags.starters, output.predictions)
+        if output.report:
+            require("plots")
         if flags.starters and flags.starters_per_class is not None:
             raise InputError("give --starters or --starters-per-class, not both")
         self._flags, self._output, self._delay = (

@@ -9,7 +9,7 @@ from siameseduo.console.api import replies
 from siameseduo.kafka.cluster.clients import as_broker_error, consumer, unread_spans
 from siameseduo.kafka.cluster.resending import read_letters, waiting_spans
 from siameseduo.kafka.cluster.topics import readings_topics
-from siameseduo.messages.causes import by_cause
+from siameseduo.messages.records import by_cause
 from siameseduo.settings import Settings
 
 _TIMEOUT = 5.0
