@@ -31,7 +31,7 @@ _MODULES = (
     "dead_letters",
 )
 _SECTIONS = {
-    "Get started": ("demo", "init", "inspect", "backtest", "check", "worker"),
+    "Get started": ("demo", "backtest", "init", "inspect", "check", "worker"),
     "On call": ("events", "sources", "report", "notify"),
     "Look after a deployment": ("model", "teach", "dead-letters", "topics"),
     "Try methods, and repeat the papers": ("evaluate", "compare", "replay", "reproduce"),

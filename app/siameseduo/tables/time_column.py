@@ -30,7 +30,7 @@ class FoundTimes(NamedTuple):
 
 
 def read_times(columns: Columns) -> FoundTimes:
-    """Find and read the times. An error is returned, not raised, if nothing says they matter."""
+    """Take the column that a flag names, or else the first that looks like times and reads so."""
     options, failure = columns.options, None
     if options.time_column is not None:
         named = [] if (index := columns.named("time")) is None else [index]
