@@ -1,9 +1,12 @@
 """Finds the items of a batch that make some work fail, so that the others are still done."""
 
+import logging
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from siameseduo.errors import BrokerError, UnavailableError
+
+log = logging.getLogger(__name__)
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -31,3 +34,9 @@ def isolate(
     results, failures = isolate(work, items[:half])
     later_results, later_failures = isolate(work, items[half:])
     return results + later_results, failures + later_failures
+
+
+def unforeseen(error: Exception) -> str:
+    """Log an item's failure with its traceback, and give the cause for the item's dead letter."""
+    log.error("a message caused %r", error, exc_info=error)
+    return f"it caused {error!r}"

@@ -97,7 +97,7 @@ class Deployment:
         self.config = self.folder / f"{self.name}.toml"
         self.workers = []
         self.configure(toml)
-        self._producer = clients.producer(self.settings)
+        self.producer = clients.producer(self.settings)
 
     def configure(self, toml):
         self.config.write_text(f'broker = "{self.broker}"\nname = "{self.name}"\n{toml}')
@@ -147,8 +147,8 @@ class Deployment:
     def send_pairs(self, topic, pairs, **options):
         for key, message in pairs:
             value = message if isinstance(message, bytes | None) else json.dumps(message).encode()
-            self._producer.produce(getattr(self.topics, topic, topic), value, key, **options)
-        assert self._producer.flush(60) == 0
+            self.producer.produce(getattr(self.topics, topic, topic), value, key, **options)
+        assert self.producer.flush(60) == 0
 
     def records(self, topic):
         return list(clients.read_topic(self.settings, getattr(self.topics, topic, topic)))

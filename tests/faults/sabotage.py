@@ -45,9 +45,9 @@ def count_again():
 
 
 def remove_fencing():
-    @around(lease, "producer")
-    def _(producer, settings, options):
-        return producer(settings, options | {"transactional.id": uuid.uuid4().hex})
+    @around(lease, "fencing_producer")
+    def _(producer, settings, job):
+        return producer(settings, uuid.uuid4().hex)
 
 
 def skip_stored_state():

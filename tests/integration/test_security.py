@@ -130,7 +130,7 @@ def test_the_documented_rights_are_enough_and_no_secret_is_logged(cluster, tmp_p
         eventually(lambda: {finding.level for finding in findings(settings)} == {"ok"})
         ways = ("TLS", "mutual", "SCRAM-SHA-512", "OAUTHBEARER")
         workers = [start_worker(cluster, deployment, way) for way in ways]
-        eventually(lambda: all("assigned 3 partitions" in w.log for w in workers if w.url))
+        eventually(lambda: all("assigned 4 partitions" in w.log for w in workers if w.url))
 
         for partition in range(4):  # so that every worker reads, learns and writes
             labels = [one for model in "acdf" for one in starters(4, model=model)]

@@ -56,7 +56,7 @@ def test_tuning_that_the_cluster_refuses_is_left_out_with_a_warning(deployment, 
     assert trouble(settings, "failed") == []
     assert topics.state not in admin.list_topics(timeout=30).topics
 
-    assert len(create_topics(admin, settings, said.append)) == 9
+    assert len(create_topics(admin, settings, said.append)) == 10
     assert said == foreseen
     assert [text.partition(",")[0] for text in said] == [
         f"topic {topics.journal} goes without segment.bytes=1",

@@ -1,63 +1,74 @@
-"""The order of a commit, with stand-ins for Faust and the outbox."""
+"""What the score and label agents count as done, on real Kafka."""
 
 import asyncio
-from unittest.mock import AsyncMock, MagicMock
+from contextlib import closing
 
 import pytest
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType
 
 from siameseduo.errors import BrokerError
-from siameseduo.messages.records import Record
-from siameseduo.settings import load_settings
-from siameseduo.worker.agents.isolation import isolating_failures
+from siameseduo.isolation import isolate
+from siameseduo.kafka.cluster import clients
+from siameseduo.kafka.state import journal
+from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.worker.agents.label import LabelAgent
-from siameseduo.worker.agents.runner import Agents
 from siameseduo.worker.faust_internals import Fetched
-
-READINGS, LABELS = ("siameseduo.readings", 0), ("siameseduo.labels", 0)
-LABEL = b'{"label": "hot", "features": {"temp": 1}}'
-RECORDS = [Record(*LABELS, offset, 0, None, LABEL) for offset in range(9)]
-
-
-def test_offsets_are_committed_only_once_the_output_and_the_sources_are_acknowledged():
-    app, context, scorer = MagicMock(commit_offsets=AsyncMock()), MagicMock(), MagicMock()
-    context.settings, scorer.feed.handled = load_settings(), {READINGS: 9}
-    scorer.models.needs_order, scorer.models.checkpoint.return_value = False, 0
-    context.outbox.acknowledged = AsyncMock(side_effect=[False, True, False, True, True])
-    agents = Agents(app, context, scorer, MagicMock(handled={}), homes=4)
-    assert [bool(asyncio.run(agents.commit())) for _ in range(3)] == [False, False, True]
-    app.commit_offsets.assert_called_once_with({READINGS: 9})
+from siameseduo.worker.health.metrics import Metrics
+from siameseduo.worker.outbox import Outbox
+from tests.brokers.deployment import eventually
 
 
-def test_a_record_that_causes_an_unforeseen_error_is_the_only_dead_letter():
-    handled, outbox = [], MagicMock()
+def refuse_writes(deployment, role):
+    admin, size = clients.connect(deployment.settings), "max.message.bytes"
+    entry = ConfigEntry(size, "1", incremental_operation=AlterConfigOpType.SET)
+    name = getattr(deployment.topics, role)
+    topic = ConfigResource(ResourceType.TOPIC, name, incremental_configs=[entry])
+    admin.incremental_alter_configs([topic])[topic].result()
+    eventually(lambda: admin.describe_configs([topic])[topic].result()[size].value == "1")
 
-    async def handle(records):
-        if RECORDS[6] in records:
-            raise RecursionError
-        handled.extend(record.offset for record in records)
 
-    asyncio.run(isolating_failures(handle, RECORDS, "score", outbox))
-    assert handled == [0, 1, 2, 3, 4, 5, 7, 8]
-    outbox.dead_letter.assert_called_once_with(RECORDS[6], "it caused RecursionError()", "score")
+def unread_readings(deployment):
+    with closing(clients.consumer(deployment.settings)) as group:
+        return sum(map(len, clients.unread_spans(group, deployment.topics.readings).values()))
+
+
+@pytest.mark.parametrize("refusing", ["predictions", "repartition"])
+def test_no_offset_is_committed_until_the_broker_has_what_came_of_it(deployment, refusing):
+    def send(key):
+        deployment.send("readings", [{"source": "pump", "heat": n} for n in range(5)], key)
+
+    deployment.configure("silent_after = 600\npartitions = 1\nstall_timeout = 10").create_topics()
+    worker = deployment.start_worker()
+    send("pump")
+    eventually(lambda: unread_readings(deployment) == 0)
+    refuse_writes(deployment, refusing)
+    send(None if refusing == "repartition" else "pump")
+    assert worker.process.wait(90) != 0
+    assert unread_readings(deployment) == 5
+
+
+def test_labels_count_as_handled_one_by_one_until_a_rebalance(deployment):
+    class Interrupting(Outbox):
+        def journal(self, *entry):
+            handled_by_then.append(dict(agent.handled))
+            if len(handled_by_then) == 3:
+                agent.interrupt()
+            return super().journal(*entry)
+
+    settings, handled_by_then = deployment.create_topics().settings, []
+    deployment.send("labels", [{"label": "hot", "features": {"temp": 1}}] * 9, partition=0)
+    outbox, place = Interrupting(settings, 1, Metrics()), (deployment.topics.labels, 0)
+    agent = LabelAgent(settings, clients.connect(settings), StateFollower(settings), outbox)
+
+    asyncio.run(agent.handle(Fetched({place: deployment.records("labels")})))
+    assert (handled_by_then, agent.handled) == ([{}, {place: 1}, {place: 2}], {})
+    assert asyncio.run(outbox.acknowledged(60))
+    assert [journal.read_entry(r).record.offset for r in deployment.records("journal")] == [0, 1, 2]
 
 
 def test_a_refusal_by_the_broker_is_no_records_fault():
-    outbox, refusing = MagicMock(), AsyncMock(side_effect=BrokerError("not allowed"))
+    def refused(items):
+        raise BrokerError("not allowed")
+
     with pytest.raises(BrokerError):
-        asyncio.run(isolating_failures(refusing, RECORDS, "score", outbox))
-    outbox.dead_letter.assert_not_called()
-
-
-def test_labels_count_as_handled_one_by_one_until_a_rebalance():
-    outbox, handled_by_then = MagicMock(), []
-    agent = LabelAgent(load_settings(), MagicMock(), MagicMock(), outbox)
-
-    def journal(*entry):
-        handled_by_then.append(dict(agent.handled))
-        if len(handled_by_then) == 3:
-            agent.interrupt()
-        return True
-
-    outbox.journal = journal
-    asyncio.run(agent.handle(Fetched({LABELS: RECORDS})))
-    assert (handled_by_then, agent.handled) == ([{}, {LABELS: 1}, {LABELS: 2}], {})
+        isolate(refused, range(9))

@@ -56,7 +56,8 @@ def test_fetches_wait_rewind_and_resume_only_where_the_worker_committed(deployme
     async def first():
         wanted = {readings}
         async with started(deployment.settings, wanted.__contains__) as (app, values):
-            assert app.assigned() == {readings, labels, (deployment.topics.journal, 0)}
+            own = {(deployment.topics.journal, 0), (deployment.topics.repartition, 0)}
+            assert app.assigned() == {readings, labels, *own}
             await until(lambda: values == [b"0", b"1", b"2"])
             assert (await app.offset_spans())[readings] == range(3)
             assert app.seconds_since_fetch() < 60
@@ -103,7 +104,7 @@ def test_a_pattern_never_takes_in_the_workers_own_output(deployment, pattern):
     async def scenario():
         async with started(deployment.settings) as (app, _):
             topics = {topic.rpartition(".")[2] for topic, _ in app.assigned()}
-            assert topics == {"readings", "labels", "journal"}
+            assert topics == {"readings", "labels", "journal", "repartition"}
 
     run(scenario())
 

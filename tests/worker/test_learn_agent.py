@@ -9,6 +9,7 @@ from confluent_kafka import KafkaError, KafkaException
 from msgspec import structs
 
 from siameseduo.kafka.cluster.clients import connect
+from siameseduo.kafka.cluster.topics import Trimmer
 from siameseduo.learning.papers.method import PaperTrainer
 from siameseduo.settings import load_settings
 from siameseduo.worker.agents import learn as module
@@ -184,6 +185,6 @@ def test_the_journal_is_trimmed_up_to_the_committed_position(deployment):
     deployment.create_topics().send("journal", [b"0", b"1", b"2"], partition=1)
     shared = MagicMock(settings=deployment.settings, admin=connect(deployment.settings))
     owner = LearnAgent(1, shared, lambda: True)
-    owner._trim(2)
+    Trimmer(shared.admin).trim({(deployment.topics.journal, 1): 2})
     eventually(lambda: [record.value for record in deployment.records("journal")] == [b"2"])
     assert [owner._resume_at(position) for position in (0, 2, 3, 99)] == [2, 2, 3, 2]

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from siameseduo.errors import InputError, UnavailableError
+from siameseduo.messages.formats import open_key
 from siameseduo.messages.records import Features, Reading, Record, Refusal, Shortcut
+from siameseduo.messages.selectors import key_text
 from siameseduo.messages.shortcuts import shortcut_for
 from siameseduo.messages.topic_reader import TopicReader
 from siameseduo.settings.input import InputSettings
@@ -68,6 +70,11 @@ class ReadingDecoder:
     def opened(self, record: Record) -> tuple[str, Any]:
         """Give a record's format, and the decoded value that paths are looked up in."""
         return self._reader(record.topic)[0].open(record)
+
+    def key_text(self, record: Record) -> Any:
+        """The key as it would name a source, without any envelope or registry framing."""
+        format = "connect" if (record.key or b"").startswith(b"{") else "registry"
+        return key_text(open_key(record, format, self._registry))
 
     def _reader(self, topic: str) -> tuple[TopicReader, Shortcut | None]:
         if topic not in self._readers:

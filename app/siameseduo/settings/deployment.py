@@ -30,6 +30,7 @@ class Topics(BaseModel):
     labels: TopicName
     events: TopicName
     dead_letters: TopicName
+    repartition: TopicName
     journal: TopicName
     state: TopicName
     examples: TopicName

@@ -18,6 +18,7 @@ import aiokafka
 import faust
 from aiokafka.consumer import fetcher, subscription_state
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
+from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
 from aiokafka.errors import IllegalStateError, InconsistentGroupProtocolError, KafkaError
 from aiokafka.record import default_records, memory_records
 from faust.app.base import BootStrategy
@@ -26,9 +27,9 @@ from faust.transport.drivers import aiokafka as driver
 
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.cluster.topics import is_readings_topic
+from siameseduo.kafka.state.layout import ASSIGNOR
 from siameseduo.messages.records import Record
 from siameseduo.settings import Settings
-from siameseduo.storage.packing import FORMAT
 
 Partition = tuple[str, int]
 Fetch = Mapping[Partition, Sequence[Record]]
@@ -140,9 +141,25 @@ subscription_state.TopicPartitionState = _PartitionState
 
 
 class _Assignor(RoundRobinPartitionAssignor):  # type: ignore[misc]
-    """A group admits only members that know its assignor, so none of another format joins."""
+    """Partitions with the same number go to the same worker, whatever their topics.
 
-    name = f"siameseduo-{FORMAT}"
+    So a source that is keyed alike on several topics is on one worker. A group admits only members
+    that know its assignor, so none of another stored format can join.
+    """
+
+    name = ASSIGNOR
+
+    @classmethod
+    def assign(cls, cluster: Any, members: Mapping[str, Any]) -> dict[str, Any]:
+        shares: dict[str, dict[str, list[int]]] = {member: {} for member in members}
+        for topic in {topic for metadata in members.values() for topic in metadata.subscription}:
+            readers = sorted(m for m, metadata in members.items() if topic in metadata.subscription)
+            for number in sorted(cluster.partitions_for_topic(topic) or ()):
+                shares[readers[number % len(readers)]].setdefault(topic, []).append(number)
+        return {
+            member: ConsumerProtocolMemberAssignment(cls.version, sorted(share.items()), b"")
+            for member, share in shares.items()
+        }
 
 
 class _Thread(driver.AIOKafkaConsumerThread):
@@ -195,7 +212,8 @@ class _Thread(driver.AIOKafkaConsumerThread):
 
     async def subscribe(self, topics: Any) -> None:
         settings, consumer = self.app.deployment, self._ensure_consumer()
-        own, listener = [settings.topics.labels, settings.topics.journal], self._rebalance_listener
+        own = [settings.topics.labels, settings.topics.journal, settings.topics.repartition]
+        listener = self._rebalance_listener
 
         async def subscribe() -> None:
             if not settings.input.pattern:

@@ -13,6 +13,7 @@ from confluent_kafka import KafkaError, KafkaException, Message
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.cluster.clients import as_broker_error, producer
 from siameseduo.kafka.cluster.dead_letters import Headers, dead_letter
+from siameseduo.kafka.cluster.repartition import original_of
 from siameseduo.kafka.state import journal
 from siameseduo.kafka.state.chunks import chunks
 from siameseduo.messages.outputs import Query
@@ -89,6 +90,8 @@ class Outbox:
         log.warning("query %r of model %r does not fit a Kafka record", query.id, query.model)
 
     def dead_letter(self, record: Record, cause: str, stage: str) -> None:
+        if record.topic == self.topics.repartition:
+            record = original_of(record)
         letter = dead_letter(record, cause, stage)
         self.send(self.topics.dead_letters, letter.value, letter.key, headers=letter.headers)
         self._metrics.dead_letters.labels(stage).inc()

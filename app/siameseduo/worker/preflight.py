@@ -1,6 +1,7 @@
 """What an operator should know before a start: connection, rights, topics and their settings."""
 
 import time
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,14 +10,18 @@ from typing import Literal
 from confluent_kafka import KafkaError, KafkaException, TopicCollection, TopicPartition
 from confluent_kafka.admin import AdminClient
 
-from siameseduo.errors import BrokerError, InputError
+from siameseduo.errors import BrokerError, InputError, UnavailableError
 from siameseduo.kafka.cluster.clients import cause_of, connect, consumer, is_embedded, producer
+from siameseduo.kafka.cluster.repartition import Placement
 from siameseduo.kafka.cluster.topics import (
+    INTERNAL,
     plan_topics,
+    readings_partitions,
     readings_topics,
     topic_names,
     topic_problems,
 )
+from siameseduo.kafka.readings.newest import newest_records
 from siameseduo.kafka.state.chunks import LOST, read_state
 from siameseduo.kafka.state.heartbeats import is_summarised, running_workers, why_blind
 from siameseduo.model.parts import WEIGHTS
@@ -26,13 +31,14 @@ from siameseduo.settings import Settings
 from siameseduo.worker.startup import check_methods
 
 _TIMEOUT = 10
+_SAMPLE = 1000  # records
 _NO_COORDINATOR_YET = (
     KafkaError.NOT_COORDINATOR,
     KafkaError.COORDINATOR_NOT_AVAILABLE,
     KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
 )
 _READ, _WRITE = {"READ"}, {"WRITE"}
-_RIGHTS = {"labels": _READ} | dict.fromkeys(("journal", "state", "examples"), _READ | _WRITE)
+_RIGHTS = {"labels": _READ} | dict.fromkeys(("repartition", *INTERNAL), _READ | _WRITE)
 
 
 @dataclass(frozen=True)
@@ -63,9 +69,29 @@ def findings(settings: Settings) -> list[CheckResult]:
     if not is_embedded(admin):
         found += [*_topic_rights(admin, settings, set(existing)), *_other_rights(admin, settings)]
         found += _route_rights(admin, settings, set(existing))
+    if all(each.level != "failed" for each in found):
+        found += _keys(admin, settings)
     if settings.topics.state in existing and all(each.level != "failed" for each in found):
         found += _blind_models(settings)
     return found
+
+
+def _keys(admin: AdminClient, settings: Settings) -> Iterator[CheckResult]:
+    """Whether the newest readings come to their sources' workers by themselves."""
+    sizes = Counter(topic for topic, _ in readings_partitions(admin, settings))
+    placement = Placement(settings)
+    if len(set(sizes.values())) > 1:
+        text = "the input topics have different numbers of partitions, so a source whose keyed "
+        yield CheckResult("warning", text + "readings are on several may be split between workers")
+    try:
+        readings, misplaced, _ = placement.decode(newest_records(settings, [*sizes], _SAMPLE))
+    except (BrokerError, UnavailableError) as error:
+        yield CheckResult("warning", f"cannot look at the newest readings: {error}")
+        return
+    if misplaced:
+        share = f"{len(misplaced)} of the {len(readings) + len(misplaced)} newest readings"
+        how = f"workers bring them into order through {settings.topics.repartition}"
+        yield CheckResult("ok", f"{share} are not keyed by their source: {how}")
 
 
 def _blind_models(settings: Settings) -> Iterator[CheckResult]:
@@ -98,6 +124,9 @@ def _topic_rights(
             yield CheckResult("failed", f"no right to {' or '.join(sorted(lacking))} topic {name}")
         elif name == settings.topics.journal and "DELETE" not in granted:
             yield CheckResult("warning", f"no right to DELETE on {name}, so it will grow for ever")
+        elif name == settings.topics.repartition and "DELETE" not in granted:
+            text = f"no right to DELETE on {name}, so its copies stay until they expire"
+            yield CheckResult("warning", text)
         elif name == settings.topics.labels and "WRITE" not in granted:
             yield CheckResult(
                 "warning", f"no right to WRITE {name}, so the console cannot save labels"

@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from contextlib import AsyncExitStack
+from functools import partial
 from itertools import count
 
 from confluent_kafka.admin import AdminClient
@@ -20,6 +21,7 @@ from siameseduo.notify.channels import channels_of
 from siameseduo.settings import Settings
 from siameseduo.worker import startup, web
 from siameseduo.worker.agents.label import LabelAgent
+from siameseduo.worker.agents.repartition import RepartitionAgent
 from siameseduo.worker.agents.runner import JOINING, Agents
 from siameseduo.worker.agents.score import ScoreAgent
 from siameseduo.worker.context import WorkerContext
@@ -116,7 +118,8 @@ async def _serve(
         ScoreAgent(context, feed, models),
         LabelAgent(settings, admin, follower, outbox),
     )
-    agents = Agents(app, context, scorer, labeller, homes)
+    repartitioner = partial(RepartitionAgent, context, app.is_member, admin, follower)
+    agents = Agents(app, context, scorer, labeller, repartitioner, homes)
     stack.push_async_callback(app.stop)
     stack.push_async_callback(agents.stop)
     jobs = [app.start(), agents.run(), feed.watch(), lag.measure(app, agents.positions)]

@@ -15,7 +15,6 @@ from pydantic import ValidationError
 from siameseduo.errors import BrokerError, InputError, UnavailableError, describe
 from siameseduo.kafka.cluster.clients import (
     SIGNAL_ENDS,
-    TIMEOUT,
     Place,
     as_record,
     consumer,
@@ -24,13 +23,14 @@ from siameseduo.kafka.cluster.clients import (
     polled,
     read_spans,
 )
-from siameseduo.kafka.cluster.topics import readings_topics
+from siameseduo.kafka.cluster.repartition import Placement
+from siameseduo.kafka.cluster.topics import scored_partitions
 from siameseduo.kafka.models.revisions import Revisions, of_another_input
 from siameseduo.kafka.models.shadows import PROGRESS, Progress, Shadows, described
 from siameseduo.kafka.models.store import ModelStore, succeed
+from siameseduo.kafka.readings.interleave import Interleaver
 from siameseduo.kafka.state.archive import ModelArchive
 from siameseduo.learning.method import State
-from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
 from siameseduo.model.methods import identity, method_for, with_identity
 from siameseduo.model.model import Model
@@ -41,7 +41,6 @@ from siameseduo.model.shadow.record import ShadowRecord
 from siameseduo.monitor.pages import PAGE
 from siameseduo.settings.model import ModelSettings
 from siameseduo.worker.serving.checkpoint import Checkpoint
-from siameseduo.worker.serving.interleave import Interleaver
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +83,7 @@ class ShadowProcess:
             else ShadowRecord(self._started.id, changed, time.time())
         )
         self._learner = stored.learner if stored and goes_on else None
-        self._decoder, self._queue = ReadingDecoder(store.settings.input, packs=True), Interleaver()
+        self._placement, self._queue = Placement(store.settings), Interleaver()
         self._behind: set[Place] = set()
         self._places: set[Place] = set()
         self._waiting: deque[list[Record]] = deque()  # of the examples topic
@@ -150,12 +149,7 @@ class ShadowProcess:
         self._waiting.clear()
 
     def _assign(self, reader: Consumer, offset: int) -> None:
-        store = self._store
-        topics = store.admin.list_topics(timeout=TIMEOUT).topics
-        read = topics.keys() & readings_topics(store.admin, store.settings)
-        new = {
-            (topic, number) for topic in read for number in topics[topic].partitions
-        } - self._places
+        new = scored_partitions(self._store.admin, self._store.settings) - self._places
         starts = {place: offset_range(reader, *place)[offset == OFFSET_END] for place in new}
         reader.incremental_assign(
             [TopicPartition(*place, start) for place, start in starts.items()]
@@ -178,7 +172,7 @@ class ShadowProcess:
         records, now = self._queue.take(self._places, self._behind.__contains__), time.time()
         while True:
             try:
-                readings = self._decoder.decode(records)[0]
+                readings = self._placement.decode(records).readings
                 break
             except UnavailableError as error:
                 log.warning("readings are delayed: %s", error)

@@ -22,7 +22,7 @@ def traffic(settings: Settings, admin: AdminClient) -> replies.Traffic:
     with as_broker_error("ask Kafka for offsets"):
         admin.list_topics(topics.labels, timeout=_TIMEOUT)  # fails soon, if it is going to
         roles = {
-            "readings": readings_topics(admin, settings),
+            "readings": [*readings_topics(admin, settings), topics.repartition],
             "labels": [topics.labels],
             "journal": [topics.journal],
         }

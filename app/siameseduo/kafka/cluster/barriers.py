@@ -45,7 +45,7 @@ def _of_topic(reader: Consumer, topic: str) -> list[Barrier]:
     heads = {place: span[:100] for place, span in stored_spans(reader, topic).items()}
     firsts: dict[int, int] = {}
     for records in read_spans(reader, heads):
-        for record in records:
+        for record in (each for each in records if each.key):  # without keys, nothing moves
             firsts.setdefault(record.partition, record.timestamp)
     # New partitions have the highest numbers, and begin later than all the old ones.
     stamps = [firsts[number] for number in sorted(firsts)]

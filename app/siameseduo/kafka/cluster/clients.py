@@ -27,6 +27,7 @@ TIMEOUT = 30.0
 RECORD_BYTES = 1_000_000
 VALUE_BYTES = RECORD_BYTES - 10_000  # the rest is room for a key and headers
 SIGNAL_ENDS = {"enable.partition.eof": True}
+SEE_UNCOMMITTED = {"isolation.level": "read_uncommitted"}
 _CONNECT_TIMEOUTS = (4.0, 11.0)  # the second is for a cluster that is slow, but has not refused
 
 Place = tuple[str, int]  # a topic and one of its partitions
@@ -83,6 +84,19 @@ def producer(settings: Settings, extra: dict[str, Any] | None = None) -> Produce
         "socket.timeout.ms": 10_000,
     }
     return _client(Producer, _options(settings, usual | (extra or {})))
+
+
+def fencing_producer(settings: Settings, job: str) -> Producer:
+    """A transactional producer. Whoever had this job is fenced, and its open transaction ends."""
+    options = {
+        "transactional.id": f"{settings.name}.{job}",
+        "transaction.timeout.ms": int(TIMEOUT * 1000),
+        "delivery.report.only.error": True,
+        "queue.buffering.max.messages": 0,  # no limit: a transaction is already in memory
+    }
+    writer = producer(settings, options)
+    writer.init_transactions(TIMEOUT)
+    return writer
 
 
 def consumer(settings: Settings, extra: dict[str, Any] | None = None) -> Consumer:
@@ -227,6 +241,18 @@ def offset_range(reader: Consumer, topic: str, partition: int) -> tuple[int, int
         if time.monotonic() > deadline:
             raise BrokerError(f"cannot find the end of {topic}: {cause}")
         time.sleep(0.1)
+
+
+def await_transactions(settings: Settings, topic: str, partition: int) -> None:
+    """Wait for the transactions that are open now, since one hides all commits after its start."""
+    with closing(consumer(settings, SEE_UNCOMMITTED)) as reader:
+        end = offset_range(reader, topic, partition)[1]
+    deadline = time.monotonic() + 2 * TIMEOUT
+    with closing(consumer(settings)) as reader:
+        while offset_range(reader, topic, partition)[1] < end:
+            if time.monotonic() > deadline:
+                raise BrokerError(f"cannot read {topic}: a transaction stays open")
+            time.sleep(0.02)
 
 
 def partition_numbers(client: Consumer | Producer | AdminClient, topic: str) -> list[int]:

@@ -3,10 +3,13 @@
 import logging
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Mapping
+from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import KafkaError, KafkaException, TopicCollection, TopicPartition
 from confluent_kafka.admin import (  # type: ignore[attr-defined]
     AdminClient,
     ConfigResource,
@@ -18,6 +21,7 @@ from siameseduo.errors import BrokerError
 from siameseduo.kafka.cluster.clients import (
     RECORD_BYTES,
     TIMEOUT,
+    Place,
     cause_of,
     is_embedded,
     partition_numbers,
@@ -27,11 +31,15 @@ from siameseduo.settings import Settings
 log = logging.getLogger(__name__)
 
 INTERNAL = ("journal", "state", "examples")
+REPLICAS, _BROKERS_DEFAULT = 3, -1
+_TRIM_EVERY = 30.0  # seconds
 _MINUTE = 60_000
 CONFIGS: dict[str, dict[str, object]] = {
     "labels": {"retention.ms": -1},
     # Its owner deletes what it has applied; nothing may be lost before that.
     "journal": {"retention.ms": -1, "segment.bytes": 16 << 20},
+    # Workers delete what they have scored.
+    "repartition": {"segment.bytes": 64 << 20},
     "state": {
         "cleanup.policy": "compact",
         "segment.ms": 2 * _MINUTE,
@@ -45,6 +53,7 @@ CONFIGS: dict[str, dict[str, object]] = {
 }
 # The rest are tuning, which a managed cluster may refuse.
 NEEDED = ("cleanup.policy",)
+_KEPT_WHOLE = ("labels", "repartition", "journal", "predictions", "dead_letters")
 
 
 @dataclass(frozen=True)
@@ -52,6 +61,29 @@ class Problem:
     topic: str
     text: str
     fatal: bool
+
+
+class Trimmer:
+    """Deletes records that have been dealt with, now and then. If that fails, they only stay."""
+
+    def __init__(self, admin: AdminClient | None) -> None:
+        """With no admin client, as on the embedded broker, it does nothing."""
+        self._admin, self._due_at = admin, 0.0
+        self._trimmed: dict[Place, int] = {}
+
+    def trim(self, offsets: Mapping[Place, int]) -> None:
+        """The records before each offset may go."""
+        moved = {place: at for place, at in offsets.items() if at > self._trimmed.get(place, 0)}
+        if self._admin is not None and moved and time.monotonic() >= self._due_at:
+            self._trimmed, self._due_at = self._trimmed | moved, time.monotonic() + _TRIM_EVERY
+            wanted = [TopicPartition(*place, offset) for place, offset in moved.items()]
+            for partition, future in self._admin.delete_records(wanted).items():
+                future.add_done_callback(partial(self._warn_of_failure, partition.topic))
+
+    @staticmethod
+    def _warn_of_failure(topic: str, trimming: Future[object]) -> None:
+        if error := trimming.exception():
+            log.warning("the topic %s was not trimmed: %s", topic, error)
 
 
 def topic_names(settings: Settings) -> dict[str, str]:
@@ -65,7 +97,7 @@ def topic_names(settings: Settings) -> dict[str, str]:
 def create_topics(
     admin: AdminClient, settings: Settings, warn: Callable[[str], None] = log.warning
 ) -> list[str]:
-    """Make those that are missing, with the broker's own replication factor."""
+    """Make the topics that are missing, and give their names."""
     names = topic_names(settings)
     existing = admin.list_topics(timeout=TIMEOUT).topics
     missing = [name for name in names.values() if name not in existing]
@@ -90,17 +122,16 @@ def create_topics(
 
 def plan_topics(admin: AdminClient, settings: Settings) -> tuple[list[NewTopic], list[Problem]]:
     """The missing topics as the cluster would take them, and what it refuses. Creates nothing."""
-    names, existing = topic_names(settings), admin.list_topics(timeout=TIMEOUT).topics
-    sizes = [len(existing[names[role]].partitions) for role in INTERNAL if names[role] in existing]
-    wanted = {
-        name: NewTopic(
-            name,
-            min(sizes) if sizes and role in INTERNAL else settings.partitions,
-            config={key: str(value) for key, value in CONFIGS.get(role, {}).items()},
-        )
-        for role, name in names.items()
-        if name not in existing
-    }
+    cluster, wanted = admin.list_topics(timeout=TIMEOUT), {}
+    sizes = {name: len(topic.partitions) for name, topic in cluster.topics.items()}
+    for role, name in topic_names(settings).items():
+        if name not in sizes:
+            config = {key: str(value) for key, value in CONFIGS.get(role, {}).items()}
+            replicas = _BROKERS_DEFAULT
+            if len(cluster.brokers) >= REPLICAS:
+                replicas, config["min.insync.replicas"] = REPLICAS, str(REPLICAS - 1)
+            count = _partitions_for(role, admin, settings, sizes)
+            wanted[name] = NewTopic(name, count, replicas, config=config)
     problems: list[Problem] = []
     for name in _refusals(admin, list(wanted.values())):
         wanted[name], found = _without_refused_configs(admin, wanted[name])
@@ -108,16 +139,35 @@ def plan_topics(admin: AdminClient, settings: Settings) -> tuple[list[NewTopic],
     return list(wanted.values()), problems
 
 
+def _partitions_for(
+    role: str, admin: AdminClient, settings: Settings, sizes: Mapping[str, int]
+) -> int:
+    """As many as the topics have that this one works with, if any of those exists."""
+    if role in INTERNAL:
+        names = [getattr(settings.topics, each) for each in INTERNAL]
+        return min((sizes[name] for name in names if name in sizes), default=settings.partitions)
+    names = readings_topics(admin, settings) if role == "repartition" else []
+    return max((sizes[name] for name in names if name in sizes), default=settings.partitions)
+
+
 def _without_refused_configs(admin: AdminClient, topic: NewTopic) -> tuple[NewTopic, list[Problem]]:
     """Each config is tried in turn, since clusters have no one way to say which they refuse."""
     name, kept, problems = topic.topic, dict[str, str](), list[Problem]()
 
-    def refusal(config: dict[str, str]) -> str | None:
-        return _refusals(admin, [NewTopic(name, topic.num_partitions, config=config)]).get(name)
+    replicas, wanted = topic.replication_factor, dict(topic.config or {})
 
+    def refusal(config: dict[str, str]) -> str | None:
+        trial = NewTopic(name, topic.num_partitions, replicas, config=config)
+        return _refusals(admin, [trial]).get(name)
+
+    if replicas != _BROKERS_DEFAULT and (cause := refusal({})):
+        text = f"topic {name} goes without {replicas} replicas, which are refused: {cause}"
+        problems.append(Problem(name, text, False))
+        replicas = _BROKERS_DEFAULT
+        wanted.pop("min.insync.replicas")
     if cause := refusal({}):
         return topic, [Problem(name, f"cannot create topic {name}: {cause}", True)]
-    for key, value in (topic.config or {}).items():
+    for key, value in wanted.items():
         if not (cause := refusal(kept | {key: value})):
             kept[key] = value
         elif key in NEEDED:
@@ -126,7 +176,7 @@ def _without_refused_configs(admin: AdminClient, topic: NewTopic) -> tuple[NewTo
         else:
             text = f"topic {name} goes without {key}={value}, which is refused: {cause}"
             problems.append(Problem(name, text, False))
-    return NewTopic(name, topic.num_partitions, config=kept), problems
+    return NewTopic(name, topic.num_partitions, replicas, config=kept), problems
 
 
 def _refusals(
@@ -152,7 +202,8 @@ def _refusals(
 
 def topic_problems(admin: AdminClient, settings: Settings) -> list[Problem]:
     names = topic_names(settings)
-    existing = admin.list_topics(timeout=TIMEOUT).topics
+    cluster = admin.list_topics(timeout=TIMEOUT)
+    existing = cluster.topics
     advice = dict.fromkeys(settings.input.topics, "create it, or correct the setting input.topics")
     advice = dict.fromkeys(names.values(), "see `siameseduo topics create`") | advice
     problems = [
@@ -163,6 +214,11 @@ def topic_problems(admin: AdminClient, settings: Settings) -> list[Problem]:
     roles = {name: role for role, name in names.items() if name in existing}
     if not roles or is_embedded(admin):
         return problems
+    for name, role in roles.items() if len(cluster.brokers) >= REPLICAS else ():
+        copies = min((len(each.replicas) for each in existing[name].partitions.values()), default=0)
+        if copies == 1 and role in ("labels", *INTERNAL):
+            text = f"topic {name} has one replica, so a lost disk loses labels: give it {REPLICAS}"
+            problems.append(Problem(name, text, False))
     resources = [ConfigResource(ResourceType.TOPIC, name) for name in roles]
     for resource, future in admin.describe_configs(resources, request_timeout=TIMEOUT).items():
         try:
@@ -188,7 +244,7 @@ def _config_problems(role: str, name: str, config: dict[str, str]) -> list[Probl
             True,
         ),
         (
-            role in ("labels", "journal", "predictions", "dead_letters") and "compact" in policy,
+            role in _KEPT_WHOLE and "compact" in policy,
             "is compacted, so it would drop or refuse records: set cleanup.policy=delete",
             role != "labels",
         ),
@@ -222,6 +278,29 @@ def readings_topics(admin: AdminClient, settings: Settings) -> list[str]:
     return sorted(name for name in names if is_readings_topic(settings, name))
 
 
-def readings_partitions(admin: AdminClient, settings: Settings) -> list[tuple[str, int]]:
-    names = readings_topics(admin, settings)
-    return [(name, number) for name in names for number in partition_numbers(admin, name)]
+def readings_partitions(admin: AdminClient, settings: Settings) -> list[Place]:
+    """The partitions of those input topics that exist."""
+    topics = admin.list_topics(timeout=TIMEOUT).topics
+    names = topics.keys() & readings_topics(admin, settings)
+    return sorted((name, number) for name in names for number in topics[name].partitions)
+
+
+def scored_partitions(admin: AdminClient, settings: Settings) -> set[Place]:
+    """Those of the input, and of the repartition topic."""
+    copies = settings.topics.repartition
+    homes = {(copies, number) for number in partition_numbers(admin, copies)}
+    return homes.union(readings_partitions(admin, settings))
+
+
+def topic_ids(admin: AdminClient, names: Collection[str]) -> dict[str, str]:
+    """A topic that is deleted and made again has another id. Before Kafka 2.8, all have the same.
+
+    Those that do not exist just now are left out.
+    """
+    if not names:
+        return {}
+    ids, wanted = {}, TopicCollection(list(names))
+    for name, future in admin.describe_topics(wanted, request_timeout=5).items():
+        with suppress(KafkaException):
+            ids[name] = str(future.result().topic_id)
+    return ids

@@ -8,6 +8,7 @@ from confluent_kafka import OFFSET_BEGINNING, KafkaError, TopicPartition
 
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.cluster.clients import (
+    SEE_UNCOMMITTED,
     SIGNAL_ENDS,
     Place,
     as_record,
@@ -73,7 +74,7 @@ class StateFollower:
 
     def present_ends(self) -> dict[Place, int]:
         """Past all that has been written, in open transactions too."""
-        with closing(consumer(self._settings, {"isolation.level": "read_uncommitted"})) as reader:
+        with closing(consumer(self._settings, SEE_UNCOMMITTED)) as reader:
             spans = stored_spans(reader, self._settings.topics.state)
         return {place: span.stop for place, span in spans.items() if span}
 

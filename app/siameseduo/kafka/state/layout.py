@@ -20,6 +20,7 @@ from siameseduo.storage.packing import FORMAT, pack
 
 log = logging.getLogger(__name__)
 
+ASSIGNOR = f"siameseduo-{FORMAT}"  # the name by which the group knows this format's workers
 NOT_UPGRADED = "the workers of an earlier release have yet to hand over: try again when they have"
 
 

@@ -4,9 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import orjson
-from confluent_kafka import Producer
 
-from siameseduo.kafka.cluster.clients import TIMEOUT, VALUE_BYTES, producer
+from siameseduo.kafka.cluster.clients import (
+    TIMEOUT,
+    VALUE_BYTES,
+    await_transactions,
+    fencing_producer,
+)
 from siameseduo.kafka.cluster.dead_letters import DeadLetter
 from siameseduo.kafka.state.chunks import (
     POSITION,
@@ -41,7 +45,9 @@ class Lease:
         self, settings: Settings, partition: int, progress: Callable[[], None] = lambda: None
     ) -> None:
         self._topics, self.partition = settings.topics, partition
-        self._producer = self._fence(settings)
+        self._producer = fencing_producer(settings, f"owner-{partition}")
+        if partition == 0:  # the repartition agent writes here too
+            await_transactions(settings, settings.topics.state, partition)
         stored = read_state(settings, [partition], progress=progress)
         self.models: dict[str, Parts] = stored.models
         place = POSITION.one_in(stored.own) or JournalPosition()
@@ -83,17 +89,6 @@ class Lease:
 
     def close(self) -> None:
         self._producer.purge(blocking=False)
-
-    def _fence(self, settings: Settings) -> Producer:
-        options = {
-            "transactional.id": f"{settings.name}.owner-{self.partition}",
-            "transaction.timeout.ms": int(TIMEOUT * 1000),
-            "delivery.report.only.error": True,
-            "queue.buffering.max.messages": 0,  # no limit: a transaction is already in memory
-        }
-        writer = producer(settings, options)
-        writer.init_transactions(TIMEOUT)
-        return writer
 
     def _write(self, topic: str, record: Chunk | DeadLetter, partition: int) -> None:
         self._producer.produce(topic, partition=partition, **vars(record))

@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import Sequence
+from functools import partial
 
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError, InputError, UnavailableError
+from siameseduo.isolation import unforeseen
 from siameseduo.kafka.readings.ranges import range_sample
 from siameseduo.kafka.state import journal
 from siameseduo.kafka.state.follower import StateFollower
@@ -15,7 +16,6 @@ from siameseduo.messages.labels import RangeLabel, change_in, decode_label, time
 from siameseduo.messages.records import Record
 from siameseduo.model.parts import WEIGHTS
 from siameseduo.settings import Settings
-from siameseduo.worker.agents.isolation import isolating_failures
 from siameseduo.worker.faust_internals import Fetched, Partition
 from siameseduo.worker.outbox import TOO_LARGE, Outbox
 
@@ -46,24 +46,29 @@ class LabelAgent:
             for record in records:
                 if handled is not self.handled:
                     return
-                await isolating_failures(self._forward, [record], "label", self._outbox)
+                await self._forward(record)
                 handled[partition] = record.offset + 1
         handled |= fetch.positions
 
-    async def _forward(self, records: Sequence[Record]) -> None:
-        for record in records:
-            try:
-                given, sample = change_in(decode_label(record)), None
-                if isinstance(given, RangeLabel) and given.label and given.readings is None:
-                    sample = await self._sample(given)
-                while not self._outbox.journal(
-                    given.model, record.value, journal.headers(journal.LABEL, record, sample)
-                ):
-                    if sample is None or len(sample["readings"]) < 2:
-                        raise InputError(TOO_LARGE)
-                    sample["readings"] = sample["readings"][::2]
-            except InputError as error:
-                self._outbox.dead_letter(record, str(error), "label")
+    async def _forward(self, record: Record) -> None:
+        try:
+            given, sample = change_in(decode_label(record)), None  # 1
+            if isinstance(given, RangeLabel) and given.label and given.readings is None:
+                sample = await self._sample(given)  # 2
+            self._journal(given.model, record, sample)  # 3
+        except BrokerError:
+            raise
+        except Exception as error:
+            cause = str(error) if isinstance(error, InputError) else unforeseen(error)
+            self._outbox.dead_letter(record, cause, "label")
+
+    def _journal(self, model: str, record: Record, sample: State | None) -> None:
+        """A sample is thinned until the entry fits a record."""
+        headers = partial(journal.headers, journal.LABEL, record, sample)
+        while not self._outbox.journal(model, record.value, headers()):
+            if sample is None or len(sample["readings"]) < 2:
+                raise InputError(TOO_LARGE)
+            sample["readings"] = sample["readings"][::2]
 
     async def _sample(self, given: RangeLabel) -> State:
         weights = self._follower.part(given.model, WEIGHTS)

@@ -4,19 +4,18 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future
 from contextlib import closing, nullcontext
 from itertools import groupby
 from queue import Empty, SimpleQueue
 
-from confluent_kafka import KafkaError, KafkaException, TopicPartition
-
 from siameseduo.errors import BrokerError
-from siameseduo.kafka.cluster.clients import cause_of, consumer, offset_range
+from siameseduo.kafka.cluster.clients import consumer, offset_range
+from siameseduo.kafka.cluster.topics import Trimmer
 from siameseduo.kafka.state.examples import ExampleIndex
 from siameseduo.kafka.state.journal import is_label
 from siameseduo.kafka.state.lease import Changes, Lease
 from siameseduo.messages.records import Record
+from siameseduo.worker.agents.fenced import FencedAgent
 from siameseduo.worker.agents.journal_applier import Applied, JournalApplier
 from siameseduo.worker.context import WorkerContext
 
@@ -26,14 +25,7 @@ _BATCH = 500
 # A commit costs much the same for one record as for many. So the next begins no sooner after it
 # than so many times its CPU, or so many seconds.
 _PACE, _LONGEST_PACE = 10, 0.5
-_TRIM_EVERY = 30.0
 _TRAINING_PATIENCE = 10
-_FAILURES_IN_A_ROW = 5
-_NOT_ALLOWED = (
-    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
-    KafkaError.TOPIC_AUTHORIZATION_FAILED,
-    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
-)
 # After this many owners got no further, records go singly; after this many, one is passed over.
 # An owner may end for other reasons, so a record must be tried alone four times before that.
 _GO_SINGLY, _PASS_OVER = 2, 7
@@ -41,27 +33,23 @@ _FATAL = "training on it ended or hung the worker, again and again"
 _first_try = threading.Lock()  # one at a time, so that a crash counts against the right record
 
 
-class LearnAgent(threading.Thread):
+class LearnAgent(FencedAgent):
     """Trains off the event loop. The compiled kernels release the GIL, so scoring goes on.
 
-    `run` takes the partition's lease, `_serve` its records in order; `_commit` applies them.
+    `_work` takes the partition's lease, `_serve` its records in order; `_commit` applies them.
     """
 
     def __init__(
         self, partition: int, context: WorkerContext, is_member: Callable[[], bool]
     ) -> None:
-        """`is_member` asks the consumer group whether this worker's assignment still stands."""
-        super().__init__(name=f"learning on journal partition {partition}", daemon=True)
-        self._partition, self._context, self._is_member = partition, context, is_member
+        super().__init__(f"learning on journal partition {partition}", context, is_member)
+        self._partition = partition
         self._inbox: SimpleQueue[Sequence[Record]] = SimpleQueue()
-        self._stopping = threading.Event()
         self._holding = self._has_tried = False
-        self._failures: list[float] = []  # their times, since the last commit
         self._examples = ExampleIndex(context.settings, partition)
-        self._trimmed = (0, float("-inf"))  # how far, and when
+        self._trimmer = Trimmer(context.admin)
         self.rewinds: SimpleQueue[int] = SimpleQueue()  # offsets to fetch from
         self.position: int | None = None
-        self.failure: BaseException | None = None
 
     @property
     def wants_records(self) -> bool:
@@ -77,50 +65,19 @@ class LearnAgent(threading.Thread):
             self.rewinds.put(self.position)
 
     def stop(self) -> None:
-        self._stopping.set()
+        super().stop()
         self._inbox.put(())
-
-    def run(self) -> None:
-        health, settings = self._context.health, self._context.settings
-        self._progress()
-        try:
-            while not self._stopping.is_set():
-                health.waiting(self.name)
-                # A worker back from a long pause must not fence the one that took its place.
-                if not (self._context.settled.is_set() and self._is_member()):
-                    self._stopping.wait(0.1)
-                    continue
-                try:
-                    with closing(Lease(settings, self._partition, self._progress)) as lease:
-                        self._serve(lease)
-                except (KafkaException, BrokerError) as error:
-                    health.waiting(self.name)
-                    self._holding = False
-                    self._back_off(error)
-        except BaseException as error:
-            self.failure = error
-        finally:
-            health.done(self.name)
 
     def passing(self, step: str) -> None:
         """Called after each step of a commit."""
         self._progress()
 
-    def _progress(self) -> None:
-        self._context.health.progress(self.name)
-
-    def _back_off(self, error: KafkaException | BrokerError) -> None:
-        """Raises if trying again is of no use."""
-        cause = cause_of(error) if isinstance(error, KafkaException) else error
-        self._failures.append(time.monotonic())
-        count, seconds = len(self._failures), self._failures[-1] - self._failures[0]
-        if isinstance(error, KafkaException) and error.args[0].code() in _NOT_ALLOWED:
-            raise BrokerError(f"{self.name} is not allowed: {cause}") from error
-        if count >= _FAILURES_IN_A_ROW and seconds > self._context.settings.stall_timeout:
-            raise BrokerError(f"no progress in {self.name} for {seconds:.0f} s: {cause}") from error
-        log.warning("%s starts again from the stored state: %s", self.name, cause)
-        # Whoever fenced us, such as a `model` command, gets ever more time to finish.
-        self._stopping.wait(min(2 ** (count - 1), 30))
+    def _work(self) -> None:
+        try:
+            with closing(Lease(self._context.settings, self._partition, self._progress)) as lease:
+                self._serve(lease)
+        finally:
+            self._holding = False
 
     def _serve(self, lease: Lease) -> None:
         context = self._context
@@ -139,7 +96,7 @@ class LearnAgent(threading.Thread):
         gaps, commit = 0, self._first_commit
         while not self._stopping.is_set():
             self._progress()
-            self._trim(lease.position)
+            self._trimmer.trim({(context.settings.topics.journal, self._partition): lease.position})
             records: list[Record] = []
             for record in self._take():
                 if record.offset > expected:
@@ -234,15 +191,6 @@ class LearnAgent(threading.Thread):
         )
         return low
 
-    def _trim(self, position: int) -> None:
-        """Delete the journal up to a committed position. If that fails, it is only longer."""
-        admin, (offset, when) = self._context.admin, self._trimmed
-        if admin is not None and position > offset and time.monotonic() - when > _TRIM_EVERY:
-            self._trimmed = (position, time.monotonic())
-            place = TopicPartition(self._context.settings.topics.journal, self._partition, position)
-            for future in admin.delete_records([place]).values():
-                future.add_done_callback(_warn_if_not_trimmed)
-
     def _count(self, applied: Applied, seconds: float) -> None:
         metrics = self._context.metrics
         if applied.learned:
@@ -262,8 +210,3 @@ def _in_steps(records: Sequence[Record], tries: int) -> list[Sequence[Record]]:
         return [[record] for record in records]
     runs = groupby(records, lambda record: record.offset if is_label(record) else None)
     return [list(run) for _, run in runs]
-
-
-def _warn_if_not_trimmed(trimming: Future[object]) -> None:
-    if error := trimming.exception():
-        log.warning("the journal was not trimmed: %s", error)

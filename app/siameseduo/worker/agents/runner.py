@@ -1,4 +1,4 @@
-"""Runs the three agents, and commits what the score and label agents have read."""
+"""Runs a worker's agents, and commits what the score and label agents have read."""
 
 import asyncio
 import logging
@@ -7,8 +7,11 @@ from collections.abc import AsyncIterable, Awaitable, Callable
 from math import inf
 from typing import Any
 
+from siameseduo.kafka.cluster.topics import Trimmer
+from siameseduo.worker.agents.fenced import FencedAgent
 from siameseduo.worker.agents.label import LabelAgent
 from siameseduo.worker.agents.learn import LearnAgent
+from siameseduo.worker.agents.repartition import RepartitionAgent
 from siameseduo.worker.agents.score import ScoreAgent
 from siameseduo.worker.context import WorkerContext
 from siameseduo.worker.faust_internals import Fetch, Fetched, GroupApp, Partition
@@ -22,20 +25,26 @@ JOINING = "joining the consumer group"
 
 
 class Agents:
+    """Gives each agent its share of the group's partitions, as those come and go.
+
+    The score and label agents run on the event loop. Each journal partition gets a learn agent,
+    and the repartition topic's first partition the repartition agent, in threads of their own.
+    """
+
     def __init__(
         self,
         app: GroupApp,
         context: WorkerContext,
         scorer: ScoreAgent,
         labeller: LabelAgent,
+        repartitioner: Callable[[], RepartitionAgent],
         homes: int,
     ) -> None:
-        self._app, self._context, self._homes, self._topics = (
-            app,
-            context,
-            homes,
-            context.settings.topics,
-        )
+        """`repartitioner` makes that agent. Models are spread over `homes` partitions."""
+        self._app, self._context, self._homes = app, context, homes
+        self._topics, self._trimmer = context.settings.topics, Trimmer(context.admin)
+        self._new_repartitioner = repartitioner
+        self._repartitioner: RepartitionAgent | None = None
         self._scorer, self._labeller = scorer, labeller
         self._feed, self._models = scorer.feed, scorer.models
         self._owners: dict[int, LearnAgent] = {}
@@ -60,8 +69,8 @@ class Agents:
         health.progress("fetching from Kafka")
         while True:
             await asyncio.sleep(_TICK)
-            owners = (owner.failure for owner in self._owners.values())
-            for failure in filter(None, (self._failure, self._app.crash_cause, *owners)):
+            threads = (thread.failure for thread in self._threads())
+            for failure in filter(None, (self._failure, self._app.crash_cause, *threads)):
                 raise failure
             self._models.report()
             if time.monotonic() < next_look:
@@ -94,8 +103,12 @@ class Agents:
                 self._checkpointed = readings
                 if not await self._context.outbox.acknowledged(timeout):
                     return False  # a large one takes longer, and the next commit covers it
-            offsets = {key: offset for key, offset in offsets.items() if key not in readings}
-            offsets |= {k: at for k, at in self._checkpointed.items() if at <= readings.get(k, -1)}
+            stored = {k: at for k, at in self._checkpointed.items() if at <= readings.get(k, -1)}
+            offsets = {
+                key: min(offset, stored.get(key, offset))
+                for key, offset in offsets.items()
+                if key in stored or key not in readings
+            }
         # 3
         self._context.health.progress("writing to Kafka")
         moved = {
@@ -107,17 +120,22 @@ class Agents:
             return False
         if committed:
             self._committed |= moved
+            copies = self._topics.repartition
+            self._trimmer.trim({key: at for key, at in offsets.items() if key[0] == copies})
         return committed
 
     async def stop(self) -> None:
         self._stopping = True
-        for owner in self._owners.values():
-            owner.stop()
-        for owner in list(self._owners.values()):
-            await asyncio.to_thread(owner.join, 5)
+        for thread in (threads := self._threads()):
+            thread.stop()
+        for thread in threads:
+            await asyncio.to_thread(thread.join, 5)
         if self._failure is None:
             await self.commit(handing_over=True)
         self._labeller.interrupt()
+
+    def _threads(self) -> list[FencedAgent]:
+        return [*self._owners.values(), *filter(None, [self._repartitioner])]
 
     def _checkpoint(self, handled: dict[Partition, int], handing_over: bool) -> bool:
         """Whether the stored sources now reflect these offsets."""
@@ -188,7 +206,7 @@ class Agents:
             for number, owner in self._owners.items()
             if owner.position is not None
         }
-        return self._feed.handled | self._labeller.handled | journal
+        return self._feed.short_of_uncopied(self._feed.handled) | self._labeller.handled | journal
 
     async def _revoked(self, app: Any, revoked: set[Partition], /, **signal: Any) -> None:
         self._context.settled.clear()
@@ -212,8 +230,17 @@ class Agents:
             else:
                 self._owners[number] = LearnAgent(number, self._context, self._app.is_member)
                 self._owners[number].start()
+        self._place_repartitioner((self._topics.repartition, 0) in assigned)
         self._feed.interrupt()
         self._member_at = time.monotonic()
         self._context.settled.set()
         self._context.health.ready(JOINING)
         log.info("assigned %d partitions; learning on %s", len(assigned), sorted(owned))
+
+    def _place_repartitioner(self, is_here: bool) -> None:
+        if is_here and self._repartitioner is None:
+            self._repartitioner = self._new_repartitioner()
+            self._repartitioner.start()
+        elif self._repartitioner and not is_here:
+            self._repartitioner.stop()
+            self._repartitioner = None

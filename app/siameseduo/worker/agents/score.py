@@ -5,14 +5,15 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from itertools import compress
 from typing import Any
 
 from siameseduo.errors import InputError, UnavailableError
-from siameseduo.messages.readings import Reading, ReadingDecoder
-from siameseduo.messages.records import Record, Refusal
+from siameseduo.isolation import isolate, unforeseen
+from siameseduo.kafka.cluster.repartition import Decoded, Placement
+from siameseduo.messages.records import Reading, Record
 from siameseduo.model.scoring import Scored, Scoring
-from siameseduo.worker.agents.isolation import isolating_failures
 from siameseduo.worker.agents.predictions import encode_predictions
 from siameseduo.worker.context import WorkerContext
 from siameseduo.worker.faust_internals import Fetched
@@ -26,7 +27,7 @@ _REGISTRY = "waiting for the schema registry"
 
 class ScoreAgent:
     """1. Take the records that may be scored now.
-    2. Decode them.
+    2. Decode them, and leave any misplaced reading to the repartition agent.
     3. Score each model's readings in one call.
     4. Publish the predictions.
     5. Report to the models' owners.
@@ -36,13 +37,13 @@ class ScoreAgent:
 
     def __init__(self, context: WorkerContext, feed: ReadingsFeed, models: ServedModels) -> None:
         self._context, self._outbox, self._metrics = context, context.outbox, context.metrics
-        self._decoder = ReadingDecoder(context.settings.input, packs=True)
+        self._placement = Placement(context.settings)
         self.feed, self.models = feed, models
         self.sending = asyncio.Lock()  # a commit must see the outbox run empty
 
     async def handle(self, fetch: Fetched) -> None:
         if records := await self.feed.take(fetch):  # 1
-            await isolating_failures(self._handle_records, records, "score", self._outbox)
+            await self._handle_records(records)
             self._metrics.tombstones.inc(sum(record.value is None for record in records))
             oldest = min(batch[0].timestamp for batch in (records, *fetch.values()))
             self._metrics.latency.observe(max(0, time.time() - oldest / 1000))
@@ -56,23 +57,27 @@ class ScoreAgent:
                 self.models.look_for_silence(until)
 
     async def _handle_records(self, records: Sequence[Record]) -> None:
-        readings, refusals = await self._decode(records)  # 2
+        readings, misplaced, refusals = await self._decode(records)  # 2
+        self.feed.left.add(misplaced)
         by_model: dict[str, list[Reading]] = defaultdict(list)
         for reading in readings:
             by_model[reading.model].append(reading)
         async with self.sending, self._context.turns.scoring():
             for record, cause in refusals:
                 self._outbox.dead_letter(record, cause, "score")
+            most_requests = share(FETCHED_REQUESTS, len(by_model), least=12)
             for model, own in by_model.items():  # 3 and 4
-                self._score(model, own, share(FETCHED_REQUESTS, len(by_model), least=12))
+                score = partial(self._score, model, most_requests=most_requests)
+                self._refuse([(reading, unforeseen(e)) for reading, e in isolate(score, own)[1]])
             self.models.report()  # 5
 
-    async def _decode(self, records: Sequence[Record]) -> tuple[list[Reading], list[Refusal]]:
-        if not self._decoder.blocks:
-            return self._decoder.decode(records)
+    async def _decode(self, records: Sequence[Record]) -> Decoded:
+        """While the schema registry is away, it waits."""
+        if not self._placement.decoder.blocks:
+            return self._decode_each(records)
         while True:
             try:
-                decoded = await asyncio.to_thread(self._decoder.decode, records)
+                decoded = await asyncio.to_thread(self._decode_each, records)
             except UnavailableError as error:
                 log.warning("readings are delayed: %s", error)
                 self._context.health.waiting(_REGISTRY)
@@ -80,6 +85,15 @@ class ScoreAgent:
             else:
                 self._context.health.ready(_REGISTRY)
                 return decoded
+
+    def _decode_each(self, records: Sequence[Record]) -> Decoded:
+        parts, failures = isolate(self._placement.decode, records)
+        whole = Decoded([], [], [(record, unforeseen(error)) for record, error in failures])
+        for part in parts:
+            whole.readings.extend(part.readings)
+            whole.misplaced.extend(part.misplaced)
+            whole.refusals.extend(part.refusals)
+        return whole
 
     def _score(self, model: str, readings: Sequence[Reading], most_requests: int) -> None:
         """A model that cannot be opened does not stop the others."""

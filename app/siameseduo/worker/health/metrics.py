@@ -43,6 +43,7 @@ class Metrics:
         for stage in ("score", "label", "learn"):  # from zero, or the first would be no increase
             self.dead_letters.labels(stage)
         self.tombstones = counter("tombstones", "Records with no value on a readings topic.")
+        self.repartitioned = counter("repartitioned_records", "Records copied for want of a key.")
         self.expired = counter("expired_records", "Records that expired unread.", "topic")
         for role in ("readings", "labels"):
             self.expired.labels(role)

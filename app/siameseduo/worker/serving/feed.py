@@ -3,25 +3,23 @@
 import asyncio
 import logging
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 from math import inf
 from operator import attrgetter
 
 from confluent_kafka import KafkaException
-from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka.cluster import barriers as repartition
-from siameseduo.kafka.cluster.clients import TIMEOUT
-from siameseduo.kafka.cluster.topic_ids import topic_ids
-from siameseduo.kafka.cluster.topics import INTERNAL, readings_topics
+from siameseduo.kafka.cluster.barriers import Barrier, barriers, not_reached
+from siameseduo.kafka.cluster.topics import INTERNAL, scored_partitions, topic_ids
+from siameseduo.kafka.readings.interleave import Interleaver
 from siameseduo.kafka.state import journal
 from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.messages.records import Record
 from siameseduo.worker.context import WorkerContext
 from siameseduo.worker.faust_internals import End, Fetched, GroupApp, Partition
-from siameseduo.worker.serving.interleave import Interleaver
+from siameseduo.worker.repartition.progress import LeftReadings
 from siameseduo.worker.serving.served_models import Keeps, ServedModels
 
 log = logging.getLogger(__name__)
@@ -48,17 +46,18 @@ class ReadingsFeed:
         self._fetched_to: dict[Partition, int] = {}
         self._scored_until: dict[Partition, float] = {}
         self._ends_ahead: dict[Partition, End] = {}
-        self._barriers: list[repartition.Barrier] = []
+        self._barriers: list[Barrier] = []
         self._ids: dict[str, str] = {}
         self._remade: set[str] = set()
         self._rebalances, self._next_look = 0, 0.0
+        self.left = LeftReadings(follower, context.outbox)
         self.is_restored = False
         self.handled: dict[Partition, int] = {}  # each partition's next offset
         context.health.waiting(_RESTORING)
 
     def wants(self, partition: Partition) -> bool:
         return (
-            self.is_restored and self._is_readings(partition) and not self._queue.holds(partition)
+            self.is_restored and self._is_readings(partition) and partition not in self._queue.held
         )
 
     def interrupt(self) -> None:
@@ -66,6 +65,7 @@ class ReadingsFeed:
         self._rebalances, self.is_restored = self._rebalances + 1, False
         self.handled, self._fetched_to, self._scored_until, self._ends_ahead = {}, {}, {}, {}
         self._queue.clear()
+        self.left.clear()
         self._context.health.waiting(_RESTORING)
 
     async def take(self, fetch: Fetched) -> list[Record]:
@@ -89,14 +89,20 @@ class ReadingsFeed:
         if not self.is_restored:
             return None
         self.handled = self._fetched_to | self._queue.first_offsets()
+        self.left.call_agent(self._ids)
         partitions = self._assigned()
         for partition in partitions:
             self._pass_end(partition)
         if (now := time.time()) >= self._next_look:
             self._next_look = now + _LOOK_EVERY
             times = (self._scored_until.get(partition, -inf) for partition in partitions)
-            return min(times, default=now)
+            return self.left.scored_until(min(times, default=now))
         return None
+
+    def short_of_uncopied(self, offsets: Mapping[Partition, int]) -> dict[Partition, int]:
+        """The offsets, held back at any reading that waits for the repartition agent."""
+        firsts = self.left.first_uncopied(self._ids)
+        return {key: min(offset, firsts.get(key, offset)) for key, offset in offsets.items()}
 
     async def watch(self) -> None:
         """Until cancelled: for topics made anew, and for the other workers to reach a barrier."""
@@ -106,7 +112,7 @@ class ReadingsFeed:
                 if standing := self._barriers:
                     with suppress(BrokerError, KafkaException):
                         settings = self._context.settings
-                        left = await asyncio.to_thread(repartition.not_reached, settings, standing)
+                        left = await asyncio.to_thread(not_reached, settings, standing)
                         self._barriers = left if self._barriers is standing else self._barriers
             await self._look_at_ids()
 
@@ -126,7 +132,7 @@ class ReadingsFeed:
             return
         try:
             ends = await asyncio.to_thread(follower.present_ends)
-            keeps, barriers = await asyncio.to_thread(self._survey, self._app.assigned())
+            keeps, ahead = await asyncio.to_thread(self._survey, self._app.assigned())
         except (BrokerError, KafkaException) as error:
             log.warning("%s is delayed: %s", _RESTORING, error)
             await asyncio.sleep(1)
@@ -137,15 +143,15 @@ class ReadingsFeed:
         await self._app.read_again(self._assigned())
         if rebalances == self._rebalances:
             self._models.take_over(keeps, self._ids_read(), time.time())
-            self._barriers, self.is_restored = barriers, True
-            if barriers:
+            self._barriers, self.is_restored = ahead, True
+            if ahead:
                 log.info("partitions were added in the backlog: the workers pass there together")
             self._context.health.ready(_RESTORING)
 
-    def _survey(self, assigned: set[Partition]) -> tuple[Keeps, list[repartition.Barrier]]:
+    def _survey(self, assigned: set[Partition]) -> tuple[Keeps, list[Barrier]]:
         settings, admin = self._context.settings, self._context.admin
         own = {partition for partition in assigned if self._is_readings(partition)}
-        read = None if admin is None else _partitions_read(admin, self._context)
+        read = None if admin is None else scored_partitions(admin, settings)
         own_names, names = _names(own), read and _names(read)
 
         def keeps(model: str, partition: str) -> bool:
@@ -155,9 +161,10 @@ class ReadingsFeed:
             return partition in own_names or (not is_read and home in assigned)
 
         shared = {topic for topic, _ in (read or own) - own} & {topic for topic, _ in own}
+        shared.discard(self._topics.repartition)
         if not (shared and self._models.needs_order):
             return keeps, []
-        return keeps, repartition.barriers(settings, shared)
+        return keeps, barriers(settings, shared)
 
     async def _look_at_ids(self) -> None:
         if (admin := self._context.admin) is None:
@@ -181,12 +188,13 @@ class ReadingsFeed:
             self._models.start_topics_anew(remade, self._ids_read())
         for partition in (p for p in self._app.assigned() if p[0] in remade) if remade else ():
             self._queue.drop(partition)
+            self.left.drop(partition)
             self._fetched_to.pop(partition, None)
             await self._app.rewind(partition, 0)
         return remade
 
     def _ids_read(self) -> dict[str, str]:
-        own = self._topics.model_dump(exclude={"readings"}).values()
+        own = self._topics.model_dump(exclude={"readings", "repartition"}).values()
         return {topic: id for topic, id in self._ids.items() if topic not in own}
 
     def _has_more(self, partition: Partition) -> bool:
@@ -198,12 +206,6 @@ class ReadingsFeed:
 
     def _is_readings(self, partition: Partition) -> bool:
         return partition[0] not in (self._topics.labels, self._topics.journal)
-
-
-def _partitions_read(admin: AdminClient, context: WorkerContext) -> set[Partition]:
-    topics = admin.list_topics(timeout=TIMEOUT).topics
-    read = topics.keys() & readings_topics(admin, context.settings)
-    return {(topic, number) for topic in read for number in topics[topic].partitions}
 
 
 def _names(partitions: set[Partition]) -> set[str]:

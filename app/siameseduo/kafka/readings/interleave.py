@@ -16,8 +16,6 @@ import numpy as np
 from siameseduo.kafka.cluster.clients import Place
 from siameseduo.messages.records import Record
 
-_PATIENCE = 5.0  # seconds that the others wait for a partition that gives nothing
-
 
 class Interleaver:
     """Holds back one partition's records until the others have given their older ones.
@@ -30,29 +28,28 @@ class Interleaver:
     [1, 2, 3]
     """
 
-    def __init__(self) -> None:
-        self._held: dict[Place, Sequence[Record]] = {}
+    def __init__(self, patience: float = 5.0) -> None:
+        """The others wait `patience` seconds for a partition that has more, and gives nothing."""
+        self._patience = patience
+        self.held: dict[Place, Sequence[Record]] = {}
         self._awaited: dict[Place, float] = {}  # since when
 
     def first_offsets(self) -> dict[Place, int]:
         """Of the records held back. Their partitions need not be fetched."""
-        return {place: records[0].offset for place, records in self._held.items()}
-
-    def holds(self, place: Place) -> bool:
-        return place in self._held
+        return {place: records[0].offset for place, records in self.held.items()}
 
     def add(self, fetch: Mapping[Place, Sequence[Record]]) -> None:
         for place, records in fetch.items():
             if records:
-                self._held[place] = [*self._held.get(place, ()), *records]
+                self.held[place] = [*self.held.get(place, ()), *records]
                 self._awaited.pop(place, None)
 
     def clear(self) -> None:
-        self._held.clear()
+        self.held.clear()
         self._awaited.clear()
 
     def drop(self, place: Place) -> None:
-        self._held.pop(place, None)
+        self.held.pop(place, None)
 
     def take(
         self,
@@ -63,14 +60,14 @@ class Interleaver:
         """Those older than any that `places` have yet to give, and before `limits`' offsets."""
         ready = {
             place: records[: bisect_left(records, limits.get(place, inf), key=attrgetter("offset"))]
-            for place, records in self._held.items()
+            for place, records in self.held.items()
         }
         stopped = {
-            place for place, records in ready.items() if len(records) < len(self._held[place])
+            place for place, records in ready.items() if len(records) < len(self.held[place])
         }
         behind, now = {place for place in places if has_more(place)} - stopped, time.monotonic()
         self._awaited = {place: self._awaited.get(place, now) for place in behind - ready.keys()}
-        if not ready or any(now - since < _PATIENCE for since in self._awaited.values()):
+        if not ready or any(now - since < self._patience for since in self._awaited.values()):
             return []
         # No record counts as newer than one behind it, so a wrong timestamp holds nothing up.
         stamps = {
@@ -80,6 +77,6 @@ class Interleaver:
         until = min((stamps[place][-1] for place in behind & ready.keys()), default=inf)
         counts = {place: int(own.searchsorted(until, "right")) for place, own in stamps.items()}
         taken = list(chain.from_iterable(ready[place][:count] for place, count in counts.items()))
-        self._held = {p: rest for p, count in counts.items() if (rest := self._held[p][count:])}
+        self.held = {p: rest for p, count in counts.items() if (rest := self.held[p][count:])}
         keys = np.concatenate([stamps[place][:count] for place, count in counts.items()])
         return [taken[index] for index in keys.argsort(kind="stable").tolist()]

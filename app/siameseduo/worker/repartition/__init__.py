@@ -1,0 +1,1 @@
+"""Copies readings that are not keyed by their source to the repartition topic, in order."""
