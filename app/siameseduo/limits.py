@@ -15,7 +15,7 @@ WINDOW_BYTES = 256 << 20
 SOURCES, SOURCE_BYTES = 100_000, 1 << 30
 NOTE_LENGTH = 2000
 # Of one model.
-EVENTS_KEPT, NEAR_MISSES_KEPT, MUTES_KEPT = 5000, 500, 1000
+EVENTS_KEPT, NOTICES_KEPT, MUTES_KEPT = 5000, 500, 1000
 EDITS_KEPT = 1000  # for each model; an older one can no longer be undone
 # Of one model. The newest version is kept whatever its size.
 DAILY_VERSIONS, COMMAND_VERSIONS, VERSION_BYTES = 14, 10, 64 << 20

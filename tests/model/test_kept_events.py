@@ -3,11 +3,12 @@
 from collections import Counter
 from dataclasses import replace
 
+from siameseduo.model.entries.ticks import Tick, Ticks
+
 from siameseduo.events.kept import Action, KeptEvent, KeptEvents
 from siameseduo.limits import EVENTS_KEPT
 from siameseduo.messages.labels import Label
 from siameseduo.model.entries.labels import Labels
-from siameseduo.model.entries.ticks import Tick, Ticks
 from siameseduo.model.model import Model
 from siameseduo.settings.model import ModelSettings
 from siameseduo.storage.packing import pack

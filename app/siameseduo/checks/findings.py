@@ -1,20 +1,15 @@
 """What a check reports."""
 
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
+from siameseduo.checks.signatures import Signature
 from siameseduo.messages.outputs import Severity, Signal
 
 # A source has at most one finding, and so one open event, in each slot.
 Slot = Literal["anomaly", "drift", "limit", "silent", "missing", "frozen", "class"]
-
-
-class Signature(Struct, frozen=True, array_like=True):
-    """An anomaly so far, in a few numbers by which it is compared with those that were reviewed."""
-
-    names: tuple[str, ...] = ()  # of the signals that it describes
-    values: bytes = b""
+SLOTS: tuple[Slot, ...] = get_args(Slot)
 
 
 class Finding(Struct, frozen=True, omit_defaults=True):
@@ -29,6 +24,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     # An anomaly's strength, where 1 is the line between notice and warning until reviews move it.
     score: float = 0.0
     signature: Signature = Signature()
+    held: str = ""  # why it pages nobody, which the monitor says and no check does
 
     @property
     def names(self) -> list[str]:

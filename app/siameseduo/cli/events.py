@@ -29,7 +29,7 @@ def list_(
     since: Annotated[str | None, typer.Option(help="A time, or so long ago, such as 7d.")] = None,
     open_: Annotated[bool, typer.Option("--open", help="Only those that are open.")] = False,
     status: Annotated[
-        Literal["raised", "held-back", "near-miss", "all"], typer.Option(help="Which kind.")
+        Literal["raised", "notice", "all"], typer.Option(help="Which kind.")
     ] = "raised",
     limit: Limit = 100,
     as_json: flags.Json = False,
@@ -38,7 +38,7 @@ def list_(
     from siameseduo.console.api import asks, events
 
     which = {"model": model, "source": source, "since": since, "open": open_, "limit": limit}
-    ask = asked(asks.EventSearch, status=status.replace("-", " "), **which)
+    ask = asked(asks.EventSearch, status=status, **which)
     with deployment(settings) as (view, _):
         found = events.search(view, ask).model_dump()
     rows = [

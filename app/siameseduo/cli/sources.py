@@ -35,8 +35,15 @@ def list_(
     ask = asked(asks.FleetSearch, source=pattern, model=model, limit=limit)
     with deployment(settings) as (view, _):
         found = sources.search(view, ask).model_dump()
-    rows = [[s["model"], s["name"], s["state"], minute(s["until"])] for s in found["sources"]]
-    lines = columns(["model", "source", "state", "until (UTC)"], rows) if rows else ["no sources"]
+    rows = [
+        [s["model"], s["name"], s["state"], minute(s["since"]), minute(s["until"])]
+        for s in found["sources"]
+    ]
+    lines = (
+        columns(["model", "source", "state", "since (UTC)", "until"], rows)
+        if rows
+        else ["no sources"]
+    )
     lines += [f"and {more} more"] if (more := found["matching"] - len(rows)) else []
     mutes = [_mute_row(each) for each in found["mutes"]]
     lines += ["", *columns(["model", "mute", "from", "until", "by"], mutes)] if mutes else []

@@ -136,7 +136,6 @@ def _model_settings(settings: "Settings", model: str) -> "ModelSettings":
 def _warm_up(
     settings: "Settings", model: str, own: "ModelSettings", file: Path, options: "TableOptions"
 ) -> tuple[dict[str, Any], str]:
-    from siameseduo.checks.classifier.reader import FeatureReader
     from siameseduo.kafka.cluster.clients import connect
     from siameseduo.kafka.cluster.topics import create_topics
     from siameseduo.kafka.state.stored import stored_schemas
@@ -144,14 +143,13 @@ def _warm_up(
     from siameseduo.setup.warm_up import warm_up
     from siameseduo.tables.files import naming
 
-    reader = FeatureReader(own, stored_schemas(admin := connect(settings), settings).get(model))
-    history = read_history(file, options, [], own, reader.schema)
+    schema = stored_schemas(admin := connect(settings), settings).get(model)
+    history = read_history(file, options, [], own, schema)
     with naming(file):
-        learned = warm_up(history, reader, own.alarms_per_day)
+        schema, learned = warm_up(history, own, schema)
     if settings.create_topics:
         create_topics(admin, settings)
-    assert reader.schema is not None
-    passed = models_of(settings).warm_up(model, reader.schema, learned)
+    passed = models_of(settings).warm_up(model, schema, learned)
     short = [name for name, one in learned.items() if one.warm_until and name not in passed]
     warmed = len(learned) - len(passed) - len(short)
     lines = [f"warmed up {warmed} sources of model {model!r} from {len(history)} readings"]

@@ -1,20 +1,23 @@
 """Events as they are kept, with their evidence and what people did to them."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Literal
 
 from msgspec import Struct
 
-from siameseduo.checks.usual.precedents import Precedent, Precedents
-from siameseduo.events.evidence import KeptTrend
-from siameseduo.limits import EVENTS_KEPT, NEAR_MISSES_KEPT
+from siameseduo.checks.findings import Finding
+from siameseduo.checks.signatures import Signature
+from siameseduo.events.evidence import kept_trend
+from siameseduo.events.precedents import Precedent, Precedents
+from siameseduo.events.updates import SourceUpdate
+from siameseduo.limits import EVENTS_KEPT, NOTICES_KEPT
 from siameseduo.messages.outputs import Event
+from siameseduo.signals.schema import Schema
+from siameseduo.signals.trends import Trend
 from siameseduo.storage.parts import KeyedParts, Part
 
-Status = Literal["raised", "held back", "near miss"]
 Verdict = Literal["real", "false"]
-_ACTIONS = 100
+_ACTIONS, _SIGNATURES, _EXAMPLES = 100, 16, 6
 
 
 class Action(Struct):
@@ -27,23 +30,35 @@ class Action(Struct):
 
 
 class KeptEvent(Struct):
-    event: Event  # as it opened, or would have
-    status: Status
+    """The history of one event. Its source's record says whether it is open."""
+
+    event: Event  # with the time at which it opened, and what was last told of it
     made_at: float  # by the learning half's clock
     closed: float | None = None
     reason: str | None = None
+    held: str = ""  # why it is a notice, where its check took it for more
     like: str | None = None  # by all that is known of it so far
     score: float = 0.0  # its highest
-    signatures: list[bytes] = []
-    trend: KeptTrend | None = None
-    examples: list[
-        tuple[float, Any]
-    ] = []  # times and features, for a review to teach the classifier
-    peak: tuple[str, float, Any] | None = None  # a near miss's reading: id, time and features
+    told: list[str] = []  # the signals that its messages have led with
+    told_since: float = 0.0  # of the finding that was last told, and its score
+    told_score: float = 0.0
+    has_grown: bool = False  # since someone last acknowledged or reviewed it
+    signatures: list[Signature] = []
+    trend: Trend | None = None
+    examples: list[tuple[float, Any]] = []  # times and features, for a review to teach
+    peak: tuple[str, float, Any] | None = None  # a notice's reading: id, time and features
     asked: bool = False  # about that reading
     review: Action | None = None  # the latest
     actions: list[Action] = []
     corrected: list[str] = []  # the examples that someone gave a class of their own
+
+    @property
+    def is_notice(self) -> bool:
+        return self.event.severity == "notice"
+
+    @property
+    def status(self) -> Literal["raised", "notice"]:
+        return "notice" if self.is_notice else "raised"
 
     @property
     def verdict(self) -> Verdict | None:
@@ -61,15 +76,43 @@ class KeptEvent(Struct):
 
     @property
     def needs_attention(self) -> bool:
-        is_open = self.status == "raised" and self.closed is None
-        return is_open and not (self.verdict or self.acknowledged)
+        is_open = not self.is_notice and self.closed is None
+        return is_open and (self.has_grown or not (self.verdict or self.acknowledged))
 
     def add(self, action: Action) -> None:
-        self.actions = [*self.actions, action]
+        self.actions, self.has_grown = [*self.actions, action], False
         if len(self.actions) > _ACTIONS:
             del self.actions[_ACTIONS // 2]
         if action.what != "acknowledged":
             self.review = action
+
+    def add_finding(self, finding: Finding, precedents: Precedents) -> None:
+        """Note what later anomalies are compared by. A dismissal is of what was seen by then."""
+        if finding.type != "anomaly":
+            return
+        if self.is_notice and finding.score > self.score and not self.asked:
+            self.peak = None  # this update's evidence has the new one
+        self.score = max(self.score, finding.score)
+        has_outgrown = self.verdict == "false" and (self.is_notice or self.has_grown)
+        if finding.signature.names and not has_outgrown:
+            self.signatures = [*self.signatures[: _SIGNATURES - 1], finding.signature]
+            self.like = precedents.most_alike(finding.signature, self.event.id, not self.is_notice)
+
+    def add_evidence(
+        self, update: SourceUpdate, finding: Finding | None, schema: Schema | None
+    ) -> None:
+        if (seen := update.evidence) is None:
+            return
+        is_classified = self.event.type in ("fault", "novel")
+        shown = (seen.features or seen.signals) if is_classified else seen.signals or seen.features
+        if shown:
+            self.trend = kept_trend(self.trend, shown, finding.names if finding else ())
+        fits = schema is not None and seen.fits(len(schema.names))
+        features = schema.features(seen.values) if schema and fits else None
+        if is_classified and seen.abnormal and fits and len(self.examples) < _EXAMPLES:
+            self.examples = [*self.examples, (update.time, features)]
+        if self.is_notice and self.score and self.peak is None and seen.reading:
+            self.peak = seen.reading, update.time, features
 
 
 KEPT = Part("event/", KeptEvent)
@@ -80,8 +123,7 @@ class KeptEvents(KeyedParts[KeptEvent]):
 
     def __init__(self) -> None:
         super().__init__(KEPT)
-        self._open: dict[str, dict[str, KeptEvent]] = defaultdict(dict)  # by source and id
-        # The ids of closed ones: near misses that nobody has looked at, the unreviewed, the rest.
+        # The ids of closed ones: notices that nobody has looked at, the unreviewed, the rest.
         self._closed: tuple[dict[str, None], ...] = {}, {}, {}
         self._asked: dict[str, str] = {}  # by the query's id
         self._precedents: Precedents | None = None
@@ -101,9 +143,6 @@ class KeptEvents(KeyedParts[KeptEvent]):
         for id, kept in self.items.items():
             self._index(id, kept)
 
-    def open_of(self, source: str) -> list[KeptEvent]:
-        return list(self._open.get(source, {}).values())
-
     def asked_as(self, query: str) -> KeptEvent | None:
         return self.items.get(self._asked.get(query, ""))
 
@@ -113,42 +152,25 @@ class KeptEvents(KeyedParts[KeptEvent]):
                 return
             yield kept
 
-    def precedents(self, width: int) -> Precedents:
+    def precedents(self) -> Precedents:
         if self._precedents is None:
-            reviewed = (kept for kept in self.items.values() if kept.verdict and kept.signatures)
-            self._precedents = Precedents(list(map(precedent, reviewed)), width)
+            reviewed = (
+                kept for kept in self.items.values() if kept.verdict and is_comparable(kept)
+            )
+            self._precedents = Precedents(list(map(precedent, reviewed)))
         return self._precedents
-
-    def close(self, kept: KeptEvent, time: float, reason: str | None) -> None:
-        kept.closed, kept.reason = max(time, kept.event.timestamp), reason
-        self.put(kept.event.id, kept)
-
-    def follow(self, events: Iterable[Event], now: float) -> None:
-        """Keep those that opened and are not kept yet, and close those that closed."""
-        for event in events:
-            kept = self.items.get(event.id)
-            if event.kind == "opened" and kept is None:
-                self.put(event.id, KeptEvent(event, "raised", now))
-            elif event.kind == "closed" and kept:
-                self.close(kept, event.timestamp, event.reason)
 
     def make_room(self) -> int:
         """Gives how many were dropped. Reviewed ones go only to leave room for new ones."""
-        (near_misses, unreviewed, reviewed), before = self._closed, len(self.items)
-        while len(near_misses) > NEAR_MISSES_KEPT:
-            self.remove(next(iter(near_misses)))
+        (notices, unreviewed, reviewed), before = self._closed, len(self.items)
+        while len(notices) > NOTICES_KEPT:
+            self.remove(next(iter(notices)))
         while len(unreviewed) + len(reviewed) > EVENTS_KEPT:
             self.remove(next(iter(unreviewed if len(unreviewed) > EVENTS_KEPT // 10 else reviewed)))
         return before - len(self.items)
 
     def _index(self, id: str, kept: KeptEvent, gone: bool = False) -> None:
-        source = kept.event.source
-        self._open[source][id] = kept
-        if gone or kept.closed is not None:
-            del self._open[source][id]
-            if not self._open[source]:
-                del self._open[source]
-        is_unseen = kept.status == "near miss" and not (kept.asked or kept.review)
+        is_unseen = kept.is_notice and not (kept.asked or kept.review)
         own = self._closed[0 if is_unseen else 2 if kept.verdict else 1]
         for ids in self._closed:
             if ids is own and kept.closed is not None and not gone:
@@ -161,6 +183,10 @@ class KeptEvents(KeyedParts[KeptEvent]):
                 del self._asked[kept.peak[0]]
         if kept.review:
             self._precedents = None
+
+
+def is_comparable(kept: KeptEvent) -> bool:
+    return bool(kept.signatures) and all(each.names for each in kept.signatures)
 
 
 def precedent(kept: KeptEvent) -> Precedent:

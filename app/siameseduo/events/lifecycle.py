@@ -1,35 +1,82 @@
-"""The learning half's record of each source, from which events open and close exactly once."""
+"""The life cycle of events: every way in which one opens, is updated and closes."""
 
 import hashlib
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
-from siameseduo.events.updates import ANOMALY, SOURCE, Finding, SourceRecord, SourceUpdate
-from siameseduo.messages.outputs import Event
+from siameseduo.checks.findings import Finding
+from siameseduo.errors import InputError
+from siameseduo.events.kept import KeptEvent, KeptEvents
+from siameseduo.events.severity import DISMISSED, judge, rank
+from siameseduo.events.updates import (
+    FEED,
+    FEED_STOPPED,
+    NOWHERE,
+    SOURCE,
+    Decision,
+    SourceRecord,
+    SourceUpdate,
+)
+from siameseduo.messages.outputs import Event, Severity
+from siameseduo.signals.schema import Schema
 from siameseduo.storage.parts import KeyedParts
+
+ACCEPTABLE = ("anomaly", "drift", "missing", "frozen")
+_LEADING = 3  # signals of an anomaly or a drift; a weaker one that joins is no news
+_MUCH_WORSE = 4.0  # times the score that was last told
+_DECISIONS_KEPT = 32
+
+
+@dataclass
+class _Step:
+    """One source's record while it is being changed, and the messages that come of that."""
+
+    source: str
+    record: SourceRecord
+    time: float
+    now: float = 0.0  # by the learning half's clock
+    version: int = 0  # the model's
+    messages: list[Event] = field(default_factory=list)
 
 
 class OpenEvents(KeyedParts[SourceRecord]):
-    """An update that is old, or says what is already so, changes nothing.
+    """Turns findings into events, each of which opens and closes exactly once.
 
-    >>> events, hot = OpenEvents("pumps"), {"condition": Finding("fault", "hot", since=0)}
-    >>> [event.kind for event in events.apply(SourceUpdate("pump-1", 60, (0, 60, 0), 0, hot))]
-    ['opened']
-    >>> events.apply(SourceUpdate("pump-1", 63, (0, 63, 0), 0, hot))
-    []
-    >>> [(event.kind, event.reason) for event in events.overhaul("pump-1", 90)]
-    [('closed', 'overhaul')]
+    Every finding has an event. A notice is kept and published nowhere. It is `opened`, under the
+    same id, if it rises to a warning; `updated` when it gets worse, another signal joins it or it
+    gets a name; and `closed` when its finding ends, or a person ends it. Severity never falls. An
+    update that is old, or says what is already so, changes nothing.
+
+    >>> events = OpenEvents("pumps")
+    >>> def tell(time, severity):
+    ...     changes = {"anomaly": severity and Finding("anomaly", 0, severity)}
+    ...     told = events.apply(SourceUpdate("pump-1", time, (0, time, 0), 0, changes))
+    ...     return [(event.kind, event.severity) for event in told]
+    >>> tell(1, "notice"), tell(2, "warning"), tell(3, "warning"), tell(4, "critical")
+    ([], [('opened', 'warning')], [], [('updated', 'critical')])
+    >>> tell(5, None)
+    [('closed', 'critical')]
     """
 
     def __init__(self, model: str) -> None:
         super().__init__(SOURCE)
+        self.kept = KeptEvents()
+        self.counts = Counter[str]()  # for the model to take
         self._model = model
+        self._stopped: set[str] = set()  # the sources that are silent with their whole feed
+
+    def restore(self, parts: Mapping[str, object]) -> None:
+        super().restore(parts)
+        self._stopped = {name for name, record in self.items.items() if _is_stopped(record)}
 
     def record(self, source: str) -> SourceRecord | None:
         """A copy, since the scoring half tells a change by the stored record being another."""
-        stored = self.items.get(source)
-        return structs.replace(stored, events=dict(stored.events)) if stored else None
+        if (stored := self.items.get(source)) is None:
+            return None
+        return structs.replace(stored, events=dict(stored.events), findings=dict(stored.findings))
 
     def is_old(self, update: SourceUpdate) -> bool:
         if (record := self.items.get(update.source)) is None:
@@ -38,66 +85,210 @@ class OpenEvents(KeyedParts[SourceRecord]):
         return is_passed or update.overhauls < record.overhauls
 
     def apply(
-        self, update: SourceUpdate, now: float = 0.0, version: int = 0, anomaly: Event | None = None
+        self, update: SourceUpdate, now: float = 0.0, version: int = 0, schema: Schema | None = None
     ) -> list[Event]:
-        """An anomaly opens only if it is given: the reviews decide that."""
+        """Follow a change in a source's findings, and give the messages to publish."""
         if self.is_old(update):
             return []
-        record = self.record(update.source) or SourceRecord(update.time)
-        if update.forgotten:
-            self.remove(update.source)
-            return self.close(record, list(record.events), update.time, update.reason)
-        events = self.change(record, update, version)
-        if anomaly:
-            events.append(anomaly)
-            record.events[ANOMALY] = anomaly
-        kept = record.events, update.position, update.overhauls, now
-        finding = update.changes.get(ANOMALY, record.anomaly)
-        self.put(update.source, SourceRecord(update.position[1], *kept, finding))
-        return events
+        record = self.record(update.source) or SourceRecord(update.time, first_time=update.time)
+        step, before = _Step(update.source, record, update.time, now, version), dict(record.events)
+        record.time, record.position, record.made_at = update.position[1], update.position, now
+        record.overhauls, record.retired, record.earlier = update.overhauls, False, {}
+        # What was found before the scoring half had heard of a decision no longer counts.
+        decided = {each.slot for each in record.decisions if each.number > update.decisions}
+        changes = {slot: found for slot, found in update.changes.items() if slot not in decided}
+        self.change(step, dict.fromkeys(before) if update.forgotten else changes, update.reason)
+        for slot, event in (before | record.events).items():
+            if kept := self.kept.items.get(event.id):
+                kept.add_evidence(update, record.findings.get(slot), schema)
+                self.kept.put(event.id, kept)
+        self.counts.update(["events_dropped"] * self.kept.make_room())
+        return self._finish(step, update.reason, update.forgotten)
 
-    def change(self, record: SourceRecord, update: SourceUpdate, version: int) -> list[Event]:
-        events = []
-        for slot, finding in update.changes.items():
-            if finding is None:
-                events += self.close(record, [slot], update.time, update.reason)
-            elif slot == ANOMALY:
-                continue
-            elif slot not in record.events or record.events[slot].label != finding.label:
-                events += self.close(record, [slot], update.time, "changed")
-                events.append(event := self.opening(update, finding, version))
-                record.events[slot] = event
-        return events
+    def change(self, step: _Step, changes: Mapping[str, Finding | None], reason: str) -> None:
+        record, has_closed = step.record, False
+        for slot, finding in changes.items():
+            event = record.events.get(slot)
+            if event and (finding is None or _is_another_class(event, finding)):
+                self._close(step, slot, "changed" if finding else reason)
+                has_closed = True
+            if finding:
+                record.findings[slot] = finding
+        # An event that closed may have been all that kept another a notice.
+        for slot in list(record.findings) if has_closed else filter(changes.get, changes):
+            self._follow(step, slot, is_news=slot in changes)
+
+    def accept(self, id: str, time: float) -> list[Event]:
+        """Close an event, and have the checks take what its signals now do as usual."""
+        step, slot = self._holder(id, time)
+        if slot not in ACCEPTABLE:
+            advice = {"silent": "mute or retire its source", "limit": "change its rule"}
+            what = f"a {step.record.events[slot].type} event cannot be accepted"
+            raise InputError(f"{what}: {advice.get(slot, 'review it as false')}")
+        self._decide(step, Decision(0, "accepted", slot, id))
+        self._close(step, slot, "accepted")
+        return self._finish(step, "accepted")
+
+    def take_back_acceptance(self, id: str, time: float) -> list[Event]:
+        """The checks go back to what they had learned. Trouble that lasts opens a new event."""
+        event = self.kept.items[id].event
+        if (record := self.record(event.source)) is None:
+            return []
+        step = _Step(event.source, record, time)
+        self._decide(step, Decision(0, "restored", event.type, id))
+        self.change(step, {event.type: None}, "changed")
+        return self._finish(step, "changed")
+
+    def set_ignored(self, source: str, signals: list[str], time: float) -> list[Event]:
+        """Watch these signals of the source for limits alone. Events that name one close."""
+        if (record := self.record(source)) is None:
+            raise InputError(f"model {self._model!r} watches no source {source!r}")
+        step, new = _Step(source, record, time), set(signals) - set(record.ignored)
+        record.ignored = sorted(signals)
+        for slot, finding in list(record.findings.items()):
+            if slot in ACCEPTABLE and not new.isdisjoint(finding.names):
+                self._decide(step, Decision(0, "dropped", slot, record.events[slot].id))
+                self._close(step, slot, "ignored")
+        return self._finish(step, "ignored")
 
     def overhaul(self, source: str, time: float, reason: str = "overhaul") -> list[Event]:
-        """Updates made before the scoring half has heard of it no longer count."""
+        """Start a source afresh. Updates made before the scoring half hears of it are dropped."""
         if (record := self.record(source)) is None:
             return []
-        closed = self.close(record, list(record.events), time, reason)
+        step = _Step(source, record, time)
+        self.change(step, dict.fromkeys(record.events), reason)
         record.overhauls, record.retired = record.overhauls + 1, reason == "retired"
-        record.period = record.anomaly = None
-        self.put(source, record)
-        return closed
+        record.earlier = {}
+        return self._finish(step, reason)
 
     def close_all(self, time: float, reason: str) -> list[Event]:
-        records = filter(None, map(self.record, self.items))
-        return [
-            e for record in records for e in self.close(record, list(record.events), time, reason)
-        ]
+        return [e for source in list(self.items) for e in self.overhaul(source, time, reason)]
 
-    @staticmethod
-    def close(record: SourceRecord, slots: list[str], time: float, reason: str) -> list[Event]:
-        """No event closes before it opened, even if the source's clock has been set back."""
-        opened = (record.events.pop(slot) for slot in slots if slot in record.events)
-        return [
-            replace(event, kind="closed", timestamp=max(time, event.timestamp), reason=reason)
-            for event in opened
-        ]
+    def _follow(self, step: _Step, slot: str, is_news: bool) -> None:
+        """Bring a finding's event up to it."""
+        record, precedents = step.record, self.kept.precedents()
+        finding = record.findings[slot]
+        severity, held = judge(step.source, finding, record, precedents)
+        kept = self.kept.items.get(record.events[slot].id) if slot in record.events else None
+        if kept and kept.is_notice and kept.verdict == "false" and severity != "notice":
+            self._close(step, slot, "raised")  # it has outgrown its review, and starts with none
+            record.findings[slot], kept = finding, None
+        if kept is None:
+            event = record.events.get(slot) or self._new_notice(step, finding)
+            kept = KeptEvent(event, step.now)
+        if kept.is_notice:
+            if held == DISMISSED != kept.held:
+                self.counts["held_back"] += 1
+            kept.held = held
+        if severity != "notice":
+            self._publish(step, kept, finding, severity)
+        elif kept.is_notice and finding.score >= kept.score:
+            kept.event = self._described(kept.event, finding, real_only=False)
+        if is_news:
+            kept.add_finding(finding, precedents)
+        record.events[slot] = kept.event
+        self.kept.put(kept.event.id, kept)
 
-    def opening(self, update: SourceUpdate, finding: Finding, version: int) -> Event:
-        about = self._model, update.source, finding.type, finding.label, finding.since, update.time
-        # A clock that was set back may pass the same times again.
-        unique = (*about, update.position[0]) if update.position[0] else about
+    def _publish(self, step: _Step, kept: KeptEvent, finding: Finding, severity: Severity) -> None:
+        """Open a notice, or tell what is new of an open event."""
+        before, is_ranked = kept.event, finding.type in ("anomaly", "drift")
+        leading = finding.names[:_LEADING] if is_ranked else finding.names
+        event = self._described(before, finding, real_only=True)
+        event = replace(event, severity=max(severity, before.severity, key=rank))
+        if kept.is_notice:
+            event = replace(event, since=finding.since, timestamp=step.time)
+            step.messages.append(event := replace(event, model_version=step.version))
+        else:
+            is_worse = finding.type == "anomaly" and (
+                finding.since > kept.told_since or finding.score > _MUCH_WORSE * kept.told_score > 0
+            )
+            is_named = bool(event.label and not before.label)
+            has_grown = (
+                is_worse or event.severity != before.severity or set(leading) - set(kept.told)
+            )
+            if not (has_grown or is_named):
+                kept.event = before if finding.type == "anomaly" else event
+                return
+            event = replace(event, label=kept.name or event.label)
+            time = max(step.time, event.timestamp)
+            step.messages.append(replace(event, kind="updated", timestamp=time))
+            kept.has_grown |= bool(has_grown and kept.actions)
+        kept.event, kept.told = event, list(dict.fromkeys([*kept.told, *leading]))
+        kept.told_since, kept.told_score = finding.since, finding.score
+
+    def _described(self, event: Event, finding: Finding, real_only: bool) -> Event:
+        """With the finding's signals, and the name of any reviewed anomaly that is like it."""
+        event = replace(event, signals=finding.signals, features=list(finding.features))
+        if finding.type != "anomaly" or (event.label and event.severity != "notice"):
+            return event
+        alike = self.kept.precedents().most_alike(finding.signature, event.id, real_only)
+        if (like := self.kept.items.get(alike or "")) and like.review:
+            return replace(event, label=like.name, like=like.event.id, note=like.review.note)
+        return replace(event, label=None, like=None, note=None)
+
+    def _new_notice(self, step: _Step, finding: Finding) -> Event:
+        label = finding.label or (None if finding.type == "anomaly" else finding.type)
+        about = self._model, step.source, finding.type, label, finding.since
+        # A silence is the same whenever it was noticed. A clock set back passes times again.
+        set_backs = step.record.reached[0]
+        unique = *about, *[step.time] * (finding.type != "silent"), *[set_backs] * bool(set_backs)
         id = hashlib.sha256(repr(unique).encode()).hexdigest()[:20]
-        evidence = list(finding.features), None, finding.signals, version
-        return Event(id, self._model, update.source, "opened", *about[2:], *evidence)
+        while id in self.kept.items:
+            id = hashlib.sha256(id.encode()).hexdigest()[:20]
+        event = Event(id, self._model, step.source, "opened", *about[2:], step.time, [])
+        return replace(event, model_version=step.version, severity="notice")
+
+    def _close(self, step: _Step, slot: str, reason: str) -> None:
+        """No event closes before it opened, even if the source's clock has been set back."""
+        event = step.record.events.pop(slot)
+        step.record.findings.pop(slot, None)
+        time = max(step.time, event.timestamp)
+        if kept := self.kept.items.get(event.id):
+            kept.closed, kept.reason = time, reason
+            self.kept.put(event.id, kept)
+        if event.severity != "notice":
+            step.messages.append(replace(event, kind="closed", timestamp=time, reason=reason))
+
+    def _holder(self, id: str, time: float) -> tuple[_Step, str]:
+        """The record in which an event is open, and its slot there."""
+        if (kept := self.kept.items.get(id)) is None:
+            raise InputError(f"model {self._model!r} keeps no event {id!r}")
+        record = self.record(kept.event.source)
+        for slot, event in record.events.items() if record else ():
+            if record and event.id == id:
+                return _Step(event.source, record, time), slot
+        raise InputError(f"event {id!r} has closed already")
+
+    def _decide(self, step: _Step, decision: Decision) -> None:
+        decision.number = step.record.decided + 1
+        step.record.decisions = [*step.record.decisions[1 - _DECISIONS_KEPT :], decision]
+
+    def _finish(self, step: _Step, reason: str, is_forgotten: bool = False) -> list[Event]:
+        """Store the record, and keep the feed's one event open while any source waits for it."""
+        if is_forgotten:
+            self.remove(step.source)
+        else:
+            self.put(step.source, step.record)
+        was_stopped = bool(self._stopped)
+        (self._stopped.add if _is_stopped(step.record) else self._stopped.discard)(step.source)
+        if was_stopped == bool(self._stopped):
+            return step.messages
+        record = self.record(FEED) or SourceRecord(NOWHERE[1], position=NOWHERE)
+        feed = _Step(FEED, record, step.time, step.now, step.version, step.messages)
+        if not self._stopped:
+            self.change(feed, {"silent": None}, reason)
+            record.time = max(record.time, step.time)
+        elif (since := step.record.findings["silent"].since) >= record.time:
+            # Otherwise it is another source's gap in a stop that has been told, and is over.
+            self.change(feed, {"silent": Finding("silent", since)}, reason)
+        self.put(FEED, record)
+        return step.messages
+
+
+def _is_stopped(record: SourceRecord) -> bool:
+    return "silent" in record.findings and record.findings["silent"].held == FEED_STOPPED
+
+
+def _is_another_class(event: Event, finding: Finding) -> bool:
+    is_classified = event.type in ("fault", "novel")
+    return is_classified and event.label != (finding.label or finding.type)

@@ -1,4 +1,4 @@
-"""Times in which sources raise nothing and teach nothing, as during maintenance."""
+"""Times that people have set aside for some sources: mutes, and announced changes."""
 
 from math import inf
 
@@ -11,10 +11,14 @@ from siameseduo.storage.parts import KeyedParts, Part
 
 
 class Mute(Struct, frozen=True):
+    """The sources raise and teach nothing. In a change, they are checked but page nobody."""
+
     pattern: str
     start: float
     end: float  # not included
     by: str | None = None
+    is_change: bool = False  # a deploy or an overhaul, whose lasting steps are accepted at its end
+    note: str | None = None
 
 
 class Mutes(Struct, frozen=True):
@@ -32,9 +36,9 @@ class Mutes(Struct, frozen=True):
     def cover(self, source: str, time: float) -> bool:
         return self.last_end(source, time, time) > time
 
-    def last_end(self, source: str, start: float, end: float) -> float:
-        """Of the source's mutes that touch this span."""
-        own = self.during(start, end).all
+    def last_end(self, source: str, start: float, end: float, is_change: bool = False) -> float:
+        """Of the source's mutes, or else its announced changes, that touch this span."""
+        own = (each for each in self.during(start, end).all if each.is_change == is_change)
         return max((m.end for m in own if matches(source, m.pattern)), default=-inf)
 
 
@@ -53,7 +57,8 @@ class StoredMutes(KeyedParts[Mutes]):
 
     def add(self, new: Mute, now: float) -> None:
         """It replaces one with the same pattern and start."""
-        kept = [m for m in self.mutes.all if (m.pattern, m.start) != (new.pattern, new.start)]
+        same = new.pattern, new.start, new.is_change
+        kept = [m for m in self.mutes.all if (m.pattern, m.start, m.is_change) != same]
         if len(kept) >= MUTES_KEPT:
             if (oldest := min(kept, key=lambda mute: mute.end)).end > now:
                 raise InputError(f"a model may have at most {MUTES_KEPT} mutes that have not ended")
@@ -69,7 +74,9 @@ class StoredMutes(KeyedParts[Mutes]):
     def end(self, pattern: str, now: float) -> None:
         """Those with this very pattern, begun or not."""
         cut = [
-            structs.replace(mute, end=min(mute.end, now)) if mute.pattern == pattern else mute
+            structs.replace(mute, end=min(mute.end, now))
+            if mute.pattern == pattern and not mute.is_change
+            else mute
             for mute in self.mutes.all
         ]
         if tuple(cut) == self.mutes.all:

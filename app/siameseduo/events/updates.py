@@ -1,36 +1,28 @@
-"""What the scoring half says of a source, and what the learning half keeps of that."""
+"""What the scoring half says of a source, and the learning half's record of it."""
 
-from msgspec import Struct, field
+from math import inf
+from typing import Any, Literal
 
-from siameseduo.checks.classifier.baselines import Levels
-from siameseduo.checks.classifier.periods import AbnormalPeriod
+from msgspec import Struct
+
+from siameseduo.checks.findings import Finding
 from siameseduo.events.evidence import Evidence
-from siameseduo.messages.outputs import Event, Signal
+from siameseduo.messages.outputs import Event
 from siameseduo.storage.parts import Part
-
-# A source has at most one open event in each slot.
-ANOMALY, CONDITION, FROZEN, SILENT = "anomaly", "condition", "frozen", "silent"
 
 # How often the source's clock was set back, its time, and a count of the updates at that time.
 # Readings that are scored again give the same positions, so their updates are known as old.
 Position = tuple[int, float, int]
+NOWHERE: Position = (0, -inf, 0)
 
-
-class Finding(Struct, frozen=True):
-    """What an open event says."""
-
-    type: str
-    label: str | None
-    since: float
-    features: tuple[str, ...] = ()
-    signals: tuple[Signal, ...] = ()
-    # Of an anomaly, which the learning half may hold back, or raise though its score is under 1.
-    score: float = 0.0
-    signature: bytes = b""
+# Why a finding pages nobody, whatever its severity.
+ANNOUNCED, FEED_STOPPED = "an announced change", "its feed has stopped"
+SHORT_LIVED = "such sources come and go"
+FEED = "*"  # the source of the one event that a stopped feed raises
 
 
 class SourceUpdate(Struct, omit_defaults=True):
-    """With no changes, it says only that a worker watches the source."""
+    """A change in one source's findings. With none, it says only that a worker watches it."""
 
     source: str
     time: float
@@ -40,39 +32,45 @@ class SourceUpdate(Struct, omit_defaults=True):
     reason: str = "recovered"  # for those that close
     forgotten: bool = False
     evidence: Evidence | None = None
+    decisions: int = 0  # that the scoring half had followed
 
 
-class BaselineOffer(Struct):
-    source: str
+class Decision(Struct):
+    """What a person decided of an event, for the worker that checks its source to follow."""
+
+    number: int
+    what: Literal["accepted", "restored", "dropped"]
+    slot: str
+    event: str
+
+
+class SourceRecord(Struct, omit_defaults=True):
+    """A source's stored part: the one place that says which of its events are open."""
+
     time: float
-    reset: float | None  # the overhaul that it answers
-    baseline: Levels
-
-
-class SourceRecord(Struct):
-    """A source's stored part."""
-
-    time: float
-    events: dict[str, Event] = {}  # by slot, each as it opened
-    position: Position | None = None  # None until a worker of format 2 watches the source
+    events: dict[str, Event] = {}  # by slot, notices too
+    findings: dict[str, Finding] = {}  # the latest behind each
+    position: Position | None = None  # None until a worker has sent an update
     overhauls: int = 0
     made_at: float | None = None  # by the learning half's clock
-    anomaly: Finding | None = None  # the latest, whether or not it has an event
     retired: bool = False
-    # Format 1 decided events from these. They start the source's state, and are then dropped.
-    period: AbnormalPeriod | None = field(default=None, name="spell")
-    constant: list[str] | None = None
+    first_time: float | None = None  # of its readings
+    decisions: list[Decision] = []  # the latest
+    ignored: list[str] = []  # the signals that people have ruled out
+    earlier: dict[str, Any] = {}  # for the migrations: what an earlier format decided events from
 
     @property
     def reached(self) -> Position:
         return self.position or (0, self.time, 0)
 
-    def findings(self) -> dict[str, Finding]:
-        found = {
-            slot: Finding(event.type, event.label, event.since, tuple(event.features))
-            for slot, event in self.events.items()
-        }
-        return found | {ANOMALY: self.anomaly} if self.anomaly else found
+    @property
+    def decided(self) -> int:
+        return self.decisions[-1].number if self.decisions else 0
+
+    @property
+    def raised(self) -> list[Event]:
+        """Its open events that are more than notices."""
+        return [event for event in self.events.values() if event.severity != "notice"]
 
 
 SOURCE = Part("source/", SourceRecord)

@@ -13,6 +13,7 @@ from siameseduo.times import DAY, format_time, parse_time
 
 Severity = Literal["notice", "warning", "critical"]
 SEVERITIES: tuple[Severity, ...] = "notice", "warning", "critical"
+EVENT_TYPES = "anomaly", "drift", "limit", "silent", "missing", "frozen", "fault", "novel"
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,30 +94,38 @@ class Signal:
 
 @dataclass(frozen=True)
 class Event:
+    """Trouble in one source, as a message tells of it. Its messages share its id."""
+
     id: str
     model: str
     source: str
-    kind: Literal["opened", "closed"]
-    type: str  # anomaly, fault, novel, silent or frozen
+    kind: Literal["opened", "updated", "closed"]
+    type: str  # one of EVENT_TYPES
     label: str | None  # a fault's class; an anomaly's name, if any; otherwise the type again
     since: float
     timestamp: float
-    features: list[str]  # those that are frozen
+    features: list[str]  # the signals that are frozen or missing
     reason: str | None = None  # why it closed
-    signals: tuple[Signal, ...] = ()  # an anomaly's, the strongest first
+    signals: tuple[Signal, ...] = ()  # the strongest first
     model_version: int | None = None  # when it opened
     like: str | None = None  # the id of the named event whose name it carries
     note: str | None = None  # from the review of that one
     opened_as: str | None = None  # its label when it opened, if that has been renamed
+    severity: Severity = "warning"
 
     def message(self) -> dict[str, Any]:
-        signals = [vars(signal) for signal in self.signals]
+        signals = [
+            vars(each) | {"reaches_at": each.reaches_at and format_time(each.reaches_at)}
+            for each in self.signals
+        ]
         return _message(self, "since", "timestamp") | {"signals": signals}
 
     @classmethod
     def decode(cls, value: bytes) -> Self:
         message = orjson.loads(value)
         times = {name: parse_time(message[name]) for name in ("since", "timestamp")}
+        for signal in message.get("signals", ()):
+            signal["reaches_at"] = (at := signal.get("reaches_at")) and parse_time(at)
         return msgspec.convert(message | times, cls)
 
 

@@ -20,6 +20,7 @@ CAUSES = (
 DECIDING = {
     *("normal", "hold", "clear", "novelty_events", "silent_after"),
     *("frozen_after", "frozen_features", "tolerance", "detect", "alarms_per_day"),
+    *("conditions", "rules", "derived"),
 }
 
 
@@ -42,7 +43,7 @@ def blindness(published: Published, workers: Sequence[ModelSettings]) -> Iterato
     if ":" in method and any(settings.method != method for settings in workers):
         yield Blindness("cannot_open", f"it uses {method!r}, which a worker's settings do not name")
     if not (watching := [settings for settings in workers if settings.has_events]):
-        yield Blindness("off", "events are off: set detect, normal, silent_after or frozen_after")
+        yield Blindness("off", "events are off, since detect is false")
         return
     settings, taught = watching[0], published.with_examples
     if settings.normal and not settings.knows_normal(taught):
@@ -52,7 +53,9 @@ def blindness(published: Published, workers: Sequence[ModelSettings]) -> Iterato
             "no_normal_class", f"it has no example of a normal class ({wanted}): {known}"
         )
     elif settings.normal and not (
-        settings.detect or settings.raises_novelty or any(map(settings.is_fault, taught))
+        settings.detect is not False
+        or settings.raises_novelty
+        or any(map(settings.is_fault, taught))
     ):
         yield Blindness("no_fault_class", "it has no example of a fault, and novelty_events is off")
     if published.schema and (unused := _unused(published.schema, settings)):

@@ -6,13 +6,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from siameseduo.checks.classifier.baselines import BASELINE
 from siameseduo.errors import InputError
 from siameseduo.learning.method import State
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.model.model import Model
 from siameseduo.model.parts import WEIGHTS
-from siameseduo.settings.model import ModelSettings
 from siameseduo.storage.migrations import upgraded_file
 from siameseduo.storage.packing import FORMAT, read_file, write_file
 from siameseduo.storage.parts import Part
@@ -39,11 +37,5 @@ def read_model(path: Path) -> ModelFile:
         raise InputError(f"{path} is not a model file")
     stored = stored if format == FORMAT else upgraded_file(stored)
     file = Part("model file", ModelFile).read(stored, str(path))
-    published = file.parts[WEIGHTS] = WEIGHTS.read(file.parts.get(WEIGHTS), str(path))
-    if published.schema and published.schema.form is None:
-        # Format 1 has the form only among the settings of whoever wrote the file. If that was a
-        # command without the workers' settings, they lack the baseline that its sources have.
-        settings, baselines = ModelSettings(**file.settings), BASELINE.all_in(file.parts).values()
-        if settings.baseline or not any(level for own in baselines for _, level in own.epochs):
-            published.schema = published.schema.recording(settings)
+    file.parts[WEIGHTS] = WEIGHTS.read(file.parts.get(WEIGHTS), str(path))
     return file

@@ -15,6 +15,7 @@ from pydantic import ValidationError
 from siameseduo.checks.classifier.sampling import sample_of
 from siameseduo.errors import InputError, describe
 from siameseduo.events.mutes import Mute
+from siameseduo.events.updates import FEED
 from siameseduo.messages.labels import Instruction, Label, NewBaseline, RangeLabel, range_id
 from siameseduo.messages.outputs import Event, Prediction, Query
 from siameseduo.messages.readings import Features, Reading
@@ -26,8 +27,7 @@ from siameseduo.model.methods import check_import
 from siameseduo.model.model import Effects, Model
 from siameseduo.model.scoring import Scored, Scoring
 from siameseduo.model.summary import counts_shown
-from siameseduo.monitor.format1 import saved_sources
-from siameseduo.monitor.pages import PAGE, Page
+from siameseduo.monitor.pages import PAGE
 from siameseduo.monitor.sources import Source, SourceState
 from siameseduo.names import DEFAULT_MODEL, class_name, name_text
 from siameseduo.settings.model import ModelSettings
@@ -85,9 +85,10 @@ class ActiveLearner:
 
     @property
     def warming_up(self) -> dict[str, float]:
-        """With `detect`: each source that can raise no anomaly yet, and until when."""
-        sources = self._scoring.monitor.sources
-        return {each.name: until for each in sources if (until := each.warm_until) is not None}
+        """Each source that can raise no anomaly yet, and until when."""
+        checks = self._scoring.monitor.checks
+        each = ((source.name, checks.warm_until(source)) for source in checks.sources)
+        return {name: until for name, until in each if until is not None}
 
     def teach(self, examples: Iterable[tuple[Features, object]]) -> None:
         """Learn from (features, label) pairs. Any that cannot be used raise, after the rest."""
@@ -178,7 +179,7 @@ class ActiveLearner:
         pending = zip(rows, *columns, strict=False)
         outcomes: list[Outcome] = []
         try:
-            while batch := list(islice(pending, min(self._scoring.horizon(), _BATCH))):
+            while batch := list(islice(pending, min(self._scoring.horizon() or _BATCH, _BATCH))):
                 if self._observe(batch, outcomes) and until_query:
                     break
         except Exception:
@@ -192,8 +193,8 @@ class ActiveLearner:
         monitor = self._scoring.monitor
         local = {
             "scoring": self._scoring.state(),
-            "sources": Page.of(monitor.sources, {}),
-            "fleet_time": monitor.fleet_time,
+            "sources": monitor.page_of(monitor.sources, {}),
+            "fleet_time": monitor.silence.fleet_time,
             "counts": monitor.counts,
             "numbered": self._numbered,
         }
@@ -211,14 +212,13 @@ class ActiveLearner:
         monitor, sources = learner._scoring.monitor, []
         if local := file.local:
             learner._scoring.restore(local["scoring"])
-            learner._numbered, monitor.fleet_time = local["numbered"], local.get("fleet_time", 0)
-            monitor.counts.update(local.get("counts"))
-            if "sources" in local:
-                sources = PAGE.read(local["sources"]).sources()
-            else:
-                sources = saved_sources(local["scoring"], model.events, model.settings)
-        recorded = model.events.items.keys() - {source.name for source in sources}
-        sources += [Source(name, SourceState(monitor.fleet_time)) for name in sorted(recorded)]
+            learner._numbered, monitor.silence.fleet_time = local["numbered"], local["fleet_time"]
+            monitor.counts.update(local["counts"])
+            sources = PAGE.read(local["sources"]).sources()
+        recorded = model.events.items.keys() - {FEED, *(source.name for source in sources)}
+        sources += [
+            Source(name, SourceState(monitor.silence.fleet_time)) for name in sorted(recorded)
+        ]
         monitor.take_over(sources, time.time())
         return learner
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self
 
 from siameseduo.checks.classifier.baselines import StoredBaselines
-from siameseduo.checks.usual.precedents import Precedents
-from siameseduo.events.kept import KeptEvent, KeptEvents
+from siameseduo.events.kept import KeptEvent
 from siameseduo.events.lifecycle import OpenEvents
 from siameseduo.events.mutes import StoredMutes
 from siameseduo.messages.labels import Instruction
@@ -24,9 +23,10 @@ from siameseduo.model.queries.log import LOGGED, QueryLog, Rank
 from siameseduo.model.queries.requests import RecentRequests
 from siameseduo.model.totals import Totals
 from siameseduo.model.version import Version
-from siameseduo.monitor.learned import HISTORY
+from siameseduo.monitor.pages import HISTORY
 from siameseduo.settings.model import ModelSettings
 from siameseduo.signals.schema import InputForm, Schema
+from siameseduo.storage.migrations import join_up_events
 from siameseduo.storage.parts import KeyedParts
 
 
@@ -68,7 +68,7 @@ class Model:
         self.daily, self.totals, self.counts = DailyQuestions(settings), Totals(), Counter[str]()
         self.events, self.applied = OpenEvents(name), AppliedLabels()
         self.baselines, self.ranges = StoredBaselines(), Ranges()
-        self.histories, self.kept, self.mutes = KeyedParts(HISTORY), KeptEvents(), StoredMutes()
+        self.histories, self.kept, self.mutes = KeyedParts(HISTORY), self.events.kept, StoredMutes()
         # Histories first, so that whoever sees an overhaul no longer finds the source's.
         self.keyed: list[KeyedParts[Any]] = [self.histories, self.events, self.baselines]
         self.receipts = Receipts()  # last, so that whoever sees one sees what it did
@@ -93,10 +93,6 @@ class Model:
             self.settings = self.schema.applied_to(self.settings)
             self.live.start(schema, self.settings)
         return self.schema
-
-    @property
-    def precedents(self) -> Precedents:
-        return self.kept.precedents(len(self.schema.fields.names) if self.schema else 0)
 
     def whole_of(self, example: str) -> StoredRange | KeptEvent | None:
         """The range or the event that it is of."""
@@ -202,8 +198,7 @@ class Model:
         self.applied.floor = AppliedOffsets(floor)
         for keyed in self.keyed:
             keyed.restore(parts)
-        for event in (e for record in self.events.items.values() for e in record.events.values()):
-            self.kept.follow([event], event.timestamp)  # format 1 kept only those that were open
+        join_up_events(self.events, parts)
 
     def leave_deployment(self) -> None:
         """Offsets and open events belong to the deployment that a file came from."""
@@ -214,7 +209,8 @@ class Model:
         for kept in list(self.kept.items.values()):
             kept.event = replace(kept.event, model=self.name)  # it may come under another name
             if kept.closed is None:
-                self.kept.close(kept, kept.event.timestamp, "imported")
+                kept.closed, kept.reason = kept.event.timestamp, "imported"
+                self.kept.put(kept.event.id, kept)
 
     def _trained_parts(self) -> dict[str, object]:
         return {WEIGHTS: self.published(), TRAINER: self.live.training()}

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from siameseduo.checks.usual.signatures import rearranged
 from siameseduo.errors import InputError
 from siameseduo.messages.outputs import Event
 from siameseduo.model.model import Model
@@ -35,17 +34,12 @@ def carry_log(
             model.log.add(replace(logged, features=features, note=note))
 
 
-def follow_features(model: Model, earlier: Schema) -> None:
-    """Signatures hold values by their place."""
+def follow_features(model: Model) -> None:
+    """A model with no features has no use for values of the old ones."""
     if model.schema is None:
         model.baselines.items.clear()
-    elif model.schema.names == earlier.names:
-        return
-    places = {name: place for place, name in enumerate(earlier.fields.names)}
-    wanted = [places.get(name) for name in model.schema.fields.names] if model.schema else []
-    for kept in model.kept.items.values():
-        kept.signatures = [rearranged(each, wanted) for each in kept.signatures] if wanted else []
-        kept.examples = kept.examples if wanted else []
+        for kept in model.kept.items.values():
+            kept.examples = []
 
 
 def follow_renames(model: Model) -> None:

@@ -1,1 +1,1 @@
-"""The monitor, which runs one model's checks over its sources on a worker."""
+"""The scoring half's core: a model's sources, the checks on them, and the updates that result."""

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from siameseduo.checks.classifier.reader import FeatureReader
-from siameseduo.events.updates import SILENT
 from siameseduo.messages.records import Reading
 from siameseduo.monitor.monitor import Monitor, firsts
 from siameseduo.monitor.sources import Source
@@ -13,10 +11,10 @@ _LEAST_WAIT = 2.0  # seconds; producers send in batches
 
 
 class Gatherer:
-    """One model's."""
+    """Collects each source's single values into rows, and takes its rates, for one model."""
 
-    def __init__(self, reader: FeatureReader, monitor: Monitor) -> None:
-        self._reader, self._monitor = reader, monitor
+    def __init__(self, monitor: Monitor) -> None:
+        self._reader, self._monitor = monitor.reader, monitor
         self._waiting: dict[Source, float] = {}  # that may have an open row or be dead, since when
 
     def take_over(self, sources: Iterable[Source], now: float) -> None:
@@ -44,6 +42,11 @@ class Gatherer:
             monitor.sources.weigh(source)
         return prepared
 
+    def close_all(self, model: str) -> list[Reading]:
+        """The rows that are still open at the end of a file."""
+        each = ((source.name, _values_of(source)) for source in self._waiting)
+        return [row for name, own in each for row in self._reader.close(model, name, own, True)]
+
     def close_overdue(self, model: str, now: float) -> list[Reading]:
         """Only while no reading waits to be read. A source that has died is silent at once."""
         monitor, rows = self._monitor, []
@@ -55,9 +58,9 @@ class Gatherer:
                 if now - since >= wait:
                     rows += self._reader.close(model, source.name, own, force=False)
                     source.changed = True
-            elif is_known and own.is_dead and condition and SILENT not in condition.open:
+            elif is_known and own.is_dead and condition and "silent" not in condition.findings:
                 if monitor.settings.has_events:
-                    monitor.silence(source, now)
+                    monitor.silence.declare(source, now)
             else:
                 del self._waiting[source]
         return rows

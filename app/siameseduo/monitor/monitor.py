@@ -1,59 +1,103 @@
-"""Keeps one model's sources: admits their readings, follows their conditions, forgets them."""
+"""The monitor: from one model's readings to predictions, and to updates on its sources."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from itertools import count
+from itertools import compress, count
 from math import inf
 
 import numpy as np
+from msgspec import structs
 
-from siameseduo.checks.classifier.baselines import BASELINE, Baseline, SourceBaseline
-from siameseduo.checks.classifier.reader import RecentReadings, Rows
-from siameseduo.events.evidence import Evidence
-from siameseduo.events.mutes import MUTES, Mutes
-from siameseduo.events.updates import SOURCE, BaselineOffer, Finding, SourceUpdate
-from siameseduo.learning.method import Mask
-from siameseduo.messages.readings import Reading
-from siameseduo.monitor.anomalies import Anomalies
-from siameseduo.monitor.conditions import Condition, ConditionRules
-from siameseduo.monitor.seen import Seen, show_evidence
-from siameseduo.monitor.sources import Source, SourceState, SourceTable
+from siameseduo.checks.classifier.baselines import BaselineOffer
+from siameseduo.checks.classifier.check import Classified
+from siameseduo.checks.classifier.reader import Rows
+from siameseduo.errors import InputError
+from siameseduo.events.updates import SOURCE, SourceUpdate
+from siameseduo.messages.records import Reading
+from siameseduo.monitor.checks import Checks
+from siameseduo.monitor.conditions import Conditions
+from siameseduo.monitor.pages import HISTORY, Page, ReadUntil
+from siameseduo.monitor.rounds import IN_CHANGE, IN_MUTE, Arrivals, Round
+from siameseduo.monitor.silence import Moment, Silence
+from siameseduo.monitor.sources import Source, SourceState
 from siameseduo.settings.model import ModelSettings
-from siameseduo.signals.clock import LATE, LEAP, ON_TIME, READ_AGAIN, Timing
-from siameseduo.signals.schema import Schema
+from siameseduo.signals.clock import LATE, ON_TIME, READ_AGAIN, SET_BACK, SourceClock, Timing
+from siameseduo.signals.intake import Values
+from siameseduo.signals.preparation import Refused
+from siameseduo.signals.schema import ABSENT, Schema
+from siameseduo.storage.parts import StoredPart
 
-# A stored part of the learning half, packed or not: the same object until it changes.
-StoredPart = Callable[[str], object]
-_ANSWER_WITHIN = 60.0  # seconds; after that an update is taken to be lost
+_NO_VALUES: Values = (b"", b"")
 
 
 class Monitor:
-    def __init__(self, settings: ModelSettings, stored: StoredPart, offline: bool = False) -> None:
-        """Offline, the sources' own steps move the clock by which they fall silent."""
-        self._stored, self._offline = stored, offline
-        self.settings, self.rules = settings, ConditionRules(settings)
-        self.sources = SourceTable()
-        self.find_elsewhere: Callable[[str], Source | None] = lambda name: None
-        self.counts: Counter[str] = Counter()  # of what was left out or forgotten
-        self.fleet_time, self._latest = 0.0, -inf
-        self.caused_by: dict[int, Reading] = {}  # offline: by the update's index
-        self._offers: list[BaselineOffer] = []
-        self._anomalies: Anomalies | None = None
-        self._names: Sequence[str] = ()  # of the features that the sources' trends hold
-        self._stored_mutes: object = None
-        self._active = Mutes()
+    """Watches one model's sources on one worker. It has no I/O and no clock of its own.
 
-    def configure(self, settings: ModelSettings) -> None:
-        self.settings = self.rules.settings = settings
+    >>> monitor = Monitor(ModelSettings(rules=[{"signals": ["temp"], "above": 90}]), {}.get)
+    >>> _ = monitor.observe([Reading("r1", "pumps", "pump-1", 0, {"temp": 95})], 0, [])
+    >>> monitor.take_updates()[0][-1].changes["limit"].signals[0].text()
+    'temp is 95, above its limit of 90'
+    """
+
+    def __init__(self, settings: ModelSettings, stored: StoredPart, offline: bool = False) -> None:
+        self.settings = self._given = settings
+        self.counts: Counter[str] = Counter()  # of what was left out or forgotten
+        self.checks = Checks(settings, stored, self.counts, offline)
+        self.sources, self.classifier = self.checks.sources, self.checks.classifier
+        self.reader = self.classifier.reader
+        self.reader.counts, self.reader.is_beside_checks = self.counts, True
+        self._conditions = Conditions(self.checks, stored)
+        self.silence = Silence(settings, self.checks, self._conditions, offline)
+        self.find_elsewhere: Callable[[str], Source | None] = lambda name: None
+        self.caused_by: dict[int, Reading] = {}  # offline: by the update's index
+        self._stored, self._offline = stored, offline
+
+    def observe(
+        self, readings: Sequence[Reading], now: float, refused: Refused
+    ) -> tuple[Arrivals, Classified | None]:
+        """Take a batch. Readings that cannot be used are added to `refused`.
+
+        1. Make the classifier's fields of the readings, unless it is idle.
+        2. Find each reading's source, read its signals, and judge its time.
+        3. Predict its class.
+        4. Run the checks, and make updates of what they find.
+        5. Forget the sources that have gone.
+        """
+        readings, parsed = self._parse(readings, refused)  # 1
+        arrivals = self._admit(readings, parsed, now, refused)  # 2
+        classified = self._classify(arrivals, parsed) if parsed and parsed.readings else None  # 3
+        self._check(arrivals, classified, now)  # 4
+        for source in dict.fromkeys(arrivals.sources):
+            self.sources.weigh(source)
+        self.forget(self.silence.fleet_time if self._offline else -inf, now)  # 5
+        return arrivals, classified
+
+    @property
+    def needs_order(self) -> bool:
+        """Whether any source's state depends on the order of its readings."""
+        return self.settings.is_stateful or bool(self.checks.table.sources)
 
     @property
     def has_updates(self) -> bool:
-        return bool(self.rules.updates or self._offers)
+        return bool(self._conditions.updates or self.classifier.offers)
 
     def take_updates(self) -> tuple[list[SourceUpdate], list[BaselineOffer]]:
-        updates = self.rules.updates, self._offers
-        self.rules.updates, self._offers = [], []
+        updates = self._conditions.updates, self.classifier.offers
+        self._conditions.updates, self.classifier.offers = [], []
         return updates
+
+    def take_schema(self, schema: Schema | None) -> None:
+        """Read the classifier's features by this schema, with the settings that it fixes."""
+        before, self.reader.schema = self.reader.schema, schema
+        is_same = (
+            schema and before and (before.names, before.window) == (schema.names, schema.window)
+        )
+        for source in self.sources if before and not is_same else ():
+            source.state.drop_features()
+            source.baselines = None
+            self.sources.weigh(source)
+        self.settings = schema.applied_to(self._given) if schema else self._given
+        self.classifier.settings = self.checks.intake.settings = self.settings
 
     def source_of(self, reading: Reading, now: float) -> Source:
         if (source := self.sources.get(name := reading.source)) is None:
@@ -64,262 +108,232 @@ class Monitor:
             source.partition, source.page = f"{record.topic}:{record.partition}", None
         return source
 
-    def sources_of(self, readings: Sequence[Reading], schema: Schema, now: float) -> list[Source]:
-        """Each reading's, up to date with what the learning half has stored."""
-        table, settings = self.sources, self.settings
-        is_ordered, is_watched, found = settings.is_ordered, settings.is_watched, {}
-        for name, reading in firsts(readings).items():
-            source = self.source_of(reading, now)
-            if is_ordered and source.state.recent is None:
-                source.state.recent = RecentReadings()
-            if is_watched:
-                self._start_clock(source, self._follow_record(source, now), reading)
-            else:
-                table.hear(source, now)
-            if settings.baseline:
-                self._follow_baselines(source, schema)
-            found[name] = source
-        return [found[reading.source] for reading in readings]
+    def look_for_silence(self, now: float, listening_since: float) -> None:
+        """No reading from before `now` may wait: a worker's own delay is no source's silence."""
+        self.silence.look(now, listening_since)
+        self.forget(now, now)
 
-    def admit(self, parsed: Rows, sources: Sequence[Source], now: float) -> list[Timing]:
-        packed, width, timings = parsed.matrix.tobytes(), parsed.matrix[0].nbytes, []
-        for reading, source, start in zip(parsed.readings, sources, count(0, width), strict=False):
-            arrival, record, recent = now, reading.record, source.state.recent
-            assert recent is not None
+    def forget(self, clock: float, now: float) -> None:
+        after = self.settings.forget_after
+        while surplus := self.sources.surplus(clock - after):
+            source, for_room = surplus
+            self.counts["forgotten_at_limit" if for_room else "forgotten"] += 1
+            if source.state.condition:
+                self._conditions.follow_record(source, now)
+                self._conditions.forget(source, 0 if for_room else after, "forgotten")
+            self.sources.remove(source)
+
+    def take_over(self, sources: Iterable[Source], now: float) -> None:
+        """From checkpoints, or with only a name, from the learning half's record."""
+        for source in sorted(sources, key=lambda source: source.state.heard):
+            self.sources.add(source)
+            source.changed = source.page is None
+            if source.state.condition or self._stored(SOURCE + source.name):
+                self._resume(source, now)
+            self.silence.heard = Moment(source.state.heard)
+            if own := source.state.condition:
+                self.silence.read = max(self.silence.read, Moment(own.last_time))
+        self.silence.expect(self.sources)
+
+    def page_of(self, sources: Iterable[Source], read_until: ReadUntil) -> Page:
+        """These sources' states, as they are stored."""
+        states, warming = [], {}
+        for source in (sources := list(sources)):
+            learned = source.signals and self.checks.table.save(source.signals)
+            states.append(structs.replace(source.state, learned=learned or source.state.learned))
+            if (until := self.checks.warm_until(source)) is not None:
+                warming[source.name] = until
+        return Page.of(sources, states, read_until, warming)
+
+    def time_of(self, reading: Reading, earlier: float | None) -> float:
+        """The stream's time after this reading. A stray or a leap does not move it."""
+        source = self.sources.get(reading.source)
+        if earlier is None or not (source and (clock := source.state.clock)):
+            return reading.time
+        return earlier if clock.lone or clock.time != reading.time else reading.time
+
+    def _parse(
+        self, readings: Sequence[Reading], refused: Refused
+    ) -> tuple[Sequence[Reading], Rows | None]:
+        """A reading with none of the classifier's fields is still for the other checks."""
+        is_checked = self.settings.checks_signals
+        if self.classifier.is_idle and all(map(is_checked, {each.source for each in readings})):
+            return self.reader.fix_schema(readings, refused), None
+        parsed = self.reader.parse(readings)
+        if len(parsed.readings) == len(readings):
+            return readings, parsed
+        faults = [
+            p for p in parsed.refused if not (is_checked(p[0].source) and p[1].startswith(ABSENT))
+        ]
+        refused += faults
+        rows, bad = set(map(id, parsed.readings)), {id(reading) for reading, _ in faults}
+        kept = [r for r in readings if id(r) in rows or (is_checked(r.source) and id(r) not in bad)]
+        return kept, Rows(parsed.readings, parsed.matrix, [])
+
+    def _admit(
+        self, readings: Sequence[Reading], parsed: Rows | None, now: float, refused: Refused
+    ) -> Arrivals:
+        found = {name: self._prepare(first, now) for name, first in firsts(readings).items()}
+        sources = [found[reading.source] for reading in readings]
+        if not any(source.state.clock for source in found.values()):
+            return Arrivals(readings, sources, (), (), ())
+        values = self._read(readings, sources, parsed, refused)
+        if None in values:
+            readings, sources = list(compress(readings, values)), list(compress(sources, values))
+        usable = list(filter(None, values))
+        timings = self._time(readings, sources, usable, parsed, now)
+        return Arrivals(readings, sources, usable, timings, self._excuses(readings))
+
+    def _prepare(self, first: Reading, now: float) -> Source:
+        """The source of a batch's readings, up to date with what the learning half has stored."""
+        source = self.source_of(first, now)
+        if not self.settings.watches(source.name):
+            self.sources.hear(source, self._clock(now))
+            if self.settings.is_stateful:
+                source.state.clock = source.state.clock or SourceClock()
+            return source
+        own, clock = self._conditions.follow_record(source, now), source.state.clock
+        assert clock is not None
+        # With no checkpoint its time is the record's, unless its readings are being read again.
+        is_new = first.record is None or first.record.timestamp / 1000 > source.answered_at
+        if clock.time == -inf < own.last_time and is_new:
+            clock.time, clock.lone = own.last_time, self._offline
+        if (offered := self._stored(HISTORY + source.name)) is not source.history:
+            source.history, has_signals = offered, bool(source.watched[1].layout.places)
+            if offered and (self.checks.warm_until(source) is not None or not has_signals):
+                history = HISTORY.read(offered)
+                if history.warm_until is None or not has_signals:
+                    self.checks.start_from(source, history.learned)
+                    self._conditions.drop(source, first.time, "forgotten", but="silent")
+        return source
+
+    def _read(
+        self,
+        readings: Sequence[Reading],
+        sources: Sequence[Source],
+        parsed: Rows | None,
+        refused: Refused,
+    ) -> list[Values | None]:
+        """Each reading's signals. None for one that neither they nor the classifier can use."""
+        is_checked, read = self.settings.checks_signals, self.checks.intake.read
+        signals = {each: each.signals for each in set(sources) if is_checked(each.name)}
+        values: list[Values | None] = [_NO_VALUES] * len(readings)
+        rows: set[int] | None = None
+        for index, reading, source in zip(count(), readings, sources) if signals else ():
+            if own := signals.get(source):
+                try:
+                    values[index] = read(reading.features, own, reading.time)
+                except InputError as error:
+                    rows = set(map(id, parsed.readings if parsed else ())) if rows is None else rows
+                    if id(reading) not in rows:
+                        values[index] = None
+                        refused.append((reading, str(error)))
+        return values
+
+    def _time(
+        self,
+        readings: Sequence[Reading],
+        sources: Sequence[Source],
+        values: Sequence[Values],
+        parsed: Rows | None,
+        now: float,
+    ) -> list[Timing]:
+        """Judge each reading's time by its source's clock, which knows a repeat by its values."""
+        packed, timings = [each[1] for each in values], []
+        if parsed and parsed.readings and b"" in packed:
+            rows, width = parsed.matrix.tobytes(), parsed.matrix[0].nbytes
+            for start, place in zip(count(0, width), _places(parsed.readings, readings)):
+                packed[place] = packed[place] or rows[start : start + width]
+        for reading, source, own in zip(readings, sources, packed, strict=True):
+            arrival, record, clock = now, reading.record, source.state.clock
+            if clock is None:
+                timings.append(ON_TIME)
+                continue
             if record:
                 if (arrival := record.timestamp / 1000) > now:
                     arrival = now
                 if source.read_until and source.has_read(record, now):
                     timings.append(READ_AGAIN)
                     continue
-            values = packed[start : start + width]
-            timing = recent.clock.admit(reading.time, values, arrival, record is not None)
-            timings.append(timing)
-            if timing > LEAP:
-                # A join takes a value that is only a little late.
-                behind = recent.clock.time - reading.time
-                if timing is not LATE or behind > (self.settings.join or 0):
-                    self.counts[timing.name.lower()] += 1
+            timings.append(timing := clock.admit(reading.time, own, arrival, record is not None))
+            # A join takes a value that is only a little late.
+            if timing >= SET_BACK and (
+                timing is not LATE or clock.time - reading.time > (self.settings.join or 0)
+            ):
+                self.counts[timing.name.lower()] += 1
         return timings
 
-    def baselines(
-        self, rows: Rows, sources: Sequence[Source], taken: Mask, schema: Schema
-    ) -> tuple[Baseline, Mask]:
-        """Each row's, and which of them were settled."""
-        packed, settled, length = [], [], self.settings.baseline or 1
-        for index, source in enumerate(sources):
-            own = source.state.baseline
-            assert own is not None
-            settled.append(own.settled)
-            if not own.complete and taken[index] and own.learn(rows.matrix[index], length):
-                about = source.name, rows.readings[index].time, own.reset
-                self._offers.append(BaselineOffer(*about, own.baseline().message(schema)))
-            packed.append(own.packed or Baseline.of(rows.matrix[index : index + 1]).packed())
-        return Baseline.unpacked(packed), np.array(settled)
-
-    def muted(self, readings: Sequence[Reading]) -> Mask:
-        if (mutes := self._mutes()).all:
+    def _excuses(self, readings: Sequence[Reading]) -> list[int]:
+        if readings and (mutes := self._conditions.mutes).all:
             times = [reading.time for reading in readings]
             if (near := mutes.during(min(times), max(times))).all:
-                return np.array([near.cover(each.source, each.time) for each in readings])
-        return np.zeros(len(readings), bool)
+                return [
+                    IN_MUTE
+                    if near.cover(each.source, time)
+                    else IN_CHANGE * (near.last_end(each.source, time, time, True) > time)
+                    for each, time in zip(readings, times, strict=True)
+                ]
+        return [0] * len(readings)
 
-    def detect(
-        self,
-        parsed: Rows,
-        sources: Sequence[Source],
-        taken: Mask,
-        muted: Mask,
-        signals: tuple[str, ...],
-    ) -> dict[int, Finding | str]:
-        if self._anomalies is None or self._anomalies.signals != signals:
-            self._anomalies = Anomalies(signals, self.settings.alarms_per_day, self._stored)
-        return self._anomalies.observe(parsed, sources, taken, muted)
+    def _classify(self, arrivals: Arrivals, parsed: Rows) -> Classified:
+        muted = np.array(arrivals.excuses or np.zeros(len(arrivals.readings))) == IN_MUTE
+        if len(parsed.readings) == len(arrivals.readings):
+            return self.classifier.predict(parsed, arrivals.sources, arrivals.timings, muted)
+        places = _places(parsed.readings, arrivals.readings)
+        self.counts["unclassified"] += len(arrivals.readings) - len(places)
+        sources, timings = (
+            [arrivals.sources[p] for p in places],
+            [arrivals.timings[p] for p in places],
+        )
+        classified = self.classifier.predict(parsed, sources, timings, muted[places])
+        classified.places = [places[row] for row in classified.places]
+        return classified
 
-    def follow(
-        self,
-        readings: Sequence[Reading],
-        sources: Sequence[Source],
-        timings: Sequence[Timing],
-        seen: Seen,
-        now: float,
-    ) -> dict[int, float]:
-        """Gives, by row, when its source's abnormal period began, if it is in one."""
-        rules, table, abnormal = self.rules, self.sources, {}
-        wait, looks_for_frozen = self.settings.silent_after or inf, self.settings.frozen_after
-        told, anomalies, offline = len(rules.updates), seen.anomalies, self._offline
-        self._names = seen.names
-        columns = readings, sources, timings, seen.muted.tolist(), seen.conditions, seen.rows
-        for index, reading, source, timing, is_muted, condition, row in zip(count(), *columns):
-            if timing >= LATE:
-                continue
-            own, time = source.state.condition, reading.time
-            assert own is not None
-            if offline:
-                self._move_fleet_time(source, time, timing)
-                table.hear(source, self.fleet_time)
-            elif source.state.heard != now:
-                table.hear(source, now)
-            is_calm = own.announced and not (own.period or own.open or own.leap or timing)
-            is_calm = is_calm and index not in anomalies and type(own.anomaly) is str
-            if is_muted:
-                rules.follow_muted(source.name, own, time, timing)
-            elif is_calm and condition is None and time - own.spoke < wait:
-                own.spoke = own.judged = time
-            else:
-                rules.follow(source.name, own, time, timing, condition, anomalies.get(index))
-                if own.period:
-                    abnormal[row] = own.period.since
-            if looks_for_frozen and row >= 0 and not is_muted:
-                rules.look_for_frozen(source.name, own, seen.raw[row], seen.names)
-            if own.open or told < len(rules.updates):
-                show_evidence(rules, told, source, reading.id, seen, index)
-                if self._offline:
-                    self.caused_by |= dict.fromkeys(range(told, len(rules.updates)), reading)
-                told = len(rules.updates)
-        return abnormal
+    def _check(self, arrivals: Arrivals, classified: Classified | None, now: float) -> None:
+        if not (arrivals.timings and any(each.signals for each in set(arrivals.sources))):
+            return
+        updates, first = self._conditions.updates, len(self._conditions.updates)
+        about = self.checks, self._conditions, self.silence
+        (turn := Round(*about, arrivals, classified, self._offline)).run(now)
+        self.checks.intake.drop_free_text()
+        if now > self.silence.heard.latest and min(arrivals.timings) <= SET_BACK:
+            self.silence.heard = self.silence.heard.at(now)
+        if self._offline:  # as they would have come, one reading at a time
+            caused = sorted(
+                zip(turn.causes, updates[first:], strict=True), key=lambda pair: pair[0]
+            )
+            updates[first:] = [update for _, update in caused]
+            self.caused_by |= {first + at: arrivals.readings[c] for at, (c, _) in enumerate(caused)}
 
-    def finish(self, sources: Iterable[Source], now: float) -> None:
-        """After a batch."""
-        for source in dict.fromkeys(sources):
-            self.sources.weigh(source)
-        self.forget(self.fleet_time if self._offline and self.settings.is_watched else -inf, now)
-
-    def look_for_silence(self, now: float, listening_since: float) -> None:
-        """No reading from before `now` may wait: a worker's own delay is no source's silence."""
-        self._close_muted(now)
-        wait = self.settings.silent_after
-        if wait and now - listening_since >= wait:
-            for source in list(self.sources.take_silent(now - wait)):
-                self.silence(source, now)
-        self.forget(now, now)
-
-    def forget(self, clock: float, now: float) -> None:
-        after = self.settings.forget_after
-        for source, for_room in self.sources.take_surplus(clock - after):
-            self.counts["forgotten_at_limit" if for_room else "forgotten"] += 1
-            if source.state.condition:
-                own = self._follow_record(source, now)
-                self.rules.forget(source.name, own, 0 if for_room else after, "forgotten")
-
-    def take_over(self, sources: Iterable[Source], now: float) -> None:
-        """From checkpoints, or with only a name, from the learning half's record."""
-        for source in sorted(sources, key=lambda source: source.state.heard):
-            if source.state.learned and source.state.condition and not self.settings.detect:
-                source.state.learned, source.state.condition.anomaly = None, "turned off"
-            self.sources.add(source)
-            if source.state.condition or self._stored(SOURCE + source.name):
-                own = self._follow_record(source, now)
-                if not self.settings.has_events and (own.open or not self.settings.is_watched):
-                    self.rules.forget(source.name, own, 0, "turned off")
-                    source.state.condition = source.record = None
-                    continue
-            source.changed = source.page is None
-
-    def time_of(self, reading: Reading, earlier: float | None) -> float:
-        """The stream's time after this reading. A stray or a leap does not move it."""
-        source = self.sources.get(reading.source)
-        if earlier is None or not (source and source.state.recent):
-            return reading.time
-        clock = source.state.recent.clock
-        return earlier if clock.lone or clock.time != reading.time else reading.time
-
-    def drop_features(self) -> None:
-        self._names = ()
-        for source in self.sources:
-            source.state.drop_features()
-            source.baselines = None
-            self.sources.weigh(source)
+    def _resume(self, source: Source, now: float) -> None:
+        """Go on watching a source, as far as the settings still ask for that."""
+        own = self._conditions.follow_record(source, now)
+        if not self.settings.watches(source.name):
+            self._conditions.forget(source, 0, "turned off")
+            self.sources.unwatch(source)
+            return
+        if off := [slot for slot in own.findings if not self.checks.is_on(slot)]:
+            self._conditions.change(source, dict.fromkeys(off), own.last_time, "turned off")
+        self.checks.intake.add_derived(source.watched[1])
+        changed = source.changed
+        self.sources.weigh(source)
+        source.changed = changed
 
     def _clock(self, now: float) -> float:
-        return self.fleet_time if self._offline and self.settings.is_watched else now
-
-    def _move_fleet_time(self, source: Source, time: float, timing: Timing) -> None:
-        """By steps and not by times, so that no source's wrong clock can silence the others."""
-        own, wait = source.state.condition, self.settings.silent_after
-        if timing is not ON_TIME or not (own and own.announced):
-            return
-        step = time - (own.leap[0] if own.leap else own.spoke)
-        self.fleet_time = max(self.fleet_time, source.state.heard + step)
-        self._latest = max(self._latest, time)
-        self.sources.hear(source, self.fleet_time)
-        for other in list(self.sources.take_silent(self.fleet_time - wait)) if wait else ():
-            assert wait is not None and other.state.condition is not None
-            if self._latest - other.state.condition.spoke >= wait:
-                self.silence(other, self.fleet_time)
-            else:  # sources are played one after another, and this one has not reached its end
-                self.sources.hear(other, self.fleet_time)
-
-    def silence(self, source: Source, now: float) -> None:
-        own = self._follow_record(source, now)
-        if (own.set_backs, own.spoke) < own.sent[:2]:
-            self.sources.remove(source)  # it has moved to a partition of another worker
-        elif source.record is not None and SOURCE.read(source.record).retired:
-            self.sources.remove(source)
-            self.rules.forget(source.name, own, 0, "retired")
-        elif own.spoke > -inf:
-            time, told = self._latest if self._offline else now, len(self.rules.updates)
-            since = self.rules.quiet_since(source.name, own, time)
-            if since > own.spoke and time - since < (self.settings.silent_after or 0):
-                self.sources.hear(source, now)
-                return
-            self.rules.silence(source.name, own, since)
-            source.changed = True
-            for update in self.rules.updates[told:] if self._names else ():
-                update.evidence = Evidence.of(source.state.trend, self._names, ())
-
-    def _mutes(self) -> Mutes:
-        if (stored := self._stored(MUTES)) is not self._stored_mutes:
-            self._stored_mutes, self.rules.mutes = stored, MUTES.read(stored) if stored else Mutes()
-        return self.rules.mutes
-
-    def _close_muted(self, now: float) -> None:
-        """The events of a source that sends nothing close too, as its mute begins."""
-        if (active := self._mutes().during(now, now)) != self._active:
-            self._active = active
-            for source in list(self.sources):
-                own = source.state.condition
-                if own and own.open and active.cover(source.name, now):
-                    self.rules.mute(source.name, self._follow_record(source, now), now)
-                    self.sources.hear(source, now)
-                    source.changed = True
-
-    def _follow_record(self, source: Source, now: float) -> Condition:
-        state, stored = source.state, self._stored(SOURCE + source.name)
-        own = state.condition = state.condition or Condition()
-        if stored is not None and stored is not source.record:
-            record = SOURCE.read(stored)
-            self.rules.adopt(own, record)
-            source.record, source.answered = stored, record.reached
-            source.answered_at = record.made_at or -inf
-        if stored is not None and source.answered >= own.sent:
-            source.waiting_since = inf
-        elif now - source.waiting_since > _ANSWER_WITHIN:
-            own.announced, source.waiting_since = False, now
-        else:
-            source.waiting_since = min(source.waiting_since, now)
-        return own
-
-    def _start_clock(self, source: Source, own: Condition, first: Reading) -> None:
-        """With no checkpoint, from the record; unless its readings are now being read again."""
-        assert source.state.recent is not None
-        clock = source.state.recent.clock
-        is_new = first.record is None or first.record.timestamp / 1000 > source.answered_at
-        if clock.time == -inf < own.spoke and is_new:
-            clock.time, clock.lone = own.spoke, self._offline
-
-    def _follow_baselines(self, source: Source, schema: Schema) -> None:
-        stored, own = self._stored(BASELINE + source.name), source.state.baseline
-        if own is None or stored is not source.baselines:
-            own = SourceBaseline() if own is None or stored is None else own
-            source.baselines = stored
-            source.state.baseline = own.follow(BASELINE.read(stored), schema) if stored else own
+        return self.silence.fleet_time if self._offline else now
 
 
 def firsts(readings: Sequence[Reading]) -> dict[str, Reading]:
-    """Each source's first, in their order."""
+    """Each source's first reading, in their order."""
     found: dict[str, Reading] = {}
     for reading in readings:
         if reading.source not in found:
             found[reading.source] = reading
     return found
+
+
+def _places(some: Sequence[Reading], among: Sequence[Reading]) -> Sequence[int]:
+    if len(some) == len(among):
+        return range(len(some))
+    places = {id(reading): place for place, reading in enumerate(among)}
+    return [places[id(reading)] for reading in some]

@@ -2,54 +2,71 @@
 
 from collections import OrderedDict
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, field
 from math import inf
 
+import msgspec
 from msgspec import Struct
 
-from siameseduo.checks.classifier.baselines import SourceBaseline
-from siameseduo.checks.classifier.reader import RecentReadings
-from siameseduo.events.updates import Position
+from siameseduo.checks.classifier.check import ClassifierState
+from siameseduo.checks.findings import Finding
+from siameseduo.events.updates import NOWHERE, Position
 from siameseduo.limits import SOURCE_BYTES, SOURCES
 from siameseduo.messages.records import Record
-from siameseduo.monitor.conditions import Condition
-from siameseduo.monitor.learned import Learned, Slot
-from siameseduo.signals.clock import SLACK
+from siameseduo.signals.clock import SLACK, SourceClock
+from siameseduo.signals.intake import Values
 from siameseduo.signals.preparation import SourceValues
+from siameseduo.signals.table import Learned, SignalTable, SourceSignals
+from siameseduo.signals.trends import RecentPoints
 
 _OVERHEAD = 2048  # bytes, for a source's small objects
+
+# By signal and then by check, the records from before an acceptance.
+SignalCopies = dict[str, dict[str, bytes]]
+
+
+class Condition(Struct, array_like=True):
+    """How a watched source stands, and how much of that has been sent. Times are its own."""
+
+    last_time: float = -inf  # of its readings
+    first_time: float = inf
+    set_backs: int = 0  # of its clock
+    findings: dict[str, Finding] = {}  # by slot
+    sent: Position = NOWHERE  # of its last update
+    announced: bool = False  # whether the learning half has all its findings, or soon will
+    overhauls: int = 0  # that it has followed
+    decided: int = 0  # the same, of people's decisions
+    # A reading after a leap in time, with its verdict. It waits for the next to bear it out.
+    leap: tuple[float, Values, str | None] | None = None
+    is_muted: bool = False  # at its last reading
+    is_changing: bool = False  # the same, for an announced change
+    tidy_at: float = -inf  # when a signal could next be due to be forgotten
+    suspended: dict[str, Finding] = {}  # whose events closed as it fell silent
+    accepted: dict[str, SignalCopies] = {}  # by event, so that the latest can be taken back
 
 
 class SourceState(Struct, array_like=True, gc=False):
     """All that is checkpointed. What a model does not use stays None."""
 
     heard: float  # by the worker's clock; offline, by the fleet's
-    trend: bytes = b""
-    trend_time: float = -inf
-    predicted: str | None = ""  # the last label published, where only changes are
-    recent: RecentReadings | None = None
-    baseline: SourceBaseline | None = None
+    clock: SourceClock | None = None
     condition: Condition | None = None
-    learned: Learned | None = None  # until the source has a slot in the detector
     values: SourceValues | None = None
+    learned: Learned | None = None  # while it is stored; in use, it lies in the table of signals
+    trend: RecentPoints = msgspec.field(default_factory=RecentPoints)  # of its signals
+    classifier: ClassifierState = msgspec.field(default_factory=ClassifierState)
+    predicted: str | None = ""  # the last label published, where only changes are
 
     def drop_features(self) -> None:
-        """The model's features have changed. The source's time and its events go on."""
-        self.trend, self.trend_time, self.baseline = b"", -inf, None
-        if self.recent:
-            self.recent = RecentReadings(self.recent.clock)
-        if self.condition:
-            self.condition.movement.held = bytearray()
+        """The classifier's features have changed. The source's time and its events go on."""
+        self.classifier = ClassifierState(period=self.classifier.period)
 
     def size(self) -> int:
-        size = _OVERHEAD + len(self.trend) + (len(self.learned.data) if self.learned else 0)
-        size += self.values.size() if self.values else 0
-        if recent := self.recent:
-            size += len(recent.clock.values) + len(recent.joined.held) + len(recent.window.values)
-        if self.baseline:
-            size += len(self.baseline.packed) + len(self.baseline.rows)
-        return size + len(self.condition.movement.held) if self.condition else size
+        size = _OVERHEAD + self.trend.size() + self.classifier.size()
+        size += len(self.clock.values) if self.clock else 0
+        for copies in self.condition.accepted.values() if self.condition else ():
+            size += sum(len(data) for copy in copies.values() for data in copy.values())
+        return size + (self.values.size() if self.values else 0)
 
 
 @dataclass(slots=True, eq=False)
@@ -64,19 +81,23 @@ class Source:
     page: str | None = None  # of the checkpoint
     changed: bool = True  # since the last checkpoint
     size: int = 0
-    slot: Slot | None = None
+    signals: SourceSignals | None = None  # once it is watched
+    ignored: list[str] = field(default_factory=list)  # the signals that people have ruled out
     record: object = None  # the stored parts that it last took in
     baselines: object = None
     history: object = None
-    answered: Position = (0, -inf, 0)  # how far that record had got
+    answered: Position = NOWHERE  # how far that record had got
     answered_at: float = -inf
     waiting_since: float = inf  # for it to reflect the last update
 
     @property
-    def warm_until(self) -> float | None:
-        """None if it is warm, or nothing detects its anomalies."""
-        held = self.slot or self.state.learned
-        return held.warm_until if held and held.warm_until != inf else None
+    def classifier(self) -> ClassifierState:
+        return self.state.classifier
+
+    @property
+    def watched(self) -> tuple[Condition, SourceSignals]:
+        assert self.state.condition is not None and self.signals is not None
+        return self.state.condition, self.signals
 
     def has_read(self, record: Record, now: float) -> bool:
         """Whether its state already reflects the record."""
@@ -84,73 +105,71 @@ class Source:
         # An old offset with a new time is of a topic that was made anew.
         return record.offset < offset and min(record.timestamp / 1000, now) <= written + SLACK
 
-    def learned(self) -> Learned | None:
-        return self.slot.learned() if self.slot else self.state.learned
-
-    def unlearn(self) -> None:
-        if self.slot:
-            self.slot.detector.remove(self.slot.number)
-        self.slot = self.state.learned = None
-
     def start_topics_anew(self, topics: Collection[str]) -> None:
         """They were deleted and made again: their offsets mean nothing, and any time may come."""
         known = (self.read_until or {}).items()
         self.read_until = {p: mark for p, mark in known if p.rpartition(":")[0] not in topics}
-        if self.state.recent and self.partition.rpartition(":")[0] in topics:
-            self.state.recent.clock.begin_anew()
+        if self.state.clock and self.partition.rpartition(":")[0] in topics:
+            self.state.clock.begin_anew()
 
 
 class SourceTable:
-    """One model's, in the order last heard. Silent ones are apart, so that no search meets them."""
+    """Holds one model's sources, in the order in which they were last heard."""
 
-    def __init__(self) -> None:
-        self._speaking: OrderedDict[str, Source] = OrderedDict()
-        self._silent: OrderedDict[str, Source] = OrderedDict()
+    def __init__(self, signals: SignalTable) -> None:
+        self.signals = signals
+        self._sources: OrderedDict[str, Source] = OrderedDict()
         self._bytes = 0
 
     def __len__(self) -> int:
-        return len(self._speaking) + len(self._silent)
+        return len(self._sources)
 
     def __iter__(self) -> Iterator[Source]:
-        return chain(self._silent.values(), self._speaking.values())
+        return iter(self._sources.values())
+
+    def __reversed__(self) -> Iterator[Source]:
+        return reversed(self._sources.values())
+
+    def __getitem__(self, name: str) -> Source:
+        return self._sources[name]
 
     def get(self, name: str) -> Source | None:
-        return self._speaking.get(name) or self._silent.get(name)
+        return self._sources.get(name)
 
     def add(self, source: Source) -> None:
-        self._speaking[source.name] = source
+        self._sources[source.name] = source
         self.weigh(source)
 
     def remove(self, source: Source) -> None:
-        if self._speaking.pop(source.name, None) or self._silent.pop(source.name, None):
+        if self._sources.pop(source.name, None):
             self._bytes -= source.size
-            source.unlearn()
+            self.unwatch(source)
+
+    def watch(self, source: Source) -> Condition:
+        """Give the source a condition and its places among the signals, if it lacks them."""
+        state = source.state
+        if source.signals is None:
+            source.signals, state.learned = self.signals.add(source.name, state.learned), None
+        state.condition, state.clock = state.condition or Condition(), state.clock or SourceClock()
+        return state.condition
+
+    def unwatch(self, source: Source) -> None:
+        if source.signals:
+            self.signals.remove(source.signals)
+        source.signals = source.record = source.state.condition = source.state.learned = None
 
     def hear(self, source: Source, now: float) -> None:
         source.state.heard = now
-        try:
-            self._speaking.move_to_end(source.name)
-        except KeyError:
-            self._speaking[source.name] = self._silent.pop(source.name)
+        self._sources.move_to_end(source.name)
 
     def weigh(self, source: Source) -> None:
-        size = source.state.size() + (source.slot.size if source.slot else 0)
+        size = source.state.size() + (self.signals.size(source.signals) if source.signals else 0)
         self._bytes, source.size, source.changed = self._bytes + size - source.size, size, True
 
-    def take_silent(self, heard_by: float) -> Iterator[Source]:
-        """Each source not heard since then, once."""
-        while (source := next(iter(self._speaking.values()), None)) is not None:
-            if source.state.heard > heard_by:
-                return
-            self._silent[source.name] = self._speaking.pop(source.name)
-            yield source
-
-    def take_surplus(self, heard_by: float) -> Iterator[tuple[Source, bool]]:
-        """Each source to forget, and whether that is for want of room."""
-        while (source := next(iter(self), None)) is not None:
-            is_gone = source.state.heard <= heard_by
-            is_full = len(self) > SOURCES or (self._bytes > SOURCE_BYTES and len(self) > 1)
-            if not (is_gone or is_full):
-                return
-            self.remove(source)
-            yield source, not is_gone
+    def surplus(self, heard_by: float) -> tuple[Source, bool] | None:
+        """The next source to forget, and whether that is for want of room."""
+        if (source := next(iter(self), None)) is None:
+            return None
+        is_gone = source.state.heard <= heard_by
+        is_full = len(self) > SOURCES or (self._bytes > SOURCE_BYTES and len(self) > 1)
+        return (source, not is_gone) if is_gone or is_full else None

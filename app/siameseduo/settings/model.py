@@ -80,8 +80,16 @@ class ModelSettings(MonitoringSettings):
         return bool(self.window or self.join or self.align or self.counters)
 
     @property
+    def wants_classes(self) -> bool:
+        """Whether the classifier runs even before it has been taught anything."""
+        asks = self.budget and not self.detect
+        return bool(
+            asks or self.classes or self.normal or self.baseline or self.window or self.join
+        )
+
+    @property
     def is_watched(self) -> bool:
-        """Whether the learning half keeps a record of each source."""
+        """Whether the learning half may keep a record of each source."""
         return bool(self.has_events or self.baseline)
 
     @property

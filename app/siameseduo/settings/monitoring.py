@@ -11,7 +11,7 @@ from siameseduo.settings.rules import RuleSettings
 
 
 class MonitoringSettings(RuleSettings):
-    detect: bool = False
+    detect: bool | None = None  # by default, for the readings that have a source
     alarms_per_day: float = Field(2.0, gt=0, le=1000)
     conditions: list[str] = []  # the signals that others are judged by
     normal: list[str | int] = []  # the classes that open no event
@@ -43,12 +43,12 @@ class MonitoringSettings(RuleSettings):
     @property
     def normal_classes(self) -> list[str | int]:
         """With none, there are no fault events."""
-        return self.normal or (["normal"] if self.detect else [])
+        return self.normal or ([] if self.detect is False else ["normal"])
 
     @property
     def raises_novelty(self) -> bool:
         """The detector does that job for each source, with far fewer false alarms."""
-        usual = not self.detect or bool(self.tolerance)
+        usual = bool(self.tolerance or (self.normal and not self.detect))
         return usual if self.novelty_events is None else self.novelty_events
 
     def is_fault(self, label: str) -> bool:
@@ -61,4 +61,17 @@ class MonitoringSettings(RuleSettings):
 
     @property
     def has_events(self) -> bool:
-        return bool(self.detect or self.normal or self.silent_after or self.frozen_after)
+        return self.detect is None or self._asks_for_events
+
+    @property
+    def _asks_for_events(self) -> bool:
+        return bool(self.checks_signals("") or self.normal or self.silent_after)
+
+    def checks_signals(self, source: str) -> bool:
+        """Whether the source's signals go to the checks. Readings with no source are named ""."""
+        is_asked = self.detect or self.frozen_after or self.rules
+        return bool(is_asked or (source and self.detect is None))
+
+    def watches(self, source: str) -> bool:
+        """Whether the source has a record, with its events or its baseline."""
+        return bool(self.checks_signals(source) or self._asks_for_events or self.baseline)

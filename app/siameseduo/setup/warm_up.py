@@ -1,43 +1,43 @@
-"""From a history with no labels to what the detector learns of each source."""
+"""From a history with no labels to what the checks learn of each source."""
 
-import numpy as np
-
-from siameseduo.checks.classifier.reader import FeatureReader, batches
-from siameseduo.checks.usual import Detector, Opened
+from siameseduo.checks.classifier.reader import batches
 from siameseduo.errors import InputError
-from siameseduo.learning.method import Floats
-from siameseduo.monitor.learned import Learned
+from siameseduo.monitor.gathering import Gatherer
+from siameseduo.monitor.monitor import Monitor
+from siameseduo.monitor.pages import WarmStart
+from siameseduo.settings.model import ModelSettings
 from siameseduo.setup.history import History
+from siameseduo.signals.preparation import Refused
+from siameseduo.signals.schema import Schema
+from siameseduo.times import LAST
 
 
-def warm_up(history: History, reader: FeatureReader, alarms_per_day: float) -> dict[str, Learned]:
-    """`reader` then has the model's schema, if it had none."""
-    learned = {}
-    for source in history.rows:
-        signals, times, values = signals_of(history, source, reader)
-        detector = Detector(len(signals), alarms_per_day)
-        slots = np.full(len(times), slot := detector.add())
-        changes = detector.observe(slots, times, values)
-        if changes and isinstance(last := changes[-1], Opened):
-            # Its event is not published. If the anomaly goes on, the live readings raise it.
-            detector.reset(slot)
-            before = times < last.since
-            detector.observe(slots[before], times[before], values[before])
-        learned[source] = Learned(signals, detector.dump(slot), detector.warm_until(slot))
-    return learned
+def warm_up(
+    history: History, settings: ModelSettings, schema: Schema | None
+) -> tuple[Schema, dict[str, WarmStart]]:
+    """Play each source through the checks, as a worker would. Also gives the model's schema.
 
-
-def signals_of(
-    history: History, source: str, reader: FeatureReader
-) -> tuple[tuple[str, ...], Floats, Floats]:
-    """The names, times and values that a worker would give its detector."""
-    readings, times, values = history.readings(history.rows[source]), [], []
-    for batch, is_last in batches(readings):
-        rows = reader.signals(batch, is_last)
-        for _, cause in rows.refused:
-            raise InputError(f"source {source!r}: {cause}")
-        times += [reading.time for reading in rows.readings]
-        values += [rows.matrix] if rows.readings else []
-    if reader.schema is None or not values:
-        raise InputError(f"source {source!r} has none of the model's features")
-    return reader.schema.fields.names, np.array(times), np.concatenate(values)
+    No event is published. If some trouble goes on, the live readings raise it.
+    """
+    settings, learned = settings.model_copy(update={"detect": True, "trend": 0.0}), {}
+    for name, rows in history.rows.items():
+        monitor = Monitor(settings, lambda part: None, offline=True)
+        monitor.take_schema(schema)
+        gatherer = Gatherer(monitor)
+        for readings, is_last in batches(history.readings(rows)):
+            refused = Refused()
+            if monitor.reader.preparer.is_needed:
+                model, (readings, refused) = readings[0].model, gatherer.prepare(readings, LAST)
+                readings += gatherer.close_all(model) if is_last else []
+            monitor.observe(readings, LAST, refused)
+            monitor.take_updates()
+            for _, cause in refused:
+                raise InputError(f"source {name!r}: {cause}")
+        schema, source = monitor.reader.schema, monitor.sources.get(name)
+        if not (source and source.signals and source.signals.names):
+            raise InputError(f"source {name!r} has no signal")
+        table, warm_until = monitor.checks.table, monitor.checks.warm_until(source)
+        learned[name] = WarmStart(table.save(source.signals), warm_until)
+    if schema is None:
+        raise InputError("there are no readings")
+    return schema, learned

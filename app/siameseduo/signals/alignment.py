@@ -31,6 +31,8 @@ class OpenRows(Struct, array_like=True, gc=False):
 
     rows: list[OpenRow] = []  # in the order opened
     held: dict[str, tuple[float, Any]] = {}  # each signal's last value, for a join
+    width: int = 0  # the most values that a row has had
+    opened: int = 0  # rows, ever
 
     @property
     def is_waiting(self) -> bool:
@@ -38,14 +40,14 @@ class OpenRows(Struct, array_like=True, gc=False):
 
 
 class Aligner:
-    """A row closes when it has every signal, or when its source's next row opens.
+    """A row closes when it has every signal of its source, or when the source's next row opens.
 
     The source's clock judges the rows, as it does any reading.
     """
 
     def __init__(self, seconds: float, join: float | None, counts: Counter[str]) -> None:
         self._seconds, self._join, self._counts = seconds, join, counts
-        self.signals = frozenset[str]()  # of a whole row; none closes until they are known
+        self.signals = frozenset[str]()  # the classifier's; no row closes until they are known
         self.made: list[Reading] = []
 
     def add(self, own: OpenRows, reading: Reading, values: dict[str, Any]) -> None:
@@ -57,8 +59,14 @@ class Aligner:
                 self._counts["repeated"] += 1
         else:
             row = self._place(own, reading, values)
-        if len(row.values) >= len(self.signals) > 0 and row.values.keys() >= self.signals:
-            self.close(own, [row], reading)
+        if (count := len(row.values)) >= own.width:
+            own.width = count
+            # A source's first rows may be parts of rows, and tell too little of what it sends.
+            is_whole = own.opened > _OPEN_ROWS or (
+                count >= len(self.signals) and row.values.keys() >= self.signals
+            )
+            if is_whole and self.signals:
+                self.close(own, [row], reading)
 
     def _place(self, own: OpenRows, reading: Reading, values: dict[str, Any]) -> OpenRow:
         time = reading.time
@@ -77,6 +85,7 @@ class Aligner:
                     self._hold(own, row)
                 return row
         own.rows.append(row := OpenRow(reading.id, time, time, dict(values)))
+        own.opened += 1
         if self.signals:
             self.close_before(own, row, reading)
         return row

@@ -1,5 +1,6 @@
 """A batch of readings as the checks take it: arrays, with totals turned into rates."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isfinite, nan
 from typing import Any
@@ -35,6 +36,7 @@ class Batch:
     values: Numbers  # a total's is its rise a second, and an ignored signal's is NaN
     kinds: NDArray[np.uint8]  # 0 where `raw` is NaN; see kinds.py
     all_values: Numbers  # `values`, with the ignored signals' too
+    verdicts: Sequence[str | None] = ()  # by row, the classifier's, if it said anything
 
     def source(self, row: int) -> SourceSignals:
         return self.table.sources[int(self.slots[row])]

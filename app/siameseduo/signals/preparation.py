@@ -5,7 +5,8 @@ All of it goes by name, so a source's state outlives a change of the model's fea
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from math import isfinite, isnan
+from functools import lru_cache, partial
+from math import inf, isfinite, isnan
 from typing import Any
 
 from msgspec import Struct, field
@@ -20,11 +21,12 @@ from siameseduo.messages.values import RATE, number
 from siameseduo.settings.model import ModelSettings
 from siameseduo.signals import totals
 from siameseduo.signals.alignment import Aligner, OpenRows, PreparedReading
-from siameseduo.signals.fields import fields_of, is_counter
+from siameseduo.signals.fields import fields_of, is_counter, why_left_out
 from siameseduo.signals.schema import Schema
 from siameseduo.signals.totals import Total
 
 _ROWS_TO_SEE = 3  # before the features are fixed, since the first may be a part of one
+_ESTABLISHED = 8  # moments; before that, a total that appears was only slower to be sent
 _NUMBERS, _SCALARS, _ENTRY_BYTES = (float, int), (float, str, int, bool), 120
 
 Refused = list[tuple[Reading, str]]
@@ -39,6 +41,9 @@ class SourceValues(Struct, array_like=True, gc=False):
     session: int | None = None
     is_dead: bool = False
     born: float = 0.0
+    time: float = -inf  # of its latest values
+    step: float = 0.0  # since the moment before
+    moments: int = 0  # different times so far
 
     def size(self) -> int:
         entries = sum(len(row.values) for row in self.open.rows) + len(self.open.held)
@@ -55,11 +60,14 @@ class Preparer:
     def __init__(
         self, settings: ModelSettings, schema: Schema | None, counts: Counter[str]
     ) -> None:
+        self._given = settings  # whose `counters` also name totals that are no features
         self._settings = settings = schema.applied_to(settings) if schema else settings
-        self.is_needed = bool(settings.align or settings.counters)
+        self.is_needed = bool(settings.align or settings.counters or self._given.counters)
         self._aligner = Aligner(settings.align, settings.join, counts) if settings.align else None
         self.others: dict[str, Any] = {}  # fields that are no features, with a value of each
         self._first_values: dict[str, Any] = {}
+        self._is_counter = lru_cache(FIELDS)(partial(is_counter, settings=self._given))
+        self._is_left_out = lru_cache(FIELDS)(partial(why_left_out, value=0, settings=settings))
         self._follow(schema)
 
     @property
@@ -73,11 +81,15 @@ class Preparer:
         made = aligner.made if aligner else []
         for reading, own in zip(readings, sources, strict=True):
             values: Any = reading.features
+            if reading.time > own.time:
+                own.time, own.step = reading.time, reading.time - own.time
+                own.moments += 1
             if type(values) is Numbers:
                 values = values.as_dict()
             if type(values) is dict and len(values) == 1 and aligner and self.schema:
                 [(name, value)] = values.items()  # the usual message, quickly
-                if name in self._plain and type(value) in _SCALARS:
+                is_plain = name in self._plain or (name in self._met and reading.source)
+                if is_plain and type(value) in _SCALARS:
                     aligner.add(own.open, reading, values)
                     continue
             try:
@@ -86,7 +98,7 @@ class Preparer:
                 if not (aligner or isinstance(values, dict)):
                     made.append(reading)
                     continue
-                values = self._with_rates(self._flat(values), reading.time, own)
+                values = self._with_rates(self._flat(values), reading, own)
                 if aligner:
                     self._align(aligner, reading, values, own)
                 else:
@@ -116,6 +128,7 @@ class Preparer:
         self._wanted = frozenset(schema.fields.names if schema else ())
         self._counters = frozenset(schema.counters if schema else ())
         self._plain = self._wanted - self._counters
+        self._met: set[str] = set()  # other signals that need nothing done to them
         if self._aligner:
             self._aligner.signals = self._wanted
 
@@ -152,10 +165,14 @@ class Preparer:
             self._aligner.close(own.open, own.open.rows, by)
             own.open = OpenRows()
 
-    def _with_rates(self, values: dict[str, Any], time: float, own: SourceValues) -> dict[str, Any]:
+    def _with_rates(
+        self, values: dict[str, Any], reading: Reading, own: SourceValues
+    ) -> dict[str, Any]:
+        time, is_checked = reading.time, self._settings.checks_signals(reading.source)
         counters = [name for name in values if name in self._counters]
-        if self.schema is None:
-            counters = [name for name in values if is_counter(name, self._settings)]
+        if self._given.counters and (is_checked or self.schema is None):
+            others = values.keys() - self._counters - self._wanted
+            counters += sorted(filter(self._is_counter, others))
         for name in counters:
             given = values[name] if name in self._wanted else values.pop(name)
             value = self._total(given)
@@ -166,6 +183,8 @@ class Preparer:
                 rate = None if isnan(rise := totals.rate(total, value, time)) else rise
             elif len(own.totals) < FIELDS:
                 own.totals[name] = Total(value, time)
+                if is_checked and value > 0 and own.moments > _ESTABLISHED:
+                    rate = value / own.step  # exporters leave a counter out until it has risen
             values[name + RATE] = rate
         return values
 
@@ -181,6 +200,12 @@ class Preparer:
             if len(self._first_values) > FIELDS:
                 self._first_values.clear()
                 raise InputError(f"the messages have more fields than the limit of {FIELDS}")
+        elif self._settings.checks_signals(reading.source):
+            others = values.keys() - self._wanted - self._met
+            if left_out := set(filter(self._is_left_out, others)):
+                values = {name: v for name, v in values.items() if name not in left_out}
+            if len(self._met) < FIELDS:
+                self._met.update(n for n in others - left_out if not self._is_counter(n))
         elif not values.keys() <= self._wanted:
             self.others |= {name: v for name, v in values.items() if name not in self._wanted}
             values = {name: v for name, v in values.items() if name in self._wanted}

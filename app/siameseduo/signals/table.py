@@ -160,6 +160,19 @@ class SignalTable:
         source.words = {state: words for state, words in source.words.items() if state not in names}
         self._rename(source, tuple(FREE if name in names else name for name in source.names))
 
+    def start_afresh(self, source: SourceSignals, kept: Collection[str]) -> None:
+        """Forget the source's signals, and its own record with every check but the `kept`."""
+        self.forget_signals(source, [*source.names, *source.words])
+        for check in self._records.keys() - kept:
+            _bytes(self._records[check].sources, slice(source.slot, source.slot + 1))[:] = 0
+
+    def renew_roles(self, source: SourceSignals) -> None:
+        """After a change in what `roles_of` says of the source."""
+        first = int(self.first[source.slot])
+        for name, place in source.layout.places.items():
+            is_state = name in source.words
+            self.roles[first + place] = self._roles_of(source.source, name) | IS_STATE * is_state
+
     def save(self, source: SourceSignals) -> Learned:
         records = {}
         for check, each in self._records.items():

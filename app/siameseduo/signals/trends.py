@@ -1,94 +1,178 @@
-"""A short trend of each source, for the person who answers a query or reviews an event.
-
-It is bytes: for each point a float64 time, then a float32 for each feature, before any baseline.
-"""
+"""Short stretches of a source's signals, for the person who answers a query or reviews an event."""
 
 import struct
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from functools import cache
-from math import isfinite
+from math import inf, isfinite, nan
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from msgspec import Struct
 
 from siameseduo.learning.method import Floats, State
+from siameseduo.messages.outputs import Signal
 from siameseduo.times import format_times
 
-POINTS = 60
-SIGNALS = 8
+POINTS = 60  # in a source's recent trend
+SIGNALS = 8  # that are shown together
+_KEPT_POINTS, _HOUR = 180, 3600
+_pack_time, _NO_VALUE = struct.Struct("<d").pack, struct.pack("<f", nan)
+
+Rhythms = dict[str, list[tuple[int, float]]]  # by signal: hours, and its usual level in each
 
 
-def points(times: Sequence[float], rows: Floats) -> list[bytes]:
-    packed, size = packed_points(times, rows), point_bytes(rows.shape[1])
-    return [packed[start : start + size] for start in range(0, len(packed), size)]
+class Trend(Struct):
+    """Some signals over time, as a query, an update or a kept event carries them.
 
-
-def packed_points(times: Sequence[float] | Floats, rows: Floats) -> bytes:
-    made = np.empty(len(times), _point(rows.shape[1]))
-    with np.errstate(over="ignore"):
-        made["time"], made["values"] = times, rows
-    return made.tobytes()
-
-
-def first_time(trend: bytes) -> float:
-    return float(struct.unpack_from("<d", trend)[0])
-
-
-def point_bytes(width: int) -> int:
-    return _point(width).itemsize
-
-
-@dataclass(frozen=True, slots=True)
-class Trend:
-    """What a query request carries.
-
-    >>> trend = Trend(b"".join(points([0, 5], np.array([[1.5], [2.5]]))), columns=[0])
-    >>> trend.message(["flow"])["signals"]
+    >>> trend = Trend.of(["flow", "temp"], [0, 5], np.array([[1.5, 70], [2.5, 71]]))
+    >>> trend.only(["flow"]).message()["signals"]
     {'flow': [1.5, 2.5]}
     """
 
-    points: bytes
-    columns: Sequence[int]
+    names: Sequence[str]
+    points: bytes = b""  # for each, a float64 time and then a float32 for each signal
+    rhythms: Rhythms = {}
+
+    @classmethod
+    def of(cls, names: Sequence[str], times: Sequence[float] | Floats, values: Floats) -> Self:
+        points = np.empty(len(times), _point(len(names)))
+        with np.errstate(over="ignore"):
+            points["time"], points["values"] = times, values
+        return cls(names, points.tobytes())
+
+    def arrays(self) -> tuple[Floats, Floats]:
+        """Its times, and its values with a column for each signal."""
+        points = np.frombuffer(self.points, _point(len(self.names)))
+        return points["time"], points["values"]
+
+    def only(self, names: Iterable[str]) -> Self:
+        """With just these signals. One that it lacks has no values."""
+        (times, values), names = self.arrays(), list(names)
+        places = {name: place for place, name in enumerate(self.names)}
+        padded = np.hstack([values, np.full((len(times), 1), nan, np.float32)])
+        narrow = self.of(names, times, padded[:, [places.get(name, -1) for name in names]])
+        narrow.rhythms = {name: self.rhythms[name] for name in names if name in self.rhythms}
+        return narrow
 
     def narrowed(self) -> Self:
-        """With the signals that changed most, if there are many."""
-        if len(self.columns) <= SIGNALS:
+        """With the signals that changed most, if there are too many to show."""
+        if len(self.names) <= SIGNALS or not self.points:
             return self
-        held = self._array()
-        values = held["values"].astype(np.float64)
+        values = self.arrays()[1].astype(np.float64)
         values[~np.isfinite(values)] = 0
         change = np.ptp(values, axis=0) / (np.abs(values[1:] - values[:-1]).sum(axis=0) + 1e-300)
         shown = np.sort(np.argsort(-change, kind="stable")[:SIGNALS])
-        return self.only([self.columns[at] for at in shown.tolist()])
+        return self.only(self.names[place] for place in shown.tolist())
 
-    def only(self, columns: Sequence[int]) -> Self:
-        times, values = self.arrays()
-        kept = np.empty(len(times), _point(len(columns)))
-        kept["time"], kept["values"] = times, values[:, list(map(self.columns.index, columns))]
-        return type(self)(kept.tobytes(), columns)
+    def extended(self, later: "Trend") -> Self:
+        """With the other's newer points, thinned where they crowd. Its first third stays whole."""
+        later = later.only(self.names)
+        (times, values), (new_times, new) = self.arrays(), later.arrays()
+        is_new = new_times > times.max(initial=-inf)
+        times, values = np.append(times, new_times[is_new]), np.vstack([values, new[is_new]])
+        kept, first = np.arange(len(times)), _KEPT_POINTS // 3
+        while len(kept) > _KEPT_POINTS:
+            crowding = times[kept[first + 1 :]] - times[kept[first - 1 : -2]]
+            kept = np.delete(kept, first + crowding.argmin())
+        joined = self.of(self.names, times[kept], values[kept])
+        hours = joined.hours()
+        for name in later.rhythms | self.rhythms:
+            known = dict([*later.rhythms.get(name, ()), *self.rhythms.get(name, ())])
+            joined.rhythms[name] = [(hour, known[hour]) for hour in hours if hour in known]
+        return joined
 
-    def arrays(self) -> tuple[Floats, Floats]:
-        held = self._array()
-        return held["time"], held["values"]
+    def hours(self) -> list[int]:
+        """The hours since the epoch whose middles are on either side of each point."""
+        hours = set((self.arrays()[0] / _HOUR - 0.5).astype(int).tolist())
+        return sorted({hour + side for hour in hours for side in (0, 1)})
 
-    def message(self, names: Sequence[str]) -> State | None:
-        if len(self._array()) < 2:
-            return None
+    def band_of(self, signal: Signal, opened: float) -> list[tuple[float, float]]:
+        """At each point: the band at the opening, moved along with the signal's daily rhythm.
+
+        A band that is wider than the rhythm already allows for it, and stays where it is.
+        """
+        if signal.low is None or signal.high is None:
+            return []
+        hours, levels = np.array(self.rhythms.get(signal.name) or [(0, 0)], float).T
+        usual = np.interp(np.append(self.arrays()[0], opened) / _HOUR, hours + 0.5, levels)
+        moves = (usual[:-1] - usual[-1]) * (np.ptp(levels) > signal.high - signal.low)
+        return [(signal.low + move, signal.high + move) for move in moves.tolist()]
+
+    def message(self) -> State | None:
         shown = self.narrowed()
-        held = shown._array()
+        times, values = shown.arrays()
+        if len(times) < 2:
+            return None
         return {
-            "timestamps": format_times(held["time"].tolist()),
+            "timestamps": format_times(times.tolist()),
             "signals": {
                 # As text, so that a float32 keeps its short form.
-                names[column]: [float(str(value)) if isfinite(value) else None for value in values]
-                for column, values in zip(shown.columns, held["values"].T, strict=True)
+                name: [float(str(value)) if isfinite(value) else None for value in column]
+                for name, column in zip(shown.names, values.T, strict=True)
             },
         }
 
-    def _array(self) -> NDArray[Any]:
-        return np.frombuffer(self.points, _point(len(self.columns)))
+
+class RecentPoints(Struct, array_like=True, gc=False):
+    """One source's latest points. Those from before it gained a signal are shorter."""
+
+    points: list[bytes] = []
+    time: float = -inf
+    count: int = 0
+
+    def size(self) -> int:
+        return len(self.points) * (len(self.points[-1]) + 40) if self.points else 0
+
+    def trend(self, names: Sequence[str]) -> Trend:
+        return _joined(names, self.points)
+
+
+class BatchTrends:
+    """Adds a batch of rows to their sources' recent points, and gives the trend as of any row."""
+
+    def __init__(
+        self,
+        owners: Sequence[RecentPoints | None],
+        times: Sequence[float],
+        values: Floats,
+        starts: Sequence[int],
+        seconds: float,
+    ) -> None:
+        """Row `r` is `values[starts[r]:starts[r + 1]]`. One with no owner is left out."""
+        self.full: list[int] = []  # the rows at which a source has a whole new trend
+        self._owners, self._ends = owners, [0] * len(owners)
+        self._cut: dict[tuple[int, int], Trend] = {}  # so that rows share a trend if they can
+        with np.errstate(over="ignore"):
+            single, step = values.astype("<f4"), seconds / POINTS
+        for row, (own, time) in enumerate(zip(owners, times, strict=True)) if step else ():
+            if own is not None:
+                if not -step < time - own.time < step:
+                    own.points.append(
+                        _pack_time(time) + single[starts[row] : starts[row + 1]].tobytes()
+                    )
+                    own.time, own.count = time, own.count + 1
+                    if not own.count % POINTS:
+                        self.full.append(row)
+                self._ends[row] = len(own.points)
+        distinct = dict(zip(map(id, owners), owners, strict=True))
+        self._points = {key: own.points for key, own in distinct.items() if own}
+        for own in filter(None, distinct.values()):
+            own.points = own.points[-POINTS:]
+
+    def at(self, row: int, names: Sequence[str]) -> Trend | None:
+        key, end = id(self._owners[row]), self._ends[row]
+        if end and (key, end) not in self._cut:
+            self._cut[key, end] = _joined(names, self._points[key][max(end - POINTS, 0) : end])
+        return self._cut.get((key, end))
+
+
+def _joined(names: Sequence[str], points: Sequence[bytes]) -> Trend:
+    size = _point(len(names)).itemsize
+    whole = (
+        point if len(point) == size else point[:size] + _NO_VALUE * ((size - len(point)) // 4)
+        for point in points
+    )
+    return Trend(names, b"".join(whole))
 
 
 @cache

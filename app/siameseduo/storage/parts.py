@@ -1,6 +1,6 @@
 """Kinds of stored part. Each has a declared type, against which it is checked when it is read."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, Self, TypeVar
 
 import msgspec
@@ -12,6 +12,8 @@ from siameseduo.storage.migrations import upgraded_part
 from siameseduo.storage.packing import FORMAT, unpack_with_format
 
 T = TypeVar("T")
+# Gives a part of the learning half by name, packed or not: the same object until it changes.
+StoredPart = Callable[[str], object]
 
 
 class Part(str, Generic[T]):

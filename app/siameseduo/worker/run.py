@@ -50,7 +50,7 @@ def run_worker(settings: Settings) -> None:
     startup.prepare_topics(admin, settings)
     if settings.start_from == "latest":
         startup.skip_old_readings(admin, settings)
-    startup.compile_detector(settings)
+    startup.compile_checks(settings)
     health = Health(settings.stall_timeout)
     threading.Thread(target=_watch, args=(health,), name="watchdog", daemon=True).start()
     # Each fetch makes thousands of short-lived objects and no cycles.

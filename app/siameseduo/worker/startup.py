@@ -6,12 +6,14 @@ from contextlib import closing
 from confluent_kafka import KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 
-from siameseduo.checks.usual import Detector
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.cluster.clients import TIMEOUT, consumer, offset_range
 from siameseduo.kafka.cluster.topics import create_topics, readings_partitions, topic_problems
+from siameseduo.messages.records import Reading
 from siameseduo.model.methods import method_for
+from siameseduo.monitor.monitor import Monitor
 from siameseduo.settings import Settings
+from siameseduo.settings.model import ModelSettings
 
 log = logging.getLogger(__name__)
 
@@ -22,11 +24,15 @@ def check_methods(settings: Settings) -> None:
         method_for(settings.for_model(name))
 
 
-def compile_detector(settings: Settings) -> None:
+def compile_checks(settings: Settings) -> None:
     """Now, since at the first reading it would hold up the event loop."""
-    if any(settings.for_model(name).detect for name in ("", *settings.models)):
-        detector = Detector(signals=1)
-        detector.observe([detector.add()], [0.0], [[0.0]])
+    for own in map(settings.for_model, ("", *settings.models)):
+        if own.is_watched:
+            plain = ModelSettings(
+                **own.model_dump(include={"detect", "rules", "derived", "normal"})
+            )
+            reading = Reading("", "", "source", 0.0, {"signal": 0.0})
+            Monitor(plain, lambda part: None).observe([reading], 0.0, [])
 
 
 def prepare_topics(admin: AdminClient, settings: Settings) -> None:

@@ -77,7 +77,7 @@ class HistoryEvaluation(ABC):
         with client:
             client.open()
             workers = stored_workers(connect(client.settings), client.settings)
-            detects = (worker.settings_for(client.model).detect for worker in workers)
+            detects = (worker.settings_for(client.model).detect is not False for worker in workers)
             if self.settings.detect and not all(detects):
                 raise InputError(
                     f"a worker does not detect for model {client.model!r}: give it --detect"

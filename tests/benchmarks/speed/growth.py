@@ -3,8 +3,8 @@
 import time
 
 import numpy as np
-
 from siameseduo.checks.usual.signatures import EACH, WHOLE, packed
+
 from siameseduo.events.updates import ANOMALY, Finding, SourceUpdate
 from siameseduo.kafka.state.examples import ExampleIndex
 from siameseduo.kafka.state.stored import example_record

@@ -39,6 +39,15 @@ class Epochs(Struct):
 BASELINE = Part("baseline/", Epochs)
 
 
+class BaselineOffer(Struct):
+    """A baseline that the scoring half has set from a source's readings."""
+
+    source: str
+    time: float
+    reset: float | None  # the overhaul that it answers
+    baseline: Levels
+
+
 @dataclass(frozen=True)
 class Baseline:
     """One source's, or one for each of many rows. A feature with no level counts as missing."""

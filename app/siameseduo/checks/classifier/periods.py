@@ -1,50 +1,48 @@
-"""A source's period of abnormal readings: when it has lasted long enough, and when it is over."""
+"""A source's period of abnormal predictions: when it has lasted long enough, and what it is."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-NOVEL = ""  # a condition that no class can be named
+from siameseduo.checks.holding import BEGAN, Hold, follow
+
+NOVEL = ""  # a verdict that no class can be named
+NO_ROW = "\0"  # the verdict on a reading that only went into a window or a join
 
 
-class AbnormalPeriod(Struct):
-    """Abnormal time adds to the evidence, and normal time takes from it.
+class AbnormalPeriod(Struct, array_like=True):
+    """Abnormal time adds to the evidence and normal time takes from it, by `holding.follow`.
 
-    The period is named once that reaches `hold`. From then it is capped at `clear`, and at nothing
-    the period is over. So a condition that comes and goes neither opens nor closes an event.
+    The period is named after the verdict that it has had longest. Another takes over only once it
+    has led for as long as closing and opening take.
+
+    >>> period = AbnormalPeriod()
+    >>> for second, verdict in enumerate(["hot", "worn", "hot", "hot"]):
+    ...     period.take(second, verdict, wait=3, clear=5)
+    >>> period.name, period.hold.since
+    ('hot', 0)
     """
 
-    since: float
-    condition: str | None  # at the last row: a fault class, NOVEL, or None for normal
-    evidence: float = 0.0  # in seconds
-    name: str | None = None  # the condition that its event has
-    leads: dict[str, float] = {}  # each condition's seconds over `name`
+    hold: Hold = field(default_factory=Hold)
+    verdict: str | None = None  # on the last row: a fault class, NOVEL, or None for normal
+    name: str | None = None  # the verdict that its event has
+    leads: dict[str, float] = {}  # each verdict's seconds over `name`
 
-    def last(self, seconds: float, clear: float) -> None:
-        """The condition has stood for so much longer."""
-        if self.condition is None:
-            self.evidence = max(0.0, self.evidence - seconds)
+    def take(self, time: float, verdict: str | None, wait: float, clear: float) -> None:
+        if verdict is not None and self.verdict is not None:
+            self._credit(self.verdict, max(time - self.hold.time, 0.0))
+        change = follow(self.hold, time, verdict is not None, wait, clear, False)
+        self.verdict = verdict
+        if verdict is None:
             return
-        self.evidence += seconds
-        if self.name is not None:
-            self.evidence = min(self.evidence, clear)
-        if self.condition == self.name:
-            self.leads = {rival: s - seconds for rival, s in self.leads.items() if s > seconds}
-        elif self.name is None or self.condition != NOVEL:  # novelty says less than any class
-            self.leads[self.condition] = self.leads.get(self.condition, 0.0) + seconds
-
-    def rename(self, time: float, hold: float, clear: float) -> bool:
-        """Whether it now has its first name, or another.
-
-        A rival takes over only once it has led for as long as closing and opening take.
-        """
-        if self.condition is None:
-            return False
-        leader = max(self.leads, key=self.leads.__getitem__, default=self.condition)
+        leader = max(self.leads, key=self.leads.__getitem__, default=verdict)
         lead = self.leads.get(leader, 0.0)
-        if self.name is None and self.evidence < hold:
-            return False
-        if self.name is not None:
-            if leader in (self.name, NOVEL) or lead < hold + clear:
-                return False
-            self.since = time - lead
-        self.name, self.evidence, self.leads = leader, clear, {}
-        return True
+        if change != BEGAN:
+            if self.name is None or leader in (self.name, NOVEL) or lead < wait + clear:
+                return
+            self.hold.since, self.hold.evidence = time - lead, clear
+        self.name, self.leads = leader, {}
+
+    def _credit(self, verdict: str, seconds: float) -> None:
+        if verdict == self.name:
+            self.leads = {rival: s - seconds for rival, s in self.leads.items() if s > seconds}
+        elif self.name is None or verdict != NOVEL:  # novelty says less than any class
+            self.leads[verdict] = self.leads.get(verdict, 0.0) + seconds

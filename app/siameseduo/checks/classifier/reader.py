@@ -42,7 +42,6 @@ class Rows:
 class RecentReadings(Struct, array_like=True, gc=False):
     """What one source's next rows depend on."""
 
-    clock: SourceClock = field(default_factory=SourceClock)
     joined: LastValues = field(default_factory=LastValues)
     window: OpenWindow = field(default_factory=OpenWindow)
 
@@ -61,10 +60,12 @@ class FeatureReader:
         # The model's own once that is known; until then, that of the first reading seen here.
         self.schema = schema
         self.counts: Counter[str] = Counter()  # of values that were left out
+        self.is_beside_checks = False
         self._steps: _Steps | None = None
         self._preparer: Preparer | None = None
         # For a file or a range. A worker keeps its sources itself.
         self._recent: dict[str, RecentReadings] = defaultdict(RecentReadings)
+        self._clocks: dict[str, SourceClock] = defaultdict(SourceClock)
         self._values: dict[str, SourceValues] = defaultdict(SourceValues)
         self._model = DEFAULT_MODEL
 
@@ -87,8 +88,8 @@ class FeatureReader:
             return parsed
         sources = [self._recent[reading.source] for reading in parsed.readings]
         timings = [
-            source.clock.admit(reading.time, row.tobytes(), LAST, patience=patience)
-            for reading, row, source in zip(parsed.readings, parsed.matrix, sources, strict=True)
+            self._clocks[reading.source].admit(reading.time, row.tobytes(), LAST, patience=patience)
+            for reading, row in zip(parsed.readings, parsed.matrix, strict=True)
         ]
         made, matrix = self.assemble(parsed, sources, timings)
         return Rows([parsed.readings[index] for index in made], matrix, parsed.refused)
@@ -137,7 +138,18 @@ class FeatureReader:
         self, readings: Sequence[Reading], earlier: Iterable[tuple[Reading, str]] = ()
     ) -> Rows:
         """Each usable reading's fields. No source's state is needed, or changed."""
-        refused, taken = list(earlier), 0
+        readings = self.fix_schema(readings, refused := list(earlier))
+        if self.schema is None or not readings:
+            width = len(self.schema.fields.names) if self.schema else 0
+            return Rows([], np.empty((0, width)), refused)
+        # The checks count what they cannot read of the sources that they are given.
+        is_checked = self.is_beside_checks and self._settings.checks_signals(readings[0].source)
+        counts = Counter[str]() if is_checked else self.counts
+        return self._steps_for(readings[0].model).parse(readings, refused, counts)
+
+    def fix_schema(self, readings: Sequence[Reading], refused: Refused) -> Sequence[Reading]:
+        """With no schema, take the first usable reading's. Gives the readings from that one on."""
+        taken = 0
         while self.schema is None and taken < len(readings):
             first = readings[taken]
             try:
@@ -145,10 +157,7 @@ class FeatureReader:
             except InputError as error:
                 refused.append((first, str(error)))
                 taken += 1
-        if self.schema is None or not readings:
-            width = len(self.schema.fields.names) if self.schema else 0
-            return Rows([], np.empty((0, width)), refused)
-        return self._steps_for(readings[0].model).parse(readings[taken:], refused, self.counts)
+        return readings[taken:]
 
     def _steps_for(self, model: str) -> "_Steps":
         assert self.schema is not None

@@ -1,15 +1,5 @@
-"""What is usual for a source, learned with no labels. Arrays in, arrays out."""
+"""What is usual for a source, learned with no labels."""
 
-from siameseduo.checks.usual.changes import Closed, Described, Deviation, Faded, Opened, Trace
-from siameseduo.checks.usual.detector import ALARMS_PER_DAY, Detector
+from siameseduo.checks.usual.check import Usual
 
-__all__ = [
-    "ALARMS_PER_DAY",
-    "Closed",
-    "Described",
-    "Detector",
-    "Deviation",
-    "Faded",
-    "Opened",
-    "Trace",
-]
+__all__ = ["Usual"]

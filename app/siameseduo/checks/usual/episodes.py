@@ -6,9 +6,7 @@ An event lies within an episode. Episodes change nothing that the detector learn
 import numpy as np
 from numpy.typing import NDArray
 
-from siameseduo.checks.usual.events import OPENED, has_cleared, has_held
-from siameseduo.checks.usual.explanation import strongest_view
-from siameseduo.checks.usual.signatures import (
+from siameseduo.checks.signatures import (
     DURATION,
     EACH,
     MEAN,
@@ -18,6 +16,8 @@ from siameseduo.checks.usual.signatures import (
     STRENGTH,
     WHOLE,
 )
+from siameseduo.checks.usual.events import OPENED, has_cleared, has_held
+from siameseduo.checks.usual.explanation import strongest_view
 from siameseduo.checks.usual.state import (
     MOTION,
     VALUE,

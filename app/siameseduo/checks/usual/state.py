@@ -158,12 +158,13 @@ def forget_signal(signal: Signal, past: Past) -> None:
 
 
 @kernel
-def start_source(sources: NDArray[np.void], signals: Signals, pasts: Pasts) -> None:
-    """Make one zeroed source, and its zeroed signals, ready for their first reading."""
-    source: Source = sources[0]
-    source.time = source.since = source.hour = np.nan
-    source.threshold = 1.0
+def start_source(source: Source, signals: Signals, pasts: Pasts) -> None:
+    """Make a zeroed source, and any zeroed signals, ready for their first reading."""
+    if not source.readings:
+        source.time = source.since = source.hour = np.nan
+        source.threshold = 1.0
     for index in range(len(signals)):
         signal: Signal = signals[index]
-        signal.time = signal.raw = np.nan
-        forget_signal(signal, pasts[index])
+        if signal.unit[VALUE] == 0 and signal.high[VALUE] == 0:
+            signal.time = signal.raw = np.nan
+            forget_signal(signal, pasts[index])

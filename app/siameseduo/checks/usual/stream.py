@@ -19,7 +19,6 @@ from siameseduo.checks.usual.events import DESCRIBED, FADED, NOTHING, OPENED, fo
 from siameseduo.checks.usual.explanation import (
     expected_in,
     strongest_view,
-    usual_band,
     value_and_band,
 )
 from siameseduo.checks.usual.learning import end_block, turn_hour
@@ -36,6 +35,7 @@ from siameseduo.checks.usual.state import (
     Signal,
     Signals,
     Source,
+    start_source,
 )
 from siameseduo.learning.jit import kernel
 
@@ -50,14 +50,14 @@ def observe_rows(
     sources: NDArray[np.void],
     all_signals: Signals,
     all_pasts: Pasts,
+    first: NDArray[np.int64],
     slots: NDArray[np.int64],
     times: Floats,
-    values: Floats,
+    starts: NDArray[np.int64],
+    all_values: Floats,
     alarms_per_day: float,
-    scores: Floats,
-    bands: Floats,
 ) -> tuple[list[ChangeRow], list[DeviationRow]]:
-    """`scores` and `bands` are filled unless they are empty. For each reading:
+    """For each reading:
 
     1. Move the source's clock, and turn the hour if it has ended.
     2. Measure each signal, and add up each view's evidence.
@@ -69,14 +69,16 @@ def observe_rows(
     deviations = [(0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, False, 0) for _ in range(0)]
     evidence, bars = np.zeros(BANDS), np.zeros(BANDS)
     for row in range(len(slots)):
-        present = 0
-        for value in values[row]:
+        present, values = 0, all_values[starts[row] : starts[row + 1]]
+        for value in values:
             present += np.isfinite(value)
         source: Source = sources[slots[row]]
         if not present:
             describe_again(source)
             continue
-        signals, pasts = all_signals[slots[row]], all_pasts[slots[row]]
+        start = first[slots[row]]
+        signals, pasts = all_signals[start : start + len(values)], all_pasts[start:]
+        start_source(source, signals, pasts)
 
         # 1
         advance(source, times[row])
@@ -87,7 +89,7 @@ def observe_rows(
         # 2
         evidence[:] = 0.0
         for index in range(len(signals)):
-            take_measures(signals[index], pasts[index], times[row], values[row, index])
+            take_measures(signals[index], pasts[index], times[row], values[index])
         for index in range(len(signals)):
             signal: Signal = signals[index]
             take_mismatch(signal, signals)
@@ -111,10 +113,6 @@ def observe_rows(
                 signature = signature_of(source, signals, bars, told)
                 changes.append((row, change or DESCRIBED, since, told, signature))
                 explain(row, signals, bars, deviations)
-            if len(scores):
-                scores[row] = score
-        if len(scores):
-            write_bands(source, signals, bands[:, row])
 
         # 4
         if not source.open and (change != NOTHING or block_is_over(source)):
@@ -133,14 +131,3 @@ def explain(row: int, signals: Signals, bars: Floats, deviations: list[Deviation
             value, low, high = value_and_band(signal, signals, view, value)
             expected = expected_in(signal, low, high)
             deviations.append((row, index, value, expected, low, high, strength, is_rate, view))
-
-
-@kernel
-def write_bands(source: Source, signals: Signals, bands: Floats) -> None:
-    for index in range(len(signals)):
-        signal: Signal = signals[index]
-        low, high = usual_band(signal, signals) if source.warm else (np.nan, np.nan)
-        bands[0, index] = signal.origin + signal.measures[VALUE]
-        bands[1, index] = expected_in(signal, low, high)
-        bands[2, index] = low
-        bands[3, index] = high

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, model_validator
 
+from siameseduo.events.status import SourceState
 from siameseduo.limits import NAME_LENGTH, NOTE_LENGTH
 from siameseduo.model.changes.history import KINDS
 from siameseduo.names import DEFAULT_MODEL
@@ -138,7 +139,7 @@ class SourceSearch(AnyModel):
 
 
 class FleetSearch(SourceSearch):
-    state: Literal["healthy", "warming up", "in an event", "silent", "muted"] | None = None
+    state: SourceState | None = None
     order: Literal["attention", "name"] = Field("attention", description="Or the healthy last.")
     glance: bool = Field(False, description="Also give every source's state, as one letter each.")
 
@@ -146,8 +147,10 @@ class FleetSearch(SourceSearch):
 class EventSearch(SourceSearch):
     since: Name | None = Field(None, description="An RFC 3339 time, or so long ago, such as 7d.")
     open: bool = Field(False, description="Only those that are open.")
-    status: Literal["raised", "held back", "near miss", "all"] = "raised"
-    type: Literal["anomaly", "fault", "novel", "silent", "frozen"] | None = None
+    status: Literal["raised", "notice", "all"] = "raised"
+    type: (
+        Literal["anomaly", "drift", "limit", "silent", "missing", "frozen", "fault", "novel"] | None
+    ) = None
     verdict: Literal["real", "false", "none"] | None = None
     name: Name | None = Field(None, description="Part of its name or class.")
     order: Literal["newest", "attention"] = Field(

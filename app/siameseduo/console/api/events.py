@@ -3,13 +3,12 @@
 import time
 from collections.abc import Sequence
 
-from siameseduo.checks.usual.precedents import ALIKE, Precedents
-from siameseduo.checks.usual.signatures import unpacked
 from siameseduo.console.api import asks, replies
 from siameseduo.console.api.labelling import Labelling
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.view import View
-from siameseduo.events.kept import KEPT, Action, KeptEvent, precedent
+from siameseduo.events.kept import KEPT, Action, KeptEvent, is_comparable, precedent
+from siameseduo.events.precedents import ALIKE, Precedents
 from siameseduo.learning.method import State
 from siameseduo.model.changes.subjects import review_version
 from siameseduo.names import matches
@@ -74,20 +73,19 @@ def acknowledge(view: View, labelling: Labelling, ask: asks.NewAcknowledgement) 
 
 def _alike(view: View, kept: KeptEvent) -> Sequence[tuple[KeptEvent, float | None]]:
     """Anomalies by their signatures. Others by type and class, with the source's own first."""
-    event, schema = kept.event, view.heading(kept.event.model).schema
+    event = kept.event
     earlier = [
         each
         for each in view.kept(event.model).values()
         if each.verdict and each.event.type == event.type and each.event.timestamp < event.timestamp
     ]
     earlier.sort(key=lambda each: (each.event.source != event.source, -each.event.timestamp))
-    if not kept.signatures:
+    if not is_comparable(kept):
         return [(each, None) for each in earlier if each.event.label == event.label][:_ALIKE]
-    if not (schema and (earlier := [each for each in earlier if each.signatures])):
+    if not (earlier := list(filter(is_comparable, earlier))):
         return []
-    width = len(schema.fields.names)
-    precedents = Precedents(list(map(precedent, earlier)), width)
-    likeness = precedents.likeness(unpacked(kept.signatures[-1:], width)).round(3).tolist()
+    precedents = Precedents(list(map(precedent, earlier)))
+    likeness = precedents.likeness(kept.signatures[-1]).round(3).tolist()
     best = sorted(zip(earlier, likeness, strict=True), key=lambda pair: -pair[1])
     return [(each, how) for each, how in best[:_ALIKE] if how >= ALIKE]
 

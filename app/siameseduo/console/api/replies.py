@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from siameseduo.events.status import SourceState
+
 Features = dict[str, float | None] | list[float | None]
 
 
@@ -156,7 +158,8 @@ class EventAction(Reply):
 
 class ListedEvent(OpenEvent):
     model: str
-    status: str = Field(description="raised, held back or near miss.")
+    status: str = Field(description="raised, or notice.")
+    severity: str
     timestamp: str
     closed_at: str | None
     reason: str | None
@@ -193,7 +196,8 @@ class WholeEvent(ListedEvent):
 class ListedSource(Reply):
     model: str
     name: str
-    state: str = Field(description="healthy, warming up, in an event, silent or muted.")
+    state: SourceState
+    since: str | None
     until: str | None
     events: list[str] = Field(description="The ids of those open.")
 

@@ -4,16 +4,16 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 from difflib import get_close_matches
+from math import inf
 
 from siameseduo.console.api import asks, replies
 from siameseduo.console.api.labelling import Labelling
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.view import View
+from siameseduo.events.status import STATES
 from siameseduo.learning.method import State
 from siameseduo.names import matches
 from siameseduo.times import format_time, parse_moment
-
-_STATES = ("in an event", "silent", "warming up", "muted", "healthy")
 
 
 def search(view: View, ask: asks.FleetSearch) -> replies.Sources:
@@ -27,11 +27,11 @@ def search(view: View, ask: asks.FleetSearch) -> replies.Sources:
     named.sort(key=lambda source: (source["model"], source["name"]))
     found = [source for source in named if ask.state in (None, source["state"])]
     if ask.order == "attention":
-        found.sort(key=lambda source: _STATES.index(source["state"]))
+        found.sort(key=lambda source: STATES.index(source["state"]))
     return replies.Sources.model_validate(
         {
             "matching": len(found),
-            "states": dict.fromkeys(_STATES, 0) | Counter(source["state"] for source in named),
+            "states": dict.fromkeys(STATES, 0) | Counter(source["state"] for source in named),
             "glance": "".join(source["state"][0] for source in named) if ask.glance else None,
             "sources": found[ask.offset : ask.offset + ask.limit],
             "mutes": [mute for model in models for mute in mutes_of(view, model, now)],
@@ -80,22 +80,13 @@ def _known(view: View, ask: asks.AboutSource, now: float, at_least_one: bool) ->
 
 
 def with_states(view: View, model: str, now: float) -> Iterator[State]:
-    warming, mutes = view.warming(model), view.mutes(model).during(now, now)
-    for name, record in view.sources(model).items():
-        types = {event.type for event in record.events.values()}
-        states = {
-            "muted": mutes.cover(name, now),
-            "silent": "silent" in types,
-            "in an event": types,
-            "warming up": name in warming,
+    records = view.sources(model)
+    for name, (state, since, until) in view.statuses(model, now).items():
+        yield {
+            "model": model,
+            "name": name,
+            "state": state,
+            "since": None if since is None or since == -inf else format_time(since),
+            "until": until and format_time(until),
+            "events": [event.id for event in records[name].raised],
         }
-        state = next((state for state, holds in states.items() if holds), "healthy")
-        until = mutes.last_end(name, now, now) if state == "muted" else warming.get(name)
-        if not record.retired:
-            yield {
-                "model": model,
-                "name": name,
-                "state": state,
-                "until": format_time(until) if until and state in ("muted", "warming up") else None,
-                "events": [event.id for event in record.events.values()],
-            }

@@ -15,7 +15,7 @@ from siameseduo.kafka.readings.ranges import Wanted, searching
 from siameseduo.learning.method import Floats, State
 from siameseduo.names import matches
 from siameseduo.settings import Settings
-from siameseduo.signals.trends import SIGNALS, Trend, points
+from siameseduo.signals.trends import SIGNALS, Trend
 from siameseduo.times import format_time, parse_time
 
 _MARKS, _POINTS = 200, 720
@@ -33,7 +33,7 @@ def show(view: View, archive: Archive, ask: asks.SourceSpan) -> replies.WholeSou
         kept
         for kept in view.kept(ask.model).values()
         if kept.event.source == ask.source
-        and kept.status != "near miss"
+        and (kept.held or not kept.is_notice)
         and kept.event.since <= end
         and (kept.closed or end) >= start
     ]
@@ -92,7 +92,7 @@ def signals(
                 times += [reading.time for reading in parsed.readings]
                 rows.append(parsed.matrix[:, columns])
     shown = thinned(np.array(times), np.vstack(rows))
-    trend = Trend(b"".join(points(shown[0].tolist(), shown[1])), columns).message(names)
+    trend = Trend.of([names[column] for column in columns], *shown).message()
     span = {"start": format_time(start), "end": format_time(end), "sampled": search.sampled}
     return replies.Signals.model_validate(
         span | {"trend": trend, "more_signals": len(wanted) - len(columns)}

@@ -12,7 +12,8 @@ from siameseduo.console.refusal import RefusalError
 from siameseduo.errors import InputError
 from siameseduo.events.kept import KEPT, KeptEvent
 from siameseduo.events.mutes import MUTES, Mutes
-from siameseduo.events.updates import SOURCE, SourceRecord
+from siameseduo.events.status import Status, status_of
+from siameseduo.events.updates import FEED, SOURCE, SourceRecord
 from siameseduo.kafka.state.chunks import LAYOUT, LOST
 from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.kafka.state.heartbeats import running_workers, why_blind
@@ -87,7 +88,8 @@ class View:
         return {id: logged for id, logged in found.items() if logged}
 
     def open_events(self, model: str) -> list[Event]:
-        return [event for each in self.sources(model).values() for event in each.events.values()]
+        """Those that page: no notices."""
+        return [event for each in self.sources(model).values() for event in each.raised]
 
     def sources(self, model: str) -> dict[str, SourceRecord]:
         return self._each(model, SOURCE, lambda record: record)
@@ -107,11 +109,29 @@ class View:
     def warming(self, model: str) -> dict[str, float]:
         return {name: at for page in self._pages(model).values() for name, at in page[1].items()}
 
+    def statuses(self, model: str, now: float) -> dict[str, Status]:
+        """Of each source that is not retired."""
+        warming, mutes = self.warming(model), self.mutes(model).during(now, now)
+        checkpointed = {name for names, _ in self._pages(model).values() for name in names}
+        workers = running_workers(self.follower.own, time.time())
+        is_checked = workers and all(w.settings_for(model).detect is not False for w in workers)
+        return {
+            name: status_of(
+                *(name, record, mutes, now),
+                Status("warming up", record.first_time, warming.get(name))
+                if name in warming or name not in checkpointed
+                else None,
+                None if is_checked else Status("unchecked", record.time),
+            )
+            for name, record in self.sources(model).items()
+            if not record.retired and name != FEED
+        }
+
     def latest_time(self, model: str, source: str) -> float | None:
         """Of the source's readings, at its last checkpoint."""
         packed = self.follower.pages(model)
         times = [
-            each.state.condition.spoke
+            each.state.condition.last_time
             for name, (names, _) in self._pages(model).items()
             if source in names and PAGE + name in packed
             for each in PAGE.read(packed[PAGE + name]).sources()

@@ -34,8 +34,7 @@ from siameseduo.model.parts import LEDGER, TRAINER, WEIGHTS
 from siameseduo.model.queries.log import LOGGED
 from siameseduo.model.summary import summary, warming_shown
 from siameseduo.model.totals import Totals
-from siameseduo.monitor.learned import Learned
-from siameseduo.monitor.pages import PAGE
+from siameseduo.monitor.pages import PAGE, WarmStart
 from siameseduo.names import name_text
 from siameseduo.settings import Settings
 from siameseduo.signals.schema import Schema
@@ -59,11 +58,18 @@ class Models:
         warming = {source: until for page in pages for source, until in page.warming.items()}
         return facts | {"warming_up": warming_shown(warming)}
 
-    def warm_up(self, name: str, schema: Schema, learned: Mapping[str, Learned]) -> list[str]:
+    def warm_up(self, name: str, schema: Schema, learned: Mapping[str, WarmStart]) -> list[str]:
         """Store each for the worker that reads its source. Gives the sources that need none."""
         pages = map(PAGE.read, self.store.parts_under(name, PAGE).values())
-        known = (source for page in pages for source in page.sources() if source.state.learned)
-        warm = learned.keys() & {source.name for source in known if source.warm_until is None}
+        warm = learned.keys() & {
+            source.name
+            for page in pages
+            for source in page.sources()
+            if source.name not in page.warming
+            and (own := source.state.learned)
+            and "usual" in own.records
+            and any(own.names)
+        }
         if name not in (names := {one["name"] for one in self.summaries()}):
             check_room(name, len(names), self._settings.max_models)
 

@@ -120,7 +120,7 @@ def succeed(model: Model, stored: Parts, with_labels: bool = False) -> Model:
     if (earlier := WEIGHTS.one_in(stored)) and earlier.schema:
         log = sorted(LOGGED.all_in(stored).values(), key=lambda logged: logged.order)
         carry_log(log, earlier.schema, model, with_labels)
-        follow_features(model, earlier.schema)
+        follow_features(model)
     follow_renames(model)
     return model
 

@@ -220,7 +220,10 @@ class Editor:
                 ids.remove(label.id)
         if name is None:
             return False
-        first = model.live.pinned.setdefault(name, []) if model.settings.is_fault(name) else None
+        is_fault = (model.settings.normal or model.settings.detect) and model.settings.is_fault(
+            name
+        )
+        first = model.live.pinned.setdefault(name, []) if is_fault else None
         has_room = first is not None and len(first) < model.settings.pin_first
         pinned = label.pinned
         if pinned is None:

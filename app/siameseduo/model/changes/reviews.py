@@ -5,7 +5,6 @@ from dataclasses import replace
 from siameseduo.errors import InputError
 from siameseduo.events.kept import Action, KeptEvent, Verdict
 from siameseduo.events.mutes import Mute
-from siameseduo.events.updates import ANOMALY
 from siameseduo.messages.labels import Label, RangeLabel
 from siameseduo.messages.outputs import Event
 from siameseduo.messages.reviews import Acknowledgement, NewMute, Review
@@ -73,7 +72,7 @@ def review_by_range(model: Model, given: RangeLabel) -> None:
     is_fault = span.label is not None and model.settings.is_fault(span.label)
     for kept in [each for each in model.kept.items.values() if each.event.source == span.source]:
         is_its = bool(kept.review and kept.review.range == id)
-        is_within = span.start <= kept.event.timestamp <= span.end and kept.event.type == ANOMALY
+        is_within = span.start <= kept.event.timestamp <= span.end and kept.event.type == "anomaly"
         if is_fault and is_within and (is_its or not kept.verdict):
             _add(model, kept, Action(given.given_at, given.by, "real", span.label, range=id))
         elif is_its and kept.verdict:
@@ -99,8 +98,6 @@ def start_afresh(model: Model, source: str, time: float, reason: str) -> list[Ev
         raise InputError(f"source {source!r} has no baseline and no events to reset")
     model.histories.remove(source)
     model.baselines.reset(source, time)
-    for kept in model.kept.open_of(source):
-        model.kept.close(kept, time, reason)
     return model.events.overhaul(source, time, reason)
 
 

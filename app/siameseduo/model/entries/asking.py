@@ -61,7 +61,7 @@ def _open(model: Model, schema: Schema, choice: Choice, now: float) -> list[Quer
             {"id": e.id, "label": names[e.label], "source": e.source, "distance": float(distance)}
             for e, distance in choice.nearest
         ],
-        "trend": request.trend.message(schema.names) if request and request.trend else None,
+        "trend": request.trend.message() if request and request.trend else None,
     }
     place = candidate.id, candidate.source, candidate.time, candidate.position
     logged = LoggedReading(*place, candidate.features, "open", choice.note, question, rank)

@@ -107,6 +107,7 @@ class Report:
         whole = {id(request.trend.points): request.trend for request in requests if request.trend}
         places = {key: at for at, key in enumerate(whole)}
         trends = [trend.narrowed() for trend in whole.values()]
+        columns = {name: column for column, name in enumerate(self.schema.names if trends else ())}
         return StoredReport(
             *(self.schema, self.readings, self.spans, self.predicted),
             heads=[(c.id, c.source, c.time, c.position) for c in candidates],
@@ -119,7 +120,7 @@ class Report:
                 (places[id(r.trend.points)] if r.trend else None, r.abnormal_since)
                 for r in requests
             ],
-            trends=[(len(trend.points), list(trend.columns)) for trend in trends],
+            trends=[(len(trend.points), [columns[n] for n in trend.names]) for trend in trends],
             points=np.frombuffer(b"".join(trend.points for trend in trends), np.uint8),
             counts=self.counts,
             topic_ids=self.topic_ids,
@@ -130,7 +131,8 @@ class Report:
     def read(cls, data: object) -> Self:
         stored, trends, start = REPORT.read(data), [], 0
         for size, columns in stored.trends:
-            trends.append(Trend(stored.points[start : (start := start + size)].tobytes(), columns))
+            points = stored.points[start : (start := start + size)].tobytes()
+            trends.append(Trend([stored.schema.names[column] for column in columns], points))
         requests = []
         for row, (start, end) in enumerate(pairwise(accumulate(stored.classes, initial=0))):
             arrays = stored.features[row].copy(), stored.probabilities[start:end].copy()

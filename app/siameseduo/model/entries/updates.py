@@ -1,15 +1,18 @@
-"""Changes of sources' conditions, from which events open and close, and their new baselines."""
+"""Changes in sources' findings, from which events open and close, and their new baselines."""
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from siameseduo.events.updates import BaselineOffer, SourceUpdate
+from siameseduo.checks.classifier.baselines import BaselineOffer
+from siameseduo.events.updates import SourceUpdate
 from siameseduo.limits import SOURCES
-from siameseduo.model.entries.keeping import take_update
+from siameseduo.model.entries.notices import ask_about
 from siameseduo.model.model import Effects, Model
 from siameseduo.storage.parts import Part
 
 
 class Updates(Struct):
+    """The journal entry in which a worker tells a model's owner what its checks have found."""
+
     sources: list[SourceUpdate] = []
     baselines: list[BaselineOffer] = []
 
@@ -18,12 +21,14 @@ class Updates(Struct):
             for offer in self.baselines:
                 model.baselines.offer(offer.source, offer.time, offer.reset, offer.baseline, schema)
         for update in self.sources:
-            take_update(model, update, now, effects)
+            _take(model, _renamed(model, update), now, effects)
             if update.forgotten and update.source in model.histories.items:
                 model.histories.remove(update.source)
             # A machine may come back with its wear, so baselines go only for want of room.
             if update.forgotten and len(model.baselines.items) > SOURCES:
                 model.baselines.remove(update.source)
+        model.counts.update(model.events.counts)
+        model.events.counts.clear()
 
     def halves(self) -> list["Updates"]:
         if self.sources and self.baselines:
@@ -35,3 +40,21 @@ class Updates(Struct):
 
 
 UPDATES = Part("updates", Updates)
+
+
+def _take(model: Model, update: SourceUpdate, now: float, effects: Effects) -> None:
+    """An anomaly that has come and gone as a notice may be asked about."""
+    record = model.events.items.get(update.source)
+    anomaly = record.events.get("anomaly") if record else None
+    effects.events += model.events.apply(update, now, model.live.number, model.schema)
+    kept = model.kept.items.get(anomaly.id) if anomaly else None
+    if kept and kept.is_notice and kept.reason == "recovered" and not kept.held:
+        effects.queries += ask_about(model, kept, now)
+
+
+def _renamed(model: Model, update: SourceUpdate) -> SourceUpdate:
+    """A fault's class may have been renamed while its source was in it."""
+    if not ((fault := update.changes.get("class")) and fault.label):
+        return update
+    fault = structs.replace(fault, label=model.live.classes.renamed(fault.label))
+    return structs.replace(update, changes=update.changes | {"class": fault})

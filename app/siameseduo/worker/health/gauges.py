@@ -3,6 +3,7 @@
 Every worker follows every model, so all give the same values for those.
 """
 
+import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,14 +14,14 @@ from prometheus_client.registry import Collector
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.view import View
 from siameseduo.errors import InputError
+from siameseduo.events.status import STATES
 from siameseduo.learning.method import Insight
+from siameseduo.messages.outputs import EVENT_TYPES
 from siameseduo.model.blindness import CAUSES
 from siameseduo.model.summary import counts_shown
 from siameseduo.settings import Settings
 from siameseduo.worker.health.metrics import NAMED_MODELS, OTHER_MODELS
 from siameseduo.worker.health.probes import Health
-
-_EVENT_TYPES = ("anomaly", "fault", "novel", "silent", "frozen")
 
 
 class Gauges(Collector):
@@ -61,6 +62,9 @@ class Gauges(Collector):
         tokens = gauge("budget_tokens", "Queries that the budget allows now.")
         events = gauge("open_events", "Events opened and not closed.", "type")
         warming = gauge("warming_sources", "Sources that can raise no anomaly yet.")
+        sources = gauge("sources", "Sources in each state.", "state")
+        meaning = "Since when the source that has been in this state longest has been."
+        since = gauge("sources_since_timestamp_seconds", meaning, "state")
         alarms = CounterMetricFamily("siameseduo_drift_alarms", "Drift alarms.", labels=["model"])
         meaning = "What was left out, set back, held back or forgotten."
         counts = CounterMetricFamily("siameseduo_irregular", meaning, labels=["model", "what"])
@@ -80,7 +84,25 @@ class Gauges(Collector):
                 alarms.add_metric([name], insight.drift_alarms)
                 for what, count in counts_shown(ledger.counts).items():
                     counts.add_metric([name, what], count)
+                statuses = self._view.statuses(name, time.time()).values()
+                for state in STATES:
+                    own = [each.since for each in statuses if each.state == state]
+                    sources.add_metric([name, state], len(own))
+                    if starts := [each for each in own if each is not None]:
+                        since.add_metric([name, state], min(starts))
                 types = Counter(event.type for event in self._view.open_events(name))
-                for type in _EVENT_TYPES:
+                for type in EVENT_TYPES:
                     events.add_metric([name, type], types[type])
-        return [version, trained, accuracy, waiting, tokens, events, warming, alarms, counts]
+        return [
+            version,
+            trained,
+            accuracy,
+            waiting,
+            tokens,
+            events,
+            warming,
+            alarms,
+            counts,
+            sources,
+            since,
+        ]

@@ -7,8 +7,9 @@ from itertools import count
 from math import inf
 
 from siameseduo.errors import InputError
+from siameseduo.monitor.monitor import Monitor
 from siameseduo.monitor.pages import PAGE, Page, ReadUntil
-from siameseduo.monitor.sources import Source, SourceTable
+from siameseduo.monitor.sources import Source
 from siameseduo.signals.schema import Schema
 from siameseduo.storage.packing import pack
 
@@ -68,11 +69,9 @@ class Checkpoint:
                 source.state.condition.announced = False
         return source
 
-    def take_changes(
-        self, sources: SourceTable, read_until: ReadUntil, schema: Schema | None
-    ) -> dict[str, bytes | None]:
+    def take_changes(self, monitor: Monitor, read_until: ReadUntil) -> dict[str, bytes | None]:
         """The pages to write; None for those that are now empty."""
-        changed: set[str] = set()
+        sources, schema, changed = monitor.sources, monitor.reader.schema, set[str]()
         room: dict[str, dict[str, int]] = defaultdict(dict)  # by partition, the pages' sizes
         for page, members in self._own.items():
             kept: list[Source] = []
@@ -94,7 +93,7 @@ class Checkpoint:
                 changed.add(self._place(source, room[source.partition]))
         pages: dict[str, bytes | None] = {}
         for page in sorted(changed, key=lambda page: not self._own[page]):  # removals last
-            stored = Page.of(self._own[page], read_until)
+            stored = monitor.page_of(self._own[page], read_until)
             stored.schema, stored.topic_ids = schema, self._topic_ids
             pages[page] = pack(stored) if stored.names else None
         return pages
@@ -136,4 +135,6 @@ def _partition(page: str) -> str:
 
 def _progress(source: Source) -> tuple[float, ...]:
     own = source.state.condition
-    return (own.set_backs, own.spoke, source.state.heard) if own else (0, -inf, source.state.heard)
+    return (
+        (own.set_backs, own.last_time, source.state.heard) if own else (0, -inf, source.state.heard)
+    )

@@ -147,11 +147,9 @@ class ServedModels:
             monitor = served.scoring.monitor
             if served.weights and not self._follower.packed(model, WEIGHTS):
                 continue  # deleted
-            if everything or monitor.settings.is_ordered:
-                schema, stored = served.scoring.reader.schema, self._follower.pages(model)
-                for page, data in served.checkpoint.take_changes(
-                    monitor.sources, read_until, schema
-                ).items():
+            if everything or monitor.needs_order:
+                stored = self._follower.pages(model)
+                for page, data in served.checkpoint.take_changes(monitor, read_until).items():
                     self._outbox.state(model, page, data, len(stored.get(page, b"1")))
                     size += len(data or b"")
         return size
@@ -180,7 +178,7 @@ class ServedModels:
 
     def _send_updates(self, model: str, updates: Updates) -> None:
         count, about = len(updates.baselines) + len(updates.sources), journal.headers(UPDATES)
-        trends = sum(len(each.evidence.points) for each in updates.sources if each.evidence)
+        trends = sum(each.evidence.size for each in updates.sources if each.evidence)
         may_fit = count == 1 or (count <= _UPDATES_IN_AN_ENTRY and trends <= _TREND_BYTES)
         if may_fit and self._outbox.journal(model, pack(updates), about):
             return
@@ -219,14 +217,14 @@ class ServedModels:
         if weights:
             scoring.adopt(WEIGHTS.read(weights, f"the state of model {model!r}"))
         else:
-            scoring.take_schema(checkpoint.any_schema())
+            scoring.monitor.take_schema(checkpoint.any_schema())
         sources = checkpoint.restore(partial(self._keeps, model), scoring.reader.schema)
         if self._keeps(model, ""):
             checkpoint.look_at_others()
             restored = {source.name for source in sources}
             sources += [
                 Source(name, SourceState(now))
-                for name in self._kept_by_format_1(model, restored)
+                for name in self._never_taken_over(model, restored)
                 if not checkpoint.is_elsewhere(name)
             ]
         scoring.monitor.take_over(sources, now)
@@ -236,8 +234,8 @@ class ServedModels:
         )
         return _Served(scoring, checkpoint, weights)
 
-    def _kept_by_format_1(self, model: str, restored: set[str]) -> Iterator[str]:
-        """They have no checkpoint, and may never speak again."""
+    def _never_taken_over(self, model: str, restored: set[str]) -> Iterator[str]:
+        """The sources that have a record and no checkpoint, and may never speak again."""
         for part, data in self._follower.parts(model).items():
             name = part.removeprefix(SOURCE)
             if name != part and name not in restored and not SOURCE.read(data).position:

@@ -1,4 +1,4 @@
-"""The day's questions that events have left over go to near misses."""
+"""The day's questions that events have left over go to notices."""
 
 from itertools import islice
 
@@ -27,7 +27,7 @@ def ask_about(model: Model, kept: KeptEvent, now: float) -> list[Query]:
     per_day = settings.questions_per_day
     if per_day is None:
         per_day = _QUESTIONS_PER_DAY if settings.budget else 0
-    today = (k for k in model.kept.made_since(now - DAY) if k.asked or k.status == "raised")
+    today = (k for k in model.kept.made_since(now - DAY) if k.asked or not k.is_notice)
     spent = len(list(islice(today, per_day)))
     model.log.expire_due(now)
     if spent >= _SHARE * per_day or len(model.log.open) >= settings.max_open_queries:
@@ -39,7 +39,7 @@ def ask_about(model: Model, kept: KeptEvent, now: float) -> list[Query]:
     signals = ", ".join(signal.name for signal in kept.event.signals[:3])
     question: Question = {
         "probabilities": {},
-        "reason": f"a near miss in {signals}: answer normal if it was nothing, or name it",
+        "reason": f"a notice of {signals}: answer normal if it was nothing, or name it",
         "expires_at": now + settings.query_lifetime,
         "nearest": [],
         "trend": kept.trend.message() if kept.trend else None,

@@ -1,0 +1,51 @@
+"""Whether a finding pages: its check's opinion, weighed against reviews and other events."""
+
+from math import log
+from typing import NamedTuple
+
+from siameseduo.checks.findings import Finding
+from siameseduo.events.precedents import Precedents
+from siameseduo.events.updates import SourceRecord
+from siameseduo.messages.outputs import SEVERITIES, Severity
+
+DISMISSED, TOLD_ALREADY = "it is like one that was marked false", "another event tells of it"
+# Slow and sudden change in the same signal are one trouble.
+_SAME_TROUBLE = {"anomaly": "drift", "drift": "anomaly"}
+
+
+class Judgement(NamedTuple):
+    severity: Severity
+    held: str = ""  # why it is a notice, where its check took it for more
+
+
+def rank(severity: Severity) -> int:
+    return SEVERITIES.index(severity)
+
+
+def judge(source: str, finding: Finding, record: SourceRecord, precedents: Precedents) -> Judgement:
+    """
+    >>> judge("db-1", Finding("limit", 0, "critical"), SourceRecord(0), Precedents([]))
+    Judgement(severity='critical', held='')
+    """
+    severity = finding.severity
+    if finding.held:
+        return Judgement("notice", finding.held)
+    if finding.type == "anomaly" and finding.score > 0:
+        shift = precedents.shift(source, finding.signature)
+        is_over = log(finding.score) + shift > 0
+        if shift < 0 and not is_over and severity != "notice":
+            return Judgement("notice", DISMISSED)
+        if is_over and finding.score <= 1 and severity == "notice":
+            severity = "warning"
+    if severity != "notice" and _is_told_already(finding, severity, record):
+        return Judgement("notice", TOLD_ALREADY)
+    return Judgement(severity)
+
+
+def _is_told_already(finding: Finding, severity: Severity, record: SourceRecord) -> bool:
+    slot = _SAME_TROUBLE.get(finding.type, "")
+    other, names = record.events.get(slot), finding.names
+    if not (other and names) or rank(other.severity) < rank(severity):
+        return False
+    has_deadline = any(signal.reaches_at for signal in finding.signals)
+    return not has_deadline and names[0] in record.findings[slot].names

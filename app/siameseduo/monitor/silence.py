@@ -1,0 +1,250 @@
+"""Notices the sources that have stopped, which no reading will tell of."""
+
+import re
+from collections.abc import Iterable, Iterator
+from math import inf
+from typing import NamedTuple
+
+import numpy as np
+from msgspec import structs
+
+from siameseduo.checks.findings import Finding
+from siameseduo.events.evidence import Evidence, sendable
+from siameseduo.events.mutes import Mutes
+from siameseduo.events.severity import rank
+from siameseduo.events.updates import ANNOUNCED, FEED_STOPPED, SHORT_LIVED, SOURCE
+from siameseduo.monitor.checks import Checks
+from siameseduo.monitor.conditions import Conditions
+from siameseduo.monitor.sources import Source
+from siameseduo.settings.model import ModelSettings
+
+_LONGEST_GRACE = 900.0  # seconds after a restart, in which the producers may be starting too
+# Kubernetes ends a pod's name with five of these, after a hash or a job's number if it has one.
+_LETTER = "[bcdfghjklmnpqrstvwxz2456789]"
+_POD = re.compile(rf"-({_LETTER}{{8,10}}|\d{{8,10}})-{_LETTER}{{5}}(?![a-z0-9])")
+_NUMBERED = re.compile(rf"[0-9a-z]*\d[0-9a-z]*|(?<=-){_LETTER}{{5}}$")
+_SHORT_LIFE, _REPLACED_WITHIN = 7 * 86_400.0, 900.0
+
+
+class Moment(NamedTuple):
+    """The latest time at which any source was heard, and the last long pause of them all."""
+
+    latest: float = -inf
+    pause_start: float = 0.0
+    pause_end: float = 0.0
+
+    def at(self, time: float) -> "Moment":
+        """When a source is next heard. A pause is remembered for about as long as it lasted."""
+        latest, start, end = self
+        if latest > -inf and time - latest >= (end - start) - (latest - end):
+            return Moment(time, latest, time)
+        return Moment(time, start, end)
+
+    def explains(self, since: float, wait: float) -> bool:
+        """Whether a source that was last heard at `since` only shared in the pause."""
+        start, end = self.pause_start, self.pause_end
+        is_shared = start <= since + wait / 2 and end - max(start, since) >= wait / 2
+        return is_shared and self.latest < end + wait
+
+
+class Silence:
+    """Times each source's quiet, and asks the presence check about it when that is due.
+
+    A worker goes by its own clock. Offline there is none, so the sources' own steps move one. A
+    silence pages nobody if it is part of an announced change, if such sources come and go, or if
+    the whole feed has stopped, for which the learning half raises one event.
+    """
+
+    def __init__(
+        self, settings: ModelSettings, checks: Checks, conditions: Conditions, offline: bool
+    ) -> None:
+        self.fleet_time = 0.0  # the offline clock
+        self.read, self.heard = Moment(), Moment()  # by the readings' times, and by the worker's
+        self._settings, self._checks, self._conditions = settings, checks, conditions
+        self._offline, self._sources = offline, checks.sources
+        self._due = np.zeros(0)  # by slot
+        self._muted = Mutes()
+
+    def expect(self, sources: Iterable[Source]) -> None:
+        """Time these anew, from when each was last heard."""
+        watched = {each.signals.slot: each.state.heard for each in sources if each.signals}
+        slots, room = np.array(list(watched), np.int64), len(self._checks.table.first)
+        if room > len(self._due):
+            self._due = np.append(self._due, np.full(room - len(self._due), inf))
+        self._due[slots] = list(watched.values()) + self._checks.presence.patiences(slots)
+
+    def overdue(self, clock: float) -> Iterator[Source]:
+        for slot in np.flatnonzero(self._due <= clock).tolist():
+            self._due[slot] = inf
+            if signals := self._checks.table.sources.get(slot):
+                yield self._sources[signals.source]
+
+    def look(self, now: float, listening_since: float) -> None:
+        """On a worker that has scored all that came before `now`."""
+        self._follow_mutes(now)
+        for source in self.overdue(now):
+            slot, patience = source.watched[1].slot, self._patience(source)
+            grace = self._settings.silent_after or min(patience, _LONGEST_GRACE)
+            if now < listening_since + grace:
+                self._due[slot] = listening_since + grace
+            else:
+                self.ask(source, now, now, self.heard.at(max(now, self.heard.latest)))
+
+    def ask(self, source: Source, clock: float, time: float, moment: Moment) -> None:
+        """Raise the source's silence if it has lasted long enough. `time` is the readings'."""
+        if not self._is_expected(source, clock):
+            return
+        own, signals = source.watched
+        since = self._quiet_since(source, own.last_time, time)
+        quiet = clock - source.state.heard
+        if self._offline or since > own.last_time:
+            quiet = min(quiet, time - since)
+        finding, again = self._checks.presence.silence(signals, quiet)
+        if finding:
+            heard = since if self._offline else source.state.heard
+            finding = self._excused(
+                source, finding, since, time, moment.explains(heard, finding.score)
+            )
+            if finding.held == FEED_STOPPED:
+                again = min(again, quiet + finding.score / 4)
+            elif finding.held == ANNOUNCED:
+                again = (
+                    quiet + self._conditions.mutes.last_end(source.name, time, time, True) - time
+                )
+            self._raise(source, finding, own.last_time, time)
+        self._due[signals.slot] = clock + again - quiet
+
+    def end_gap(
+        self, source: Source, finding: Finding, before: float, time: float, moment: Moment
+    ) -> None:
+        """A reading has ended a gap that was a silence, as in a history or a backlog."""
+        since, wait = self._quiet_since(source, before, time), finding.score
+        if before > -inf and time - since >= wait:
+            is_shared = moment.at(max(time, moment.latest)).explains(since, wait)
+            self._raise(
+                source, self._excused(source, finding, since, time, is_shared), before, time
+            )
+
+    def declare(self, source: Source, now: float) -> None:
+        """The source's own protocol says that it has died."""
+        if self._is_expected(source, now):
+            own = source.watched[0]
+            if not self._conditions.mutes.cover(source.name, now):
+                since = self._quiet_since(source, own.last_time, now)
+                finding = Finding("silent", since, score=self._settings.silent_after or 0)
+                self._raise(source, finding, own.last_time, now)
+
+    def _raise(self, source: Source, finding: Finding, reading_time: float, time: float) -> None:
+        own = source.watched[0]
+        earlier, due = own.findings.get("silent"), finding.since + finding.score
+        if earlier and _pages_as(finding) <= _pages_as(earlier):
+            return
+        changes: dict[str, Finding | None] = {"silent": finding}
+        if self._settings.silent_after or finding.held == SHORT_LIVED:
+            # Nothing more is known of it. By default a fault stays open, since it may well last.
+            changes = dict.fromkeys(own.findings) | changes
+        when = max(due, min(time, self.read.latest)) if earlier and earlier.held else due
+        dropped = {slot: found for slot, found in own.findings.items() if slot != "silent"}
+        update = self._conditions.change(source, changes, when, "silent", reading_time)
+        if len(changes) > 1:
+            self._keep_for_return(source, dropped)
+        if update:
+            update.evidence = self._evidence(source)
+
+    def _keep_for_return(self, source: Source, dropped: dict[str, Finding]) -> None:
+        """The checks still hold these, so they open again if the source returns unmended."""
+        own = source.watched[0]
+        if dropped.pop("class", None):
+            source.classifier.period = None
+        own.suspended |= dropped
+
+    def _excused(
+        self, source: Source, finding: Finding, since: float, time: float, is_shared: bool
+    ) -> Finding:
+        """With the reason why it should page nobody, if there is one."""
+        held = ""
+        if self._conditions.mutes.last_end(source.name, time, time, is_change=True) > time:
+            held = ANNOUNCED
+        elif self._settings.silent_after or finding.severity == "notice":
+            pass
+        elif is_shared and self._has_company(source, finding.score):
+            held = FEED_STOPPED
+        elif self._is_short_lived(source, since):
+            held = SHORT_LIVED
+        return structs.replace(finding, since=since, held=held)
+
+    def _has_company(self, source: Source, wait: float) -> bool:
+        """Whether another source should have been heard by now too."""
+        for other in reversed(self._sources):
+            if other is not source and other.state.condition and other.signals:
+                silence = other.state.condition.findings.get("silent")
+                is_gone = silence and silence.since < source.watched[0].last_time - wait
+                if not is_gone and self._patience(other) <= 2 * wait:
+                    return True
+        return False
+
+    def _is_short_lived(self, source: Source, since: float) -> bool:
+        """A pod by its name, or a young source that a namesake replaced, or of which many went."""
+        first = source.watched[0].first_time
+        if _POD.search(source.name):
+            return True
+        if since - first > _SHORT_LIFE or (stem := _NUMBERED.sub("", source.name)) == source.name:
+            return False
+        later = [
+            other.state.condition
+            for other in self._sources
+            if other.state.condition
+            and first + _REPLACED_WITHIN < other.state.condition.first_time < inf
+            and _NUMBERED.sub("", other.name) == stem
+        ]
+        is_replaced = any(abs(each.first_time - since) <= _REPLACED_WITHIN for each in later)
+        return is_replaced or sum("silent" in each.findings for each in later) >= 2
+
+    def _is_expected(self, source: Source, now: float) -> bool:
+        """If it has moved to another worker's partition, or was retired, it is dropped here."""
+        own = self._conditions.follow_record(source, now)
+        if (own.set_backs, own.last_time) < own.sent[:2]:
+            self._sources.remove(source)
+        elif source.record is not None and SOURCE.read(source.record).retired and not own.announced:
+            self._conditions.forget(source, 0, "retired")
+            self._sources.remove(source)
+        else:
+            return own.last_time > -inf
+        return False
+
+    def _follow_mutes(self, now: float) -> None:
+        """The events of a source that sends nothing close too, as its mute begins."""
+        mutes = self._conditions.mutes
+        if (active := mutes.during(now, now)) != self._muted:
+            self._muted = active
+            for source in list(self._sources):
+                if (
+                    (own := source.state.condition)
+                    and own.findings
+                    and active.cover(source.name, now)
+                ):
+                    self._conditions.follow_record(source, now)
+                    self._conditions.drop(source, now, "muted")
+            self.expect(self._sources)
+
+    def _quiet_since(self, source: Source, last_time: float, time: float) -> float:
+        """Silence counts from the end of a mute."""
+        return max(last_time, self._conditions.mutes.last_end(source.name, last_time, time))
+
+    def _patience(self, source: Source) -> float:
+        return self._checks.presence.patience(source.watched[1])
+
+    def _evidence(self, source: Source) -> Evidence:
+        signals, schema = source.watched[1], self._checks.classifier.reader.schema
+        if signals.names:
+            return Evidence(sendable(source.state.trend.trend(signals.names), []))
+        trend = source.classifier.trend.trend(schema.names) if schema else None
+        return Evidence(features=sendable(trend, []))
+
+
+def _pages_as(finding: Finding) -> tuple[bool, int, bool]:
+    return (
+        not finding.held and finding.severity != "notice",
+        rank(finding.severity),
+        finding.held != ANNOUNCED,
+    )

@@ -1,0 +1,257 @@
+"""From readings' fields to their sources' signals. A signal is taken in when it first appears."""
+
+import logging
+import struct
+from collections import Counter
+from collections.abc import Callable, Sequence
+from math import isnan, nan
+from operator import itemgetter
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from siameseduo.errors import InputError
+from siameseduo.limits import FEATURES, FIELDS
+from siameseduo.messages import roles
+from siameseduo.messages.quality import QUALITY, flags_among, is_good, without_bad
+from siameseduo.messages.records import Features
+from siameseduo.messages.shapes import Numbers
+from siameseduo.messages.values import is_stand_in, is_truth, number, state_code
+from siameseduo.settings.model import ModelSettings
+from siameseduo.signals import kinds
+from siameseduo.signals.batch import Batch, Batcher
+from siameseduo.signals.derived import Derived
+from siameseduo.signals.fields import TEXT, fields_of, why_left_out
+from siameseduo.signals.schema import NO_VALUE, UNREADABLE, sentinels
+from siameseduo.signals.table import SignalTable, SourceSignals
+
+log = logging.getLogger(__name__)
+
+_MOST_FOUND_WORDS = 24  # in a field that `states` does not name; with more it is free text
+_WORD_LENGTH, _MOST_SHAPES, _MOST_LOGGED = 64, 64, 200
+_NOWHERE = -1
+
+# A reading's values: each one's place among its source's signals as an int32, and then as float64s.
+Values = tuple[bytes, bytes]
+
+
+class _Shape(NamedTuple):
+    """The quick way to read the readings that have just these fields."""
+
+    places: bytes  # of the numbers, and then of the states
+    pick: Callable[[Any], tuple[Any, ...]]  # the numbers
+    states: tuple[str, ...]
+    pack: Callable[..., bytes]
+    given_places: bytes  # of every field, in the reading's own order
+
+
+class Intake:
+    """Reads one model's readings into its table of signals, and makes batches of them.
+
+    A number is a gauge or a total, and a field with a few words is a state. Ids, times and free
+    text are left out, and so is whatever `include` and `exclude` leave out.
+
+    >>> intake = Intake(ModelSettings(), table := SignalTable(), Counter())
+    >>> pump = table.add("pump-1")
+    >>> given = {"id": 7, "temp": 70}, {"temp": "71", "mode": "auto"}
+    >>> rows = [intake.read(each, pump, time=0) for each in given]
+    >>> pump.names, intake.batch([pump.slot] * 2, [0, 60], rows).raw.tolist()
+    (('temp', 'mode'), [70.0, nan, 71.0, 0.0])
+    """
+
+    def __init__(self, settings: ModelSettings, table: SignalTable, counts: Counter[str]) -> None:
+        self.settings, self.batcher = settings, Batcher(table)
+        self._table, self._counts, self._derived = table, counts, Derived(settings, table)
+        self._causes: dict[str, str | None] = {}  # why each field is no signal, if it is none
+        self._free_text: list[tuple[SourceSignals, str]] = []
+        self._logged: set[tuple[str, str]] = set()
+
+    def read(self, features: Features, source: SourceSignals, time: float) -> Values:
+        """Raises InputError if the reading has no signal, or none that can be read."""
+        given: Any = features
+        shapes = source.layout.mappings
+        if type(given) is Numbers:
+            if (shape := shapes.get(given.names)) and not shape.states:
+                return shape.given_places, given.packed
+        elif type(given) is dict and (shape := shapes.get(tuple(given))):
+            try:
+                if not shape.states:
+                    return shape.places, shape.pack(*shape.pick(given))
+                words = [source.words[n].index(_word(given[n])) for n in shape.states]
+                return shape.places, shape.pack(*shape.pick(given), *words)
+            except (struct.error, ValueError, OverflowError):
+                pass  # a null, a number as text, or a new word
+        return self._read_each(given, source, time)
+
+    def batch(self, slots: Sequence[int], times: Sequence[float], rows: Sequence[Values]) -> Batch:
+        table, own = self._table, np.array(slots, np.int64)
+        starts = np.concatenate([[0], np.cumsum(table.width[own])]).astype(np.int64)
+        placed, packed = zip(*rows, strict=True)
+        places, values = np.frombuffer(b"".join(placed), "<i4"), np.frombuffer(b"".join(packed))
+        row_of = np.repeat(np.arange(len(own)), np.fromiter(map(len, placed), int, len(own)) // 4)
+        is_kept = (places != _NOWHERE) & np.isfinite(values)
+        if self.settings.missing:
+            doubted = np.flatnonzero(is_kept & np.isin(values, sentinels(self.settings.missing)))
+            positions = table.first[own[row_of[doubted]]] + places[doubted]
+            is_kept[doubted] = table.roles[positions] & kinds.IS_STATE != 0
+        raw = np.full(starts[-1], nan)
+        raw[(starts[row_of] + places)[is_kept]] = values[is_kept]
+        self._derived.fill(own, moments := np.array(times, float), starts, raw)
+        return self.batcher.batch(own, moments, starts, raw)
+
+    def add_derived(self, source: SourceSignals) -> None:
+        """Give a place to each derived signal whose operands the source has."""
+        if self.settings.derived:
+            self._table.add_signals(source, self._derived.names_for(source.layout.places))
+
+    def drop_free_text(self) -> None:
+        """Between batches, forget the states that have turned out to have too many words."""
+        for source, name in self._free_text:
+            if self._table.sources.get(source.slot) is source and name in source.layout.places:
+                self._table.forget_signals(source, [name])
+                source.words[name] = []  # a state with no place, so that it is not taken in again
+                self._table.add_signals(source, [])
+                self._counts["free_text"] += 1
+        self._free_text.clear()
+
+    def _read_each(self, features: Features, source: SourceSignals, time: float) -> Values:
+        fields = fields_of(features)
+        flags = self._flags_among(fields)
+        without_bad(fields, flags, features=self.settings.include)
+        self._take_in(fields, source, time)
+        places = source.layout.places
+        names = [name for name in fields if name in places]
+        skipped: dict[str, str] = {}
+        values = [self._value(name, fields[name], source, skipped) for name in names]
+        self._count_or_refuse(fields, names, skipped)
+        is_flat = type(features) in (dict, Numbers) and list(features) == list(fields)
+        if is_flat and not flags and all(self._is_decided(name, source) for name in fields):
+            _note_shape(tuple(fields), source)
+        return _places(names, source), struct.pack(f"{len(values)}d", *values)
+
+    def _flags_among(self, fields: dict[str, Any]) -> list[str]:
+        """The fields that say whether others can be trusted."""
+        found = [name for name in flags_among(tuple(fields)) if name not in self.settings.include]
+        self._causes |= {n: QUALITY for n in found if is_good(n, fields[n]) is not None}
+        return [name for name in found if self._causes.get(name) == QUALITY]
+
+    def _take_in(self, fields: dict[str, Any], source: SourceSignals, time: float) -> None:
+        """Give a place to each new signal. A field is judged by its first value."""
+        places, new, has_changed = source.layout.places, list[str](), False
+        for name, value in fields.items():
+            if name in source.words:
+                if name in places and _is_number(value) and not self._is_named_state(name):
+                    has_changed = source.words.pop(name) is not None  # its first word was an error
+            elif name in places:
+                if self.settings.states and self._is_named_state(name):
+                    source.words[name], has_changed = [], True
+            elif self._is_signal(name, value, time):
+                if len(places) + len(new) >= FEATURES:
+                    self._counts["signals_at_limit"] += 1
+                    continue
+                new.append(name)
+                if self._is_named_state(name) or not _is_number(value):
+                    source.words[name] = []
+        if new or has_changed:
+            self._table.add_signals(source, new)
+            self.add_derived(source)
+
+    def _is_signal(self, name: str, value: Any, time: float) -> bool:
+        is_blank = self._is_missing(value) or isnan(number(value) or 0)
+        if is_blank and not (is_stand_in(value) and self._is_named_state(name)):
+            if why_left_out(name, 0, self.settings):
+                self._causes[name] = why_left_out(name, 0, self.settings)
+            return False
+        if name not in self._causes:
+            if len(self._causes) >= FIELDS:
+                self._causes.clear()
+            cause = why_left_out(name, value, self.settings, time)
+            self._causes[name] = None if cause == TEXT and isinstance(value, str) else cause
+        return self._causes[name] is None
+
+    def _is_decided(self, name: str, source: SourceSignals) -> bool:
+        return name in source.layout.places or name in source.words or bool(self._causes.get(name))
+
+    def _is_named_state(self, name: str) -> bool:
+        return bool(self.settings.states) and roles.matches(name, self.settings.states)
+
+    def _is_missing(self, value: Any) -> bool:
+        return isinstance(value, str) and value.strip() in self.settings.missing
+
+    def _value(
+        self, name: str, value: Any, source: SourceSignals, skipped: dict[str, str]
+    ) -> float:
+        if type(value) is float and name not in source.words:
+            return value
+        if value is None or self._is_missing(value):
+            return nan
+        if name in source.words:
+            read = nan if isnan(state_code(str(value))) else self._number_of(name, value, source)
+        elif (found := number(value)) is None:
+            skipped[name] = UNREADABLE
+            return nan
+        else:
+            read = found
+        if isnan(read) and is_stand_in(value):
+            skipped[name] = NO_VALUE
+        return read
+
+    def _number_of(self, name: str, value: Any, source: SourceSignals) -> float:
+        """A state's word is known by its place among those that the source has sent."""
+        words, word = source.words[name], _word(value)
+        if value in self.settings.missing:
+            return nan
+        if word not in words:
+            most = kinds.MOST_WORDS if self._is_named_state(name) else _MOST_FOUND_WORDS
+            if len(words) >= most:
+                self._free_text.append((source, name))
+                self._log_once(name, f"has had over {most} words, and is left out as free text")
+                return nan
+            words.append(word)
+        return float(words.index(word))
+
+    def _count_or_refuse(
+        self, fields: dict[str, Any], names: list[str], skipped: dict[str, str]
+    ) -> None:
+        unreadable = [name for name, kind in skipped.items() if kind == UNREADABLE]
+        if unreadable and len(unreadable) == len(names) and not self.settings.align:
+            name = unreadable[0]
+            raise InputError(f"feature {name!r} is not a number: {fields[name]!r:.40}")
+        if not names and all(map(self._causes.get, fields)):
+            why = ", ".join(f"{name!r:.40} is {self._causes[name]}" for name in list(fields)[:5])
+            raise InputError(f"no field is a feature: {why or 'there are none'}")
+        for name, kind in skipped.items():
+            self._counts[kind] += 1
+            self._log_once(name, f"has {fields[name]!r:.40}, which is taken as missing", kind)
+
+    def _log_once(self, name: str, what: str, kind: str = "") -> None:
+        if (name, kind) not in self._logged and len(self._logged) < _MOST_LOGGED:
+            self._logged.add((name, kind))
+            log.warning("the field %r %s", name, what)
+
+
+def _note_shape(fields: tuple[str, ...], source: SourceSignals) -> None:
+    layout = source.layout
+    placed = [name for name in fields if name in layout.places]
+    numbers = [name for name in placed if name not in layout.states]
+    states = tuple(name for name in placed if name in layout.states)
+    if len(layout.mappings) >= _MOST_SHAPES:
+        layout.mappings.clear()
+    pick = itemgetter(*numbers) if numbers[1:] else lambda given: tuple(given[n] for n in numbers)
+    pack, places = struct.Struct(f"{len(placed)}d").pack, _places([*numbers, *states], source)
+    layout.mappings[fields] = _Shape(places, pick, states, pack, _places(fields, source))
+
+
+def _places(names: Sequence[str], source: SourceSignals) -> bytes:
+    places = source.layout.places
+    return struct.pack(f"<{len(names)}i", *(places.get(name, _NOWHERE) for name in names))
+
+
+def _is_number(value: Any) -> bool:
+    return not (is_truth(value) or (read := number(value)) is None or isnan(read))
+
+
+def _word(value: Any) -> str:
+    """Case and outer spaces make no other word, and nor does 3.0 for 3."""
+    is_whole = isinstance(value, float) and value.is_integer()
+    return str(int(value) if is_whole else value).strip().lower()[:_WORD_LENGTH]
