@@ -96,3 +96,8 @@ class ModelSettings(MonitoringSettings):
     def is_ordered(self) -> bool:
         """Whether it matters that a reading is late."""
         return self.is_stateful or self.is_watched
+
+    @property
+    def orders_unnamed(self) -> bool:
+        """The same, for the readings that have no source."""
+        return self.is_stateful or self.watches("")
