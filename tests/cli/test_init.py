@@ -72,6 +72,7 @@ def test_free_text_and_row_numbers_are_excluded_and_a_word_that_never_changed_is
     assert init(messages)[0]["exclude"] == ["n", "log"]
     chosen, _, _ = init(messages, "--feature-column", "te*")
     assert chosen["include"] == ["te*"]
+    assert init(messages, "--missing", "6")[2]["ranges"]["temp"]["max"] == 5
 
 
 def scrapes(job, instance, metrics):

@@ -89,3 +89,9 @@ def test_a_label_s_time_needs_its_zone(labels):
     [label] = labels(text, options={"timezone": "Europe/Oslo"})
     assert label["timestamp"] == "2024-07-01T10:00:00.000000Z"
     assert "timestamp" not in labels("time,temp,label\n0.5,1.5,hot\n")[0]
+
+
+def test_machines_are_not_merged_for_want_of_a_flag(labels):
+    text = "Machine,v,label\np,1,a\nq,9,a\np,2,b\nq,3,c\n"
+    found = [(each["source"], each["features"]) for each in labels(text, window=WINDOW)]
+    assert found == [("p", {"v:max": 2}), ("q", {"v:max": 9})]

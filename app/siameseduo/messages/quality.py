@@ -10,14 +10,18 @@ from siameseduo.messages.values import BAD, RATE
 
 QUALITY = "a quality"
 _FLAG = re.compile(
-    r"(?P<owner>.*?)(?:^|[._ /]|(?<=[a-z])(?=[A-Z]))(?i:(?P<ua>status_?code(?:\.code|\.symbol)?)"
+    r"(?P<owner>.*?)(?:^|[._ /]|(?<=[a-z])(?=[A-Z]))(?i:(?P<ua>status_?code(?:\.code|\.symbol)?"
+    r"|status\.code|status\.symbol)"
     r"|(?P<da>(?:opc_?)?quality(?:_?code)?|qual|qc|q)|(?P<valid>validity|(?:is_?)?(?:valid|good))"
     r"|(?P<status>status))"
 )
 _GOOD_WORDS, _BAD_WORDS = ("good",), ("bad", "uncertain", "invalid", "questionable", "doubtful")
 _TRUTHS = {"true": True, "valid": True, "ok": True, "false": False}
 _UA_UNCERTAIN, _UA_SUBCODE = 1 << 30, 1 << 16
-_DA_GOOD = range(192, 220)
+_UA_NOT_GOOD = 0x4, 0x8  # the first hexadecimal digit of an uncertain code, and of a bad one
+_UA_IN_WORDS = re.compile(r".*\((0x[0-9a-f]{1,8})\)", re.DOTALL)  # Telegraf's: `OK (0x0)`
+_DA_GOOD, _MOST_CODES = range(192, 220), 16
+_OF_A_METER = {"p", "s", "pf", "i"}  # beside these, `v` is a voltage and `q` is reactive power
 
 
 def is_flag(name: str) -> bool:
@@ -39,7 +43,13 @@ def flags_among(names: tuple[str, ...]) -> dict[str, list[str]]:
         values.setdefault(owner.casefold(), []).append(name)
     found = ((name, _FLAG.fullmatch(name)) for name in names)
     paired = {name: values.get(flag["owner"].casefold()) for name, flag in found if flag}
-    return {name: about for name, about in paired.items() if about}
+    return {n: about for n, about in paired.items() if about and not is_reactive_power(n, values)}
+
+
+def is_reactive_power(name: str, among: Container[str]) -> bool:
+    """Tell whether a `q` stands among a power meter's other letters, which are in lower case."""
+    stem, letter = name[:-1].casefold(), name[-1:].casefold()
+    return letter == "q" and any(stem + other in among for other in _OF_A_METER)
 
 
 def is_good(name: str, flag: Any, good: Collection[Any] = (), sure: bool = False) -> bool | None:
@@ -53,6 +63,8 @@ def is_good(name: str, flag: Any, good: Collection[Any] = (), sure: bool = False
         return True if sure else None  # OPC UA leaves a good status out
     if good:
         return word in map(_word, good)
+    if in_words := _UA_IN_WORDS.fullmatch(word):
+        return int(in_words[1], 16) < _UA_UNCERTAIN
     if word.startswith(_GOOD_WORDS + _BAD_WORDS):
         return word.startswith(_GOOD_WORDS)
     kind = found.lastgroup if (found := _FLAG.fullmatch(name)) else "da"
@@ -64,7 +76,7 @@ def is_good(name: str, flag: Any, good: Collection[Any] = (), sure: bool = False
         return False if sure else None
     if kind == "valid":
         return code != 0 if sure or code < 2 else None
-    if kind == "ua" or code >= _UA_UNCERTAIN or (kind == "status" and sure):
+    if kind == "ua" or code >> 28 in _UA_NOT_GOOD or (kind == "status" and sure):
         return code < _UA_UNCERTAIN if sure or not 0 < code < _UA_SUBCODE else None
     return code in _DA_GOOD if sure or (kind, code) == ("da", _DA_GOOD.start) else None
 
@@ -75,6 +87,8 @@ def good_among(name: str, flags: Collection[Any], good: Collection[Any] = ()) ->
         is_good("quality", flag) is False and _word(flag)[:1] in "-0123456789" for flag in flags
     ):
         name = "StatusCode"  # only OPC UA's are so large
+    elif not good and len(flags) > _MOST_CODES and all(_word(f)[-1:].isdigit() for f in flags):
+        return None  # a measurement, which may pass through 192 by chance
     if all(is_good(name, flag, good) is None for flag in flags):
         return None
     return [flag for flag in flags if is_good(name, flag, good, sure=True)]

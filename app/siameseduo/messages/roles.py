@@ -1,7 +1,7 @@
 """Tell from its name that a field or column is a time, an id or a counter, and not a feature."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from siameseduo.times import DAY, PER_SECOND
@@ -48,6 +48,7 @@ TAGS = (
     *("signalname", "metric", "metricname", "measurename", "parameter", "point", "pointname"),
     *("nodeid", "itemid", "item", "tagid", "attribute", "measurement", "name", "n", "displayname"),
     *("channel", "sensorname", "sensortype", "sensor", "key", "type", "sensorid"),
+    *("series", "seriesname", "trace", "pen", "probe", "datapoint"),
 )
 VALUES = (
     "value",
@@ -67,6 +68,7 @@ SOURCES = (
     *("meter", "meterid", "node", "serial", "sensorid", "sensor"),
 )
 _BEFORE_NUMBER = {"serial", "sequence", "row", "record", "line", "message", "msg", "sample"}
+_ASSET_AND_SIGNAL = re.compile(r"(.+)[./\\:]([^./\\:]+)", re.DOTALL)
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]+|#")
 
 
@@ -115,6 +117,26 @@ def likeliest(names: Iterable[str], usual: Sequence[str]) -> str | None:
     """
     plain = {"".join(words_of(name)): name for name in reversed(list(names))}
     return next((plain[each] for each in usual if each in plain), None)
+
+
+def split_tag(tag: str) -> tuple[str, str]:
+    """Give the source and the signal of a tag that begins with its asset, if it does.
+
+    >>> split_tag("hall/P-101.flow"), split_tag("flow")
+    (('hall/P-101', 'flow'), ('', 'flow'))
+    """
+    found = _ASSET_AND_SIGNAL.fullmatch(tag)
+    return (found[1], found[2]) if found else ("", tag)
+
+
+def assets_in_tags(column: str, tags: Collection[str]) -> str | None:
+    """Give advice if several assets, named at the start of the tags, have the same signals."""
+    parts = [split_tag(tag) for tag in tags]
+    assets, signals = {asset for asset, _ in parts}, {signal for _, signal in parts}
+    if "" in assets or len(assets) < 2 or len(signals) < 2 or 2 * len(signals) > len(parts):
+        return None
+    flags = f"--tag-column {column} --source-column {column}"
+    return f"if each tag begins with its source, such as {min(assets)!r:.40}, give {flags}"
 
 
 def is_moment(name: str, value: float, now: float | None) -> bool:

@@ -32,16 +32,17 @@ def shortcut_for(reader: TopicReader, has_registry: bool, packs: bool = False) -
     if layout == Layout(format="json") or (layout == Layout() and not has_registry):
         return ShapedReader(reader, _plain).read if packs else _plain
     parts = layout.id, layout.model, layout.source, layout.time, layout.prefix
-    if layout.readings or any(isinstance(each, list) for each in parts):
+    if layout.readings or (layout.prefix and layout.prefix == layout.source):
         return None
     if layout.format == "prometheus":
-        owners = (str(each or "=") for each in (layout.source, layout.model))
+        given = (each or "=" for each in (layout.source, layout.model))
+        owners = (path for each in given for path in ([each] if isinstance(each, str) else each))
         is_usual = not (
             layout.id or layout.time or layout.prefix or layout.features or layout.quality
         )
         is_by_labels = all(each.startswith(("labels.", "=")) for each in owners)
         return _prometheus(reader) if is_usual and is_by_labels else None
-    if layout.format != "json":
+    if layout.format != "json" or any(isinstance(each, list) for each in parts):
         return None
     if layout.prefix and layout.features:
         return _with_selectors(reader, _one_value(layout))
@@ -97,6 +98,7 @@ def _prometheus(reader: TopicReader) -> Shortcut:
     """A series' labels are read once, and then known by their bytes."""
     decode, seconds_of = msgspec.json.Decoder(_Sample).decode, lru_cache(1024)(reader.seconds)
     known: dict[tuple[str, bytes], tuple[str, str, str]] = {}
+    reader.owners.on_rival = known.clear  # the reader must see both series to tell if they clash
 
     def read(record: Record) -> Reading | None:
         if not (data := record.value) or len(data) > _SAMPLE_BYTES:
@@ -111,11 +113,12 @@ def _prometheus(reader: TopicReader) -> Shortcut:
             [reading], _ = reader.read(Record(record.topic, 0, 0, 0, None, data))
         except ValueError:
             return None
-        if not reading.source:
+        about = reading.model, reading.source, next(iter(reading.features))
+        if not reading.source or reader.owners.has_rival(*about):
             return None
         if len(known) == _SERIES:
             known.clear()
-        known[series] = reading.model, reading.source, next(iter(reading.features))
+        known[series] = about
         return read(record)
 
     return read

@@ -5,11 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from siameseduo.errors import InputError
 from siameseduo.limits import READINGS_IN_MESSAGE
+from siameseduo.messages.clashes import SignalOwners
 from siameseduo.messages.flatten import flatten
 from siameseduo.messages.formats import DECODERS, open_key, senml, series, telegraf
 from siameseduo.messages.formats.connect import ClockTime
 from siameseduo.messages.quality import flags_among, is_good, without_bad
 from siameseduo.messages.records import Reading, Record, origin
+from siameseduo.messages.roles import split_tag
 from siameseduo.messages.selectors import ABSENT, around, at, is_path, key_text
 from siameseduo.messages.values import BAD
 from siameseduo.names import DEFAULT_MODEL, name_text
@@ -56,6 +58,7 @@ class TopicReader:
             self._usual["quality"] = layout.quality
         chosen = [each for selectors in self._selectors.values() for each in selectors]
         self._paths = {*filter(is_path, chosen), *self._usual.values()}
+        self.owners = SignalOwners()
         self._unnamed = series.unnamed_labels(layout)
         has_paths = layout.readings or layout.features or layout.prefix
         self._is_unshaped = layout.format == "auto" and not has_paths
@@ -120,6 +123,9 @@ class TopicReader:
                 "/".join(name_text(each, part) for each in found) if found[1:] else found[0]
             )
 
+        if self.layout.prefix and self.layout.prefix == self.layout.source:
+            parts["source"], parts["prefix"] = split_tag(name_text(parts["prefix"], "prefix"))
+
         record, is_metric = message.record, message.format in _TELEGRAF
         id = origin(record) if parts["id"] is None else name_text(parts["id"], "id")
         ids = self._selectors.get("id", ["id"])
@@ -137,7 +143,7 @@ class TopicReader:
             features = self._features(item, is_metric)
         if "prefix" in parts:
             features = {name_text(parts["prefix"], "prefix"): features}
-        return Reading(
+        reading = Reading(
             name_text(id, "id"),
             DEFAULT_MODEL if parts["model"] is None else name_text(parts["model"], "model"),
             "" if source is None else name_text(source, "source"),
@@ -145,6 +151,12 @@ class TopicReader:
             self._trusted(features, parts.get("quality")),
             record,
         )
+        if (is_series or is_metric) and type(features) is dict and parts["time"] is not None:
+            identity = (series if is_series else telegraf).identity_of(item)
+            # A Telegraf tag may hold a state that comes and goes, so only the same time clashes.
+            for signal in features:
+                self.owners.admit(reading.model, reading.source, signal, identity, time, is_series)
+        return reading
 
     def _find(self, message: _Message, own: dict[str, Any], selector: str) -> Any:
         """A path is tried in the reading, then in the message that holds it."""

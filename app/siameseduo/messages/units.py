@@ -10,6 +10,12 @@ _WITH_UNIT = re.compile(rf"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)(\s?)({UNI
 _PREFIXES = {"", "nano", "micro", "milli", "hecto", "kilo", "mega", "giga", "tera", "peta"}
 _PREFIXES |= {"kibi", "mebi", "gibi", "tebi", "pebi"}
 _ALSO_SPELT = {"KB": "kB", "Kb": "kb", "KW": "kW", "KWh": "kWh", "Kbps": "kbps"}
+_ALSO_SPELT |= {
+    unit.lower(): unit for unit in ("A", "mA", "kA", "V", "mV", "kV", "kVA", "Hz", "kHz")
+}
+_ALSO_SPELT |= {unit.lower(): unit for unit in ("kW", "Wh", "kWh", "hPa", "kPa")}
+_ALSO_SPELT |= {f"{p}{u}": f"{p}var" for p in ("", "k", "M") for u in ("VAr", "VAR", "Var")}
+_SMALL_PREFIXES = "centi", "deci"  # only of lengths and volumes, or dB would be decibytes
 _ORDINALS = ("st", "nd", "rd", "th")
 
 
@@ -41,7 +47,9 @@ def unit_of(text: str, is_spaced: bool) -> Unit | None:
     first, slash, rest = text.partition("/")
     for prefix, name, _ in sorted(_registry().parse_unit_name(_ALSO_SPELT.get(first, first))):
         try:
-            one = _registry().Quantity(1, prefix + name) if prefix in _PREFIXES else None
+            is_usual = prefix in _PREFIXES and not (prefix and name in ("year", "day", "hour"))
+            is_usual |= prefix in _SMALL_PREFIXES and name in ("meter", "liter")
+            one = _registry().Quantity(1, prefix + name) if is_usual else None
             if one is not None:
                 name = "second" if one.check("[time]") else name
                 return Unit(name + slash + rest, float(one.m_as(name)))
@@ -55,4 +63,7 @@ def _registry() -> Any:
     """It takes a third of a second to load, so only input with units pays for it."""
     from pint import UnitRegistry
 
-    return UnitRegistry()
+    registry: Any = UnitRegistry()
+    registry.define("var = volt * ampere")
+    registry.define("varh = var * hour")
+    return registry

@@ -121,6 +121,7 @@ def read_history(
     schema: Schema | None = None,
 ) -> History:
     unlabelled = replace(options, label_column="none")
-    table = read_for_model(path, unlabelled, settings, schema, require_zone=True)
+    is_one = len({order.source for order in orders}) == 1
+    table = read_for_model(path, unlabelled, settings, schema, True, is_one_source=is_one)
     with naming(path):
         return History(table, orders)

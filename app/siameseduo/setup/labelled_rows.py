@@ -16,6 +16,7 @@ import orjson
 from siameseduo.checks.classifier.reader import rows_of
 from siameseduo.errors import InputError
 from siameseduo.learning.method import Floats
+from siameseduo.messages import roles
 from siameseduo.messages.readings import Features
 from siameseduo.messages.values import number
 from siameseduo.model.labels.classes import Classes
@@ -85,10 +86,12 @@ def read_for_model(
     settings: ModelSettings,
     schema: Schema | None,
     require_zone: bool = False,
+    is_one_source: bool = False,
 ) -> Table:
-    """A column that the model has as a feature is one, even if it looks like a counter.
+    """Read a file for a model: its features in any case, even those that look like counters.
 
-    It may be written in another case.
+    A column such as `asset` or `host` names the sources. If the file `is_one_source`, which is
+    named elsewhere, that column counts only if it shows that there are several after all.
     """
     known = {*settings.include, *settings.states, *settings.counters}
     known |= {*schema.names, *schema.fields.names, *schema.counters} if schema else set()
@@ -100,6 +103,10 @@ def read_for_model(
         )
     read = partial(read_table, require_zone=require_zone, warn_if_sorted=False)
     table = read(path, options)
+    if source := source_column_in(table, options):
+        tried = read(path, named := replace(options, source_column=source))
+        if len(set(tried.sources or ())) > 1 or not is_one_source:
+            table, options = tried, named
     dropped = [
         name
         for name, why in table.left_out.items()
@@ -113,6 +120,13 @@ def read_for_model(
     ]
     table.names = names if len(set(names)) == len(names) else table.names
     return table
+
+
+def source_column_in(table: Table, options: TableOptions) -> str | None:
+    """The column that was left out, though its name says that it tells the sources apart."""
+    is_settled = table.sources is not None or options.source_column
+    free = (name for name, why in table.left_out.items() if why in ("text", roles.ID))
+    return None if is_settled else roles.likeliest(free, roles.SOURCES)
 
 
 def _rows(

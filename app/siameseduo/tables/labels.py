@@ -62,7 +62,8 @@ def _kind(column: pa.ChunkedArray) -> str | None:
         # Many numbers with a unit, or beside words for none, are measurements.
         measured = pc.match_substring_regex(values, r"^[-+]?\d[\d.,]*(\s?\D\S*)?$")
         is_gappy = _share(column, f"(?i)^({STAND_IN}|[-+\\d.,e]+)$") == 1
-        if (pc.sum(measured).as_py() or 0) > (0 if is_gappy else 8):
+        is_formatted = _share(column, r"^[-+]?\d[\d.,]*( \S{1,5}|ms|[smh])$") == 1
+        if (pc.sum(measured).as_py() or 0) > (0 if is_gappy or is_formatted else 8):
             return None
         return "words" if len(values) <= max(4, filled // 2) else None
     few = len(values) <= min(64, max(2, 2 * filled**0.5))

@@ -106,6 +106,13 @@ class LongTable:
             columns.grid.notes,
         )
         tags, sources = _tags(columns, tag), _sources(columns, source)
+        if source == tag:
+            split = {name: roles.split_tag(name) for name in tags.unique()}
+            sources, tags = (tags.map({n: pair[i] for n, pair in split.items()}) for i in (0, 1))
+        elif (sources == "").all() and (
+            advice := roles.assets_in_tags(columns.titles[tag], tags.unique().tolist())
+        ):
+            notes.append(advice)
         # WinCC notes its own stops and counts among the tags.
         usable = ~np.isnan(times) & (tags != "") & ~tags.str.startswith("$RT_").to_numpy()
         if not usable.any():

@@ -59,8 +59,12 @@ def _without_units(
         return column, 1.0, None
     units: dict[str, Unit] = {}
     counts: Counter[str] = Counter()
+    has_durations = any(each["values"].strip() in ("ms", "s", "h", "d") for each in counted)
     for each in counted:
-        if unit := unit_of(each["values"].strip(), each["values"][0].isspace()):
+        text = each["values"].strip()
+        if unit := unit_of(
+            "min" if text == "m" and has_durations else text, text != each["values"]
+        ):
             units[each["values"]] = unit
             counts[unit.name] += each["counts"]
     is_zero = pc.is_in(column, pa.array(["0"]))

@@ -2,7 +2,7 @@
 
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from typing import IO, Any
 
@@ -101,9 +101,8 @@ def read_json_lines(lines: Iterator[str]) -> Grid:
     """Read a message on each line, or one array of objects."""
     messages = json_messages(lines)
     head = list(islice(messages, 1))
-    if head and (as_samples := _sampler(head[0][1])):
-        rows = ((line, row) for line, value in chain(head, messages) for row in as_samples(value))
-        grid = _from_objects(rows)
+    if head and (format := _format_of_samples(head[0][1])):
+        grid = _from_objects(_long_lines([*head, *messages], format))
         grid.is_long = True
         return grid
     if head and isinstance(head[0][1], list) and not (more := list(islice(messages, 1))):
@@ -115,36 +114,43 @@ def read_json_lines(lines: Iterator[str]) -> Grid:
 
 
 def json_messages(lines: Iterator[str]) -> Iterator[tuple[int, Any]]:
-    """Give each message with its line's number. An array may take up the whole file."""
+    """Give each message with its line. One array or object may take up the whole file.
+
+    A reply of Prometheus's query API gives its samples, as the Kafka adapter would send them.
+    """
     for number, line in enumerate(lines, 1):
+        if not line.strip():
+            continue
         try:
-            if line.strip():
-                yield number, parse_json(line.encode())
+            value = parse_json(line.encode())
         except InputError as error:
-            if number > 1 or not line.lstrip().startswith("["):
+            if number > 1 or not (line.lstrip().startswith("[") or line.strip() == "{"):
                 raise InputError(f"line {number}: {error}") from error
-            yield number, parse_json("".join([line, *lines]).encode())
+            value = parse_json("".join([line, *lines]).encode())
+        yield from ((number, each) for each in series.samples_in_reply(value) or [value])
 
 
-def _sampler(first: Any) -> Callable[[Any], Iterator[dict[str, Any]]] | None:
-    """For the formats that give values singly: a message's, as the lines of a long table."""
-    is_otlp = isinstance(first, dict) and "resourceMetrics" in first
-    if not (senml.has_several_signals(first) or series.is_prometheus(first) or is_otlp):
-        return None
-    format: Format = (
-        "otlp-json" if is_otlp else "senml" if isinstance(first, list) else "prometheus"
-    )
-    decoder = ReadingDecoder(InputSettings(format=format))
+def _format_of_samples(first: Any) -> Format | None:
+    """Tell which of the formats that give values singly a message is in, if any."""
+    if isinstance(first, dict) and "resourceMetrics" in first:
+        return "otlp-json"
+    if senml.has_several_signals(first):
+        return "senml"
+    return "prometheus" if series.is_prometheus(first) else None
 
-    def samples(value: Any) -> Iterator[dict[str, Any]]:
+
+def _long_lines(messages: list[tuple[int, Any]], format: Format) -> Iterator[tuple[int, Any]]:
+    """Give each value of the messages as a line of a long table."""
+    by_job = format == "prometheus" and series.share_signals(value for _, value in messages)
+    decoder = ReadingDecoder(InputSettings(format=format, source=series.BY_JOB if by_job else None))
+    for line, value in messages:
         readings, refusals = decoder.decode([Record("", 0, 0, 0, None, orjson.dumps(value))])
         for _, cause in refusals:
             raise InputError(cause)
         for each in readings:
             about = {"timestamp": format_time(each.time), "source": each.source}
-            yield from (about | {"tag": tag, "value": v} for tag, v in dict(each.features).items())
-
-    return samples
+            for tag, read in dict(each.features).items():
+                yield line, about | {"tag": tag, "value": read}
 
 
 def _from_objects(objects: Iterable[tuple[int, Any]]) -> Grid:

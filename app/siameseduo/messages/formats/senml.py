@@ -11,6 +11,7 @@ _FIELDS = {*_BASES, *_VALUES, "bver", "n", "u", "t", "ut"}
 _NUMBERS, _TEXTS = ("bt", "bv", "bs", "t", "s"), ("bn", "bu", "n", "u")
 _RELATIVE = 1 << 28  # an earlier time counts from now
 _DEVICE_AND_SIGNAL = re.compile(r"(.+)/([^/]+)|(urn:[^:]*+:[^:]*+:.+):([^:]+)", re.DOTALL)
+_LWM2M_PATH = re.compile(r"/\d+(/\d+){1,3}")
 
 
 def is_pack(value: Any) -> bool:
@@ -69,6 +70,8 @@ def _check(record: Any) -> None:
 
 def _split(base: Any, name: str, unit: Any) -> tuple[str | None, str]:
     """The device and the signal. A name that is only a device's leaves the unit to tell which."""
+    if _LWM2M_PATH.fullmatch(base + name):  # every device has these, so the key must say which
+        return None, (base + name)[1:]
     if base and name:
         return base.rstrip("/:._-"), name.lstrip("/:._-")
     if found := _DEVICE_AND_SIGNAL.fullmatch(whole := base + name):

@@ -10,6 +10,7 @@ from siameseduo.errors import InputError
 _START = re.compile(rb'\s*+(?>(?:#[^\n]*+\s*+)*)[^\s{\["\xef][^\n]{0,4096}? [^\s=][^\n=]{0,256}=')
 # A string field may hold a line break.
 _LINE = re.compile(rb'(?>(?:[^\n"\\]++|\\.|(?<==)"(?>(?:[^"\\]++|\\.)*)"|["\\])+)', re.DOTALL)
+_OF_THE_GATEWAY = {"source", "host", "topic", "agent_host", "url"}
 
 
 def is_line_protocol(data: bytes) -> bool:
@@ -41,8 +42,22 @@ def from_json(value: Any) -> Any:
 
 
 def series_of(metric: dict[str, Any]) -> Any:
-    """What a metric came from: its `source` tag, or else all of its tags."""
+    """Name what a metric came from, by its tags. A `source` tag stands for those of the gateway.
+
+    >>> series_of({"tags": {"source": "sw1", "ifName": "eth0", "host": "collector"}})
+    'sw1,ifName=eth0'
+    """
     tags = metric.get("tags")
     if not isinstance(tags, dict) or not tags:
         return None
-    return tags.get("source") or ",".join(f"{name}={tags[name]}" for name in sorted(tags))
+    source = tags.get("source")
+    names = sorted(tags.keys() - _OF_THE_GATEWAY if source else tags)
+    pairs = [f"{name}={tags[name]}" for name in names]
+    return ",".join([str(source), *pairs] if source else pairs)
+
+
+def identity_of(metric: dict[str, Any]) -> dict[str, Any]:
+    """Give a metric's name and tags, by path. Two that differ in them are of two series."""
+    tags = tags if isinstance(tags := metric.get("tags"), dict) else {}
+    own = {f"tags.{name}": value for name, value in tags.items()}
+    return own | {"name": metric.get("name")}

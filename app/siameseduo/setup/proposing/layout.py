@@ -1,6 +1,6 @@
 """Proposes `[input]`: the messages' format, and where their source, time and values are."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import UTC
@@ -12,7 +12,7 @@ from siameseduo.messages import roles
 from siameseduo.messages.flatten import flatten
 from siameseduo.messages.formats import DECODERS, senml, series, sparkplug
 from siameseduo.messages.formats.connect import ClockTime
-from siameseduo.messages.quality import flags_among, good_among, is_flag
+from siameseduo.messages.quality import flags_among, good_among, is_flag, is_reactive_power
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record, parse_json
 from siameseduo.messages.selectors import at
@@ -84,6 +84,8 @@ class Sample:
 def _may_have_role(name: str, value: Any) -> bool:
     usual = *roles.SOURCES, *roles.TAGS, *roles.VALUES
     if (read := number(value)) is None or roles.is_epoch(read) or is_flag(name):
+        return True
+    if name.startswith(("labels.", "tags.", "resource.")):
         return True
     return bool(roles.role_of(name) or roles.likeliest([name], usual))
 
@@ -313,7 +315,9 @@ def _choose_quality(proposal: Proposal, sample: Sample) -> None:
     elif layout.prefix:
         flags = [name for name in sample.names if is_flag(name)]
     else:
-        flags = [*paired, *(name for name in sample.usual if is_flag(name) and name not in paired)]
+        folded = {name.casefold() for name in sample.names}
+        alone = (name for name in sample.usual if is_flag(name) and name not in paired)
+        flags = [*paired, *(name for name in alone if not is_reactive_power(name, folded))]
     unclear, known = list[str](), list[str]()
     for name in flags:
         seen = list(dict.fromkeys(sample.values(name)))
@@ -360,7 +364,8 @@ def _choose_source(proposal: Proposal, sample: Sample, options: TableOptions, to
         return
     free = [name for name in sample.usual if name not in (tag, layout.features, layout.time)]
     named = roles.likeliest([n for n in free if n == "source" or sample.repeats(n)], roles.SOURCES)
-    tags = [name for name in free if is_telegraf and name.startswith("tags.") and not is_flag(name)]
+    tags = [n for n in sample.names if is_telegraf and n.startswith("tags.") and n != tag]
+    tags = [name for name in tags if not is_flag(name)]
     is_keyed = sample.repeats("@key") and not (tag and sample.follows(tag, "@key"))
     if options.source_column == "none":
         proposal.choose("source", f"={topic}", "all readings are of one source")
@@ -384,6 +389,9 @@ def _choose_source(proposal: Proposal, sample: Sample, options: TableOptions, to
             and sample.distinct(n) > 1
             and not sample.is_numeric(n)
         ]
+        if tag and (advice := roles.assets_in_tags(tag, {*map(str, sample.values(tag))})):
+            proposal.doubts.append(advice)
+            return
         like = f", such as {texts[0]!r}" if texts else ""
         proposal.doubts.append(
             f"nothing is known to name a source; --source-column names a field{like}"
@@ -399,14 +407,13 @@ def _choose_for_series(proposal: Proposal, sample: Sample, format: str) -> None:
     own = roles.likeliest([name for name in labels if name != series.INSTANCE], roles.SOURCES[:8])
     usual = own or (series.INSTANCE if series.INSTANCE in labels else None)
     if resource and not own:
-        every = [name for name in sample.names if name.startswith("resource.")]
         usual = max(resource, key=sample.distinct)
         # An instance's id is new at each start, so a name that is as good is better.
         lasting = [name for name in resource if name != "resource.service.instance.id"]
         usual = max(lasting, key=sample.distinct) if lasting else usual
-        if sample.distinct(*every) > sample.distinct(usual):
-            proposal.doubts.append(f"some resources share their {usual!r}; see --source-column")
-    if usual:
+    if usual and (other := _telling_apart(sample, usual)):
+        proposal.choose("source", [usual, other], "either alone would make one signal of two")
+    elif usual:
         proposal.choose("source", usual, f"{sample.distinct(usual)} in the sample")
     source = proposal.input_settings().source
     if not isinstance(source, str) or source not in sample.names:
@@ -419,6 +426,22 @@ def _choose_for_series(proposal: Proposal, sample: Sample, format: str) -> None:
     kind = "labels.job" if format == "prometheus" else "resource.service.name"
     if kind in sample.usual and kind != source and _differ_in_signals(sample, kind):
         proposal.choose("model", kind, "each has signals of its own")
+
+
+def _telling_apart(sample: Sample, source: str) -> str | None:
+    """The field that tells apart series which would else give one source's signal by turns."""
+    parts = [f"resource.{name}" for name in series.OF_A_POD] * (source == "resource.k8s.pod.name")
+    whose = [n for n in sample.usual if n in series.BY_JOB or n.startswith("resource.")]
+    which = [n for n in sample.names if n in parts or (n.startswith("labels.") and n not in whose)]
+    turns: dict[tuple[Any, ...], list[tuple[Any, ...]]] = defaultdict(list)
+    for item in sample.items:
+        own = turns[tuple(map(item.get, [source, "name", *which]))]
+        if (identity := tuple(map(item.get, whose))) not in own[-1:]:
+            if identity in own:
+                differing = [n for n, a, b in zip(whose, identity, own[-1], strict=True) if a != b]
+                return min(differing, key=sample.distinct)
+            own.append(identity)
+    return None
 
 
 def _differ_in_signals(sample: Sample, kind: str) -> bool:

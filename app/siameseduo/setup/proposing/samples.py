@@ -97,6 +97,8 @@ def _choose_watching(
     excluded: Sequence[str] = (),
 ) -> None:
     """What is watched, what it is judged by, and the limits that it must keep."""
+    if options.missing:
+        proposal.choose("missing", list(options.missing), "these stand for no value")
     everywhere, by_model = own_metrics(proposal, sample)
     choose_signals(proposal, sample, declared, options, [*excluded, *everywhere])
     for model, more in by_model.items():
@@ -129,7 +131,7 @@ def from_table(
         proposal.choose("include", table.names, "as given")
     # The flags have been applied already, and may name columns by number or in another case.
     named = [] if is_narrowed else [name for name in table.names if roles.role_of(name)]
-    flags = TableOptions(feature_columns=["*", *named])
+    flags = TableOptions(feature_columns=["*", *named], missing=options.missing)
     states = dict.fromkeys(table.states, STATE)
     _choose_watching(proposal, _series_of(table), states, flags, _no_signals(table))
     proposal.doubts += [note for note in table.notes if " --" in note or "(--" in note]
