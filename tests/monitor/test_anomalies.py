@@ -41,8 +41,12 @@ def test_an_anomaly_needs_no_label_and_names_its_signal():
     assert (closed.id, closed.reason, closed.signals) == (opened.id, "recovered", opened.signals)
 
 
-def test_without_detect_there_is_none():
-    assert observe(ActiveLearner(METHOD, 0, normal=["normal"]), host()) == []
+@pytest.mark.parametrize(
+    ("detect", "source", "events"),
+    [(None, "db", 2), (None, "", 0), (True, "", 2), (False, "db", 0)],
+)
+def test_by_default_the_readings_that_have_a_source_are_watched(detect, source, events):
+    assert len(observe(ActiveLearner(METHOD, 0, detect=detect), host(source))) == events
 
 
 def test_a_new_source_says_until_when_it_warms_up():

@@ -1,3 +1,5 @@
+"""The classifier's events, from a monitor and a life cycle with no learner between them."""
+
 import copy
 
 import numpy as np
@@ -6,39 +8,59 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from siameseduo.events.lifecycle import OpenEvents
-from siameseduo.monitor.conditions import Condition, ConditionRules, conditions_of
-from siameseduo.settings.monitoring import MonitoringSettings
-from siameseduo.signals.clock import ON_TIME
+from siameseduo.learning.method import Scores
+from siameseduo.messages.records import Reading
+from siameseduo.monitor.monitor import Monitor
+from siameseduo.monitor.sources import Source, SourceState
+from siameseduo.settings.model import ModelSettings
 from siameseduo.storage.packing import pack, unpack
 
-LABELS = {".": "ok", "a": "a", "b": "b", "?": "ok"}
+LETTERS = ".ab?"
+
+
+class Scripted:
+    """A method that predicts what each reading's first feature says."""
+
+    def score(self, features, sources):
+        letters, none = features[:, 0].astype(int), np.zeros(len(features), bool)
+        return Scores(np.eye(3)[letters % 3], letters == 3, none, none)
 
 
 class Plant:
     """A character a second: . is normal, a and b are faults, ? is novel, a space is no reading."""
 
     def __init__(self, **given):
-        self.settings = MonitoringSettings(**{"normal": ["OK"], "hold": 4, "clear": 4} | given)
-        self.rules, self.records = ConditionRules(self.settings), OpenEvents("m")
-        self.pump, self.events, self.time = Condition(), [], 0
+        usual = {"normal": ["OK"], "hold": 4, "clear": 4, "detect": False}
+        self.settings, self.records = ModelSettings(**usual | given), OpenEvents("m")
+        self.events, self.time = [], 0
+        self.restart()
+
+    def restart(self, checkpoint=None):
+        def stored(part):
+            return self.records.items.get("pump") if part == "source/pump" else None
+
+        self.monitor = Monitor(self.settings, stored, offline=True)
+        self.monitor.classifier.adopt(Scripted(), ["ok", "a", "b"], ["ok"], None)
+        sources = checkpoint.sources() if checkpoint else [Source("pump", SourceState(0))]
+        self.monitor.take_over(sources, 0)
+
+    def checkpoint(self):
+        return copy.deepcopy(self.monitor.page_of(self.monitor.sources, {}))
 
     def play(self, text, values=None):
         for index, letter in enumerate(text):
-            if record := self.records.record("pump"):
-                self.rules.adopt(self.pump, record)
             if letter != " ":
-                (said,) = conditions_of(self.settings, [LABELS[letter]], [letter == "?"])
-                self.rules.follow("pump", self.pump, float(self.time), ON_TIME, said)
-            if values:
-                self.rules.look_for_frozen("pump", self.pump, np.array(values[index], float), "xy")
-            while self.rules.updates:
-                self.events += self.records.apply(self.rules.updates.pop(0))
+                features = {"letter": LETTERS.index(letter)} | (values[index] if values else {})
+                self.monitor.observe([Reading("", "m", "pump", self.time, features)], 0, [])
+            for update in self.monitor.take_updates()[0]:
+                self.events += self.records.apply(update)
             self.time += 1
         return [(e.kind, e.label, e.since, e.timestamp) for e in self.events]
 
     def lose_the_checkpoint(self):
-        parts, self.pump, self.records = self.records.parts(), Condition(), OpenEvents("m")
+        parts, self.records = self.records.parts(), OpenEvents("m")
         self.records.restore({name: unpack(pack(part)) for name, part in parts.items()})
+        self.restart()
 
 
 @pytest.mark.parametrize(
@@ -89,7 +111,7 @@ def test_silence_closes_the_other_events_and_ends_when_the_source_speaks():
 
 def test_a_frozen_sensor_is_named_and_a_constant_is_not():
     plant = Plant(frozen_after=3)
-    values = [[x, 7] for x in (1, 2, 3, 4, 5, 5, 5, 5, 5, 6)]
+    values = [{"x": x, "y": 7} for x in (1, 2, 3, 4, 5, 5, 5, 5, 5, 6)]
     assert plant.play("." * 10, values) == [("opened", "frozen", 4, 7), ("closed", "frozen", 4, 9)]
     assert plant.events[0].features == ["x"]
 
@@ -103,9 +125,10 @@ def test_a_frozen_sensor_is_named_and_a_constant_is_not():
 def test_readings_scored_again_by_another_version_give_no_second_event(again, crash):
     plant = Plant()
     plant.play("..")
-    checkpoint = copy.deepcopy(plant.pump)
+    checkpoint = plant.checkpoint()
     plant.play("aaaaaaaaaa.........."[: crash - 2])
-    plant.pump, plant.time = checkpoint, 2
+    plant.restart(checkpoint)
+    plant.time = 2
     assert [kind for kind, *_ in plant.play(again[2:])] == ["opened", "closed"]
 
 

@@ -24,9 +24,11 @@ def test_a_restart_keeps_the_readings_that_will_set_a_baseline(tmp_path):
     ]
 
 
-@pytest.mark.parametrize(("limit", "value"), [("SOURCES", 3), ("SOURCE_BYTES", 7000)])
-def test_at_the_limit_the_quietest_source_makes_room(monkeypatch, limit, value):
-    monkeypatch.setattr(sources, limit, value)
+@pytest.mark.parametrize("limit", ["SOURCES", "SOURCE_BYTES"])
+def test_at_the_limit_the_quietest_source_makes_room(monkeypatch, limit):
+    observe(one := taught(hold=2), readings("aaa"))
+    size = one._scoring.monitor.sources["pump"].size
+    monkeypatch.setattr(sources, limit, {"SOURCES": 3, "SOURCE_BYTES": 3.5 * size}[limit])
     learner, events = taught(hold=2), []
     for number in range(10):
         events += observe(learner, readings("aaa", 3 * number, f"pod-{number}"))
@@ -70,7 +72,7 @@ def test_an_overhaul_lets_a_fault_that_goes_on_open_a_new_event():
 
 def test_turning_events_off_closes_those_that_are_open(tmp_path):
     observe(learner := taught(), readings("a" * 100))
-    learner = restarted(learner, tmp_path, normal=[])
+    learner = restarted(learner, tmp_path, normal=[], detect=False)
     (closed,) = observe(learner, readings(".", source="other"))
     assert (closed.source, closed.kind, closed.reason) == ("pump", "closed", "turned off")
     assert not learner._model.events.items

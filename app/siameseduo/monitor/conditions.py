@@ -69,7 +69,6 @@ class Conditions:
         """Close its events. Trouble that goes on is found anew."""
         own = source.watched[0]
         self._checks.release(source)
-        own.suspended = {}
         if slots := [slot for slot in own.findings if slot != but]:
             self.change(source, dict.fromkeys(slots), time, reason)
 
@@ -117,7 +116,7 @@ class Conditions:
         if record.overhauls > own.overhauls:
             own.overhauls, own.findings, own.leap = record.overhauls, {}, None
             own.announced = own.announced and not record.retired
-            own.accepted, own.suspended = {}, {}
+            own.accepted = {}
             self._checks.start_afresh(source)
         elif record.reached < own.sent:
             return  # an update is still on its way there

@@ -77,6 +77,7 @@ class Round:
         self._due: list[int] = []  # the rows that need an update even if no check has news
         self._moments: list[Moment] = []  # by arrival
         self._row_of = dict(zip(classified.places, count())) if classified else {}
+        self._wait = checks.intake.settings.silent_after or inf
         self._checked, self._told = 0, len(conditions.updates)
         self.causes: list[int] = []  # for each update made, the arrival at which it became known
 
@@ -92,7 +93,7 @@ class Round:
                 add_moment(moment)
                 continue
             is_plain = not (timing or excuse or own.leap or own.is_muted or own.is_changing)
-            if not is_plain or time >= own.tidy_at:
+            if not is_plain or time >= own.tidy_at or time - own.last_time >= self._wait:
                 is_plain = self._attend(index, source, time, timing, excuse)
             if timing is ON_TIME and time > moment.latest:
                 moment = silence.read = moment.at(time)
@@ -135,15 +136,20 @@ class Round:
                 self._check(index)
                 own.set_backs, own.last_time, own.tidy_at = own.set_backs + 1, time, time
         elif leap and excuse != IN_MUTE:
+            self._end_long_gap(index, source, leap[0])
             self._note_due(own)
             self._rows.append((index, source, leap[0], own.last_time, *leap[1:]))
             own.last_time = leap[0]
         if excuse == IN_MUTE:
             self._mute(index, source, own.last_time if timing is LEAP else time)
             return False
-        if timing is LEAP and "silent" not in own.findings:
-            own.is_muted = False
-            return False
+        if timing is LEAP:
+            if self._offline or time - own.last_time >= self._wait:
+                self._check(index)  # it may have fallen silent among the rows so far
+            if "silent" not in own.findings:
+                own.is_muted = False
+                return False
+        self._end_long_gap(index, source, time)
         if own.is_changing and excuse != IN_CHANGE:
             self._check(index)
             self._conditions.end_change(source, time)
@@ -155,6 +161,14 @@ class Round:
         self._caused_by(index)
         own.is_muted, own.is_changing = False, excuse == IN_CHANGE
         return True
+
+    def _end_long_gap(self, index: int, source: Source, time: float) -> None:
+        """A gap of `silent_after` closes the source's events, before the checks go on."""
+        if time - (before := source.watched[0].last_time) >= self._wait and before > -inf:
+            self._check(index)
+            gap = Finding("silent", before, score=self._wait)
+            self._silence.end_gap(source, gap, before, time, self._silence.read)
+            self._caused_by(index)
 
     def _mute(self, index: int, source: Source, time: float) -> None:
         own = source.watched[0]
@@ -199,18 +213,15 @@ class Round:
         """Make the updates of one row, with the evidence as it stood then."""
         source, time, conditions = row.source, row.time, self._conditions
         own = source.watched[0]
-        for gap in (each.finding for each in changes if each.slot == "silent" and each.finding):
+        gaps = (each.finding for each in changes if each.slot == "silent" and self._wait == inf)
+        for gap in filter(None, gaps):
             moment = self._moments[min(row.arrival, len(self._moments) - 1)]
             self._silence.end_gap(source, gap, row.before, time, moment)
             self._caused_by(self._arrival_at(gap.since + gap.score, source, row.arrival))
         first, before = len(conditions.updates), dict(own.findings)
         if (own.set_backs, time) > own.sent[:2]:
             if "silent" in own.findings:
-                lasting = {
-                    s: f for s, f in own.suspended.items() if s not in {c.slot for c in changes}
-                }
-                conditions.change(source, {"silent": None} | lasting, time, reading_time=time)
-                own.suspended = {}
+                conditions.change(source, {"silent": None}, time, reading_time=time)
             if not own.announced:
                 conditions.announce(source, time)
         for _, slot, finding in changes:

@@ -111,7 +111,7 @@ class Silence:
                 again = (
                     quiet + self._conditions.mutes.last_end(source.name, time, time, True) - time
                 )
-            self._raise(source, finding, own.last_time, time)
+            self._raise(source, finding, time, None)
         self._due[signals.slot] = clock + again - quiet
 
     def end_gap(
@@ -121,9 +121,8 @@ class Silence:
         since, wait = self._quiet_since(source, before, time), finding.score
         if before > -inf and time - since >= wait:
             is_shared = moment.at(max(time, moment.latest)).explains(since, wait)
-            self._raise(
-                source, self._excused(source, finding, since, time, is_shared), before, time
-            )
+            finding = self._excused(source, finding, since, time, is_shared)
+            self._raise(source, finding, time, None if self._settings.silent_after else before)
 
     def declare(self, source: Source, now: float) -> None:
         """The source's own protocol says that it has died."""
@@ -132,31 +131,24 @@ class Silence:
             if not self._conditions.mutes.cover(source.name, now):
                 since = self._quiet_since(source, own.last_time, now)
                 finding = Finding("silent", since, score=self._settings.silent_after or 0)
-                self._raise(source, finding, own.last_time, now)
+                self._raise(source, finding, now, None)
 
-    def _raise(self, source: Source, finding: Finding, reading_time: float, time: float) -> None:
+    def _raise(
+        self, source: Source, finding: Finding, time: float, gap_start: float | None
+    ) -> None:
+        """`gap_start` is given if the checks have seen the readings after the gap already."""
         own = source.watched[0]
         earlier, due = own.findings.get("silent"), finding.since + finding.score
         if earlier and _pages_as(finding) <= _pages_as(earlier):
             return
         changes: dict[str, Finding | None] = {"silent": finding}
-        if self._settings.silent_after or finding.held == SHORT_LIVED:
+        if gap_start is None and (self._settings.silent_after or finding.held == SHORT_LIVED):
             # Nothing more is known of it. By default a fault stays open, since it may well last.
             changes = dict.fromkeys(own.findings) | changes
+            self._checks.release(source)
         when = max(due, min(time, self.read.latest)) if earlier and earlier.held else due
-        dropped = {slot: found for slot, found in own.findings.items() if slot != "silent"}
-        update = self._conditions.change(source, changes, when, "silent", reading_time)
-        if len(changes) > 1:
-            self._keep_for_return(source, dropped)
-        if update:
+        if update := self._conditions.change(source, changes, when, "silent", gap_start):
             update.evidence = self._evidence(source)
-
-    def _keep_for_return(self, source: Source, dropped: dict[str, Finding]) -> None:
-        """The checks still hold these, so they open again if the source returns unmended."""
-        own = source.watched[0]
-        if dropped.pop("class", None):
-            source.classifier.period = None
-        own.suspended |= dropped
 
     def _excused(
         self, source: Source, finding: Finding, since: float, time: float, is_shared: bool

@@ -41,7 +41,6 @@ class Condition(Struct, array_like=True):
     is_muted: bool = False  # at its last reading
     is_changing: bool = False  # the same, for an announced change
     tidy_at: float = -inf  # when a signal could next be due to be forgotten
-    suspended: dict[str, Finding] = {}  # whose events closed as it fell silent
     accepted: dict[str, SignalCopies] = {}  # by event, so that the latest can be taken back
 
 
