@@ -3,14 +3,13 @@
 from collections import Counter
 from dataclasses import replace
 
-from siameseduo.model.entries.ticks import Tick, Ticks
-
 from siameseduo.events.kept import Action, KeptEvent, KeptEvents
 from siameseduo.limits import EVENTS_KEPT
 from siameseduo.messages.labels import Label
 from siameseduo.model.entries.labels import Labels
 from siameseduo.model.model import Model
 from siameseduo.settings.model import ModelSettings
+from siameseduo.storage.migrations import earlier_entry
 from siameseduo.storage.packing import pack
 from tests.monitor.pumps import METHOD
 
@@ -21,10 +20,11 @@ def model_after_ticks(said):
     model = Model("pumps", SETTINGS)
     examples = [Label(name, "pumps", name, 0, {"heat": heat}) for heat, name in enumerate(".a")]
     ticks = [
-        Tick(str(time), "pump", time, None, time - 1, label, False, None, None)
+        [str(time), "pump", time, None, time - 1, label, False, None, None]
         for time, label in enumerate(said, 1)
     ]
-    return model, model.apply([Labels(examples), Ticks(ticks)], 0).events
+    entry = earlier_entry("ticks", {"ticks": ticks})
+    return model, model.apply([Labels(examples), entry], 0).events
 
 
 def test_an_event_that_a_format_1_journal_opens_and_closes_is_kept():
@@ -45,7 +45,7 @@ def test_an_event_can_still_be_reviewed_when_reviewed_ones_have_filled_the_room(
     for number in range(2 * EVENTS_KEPT):
         review = Action(0, None, "real") if number < EVENTS_KEPT else None
         event = replace(opened, id=str(number))
-        kept.put(event.id, KeptEvent(event, "raised", number, closed=number, review=review))
+        kept.put(event.id, KeptEvent(event, number, closed=number, review=review))
         kept.make_room()
         assert event.id in kept.items
     assert Counter(each.verdict for each in kept.items.values()) == {"real": 4500, None: 500}

@@ -7,7 +7,7 @@ from siameseduo.model.entries.labels import Labels
 from siameseduo.model.model import Model
 from siameseduo.model.queries.log import LoggedReading
 from siameseduo.settings.model import ModelSettings
-from siameseduo.signals.trends import POINTS, Trend, points
+from siameseduo.signals.trends import POINTS, Trend
 from siameseduo.times import DAY
 from tests.benchmarks import fleet
 
@@ -84,8 +84,8 @@ def test_every_query_has_its_sources_trend_after_a_restart(sources, tmp_path):
 def test_a_trend_shows_the_signals_that_changed_most():
     rows = np.random.default_rng(0).normal(size=(POINTS, 30))
     rows[30:, 17] += 50
-    trend = Trend(b"".join(points(range(POINTS), rows)), range(30))
-    signals = trend.message([f"x{column}" for column in range(30)])["signals"]
+    trend = Trend.of([f"x{column}" for column in range(30)], range(POINTS), rows)
+    signals = trend.message()["signals"]
     assert len(signals) == 8
     assert signals["x17"] == pytest.approx(rows[:, 17], rel=1e-6)
 
