@@ -65,11 +65,11 @@ class Presence:
         waits = float(settings.silent_after or inf), float(settings.frozen_after or 0)
         rules = self._timed(batch), *waits, settings.detect is not False
         rows = batch.slots, batch.times, batch.starts, batch.raw, batch.kinds
-        arguments: tuple[Any, ...] = *state, *rules, *rows
         changes: list[Change] = []
         row, rest = 0, -1
         while row < len(batch.slots):
-            row, reason = lapses.follow_rows(*arguments, begin=row, rest=rest)
+            arguments: tuple[Any, ...] = *state, *rules, *rows, row, rest
+            row, reason = lapses.follow_rows(*arguments)
             if reason == lapses.AT_REST:
                 rest, finding = self._end_rest(batch.source(row), float(batch.times[row]))
                 changes += [Change(row, "silent", finding)] if finding else []

@@ -40,6 +40,8 @@ _MOST_COUNT = 250
 _LEAST_VALUES, _LEAST_MOVES = 8, 48  # before a signal has habits
 _LEAST_ABSENT, _LEAST_STILL, _LEAST_STILL_IF_REPEATING = 3, 5, 12  # readings
 _LEAST_STILL_FOR = 30 * MINUTE
+_BOUND_VISITS = 12  # to its very lowest or highest value; fewer could be chance
+_CALM_SPELL = 75 * MINUTE
 _SHORTEST_NIGHT = 4 * HOUR
 _ROUTINE_NOTICE = HOUR
 _STOP_MEMORY = 12 * HOUR
@@ -154,7 +156,7 @@ def _begin(signal: Any, value: float, time: float) -> None:
     absence, stillness = signal.lapses[MISSING], signal.lapses[FROZEN]
     absence.first, absence.since, absence.level = time, time, USUAL
     stillness.since = stillness.since if stillness.level else time
-    signal.value = signal.low = signal.high = value
+    signal.value = signal.low = signal.high = signal.average = value
     signal.is_begun = True
 
 
@@ -183,11 +185,20 @@ def _take_value(
     if not signal.resolution:  # until now, its machine may have stood with nothing to show it
         stillness.first, stillness.length = time, 0.0
     _end(stillness, time, is_stopped, not signal.is_at_bound)
+    _take_move(signal, value, kind)
+
+
+@kernel
+def _take_move(signal: Any, value: float, kind: int) -> None:
+    """Learn the signal's range, and whether it has come to a bound, at which it may rest."""
     move, rounded = abs(value - signal.value), np.float32(value)
     signal.resolution = min(signal.resolution, move) if signal.resolution else move
-    is_extreme = rounded <= signal.low or rounded >= signal.high
-    is_known = rounded == signal.low or rounded == signal.high or value == 1 or value == 100
-    signal.is_at_bound = value == 0 or (is_extreme and is_known and kind != kinds.TOTAL)
+    signal.average += (rounded - signal.average) / (signal.lapses[FROZEN].count + 1.0)
+    signal.is_at_bound = value == 0
+    for side, past in enumerate((signal.low - rounded, rounded - signal.high)):
+        if past >= 0 and kind != kinds.TOTAL:
+            signal.visits[side] = 1 if past else min(signal.visits[side] + 1, _BOUND_VISITS)
+            signal.is_at_bound |= signal.visits[side] == _BOUND_VISITS or value in (1.0, 100.0)
     signal.value, signal.low, signal.high = value, min(signal.low, value), max(signal.high, value)
 
 
@@ -281,13 +292,20 @@ def _judge_stillness(signal: Any, kind: int, time: float) -> None:
         return
     if lapse.readings < _LEAST_STILL_IF_REPEATING and lapse.longest > absence.longest:
         return
-    # A coarse signal stands still whenever things are calm: by its floor, on a day not yet seen,
-    # or at the same time as before.
-    is_coarse = lapse.longest > max(2.5 * absence.usual, absence.longest) and kind != kinds.TOTAL
-    is_low = signal.value - signal.low < 2.5 * signal.resolution
+    _raise(lapse, time, _may_be_calm(signal, kind) and lapse.length < max(MARGIN * wait, DAY))
+
+
+@kernel
+def _may_be_calm(signal: Any, kind: int) -> bool:
+    """Whether a coarse signal could be standing still only because little is going on."""
+    absence, lapse = signal.lapses[MISSING], signal.lapses[FROZEN]
+    if kind == kinds.TOTAL or lapse.longest <= max(2.5 * absence.usual, absence.longest):
+        return False
+    keeps_low = signal.average - signal.low < (signal.high - signal.low) / 8
+    is_by_floor = keeps_low and signal.value - signal.low < 2.5 * signal.resolution
+    has_calm_spells = lapse.longest > max(_CALM_SPELL, _LEAST_STILL_IF_REPEATING * absence.usual)
     is_young = lapse.since < lapse.first + WEEK
-    is_calm = is_coarse and (is_low or is_young or _recurs(lapse))
-    _raise(lapse, time, is_calm and lapse.length < max(MARGIN * wait, DAY))
+    return bool(is_by_floor or has_calm_spells or is_young or _recurs(lapse))
 
 
 @kernel

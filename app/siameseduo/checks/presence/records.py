@@ -70,10 +70,12 @@ SIGNAL = np.dtype(
         ("value", "<f8"),  # its latest
         ("low", "<f4"),
         ("high", "<f4"),
+        ("average", "<f4"),
         ("resolution", "<f4"),  # its smallest move, or 0 if it has never moved
         ("beat", "<f4"),  # the share of its recent values that came when they were due
         ("last_gap", "<f4"),
         ("on_for", "<f4"),  # seconds, less a share of those that it spent at 0
+        ("visits", "u1", 2),  # how often it has moved to `low`, and to `high`
         ("is_begun", "?"),
         ("has_repeated", "?"),  # so it is not sent only on change
         ("is_at_bound", "?"),

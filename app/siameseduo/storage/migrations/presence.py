@@ -32,7 +32,7 @@ def presence_records(
         ):
             if name in places and isfinite(value) and isfinite(moved_at):
                 signal = signals[places[name]]
-                signal["value"] = signal["low"] = signal["high"] = value
+                signal["value"] = signal["low"] = signal["high"] = signal["average"] = value
                 signal["is_begun"], signal["resolution"] = True, inf
                 signal["lapses"]["first"] = signal["lapses"]["since"][MISSING] = last_time
                 signal["lapses"]["since"][FROZEN] = moved_at
