@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.absence [FOLDER]
 
-Made-up senders are played for five weeks, and then die. FOLDER has real histories, as NAME.parquet
+Made-up senders are played for four to six weeks, and then die. FOLDER has real histories, as NAME.parquet
 and NAME_incidents.csv. Each is played as it is, and again with signals frozen or taken away.
 """
 
@@ -11,14 +11,17 @@ from pathlib import Path
 from time import process_time
 
 import numpy as np
-import pandas as pd
 
+from siameseduo.checks.presence import records
+from siameseduo_replay.datasets.incidents import read_trial
+from siameseduo_replay.judge.events import Alarm, judge_trial
 from tests.checks.presence.driving import (
     DAY,
     HOUR,
     MINUTE,
     MONDAY,
     Watched,
+    clock,
     during,
     pages,
     stuck,
@@ -42,32 +45,20 @@ def made_up():
         print(f"{name} | {false / SEEDS:.2f} | {np.median(waits):.0f} | {max(waits):.0f}")
 
 
-def seconds(column):
-    start = pd.Timestamp(MONDAY, unit="s", tz="UTC")
-    return (pd.to_datetime(column, utc=True) - start).dt.total_seconds().to_numpy()
+def sources_of(history):
+    """Each one's name, times and signals."""
+    for source, rows in history.rows.items():
+        columns = history.features[rows].astype(float).T
+        yield source, history.times[rows] - MONDAY, dict(zip(history.names, columns, strict=True))
 
 
-def sources_of(path):
-    """Each one's times, its signals, and its incidents' starts and ends."""
-    listed = pd.read_csv(path.with_name(f"{path.stem}_incidents.csv"))
-    for source, table in pd.read_parquet(path).sort_values("time").groupby("source"):
-        own, names = (
-            listed[listed["source"] == source],
-            table.columns.drop(["time", "source", "scored"]),
-        )
-        signals = {name: table[name].to_numpy(float) for name in names}
-        yield seconds(table["time"]), signals, seconds(own["from"]), seconds(own["to"])
-
-
-def false_pages(changes, starts, ends):
-    """Frozen events that open over half an hour from any incident."""
-    count, is_open = 0, False
+def frozen_alarms(source, changes):
+    is_open = False
     for time, slot, finding in changes:
         if slot == "frozen":
             was_open, is_open = is_open, bool(finding and finding.severity == "warning")
-            is_inside = ((starts - HOUR / 2 <= time) & (time <= ends + HOUR / 2)).any()
-            count += is_open and not was_open and not is_inside
-    return count
+            if is_open and not was_open:
+                yield Alarm(source, MONDAY + time, finding.features, "frozen")
 
 
 def planted(rng, times, signals, slot):
@@ -84,31 +75,35 @@ def planted(rng, times, signals, slot):
 
 
 def real(folder):
-    print("set | source-months | false frozen | a month | ns a value | planted: frozen | missing")
+    print("set | source-months | frozen outside incidents | a month | planted: frozen | missing")
     for listed in sorted(folder.glob("*_incidents.csv")):
         name, rng = listed.name.removesuffix("_incidents.csv"), np.random.default_rng(0)
-        false = months = spent = values = 0
-        delays = {"frozen": [], "missing": []}
-        for times, signals, starts, ends in sources_of(folder / f"{name}.parquet"):
-            began = process_time()
-            changes = Watched().play(times, signals)
-            spent, values = spent + process_time() - began, values + len(times) * len(signals)
-            false += false_pages(changes, starts, ends)
-            months += (times[-1] - times[0]) / MONTH
+        trial = read_trial(folder / f"{name}.parquet", listed)
+        alarms, delays = [], {"frozen": [], "missing": []}
+        for source, times, signals in sources_of(trial.history):
+            alarms += frozen_alarms(source, Watched().play(times, signals))
             for slot, own in delays.items():
                 own += planted(rng, times, signals, slot)
+        judged, summary = judge_trial(trial, alarms)
+        rate, months = summary["frozen_per_source_month"], summary["source_months"]
         found = [
             f"{np.isfinite(own).sum()} of {len(own)} in {np.median(own) / MINUTE:.0f} min"
-            if own
-            else "-"
             for own in delays.values()
+            if own
         ]
-        cost = spent / values * 1e9
-        print(
-            f"{name} | {months:.1f} | {false} | {false / months:.2f} | {cost:.0f}",
-            *found,
-            sep=" | ",
-        )
+        print(name, f"{months:.1f}", len(judged.apart), f"{rate:.2f}", *found, sep=" | ")
+
+
+def cost():
+    times = clock(7, MINUTE)
+    watched = Watched()
+    watched.table.add_signals(watched.source, map(str, range(500)))
+    rows = np.random.default_rng(0).normal(50, 1, (len(times), 500))
+    batch = watched.batcher.of_rows([watched.source.slot] * len(times), MONDAY + times, rows)
+    began = process_time()
+    watched.check.run(batch)
+    print(f"{(process_time() - began) / rows.size * 1e9:.0f} ns a value")
+    print(f"{records.SOURCE.itemsize} bytes a source, and {records.SIGNAL.itemsize} a signal")
 
 
 if __name__ == "__main__":
@@ -116,4 +111,7 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path, nargs="?")
     folder = parser.parse_args().folder
     Watched().play(np.arange(3.0))  # compiles the kernels
-    real(folder) if folder else made_up()
+    made_up()
+    cost()
+    if folder:
+        real(folder)
