@@ -2,8 +2,8 @@
 
     python -m tests.benchmarks.absence [FOLDER]
 
-Made-up senders are played for four to six weeks, and then die. FOLDER has real histories, as NAME.parquet
-and NAME_incidents.csv. Each is played as it is, and again with signals frozen or taken away.
+Made-up senders are played for four to six weeks, and then die. FOLDER has real histories, as
+NAME.parquet and NAME_incidents.csv. Each is played as it is, and with signals frozen or taken away.
 """
 
 import argparse
@@ -17,7 +17,6 @@ from siameseduo_replay.datasets.incidents import read_trial
 from siameseduo_replay.judge.events import Alarm, judge_trial
 from tests.checks.presence.driving import (
     DAY,
-    HOUR,
     MINUTE,
     MONDAY,
     Watched,

@@ -351,3 +351,9 @@ def test_after_an_upgrade_a_dead_source_is_a_notice_and_pages_once_no_night_expl
     notice, warning = upgraded(OTHER, MONDAY).watched.waits()
     assert notice == 16 * MINUTE
     assert DAY < warning < 2 * DAY
+
+
+def test_a_small_count_that_stands_still_is_a_notice_before_it_is_a_warning():
+    counts = np.where(FAULT, 5.0, np.random.default_rng(1).poisson(8, len(TIMES)))
+    severities = [each and each.severity for *_, each in beside_noise(counts)]
+    assert severities == ["notice", "warning", None]

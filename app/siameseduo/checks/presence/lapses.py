@@ -292,7 +292,7 @@ def _judge_stillness(signal: Any, kind: int, time: float) -> None:
         return
     if lapse.readings < _LEAST_STILL_IF_REPEATING and lapse.longest > absence.longest:
         return
-    _raise(lapse, time, _may_be_calm(signal, kind) and lapse.length < max(MARGIN * wait, DAY))
+    _raise(lapse, time, _may_be_calm(signal, kind) and lapse.length < MARGIN * wait)
 
 
 @kernel
@@ -303,9 +303,10 @@ def _may_be_calm(signal: Any, kind: int) -> bool:
         return False
     keeps_low = signal.average - signal.low < (signal.high - signal.low) / 8
     is_by_floor = keeps_low and signal.value - signal.low < 2.5 * signal.resolution
+    is_near_0 = signal.low >= 0 and signal.value < min(20 * signal.resolution, signal.average)
     has_calm_spells = lapse.longest > max(_CALM_SPELL, _LEAST_STILL_IF_REPEATING * absence.usual)
     is_young = lapse.since < lapse.first + WEEK
-    return bool(is_by_floor or has_calm_spells or is_young or _recurs(lapse))
+    return bool(is_by_floor or is_near_0 or has_calm_spells or is_young or _recurs(lapse))
 
 
 @kernel
