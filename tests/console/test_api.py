@@ -48,6 +48,7 @@ def test_every_operation_answers_as_described(site):
         "post_reviews": {"id": event, "verdict": "real"},
         "post_acknowledgements": {"id": event, "acknowledged_by": "test"},
         "post_mutes": {"source": "pump-*", "muted_until": "1h"},
+        "post_changes": {"source": "pump-*", "change_until": "1h"},
         "post_retirements": {"source": "pump-7", "retired_by": "test"},
     }
     for path, methods in described["paths"].items():

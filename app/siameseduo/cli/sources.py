@@ -1,4 +1,4 @@
-"""`sources`: list, mute and retire."""
+"""`sources`: list, mute and retire them, or announce a change."""
 
 from typing import TYPE_CHECKING, Annotated
 
@@ -13,7 +13,13 @@ if TYPE_CHECKING:
     from siameseduo.settings import Settings
 
 Pattern = Annotated[str, typer.Argument(help="A source; * is a wildcard.")]
-commands = typer.Typer(help="List, mute and retire sources.", rich_markup_mode=None)
+Start = Annotated[
+    str | None, typer.Option("--from", help="A time, or so long from now.  [default: now]")
+]
+Unknown = Annotated[bool, typer.Option("--unknown", help="Even if no source matches.")]
+commands = typer.Typer(
+    help="List, mute and retire sources, and announce changes.", rich_markup_mode=None
+)
 
 
 def register(app: typer.Typer) -> None:
@@ -47,7 +53,15 @@ def list_(
     lines += [f"and {more} more"] if (more := found["matching"] - len(rows)) else []
     mutes = [_mute_row(each) for each in found["mutes"]]
     lines += ["", *columns(["model", "mute", "from", "until", "by"], mutes)] if mutes else []
+    if changes := [_change_row(each) for each in found["changes"]]:
+        lines += ["", *columns(["model", "change", "from", "until", "by", "note"], changes)]
     say(as_json, found, *lines)
+
+
+def _change_row(change: dict[str, str]) -> list[str]:
+    span = minute(change["change_from"]), minute(change["change_until"])
+    told = change["labelled_by"] or "", change["note"] or ""
+    return [change["model"], change["source"], *span, *told]
 
 
 def _mute_row(mute: dict[str, str]) -> list[str]:
@@ -61,10 +75,8 @@ def mute(
     settings: "Settings",
     pattern: Pattern,
     until: Annotated[str, typer.Option(help="A time, or so long after its start, such as 4h.")],
-    start: Annotated[
-        str | None, typer.Option("--from", help="A time, or so long from now.  [default: now]")
-    ] = None,
-    unknown: Annotated[bool, typer.Option("--unknown", help="Even if no source matches.")] = False,
+    start: Start = None,
+    unknown: Unknown = False,
     by: By = None,
     model: flags.Model = "default",
     as_json: flags.Json = False,
@@ -95,6 +107,55 @@ def unmute(
     ask = asked(asks.NewMute, model=model, source=pattern, labelled_by=person(by), muted_until=None)
     with deployment(settings) as both:
         say(as_json, sources.mute(*both, ask).model_dump(), f"unmuted {shown(pattern)}")
+
+
+@commands.command("expect-change")
+@with_settings
+def expect_change(
+    settings: "Settings",
+    pattern: Pattern,
+    until: Annotated[str, typer.Option(help="A time, or so long after its start.")] = "1h",
+    start: Start = None,
+    note: Annotated[str | None, typer.Option(help="What is changing.")] = None,
+    cancel: Annotated[
+        bool, typer.Option("--cancel", help="Call off those with this very pattern.")
+    ] = False,
+    unknown: Unknown = False,
+    by: By = None,
+    model: flags.Model = "default",
+    as_json: flags.Json = False,
+) -> None:
+    """Announce a deploy or an overhaul. The steps that it leaves are accepted, with no page."""
+    from siameseduo.console.api import asks, sources
+
+    span = {"change_from": start, "change_until": None if cancel else until, "unknown": unknown}
+    about = {"model": model, "source": pattern, "note": note, "labelled_by": person(by)}
+    with deployment(settings) as both:
+        done = sources.expect_change(*both, asked(asks.NewChange, **about, **span))
+    when = f"from {minute(done.change_from)} until {minute(done.change_until)} UTC"
+    text = f"expecting a change in {done.matching} sources {when}"
+    say(
+        as_json, done.model_dump(), f"called off the change in {shown(pattern)}" if cancel else text
+    )
+
+
+@commands.command()
+@with_settings
+def unignore(
+    settings: "Settings",
+    source: str,
+    signal: str,
+    by: By = None,
+    model: flags.Model = "default",
+    as_json: flags.Json = False,
+) -> None:
+    """Watch a signal again that was ignored from an event."""
+    from siameseduo.console.api import asks, sources
+
+    about = {"model": model, "source": source, "signal": signal, "labelled_by": person(by)}
+    with deployment(settings) as both:
+        done = sources.ignore(*both, asked(asks.NewIgnoring, ignored=False, **about))
+    say(as_json, done.model_dump(), f"watching {shown(signal)} on {shown(source)} again")
 
 
 @commands.command()

@@ -21,9 +21,11 @@ _ACTIONS, _SIGNATURES, _EXAMPLES = 100, 16, 6
 
 
 class Action(Struct):
+    """Something that a person did to an event."""
+
     time: float
     by: str | None
-    what: Literal["acknowledged", "real", "false", "taken back"]
+    what: Literal["acknowledged", "real", "false", "taken back", "accepted", "acceptance undone"]
     label: str | None = None
     note: str | None = None
     range: str | None = None  # the id of the range label that did it
@@ -42,6 +44,7 @@ class KeptEvent(Struct):
     told: list[str] = []  # the signals that its messages have led with
     told_since: float = 0.0  # of the finding that was last told, and its score
     told_score: float = 0.0
+    updated: float | None = None  # when its last `updated` message was
     has_grown: bool = False  # since someone last acknowledged or reviewed it
     signatures: list[Signature] = []
     trend: Trend | None = None
@@ -55,10 +58,6 @@ class KeptEvent(Struct):
     @property
     def is_notice(self) -> bool:
         return self.event.severity == "notice"
-
-    @property
-    def status(self) -> Literal["raised", "notice"]:
-        return "notice" if self.is_notice else "raised"
 
     @property
     def verdict(self) -> Verdict | None:
@@ -75,6 +74,11 @@ class KeptEvent(Struct):
         return next((each for each in self.actions if each.what == "acknowledged"), None)
 
     @property
+    def accepted(self) -> Action | None:
+        given = [each for each in self.actions if each.what in ("accepted", "acceptance undone")]
+        return given[-1] if given and given[-1].what == "accepted" else None
+
+    @property
     def needs_attention(self) -> bool:
         is_open = not self.is_notice and self.closed is None
         return is_open and (self.has_grown or not (self.verdict or self.acknowledged))
@@ -83,7 +87,7 @@ class KeptEvent(Struct):
         self.actions, self.has_grown = [*self.actions, action], False
         if len(self.actions) > _ACTIONS:
             del self.actions[_ACTIONS // 2]
-        if action.what != "acknowledged":
+        if action.what in ("real", "false", "taken back"):
             self.review = action
 
     def add_finding(self, finding: Finding, precedents: Precedents) -> None:

@@ -118,13 +118,20 @@ class OpenEvents(KeyedParts[SourceRecord]):
         for slot in list(record.findings) if has_closed else filter(changes.get, changes):
             self._follow(step, slot, is_news=slot in changes)
 
+    def tell_name(self, id: str, time: float) -> list[Event]:
+        """Publish the name that a person has just given an event, if that is open."""
+        kept = self.kept.items[id]
+        if kept.closed is not None or kept.is_notice or not (kept.review and kept.name):
+            return []
+        kept.updated = max(time, kept.event.timestamp)
+        self.kept.put(id, kept)
+        named = replace(kept.event, label=kept.name, note=kept.review.note, like=None)
+        return [replace(named, kind="updated", timestamp=kept.updated)]
+
     def accept(self, id: str, time: float) -> list[Event]:
         """Close an event, and have the checks take what its signals now do as usual."""
         step, slot = self._holder(id, time)
-        if slot not in ACCEPTABLE:
-            advice = {"silent": "mute or retire its source", "limit": "change its rule"}
-            what = f"a {step.record.events[slot].type} event cannot be accepted"
-            raise InputError(f"{what}: {advice.get(slot, 'review it as false')}")
+        check_acceptable(self.kept.items[id])
         self._decide(step, Decision(0, "accepted", slot, id))
         self._close(step, slot, "accepted")
         return self._finish(step, "accepted")
@@ -212,6 +219,7 @@ class OpenEvents(KeyedParts[SourceRecord]):
             event = replace(event, label=kept.name or event.label)
             time = max(step.time, event.timestamp)
             step.messages.append(replace(event, kind="updated", timestamp=time))
+            kept.updated = time
             kept.has_grown |= bool(has_grown and kept.actions)
         kept.event, kept.told = event, list(dict.fromkeys([*kept.told, *leading]))
         kept.told_since, kept.told_score = finding.since, finding.score
@@ -283,6 +291,17 @@ class OpenEvents(KeyedParts[SourceRecord]):
             self.change(feed, {"silent": Finding("silent", since)}, reason)
         self.put(FEED, record)
         return step.messages
+
+
+def check_acceptable(kept: KeptEvent) -> None:
+    """Raises InputError, with what to do instead, unless a person can accept this event."""
+    if kept.closed is not None:
+        raise InputError(f"event {kept.event.id!r} has closed already")
+    if (type := kept.event.type) not in ACCEPTABLE:
+        advice = {"silent": "mute or retire its source", "limit": "change its rule"}
+        raise InputError(
+            f"a {type} event cannot be accepted: {advice.get(type, 'review it as false')}"
+        )
 
 
 def _is_stopped(record: SourceRecord) -> bool:

@@ -65,11 +65,13 @@ class StoredMutes(KeyedParts[Mutes]):
             kept.remove(oldest)
         self.put("", Mutes((*kept, new)))
 
-    def of(self, pattern: str) -> list[Mute]:
-        return [mute for mute in self.mutes.all if mute.pattern == pattern]
+    def of(self, pattern: str, is_change: bool = False) -> list[Mute]:
+        """The mutes, or else the announced changes, that have this very pattern."""
+        return [m for m in self.mutes.all if (m.pattern, m.is_change) == (pattern, is_change)]
 
-    def replace(self, pattern: str, mutes: list[Mute]) -> None:
-        self.put("", Mutes((*(m for m in self.mutes.all if m.pattern != pattern), *mutes)))
+    def replace(self, pattern: str, mutes: list[Mute], is_change: bool = False) -> None:
+        replaced = self.of(pattern, is_change)
+        self.put("", Mutes((*(m for m in self.mutes.all if m not in replaced), *mutes)))
 
     def end(self, pattern: str, now: float) -> None:
         """Those with this very pattern, begun or not."""

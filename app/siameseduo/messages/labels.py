@@ -58,7 +58,7 @@ class Claim:
 
 @dataclass(frozen=True, slots=True)
 class NewBaseline:
-    """With no features, a reset: the source's next readings set it."""
+    """A source's baseline. With no features it is a reset, and the next readings set it."""
 
     model: str
     source: str
@@ -70,7 +70,7 @@ class NewBaseline:
 
 @dataclass(frozen=True, slots=True)
 class Pin:
-    """It leaves the class, and who gave it and when, as they are."""
+    """Keeps an example for good, or stops that. Its class and its giver stay as they are."""
 
     id: str
     model: str
@@ -81,6 +81,8 @@ class Pin:
 
 @dataclass(frozen=True, slots=True)
 class Undo:
+    """Takes back the edit with this id."""
+
     edit: str
     model: str
     by: str | None
@@ -108,7 +110,7 @@ def change_in(given: Instruction) -> Change | Undo:
 
 
 def range_id(source: str, start: float, end: float) -> str:
-    """So that the same span, given again, is a correction."""
+    """The id of a range that names none, so that the same span, given again, is a correction."""
     return f"{source[:150]}/{format_time(start)}/{format_time(end)}"
 
 

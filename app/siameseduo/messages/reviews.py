@@ -12,6 +12,8 @@ from siameseduo.times import parse_time
 
 @dataclass(frozen=True, slots=True)
 class Review:
+    """Whether an event was real, with a name and a note for later ones like it."""
+
     event: str
     model: str
     verdict: Literal["real", "false"] | None  # None takes it back
@@ -23,6 +25,8 @@ class Review:
 
 @dataclass(frozen=True, slots=True)
 class Acknowledgement:
+    """Someone has an event in hand."""
+
     event: str
     model: str
     by: str
@@ -31,6 +35,8 @@ class Acknowledgement:
 
 @dataclass(frozen=True, slots=True)
 class NewMute:
+    """Some sources are to raise and teach nothing for a while."""
+
     model: str
     source: str  # or a pattern
     start: float
@@ -41,17 +47,56 @@ class NewMute:
 
 @dataclass(frozen=True, slots=True)
 class Retirement:
+    """No more is expected of a source."""
+
     model: str
     source: str
     by: str
     given_at: float
 
 
-AboutEvents = Review | Acknowledgement | NewMute | Retirement
+@dataclass(frozen=True, slots=True)
+class Acceptance:
+    """What an event's signals now do is their new normal."""
+
+    event: str
+    model: str
+    by: str | None
+    given_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class ExpectedChange:
+    """A deploy or an overhaul. The steps that it leaves are accepted without a page."""
+
+    model: str
+    source: str  # or a pattern
+    start: float
+    end: float | None  # None calls off the pattern's changes that have yet to end
+    note: str | None
+    by: str | None
+    given_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Ignoring:
+    """One source's signal is to be checked against limits alone, or is to be watched again."""
+
+    model: str
+    source: str
+    signal: str
+    ignored: bool
+    by: str | None
+    given_at: float
+
+
+AboutEvents = (
+    Review | Acknowledgement | Acceptance | NewMute | ExpectedChange | Ignoring | Retirement
+)
 
 
 def decode_review(message: Mapping[str, Any], model: str, now: float) -> AboutEvents | None:
-    """None if it is a message of another kind."""
+    """What a message says of an event or a source. None if it is a message of another kind."""
 
     def text(key: str) -> str:
         if message.get(key) is None:
@@ -63,34 +108,56 @@ def decode_review(message: Mapping[str, Any], model: str, now: float) -> AboutEv
     if is_label or message.keys() & {"opened_by", "released_by", "baseline"}:
         return None
     by = None if message.get("labelled_by") is None else text("labelled_by")
+    if len(said := sorted(message.keys() & {"acknowledged_by", "accepted_by", "verdict"})) > 1:
+        raise InputError(f"send {said[0]!r} and {said[1]!r} as two messages")
     if "acknowledged_by" in message:
-        if "verdict" in message:
-            raise InputError("send the acknowledgement and the verdict as two messages")
         return Acknowledgement(text("event"), model, text("acknowledged_by"), now)
+    if "accepted_by" in message:
+        return Acceptance(text("event"), model, text("accepted_by"), now)
     if "verdict" in message or "event" in message:
         return _review(message, text("event"), model, by, now)
     if "retired_by" in message:
         return Retirement(model, text("source"), text("retired_by"), now)
-    if not message.keys() & {"muted_from", "muted_until"}:
-        return None
-    start, end = (
-        None if message.get(key) is None else parse_time(message[key], key)
-        for key in ("muted_from", "muted_until")
-    )
-    if "muted_until" not in message or (end is None and start is not None):
-        raise InputError("a mute needs an end: give 'muted_until'")
-    start = now if start is None else start
-    if end is not None and end <= start:
-        raise InputError("the mute ends before it begins")
-    return NewMute(model, text("source"), start, end, by, now)
+    if "ignored" in message:
+        if not isinstance(message["ignored"], bool):
+            raise InputError("'ignored' must be true or false")
+        return Ignoring(model, text("source"), text("signal"), message["ignored"], by, now)
+    if message.keys() & {"muted_from", "muted_until"}:
+        return NewMute(model, text("source"), *_span(message, "mute", "muted", now), by, now)
+    if message.keys() & {"change_from", "change_until"}:
+        span = _span(message, "change", "change", now)
+        return ExpectedChange(model, text("source"), *span, _note(message), by, now)
+    return None
 
 
 def _review(message: Mapping[str, Any], id: str, model: str, by: str | None, now: float) -> Review:
-    verdict, label, note = message.get("verdict", ""), message.get("label"), message.get("note")
+    verdict, label = message.get("verdict", ""), message.get("label")
     if verdict not in ("real", "false", None):
         raise InputError('\'verdict\' must be "real", "false" or null')
-    if not (note is None or (isinstance(note, str) and len(note) <= NOTE_LENGTH)):
-        raise InputError(f"'note' must be text of at most {NOTE_LENGTH} characters")
     if verdict is None and label is not None:
         raise InputError("a review that is taken back can have no 'label'")
-    return Review(id, model, verdict, None if label is None else class_name(label), note, by, now)
+    name = None if label is None else class_name(label)
+    return Review(id, model, verdict, name, _note(message), by, now)
+
+
+def _span(
+    message: Mapping[str, Any], what: str, prefix: str, now: float
+) -> tuple[float, float | None]:
+    """From the fields PREFIX_from, which is now by default, and PREFIX_until."""
+    start, end = (
+        None if message.get(key) is None else parse_time(message[key], key)
+        for key in (f"{prefix}_from", f"{prefix}_until")
+    )
+    if f"{prefix}_until" not in message or (end is None and start is not None):
+        raise InputError(f"a {what} needs an end: give '{prefix}_until'")
+    start = now if start is None else start
+    if end is not None and end <= start:
+        raise InputError(f"the {what} ends before it begins")
+    return start, end
+
+
+def _note(message: Mapping[str, Any]) -> str | None:
+    note = message.get("note")
+    if not (note is None or (isinstance(note, str) and len(note) <= NOTE_LENGTH)):
+        raise InputError(f"'note' must be text of at most {NOTE_LENGTH} characters")
+    return note

@@ -19,7 +19,7 @@ from siameseduo.events.updates import FEED
 from siameseduo.messages.labels import Instruction, Label, NewBaseline, RangeLabel, range_id
 from siameseduo.messages.outputs import Event, Prediction, Query
 from siameseduo.messages.readings import Features, Reading
-from siameseduo.messages.reviews import decode_review
+from siameseduo.messages.reviews import Acceptance, Ignoring, decode_review
 from siameseduo.model.entries.labels import Labels
 from siameseduo.model.entries.updates import Updates
 from siameseduo.model.files import read_model, write_model
@@ -132,14 +132,35 @@ class ActiveLearner:
 
     def review(
         self, event: str, verdict: str | None, label: object = None, note: str | None = None
-    ) -> None:
-        """Say that an event was "real" or "false", at any time. None takes a review back."""
+    ) -> list[Event]:
+        """Say that an event was "real" or "false", at any time. None takes a review back.
+
+        Gives the `updated` message, if this names an event that is open.
+        """
         message = {"event": event, "verdict": verdict, "label": label, "note": note}
         earlier = self._model.kept.items.get(event)
         now = max(time.time(), earlier.review.time if earlier and earlier.review else 0)
         given = decode_review(message, self._model.name, now)
         assert given is not None
-        self._learn([given])
+        return self._learn([given])
+
+    def accept(self, event: str) -> list[Event]:
+        """Close an open event, and take what its signals now do as usual. Gives what it closes."""
+        return self._learn([Acceptance(event, self._model.name, None, self._now())])
+
+    def expect_change(self, source: str, start: float, end: float, note: str | None = None) -> None:
+        """Announce a deploy or an overhaul of a source or a pattern, from `start` until `end`.
+
+        The steps that it leaves in their signals are accepted, and raise no event.
+        """
+        if not _seconds(start) < _seconds(end):
+            raise InputError("the change ends before it begins")
+        span = name_text(source, "source"), float(start), float(end)
+        self._model.mutes.add(Mute(*span, is_change=True, note=note), self._now())
+
+    def ignore(self, source: str, signal: str, ignored: bool = True) -> list[Event]:
+        """Check one source's signal against limits alone. Gives the events that this closes."""
+        return self._learn([Ignoring(self._model.name, source, signal, ignored, None, self._now())])
 
     def mute(self, source: str, start: float, end: float) -> None:
         """Raise and learn nothing of a source or a pattern, from `start` until `end`."""

@@ -45,7 +45,7 @@ class Period:
     ) -> None:
         self._start, self._dropped, self._all = start, dropped, kept
         self._kept = [each for each in kept if each.event.timestamp >= start]
-        self._raised = [each for each in self._kept if each.status == "raised"]
+        self._raised = [each for each in self._kept if not each.is_notice]
         self._raised.sort(key=lambda each: -each.event.timestamp)
         self._answers = sum(each.asked and each.labelled_at >= start for each in examples)
         self._answers += sum(bool(k.asked and k.review and k.review.time >= start) for k in kept)
@@ -69,7 +69,7 @@ class Period:
         alarms = [
             Alarm.of(each.event, inf if each.closed is None else each.closed)
             for each in self._all
-            if each.status == "raised" and each.verdict != "false"
+            if not each.is_notice and each.verdict != "false"
         ]
         self._found = judge(watched, alarms, rules)
 

@@ -96,8 +96,12 @@ class FeatureReader:
 
     def signals(self, readings: Sequence[Reading], is_last: bool = True) -> Rows:
         """The steps before a join or a window, for a file or a range."""
+        return self.parse(*self.prepared(readings, is_last))
+
+    def prepared(self, readings: Sequence[Reading], is_last: bool) -> tuple[list[Reading], Refused]:
+        """A file's or a range's readings as the checks get them: in rows, with their rates."""
         if not self.preparer.is_needed:
-            return self.parse(readings)
+            return list(readings), []
         self._model, known = readings[0].model if readings else self._model, self._values
         prepared, refused = self.prepare(
             readings,
@@ -106,7 +110,7 @@ class FeatureReader:
         )
         for source, own in known.items() if is_last else ():
             prepared += self.close(self._model, source, own, force=True)
-        return self.parse(prepared, refused)
+        return prepared, refused
 
     def in_order(self, readings: Iterable[Reading]) -> Iterable[Reading]:
         """For those found in Kafka, where the parts of a row may lie on several partitions."""

@@ -7,13 +7,14 @@ from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, model_validator
 
 from siameseduo.events.status import SourceState
 from siameseduo.limits import NAME_LENGTH, NOTE_LENGTH
+from siameseduo.messages.outputs import EVENT_TYPES, Severity
 from siameseduo.model.changes.history import KINDS
 from siameseduo.names import DEFAULT_MODEL
 from siameseduo.settings.console import Role
 from siameseduo.times import time_zone
 
 Name = Annotated[str, Field(max_length=NAME_LENGTH)]
-_SIGNATURES = {"labelled_by", "acknowledged_by", "retired_by"}
+_SIGNATURES = {"labelled_by", "acknowledged_by", "accepted_by", "retired_by"}
 
 
 class Ask(BaseModel):
@@ -147,10 +148,10 @@ class FleetSearch(SourceSearch):
 class EventSearch(SourceSearch):
     since: Name | None = Field(None, description="An RFC 3339 time, or so long ago, such as 7d.")
     open: bool = Field(False, description="Only those that are open.")
-    status: Literal["raised", "notice", "all"] = "raised"
-    type: (
-        Literal["anomaly", "drift", "limit", "silent", "missing", "frozen", "fault", "novel"] | None
-    ) = None
+    severity: Severity | Literal["all"] | None = Field(
+        None, description="By default, warnings and critical events."
+    )
+    type: Literal[*EVENT_TYPES] | None = None  # type: ignore[valid-type]
     verdict: Literal["real", "false", "none"] | None = None
     name: Name | None = Field(None, description="Part of its name or class.")
     order: Literal["newest", "attention"] = Field(
@@ -173,6 +174,10 @@ class NewAcknowledgement(AboutEvent, Edit):
     acknowledged_by: Name
 
 
+class NewAcceptance(AboutEvent, Edit):
+    accepted_by: Name
+
+
 class AboutSource(AboutModel):
     source: Name
 
@@ -193,6 +198,22 @@ class NewMute(AboutSource, Edit):
     )
     labelled_by: Name | None = None
     unknown: bool = Field(False, description="Take a pattern that matches no source yet.")
+
+
+class NewChange(AboutSource, Edit):
+    change_from: Name | None = Field(None, description="A time, or so long from now. Null is now.")
+    change_until: Name | None = Field(
+        description="A time, or so long after its start. Null calls the pattern's changes off."
+    )
+    note: str | None = Field(None, max_length=NOTE_LENGTH)
+    labelled_by: Name | None = None
+    unknown: bool = Field(False, description="Take a pattern that matches no source yet.")
+
+
+class NewIgnoring(AboutSource, Edit):
+    signal: Name = Field(description="One that an event of the source names.")
+    ignored: bool = Field(True, description="False watches it again.")
+    labelled_by: Name | None = None
 
 
 class Retirement(AboutSource):

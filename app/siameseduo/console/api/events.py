@@ -8,41 +8,63 @@ from siameseduo.console.api.labelling import Labelling
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.view import View
 from siameseduo.events.kept import KEPT, Action, KeptEvent, is_comparable, precedent
+from siameseduo.events.lifecycle import ACCEPTABLE, check_acceptable
 from siameseduo.events.precedents import ALIKE, Precedents
+from siameseduo.events.updates import SOURCE
 from siameseduo.learning.method import State
+from siameseduo.messages.outputs import SEVERITIES, Event
 from siameseduo.model.changes.subjects import review_version
 from siameseduo.names import matches
 from siameseduo.times import format_time, parse_moment
 
-_ALIKE = 5
+_ALIKE, _NOTICES = 5, 10
 
 
 def search(view: View, ask: asks.EventSearch) -> replies.Events:
     since = parse_moment(ask.since, "since", time.time(), ago=True) if ask.since else None
-    found = [
+    fitting = [
         kept
         for model in view.chosen(ask.model)
         for kept in view.kept(model).values()
-        if ask.status in ("all", kept.status)
-        and (since is None or (kept.closed or since) >= since)
+        if (since is None or (kept.closed or since) >= since)
         and (ask.source is None or matches(kept.event.source, ask.source))
         and (kept.closed is None or not ask.open)
         and ask.type in (None, kept.event.type)
         and ask.verdict in (None, kept.verdict or "none")
         and (not ask.name or ask.name.casefold() in (_name(view, kept) or "").casefold())
     ]
-    found.sort(key=lambda kept: -kept.event.timestamp)
+    fitting.sort(key=lambda kept: -kept.event.timestamp)
+    severities = {None: ("warning", "critical"), "all": SEVERITIES}.get(
+        ask.severity, [ask.severity]
+    )
+    found = [kept for kept in fitting if kept.event.severity in severities]
+    notices = [k for k in fitting if k.is_notice and k.closed is None and ask.severity is None]
     if ask.order == "attention":
-        found.sort(key=lambda kept: (kept.closed is not None, not kept.needs_attention))
-    shown = (listed(view, kept) for kept in found[ask.offset : ask.offset + ask.limit])
-    counts = {"matching": len(found), "open": sum(kept.closed is None for kept in found)}
-    return replies.Events.model_validate(counts | {"events": list(shown)})
+        found.sort(key=_urgency, reverse=True)
+    return replies.Events.model_validate(
+        {
+            "matching": len(found),
+            "open": sum(kept.closed is None for kept in found),
+            "events": [listed(view, kept) for kept in found[ask.offset : ask.offset + ask.limit]],
+            "open_notices": len(notices),
+            "notices": [listed(view, kept) for kept in notices[:_NOTICES]],
+        }
+    )
+
+
+def _urgency(kept: KeptEvent) -> tuple[bool, bool, int]:
+    is_open = kept.closed is None
+    return is_open, kept.needs_attention, is_open * SEVERITIES.index(kept.event.severity)
 
 
 def show(view: View, ask: asks.AboutEvent) -> replies.WholeEvent:
     kept, now = _find(view, ask), time.time()
     source, mutes = kept.event.source, view.mutes(kept.event.model).during(now, now)
     muted_until = mutes.last_end(source, now, now) if mutes.cover(source, now) else None
+    record, is_acceptable = (
+        view.follower.part(kept.event.model, SOURCE, source),
+        kept.event.type in ACCEPTABLE,
+    )
     more = {
         "trend": kept.trend and kept.trend.message(),
         "bands": {
@@ -53,6 +75,9 @@ def show(view: View, ask: asks.AboutEvent) -> replies.WholeEvent:
         "actions": map(_action, kept.actions),
         "alike": [listed(view, each) | {"likeness": how} for each, how in _alike(view, kept)],
         "muted_until": muted_until and format_time(muted_until),
+        "can_accept": is_acceptable and kept.closed is None,
+        "can_ignore": signals_of(kept.event) if is_acceptable else [],
+        "ignored": record.ignored if record else [],
     }
     return replies.WholeEvent.model_validate(listed(view, kept) | more)
 
@@ -69,6 +94,18 @@ def review(view: View, labelling: Labelling, ask: asks.NewReview) -> replies.Sav
 def acknowledge(view: View, labelling: Labelling, ask: asks.NewAcknowledgement) -> replies.Saved:
     about = {"model": _find(view, ask).event.model, "event": ask.id}
     return labelling.send_checked(ask.model_dump(exclude={"id"}) | about)
+
+
+def accept(view: View, labelling: Labelling, ask: asks.NewAcceptance) -> replies.Saved:
+    kept = _find(view, ask)
+    if not ask.edit_id:  # an edit that is sent again has closed it already
+        check_acceptable(kept)
+    about = {"model": kept.event.model, "event": ask.id}
+    return labelling.send_checked(ask.model_dump(exclude={"id"}) | about)
+
+
+def signals_of(event: Event) -> list[str]:
+    return list(dict.fromkeys([*(signal.name for signal in event.signals), *event.features]))
 
 
 def _alike(view: View, kept: KeptEvent) -> Sequence[tuple[KeptEvent, float | None]]:
@@ -108,16 +145,22 @@ def _like(view: View, kept: KeptEvent) -> KeptEvent | None:
 
 def listed(view: View, kept: KeptEvent) -> State:
     event, like = kept.event, _like(view, kept)
-    return event.message() | {
+    message = event.message()
+    for shown, signal in zip(message["signals"], event.signals, strict=True):
+        shown["text"] = signal.text()
+    return message | {
         "label": _name(view, kept),
         "version": review_version(kept),
         "like": like.event.id if like and like.name else event.like,
         "note": like.review.note if like and like.name and like.review else event.note,
-        "status": kept.status,
+        "held": kept.held if kept.is_notice and kept.held else None,
+        "needs_attention": kept.needs_attention,
+        "updated_at": None if kept.updated is None else format_time(kept.updated),
         "closed_at": None if kept.closed is None else format_time(kept.closed),
         "reason": kept.reason,
         "review": _action(kept.review) if kept.review and kept.verdict else None,
         "acknowledged": _action(first) if (first := kept.acknowledged) else None,
+        "accepted": _action(kept.accepted) if kept.accepted else None,
     }
 
 

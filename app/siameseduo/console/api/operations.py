@@ -163,7 +163,12 @@ def operations(
             partial(events.acknowledge, view, labelling),
         ),
         Operation(
-            *("GET", "/api/sources", "List sources and mutes."),
+            *("POST", "/api/acceptances", "Close an event, and take its signals as usual now."),
+            *(asks.NewAcceptance, replies.Saved),
+            partial(events.accept, view, labelling),
+        ),
+        Operation(
+            *("GET", "/api/sources", "List sources, mutes and announced changes."),
             *(asks.FleetSearch, replies.Sources),
             partial(sources.search, view),
         ),
@@ -181,6 +186,16 @@ def operations(
             *("POST", "/api/mutes", "Mute sources for a while, or end that."),
             *(asks.NewMute, replies.Muted),
             partial(sources.mute, view, labelling),
+        ),
+        Operation(
+            *("POST", "/api/changes", "Announce a deploy or an overhaul, or call it off."),
+            *(asks.NewChange, replies.Announced),
+            partial(sources.expect_change, view, labelling),
+        ),
+        Operation(
+            *("POST", "/api/ignores", "Ignore one signal of a source, or watch it again."),
+            *(asks.NewIgnoring, replies.Saved),
+            partial(sources.ignore, view, labelling),
         ),
         Operation(
             *("POST", "/api/retirements", "Expect no more of a source."),

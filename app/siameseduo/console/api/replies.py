@@ -1,5 +1,7 @@
 """What the API gives. Times are RFC 3339 in UTC."""
 
+from typing import Literal
+
 from pydantic import BaseModel, ConfigDict, Field
 
 from siameseduo.events.status import SourceState
@@ -86,12 +88,14 @@ class EventSignal(Reply):
     reaches_at: str | float | None = Field(None, description="When it will reach `limit`.")
     time_left: tuple[float, float] | None = Field(None, description="Seconds, at least and most.")
     peers: int | None = Field(None, description="How many other sources `expected` is from.")
+    text: str = Field("", description="All this in words.")
 
 
 class OpenEvent(Reply):
     id: str
     source: str
     type: str
+    severity: str = Field(description="notice, warning or critical. A notice pages nobody.")
     label: str | None = Field(description="Null for an anomaly that is like no named one.")
     since: str
     features: list[str]
@@ -151,16 +155,19 @@ class Trend(Reply):
 class EventAction(Reply):
     at: str
     by: str | None
-    what: str = Field(description="acknowledged, real, false or taken back.")
+    what: str = Field(
+        description="acknowledged, real, false, taken back, accepted or acceptance undone."
+    )
     label: str | None
     note: str | None
 
 
 class ListedEvent(OpenEvent):
     model: str
-    status: str = Field(description="raised, or notice.")
-    severity: str
+    held: str | None = Field(description="Why it is a notice, if its check took it for more.")
+    needs_attention: bool = Field(description="It is open, and nobody has seen it this bad.")
     timestamp: str
+    updated_at: str | None = Field(description="When it last got worse, wider or a name.")
     closed_at: str | None
     reason: str | None
     model_version: int | None
@@ -170,6 +177,7 @@ class ListedEvent(OpenEvent):
     note: str | None = Field(description="That one's.")
     review: EventAction | None
     acknowledged: EventAction | None
+    accepted: EventAction | None
     version: str = Field(description="Of its review.")
 
 
@@ -177,6 +185,8 @@ class Events(Reply):
     matching: int
     open: int = Field(description="Of those that match.")
     events: list[ListedEvent]
+    open_notices: int = Field(description="That fit the other filters, if no severity was chosen.")
+    notices: list[ListedEvent] = Field(description="The newest 10 of those.")
 
 
 class AlikeEvent(ListedEvent):
@@ -191,14 +201,17 @@ class WholeEvent(ListedEvent):
     actions: list[EventAction]
     alike: list[AlikeEvent] = Field(description="Earlier reviewed events, the most alike first.")
     muted_until: str | None = Field(description="If its source is muted now.")
+    can_accept: bool = Field(description="Whether it is open, and of a type that can be accepted.")
+    can_ignore: list[str] = Field(description="Its signals, unless ignoring them changes nothing.")
+    ignored: list[str] = Field(description="Its source's signals that people have ruled out.")
 
 
 class ListedSource(Reply):
     model: str
     name: str
-    state: SourceState
-    since: str | None
-    until: str | None
+    state: SourceState | Literal["not watched"]
+    since: str | None = None
+    until: str | None = None
     events: list[str] = Field(description="The ids of those open.")
 
 
@@ -210,18 +223,34 @@ class ListedMute(Reply):
     labelled_by: str | None
 
 
+class ListedChange(Reply):
+    model: str
+    source: str
+    change_from: str
+    change_until: str
+    note: str | None
+    labelled_by: str | None
+
+
 class Sources(Reply):
     matching: int
     states: dict[str, int] = Field(description="How many are in each, before `state` is applied.")
     glance: str | None = Field(description="Each state's first letter, in the order by name.")
     sources: list[ListedSource]
     mutes: list[ListedMute] = Field(description="Those that have yet to end.")
+    changes: list[ListedChange] = Field(description="Those announced that have yet to end.")
 
 
 class Muted(Saved):
     matching: int = Field(description="How many of the model's sources the pattern fits now.")
     muted_from: str | None = None
     muted_until: str | None
+
+
+class Announced(Saved):
+    matching: int = Field(description="How many of the model's sources the pattern fits now.")
+    change_from: str | None = None
+    change_until: str | None
 
 
 class Query(Reply):
@@ -304,6 +333,8 @@ class WholeSource(ListedSource, Span):
     """The lists hold the newest 200 of each kind in the span."""
 
     mutes: list[ListedMute] = Field(description="Those that have yet to end.")
+    changes: list[ListedChange] = Field(description="Those announced that have yet to end.")
+    ignored: list[str] = Field(description="The signals that people have ruled out.")
     past: list[ListedEvent] = Field(description="Events, with those that are open.")
     ranges: list[Range]
     labels: list[LabelMark] = Field(description="Single ones.")

@@ -1,12 +1,13 @@
-"""The sources that models watch, and muting or retiring them."""
+"""The sources that models watch, and what people say of them."""
 
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from math import inf
 
 from siameseduo.console.api import asks, replies
+from siameseduo.console.api.events import signals_of
 from siameseduo.console.api.labelling import Labelling
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.view import View
@@ -35,6 +36,7 @@ def search(view: View, ask: asks.FleetSearch) -> replies.Sources:
             "glance": "".join(source["state"][0] for source in named) if ask.glance else None,
             "sources": found[ask.offset : ask.offset + ask.limit],
             "mutes": [mute for model in models for mute in mutes_of(view, model, now)],
+            "changes": [change for model in models for change in changes_of(view, model, now)],
         }
     )
 
@@ -44,25 +46,58 @@ def mutes_of(view: View, model: str, now: float) -> list[State]:
         {"model": model, "source": mute.pattern, "labelled_by": mute.by}
         | {"muted_from": format_time(mute.start), "muted_until": format_time(mute.end)}
         for mute in view.mutes(model).all
-        if mute.end > now
+        if mute.end > now and not mute.is_change
+    ]
+
+
+def changes_of(view: View, model: str, now: float) -> list[State]:
+    return [
+        {"model": model, "source": each.pattern, "labelled_by": each.by, "note": each.note}
+        | {"change_from": format_time(each.start), "change_until": format_time(each.end)}
+        for each in view.mutes(model).all
+        if each.end > now and each.is_change
     ]
 
 
 def mute(view: View, labelling: Labelling, ask: asks.NewMute) -> replies.Muted:
-    now, span = time.time(), dict[str, str | None](muted_until=None)
-    matching = len(
-        _known(view, ask, now, at_least_one=not (ask.unknown or ask.muted_until is None))
-    )
-    if ask.muted_until is not None:
-        start = parse_moment(ask.muted_from, "muted_from", now) if ask.muted_from else now
-        end = parse_moment(ask.muted_until, "muted_until", start)
+    return replies.Muted.model_validate(_send_span(view, labelling, ask, "mute", "muted"))
+
+
+def expect_change(view: View, labelling: Labelling, ask: asks.NewChange) -> replies.Announced:
+    return replies.Announced.model_validate(_send_span(view, labelling, ask, "change", "change"))
+
+
+def _send_span(
+    view: View, labelling: Labelling, ask: asks.NewMute | asks.NewChange, what: str, prefix: str
+) -> State:
+    """Send a mute or a change, whose fields PREFIX_from and PREFIX_until may be durations."""
+    first, last, now = f"{prefix}_from", f"{prefix}_until", time.time()
+    given, span = ask.model_dump(exclude={"unknown"}), dict[str, str | None]({last: None})
+    matching = len(_known(view, ask, now, at_least_one=not (ask.unknown or given[last] is None)))
+    standing = (mutes_of if what == "mute" else changes_of)(view, ask.model, now)
+    if given[last] is not None:
+        start = parse_moment(given[first], first, now) if given[first] else now
+        end = parse_moment(given[last], last, start)
         if end <= now:
-            raise RefusalError(400, f"the mute would have ended already, at {format_time(end)}")
-        span = {"muted_from": format_time(start), "muted_until": format_time(end)}
-    elif not ask.edit_id and all(m["source"] != ask.source for m in mutes_of(view, ask.model, now)):
-        raise RefusalError(404, f"no mute that has yet to end has the pattern {ask.source!r}")
-    saved = labelling.send_checked(ask.model_dump(exclude={"unknown"}) | span)
-    return replies.Muted.model_validate(saved.model_dump() | {"matching": matching} | span)
+            raise RefusalError(400, f"the {what} would have ended already, at {format_time(end)}")
+        span = {first: format_time(start), last: format_time(end)}
+    elif not ask.edit_id and all(each["source"] != ask.source for each in standing):
+        raise RefusalError(404, f"no {what} that has yet to end has the pattern {ask.source!r}")
+    return labelling.send_checked(given | span).model_dump() | {"matching": matching} | span
+
+
+def ignore(view: View, labelling: Labelling, ask: asks.NewIgnoring) -> replies.Saved:
+    """A mistyped name is refused, or it would seem to be ignored and go on paging."""
+    if (record := view.sources(view.chosen(ask.model)[0]).get(ask.source)) is None:
+        raise RefusalError(404, f"model {ask.model!r} watches no source {ask.source!r}")
+    events = (kept.event for kept in view.kept(ask.model).values())
+    named = {name for event in events if event.source == ask.source for name in signals_of(event)}
+    if ask.ignored and ask.signal not in named:
+        near = _nearest(ask.signal, named)
+        raise RefusalError(404, f"no event of {ask.source!r} names the signal {ask.signal!r}{near}")
+    if not (ask.ignored or ask.edit_id or ask.signal in record.ignored):
+        raise RefusalError(404, f"source {ask.source!r} has no ignored signal {ask.signal!r}")
+    return labelling.send_checked(ask.model_dump())
 
 
 def retire(view: View, labelling: Labelling, ask: asks.Retirement) -> replies.Saved:
@@ -75,8 +110,12 @@ def _known(view: View, ask: asks.AboutSource, now: float, at_least_one: bool) ->
     names = [source["name"] for source in with_states(view, view.chosen(ask.model)[0], now)]
     if (found := [name for name in names if matches(name, ask.source)]) or not at_least_one:
         return found
-    near = "".join(f": did you mean {name!r}?" for name in get_close_matches(ask.source, names, 1))
+    near = _nearest(ask.source, names)
     raise RefusalError(404, f"model {ask.model!r} watches no source {ask.source!r}{near}")
+
+
+def _nearest(name: str, known: Iterable[str]) -> str:
+    return "".join(f": did you mean {near!r}?" for near in get_close_matches(name, known, 1))
 
 
 def with_states(view: View, model: str, now: float) -> Iterator[State]:

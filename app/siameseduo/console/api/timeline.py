@@ -1,6 +1,9 @@
 """One source over some hours: its signals, events and labels."""
 
 import time
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import chain
 
 import numpy as np
@@ -11,10 +14,16 @@ from siameseduo.console.api import asks, events, overview, replies, sources
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.archive import Archive
 from siameseduo.console.state.view import View
+from siameseduo.errors import InputError
 from siameseduo.kafka.readings.ranges import Wanted, searching
 from siameseduo.learning.method import Floats, State
+from siameseduo.messages.records import Reading
 from siameseduo.names import matches
 from siameseduo.settings import Settings
+from siameseduo.settings.model import ModelSettings
+from siameseduo.signals.intake import Intake
+from siameseduo.signals.schema import Schema
+from siameseduo.signals.table import FREE, SignalTable
 from siameseduo.signals.trends import SIGNALS, Trend
 from siameseduo.times import format_time, parse_time
 
@@ -25,15 +34,13 @@ _RECORDS = 300_000  # for each pass of the search, since a person waits
 def show(view: View, archive: Archive, ask: asks.SourceSpan) -> replies.WholeSource:
     (start, end), now = _span(view, ask), time.time()
     known = sources.with_states(view, ask.model, now)
-    unknown: State = {"model": ask.model, "name": ask.source, "state": "not watched", "until": None}
-    source: State = next(
-        (each for each in known if each["name"] == ask.source), unknown | {"events": []}
-    )
+    unknown: State = {"model": ask.model, "name": ask.source, "state": "not watched", "events": []}
+    source = next((each for each in known if each["name"] == ask.source), unknown)
     past = [
         kept
         for kept in view.kept(ask.model).values()
         if kept.event.source == ask.source
-        and (kept.held or not kept.is_notice)
+        and (kept.held or not kept.is_notice or kept.closed is None)
         and kept.event.since <= end
         and (kept.closed or end) >= start
     ]
@@ -54,13 +61,16 @@ def show(view: View, archive: Archive, ask: asks.SourceSpan) -> replies.WholeSou
     past.sort(key=lambda kept: -kept.event.timestamp)
     ranges.sort(key=lambda pair: -pair[1].start)
     labels.sort(key=lambda example: -example.timestamp)
-    mutes = sources.mutes_of(view, ask.model, now)
+    mutes, changes = (of(view, ask.model, now) for of in (sources.mutes_of, sources.changes_of))
+    record = view.sources(ask.model).get(ask.source)
     return replies.WholeSource.model_validate(
         source
         | {
             "start": format_time(start),
             "end": format_time(end),
             "mutes": [mute for mute in mutes if matches(ask.source, mute["source"])],
+            "changes": [each for each in changes if matches(ask.source, each["source"])],
+            "ignored": record.ignored if record else [],
             "past": [events.listed(view, kept) for kept in past[:_MARKS]],
             "ranges": [overview.range_shown(*pair) for pair in ranges[:_MARKS]],
             "labels": [example.message() for example in labels[:_MARKS]],
@@ -72,31 +82,62 @@ def show(view: View, archive: Archive, ask: asks.SourceSpan) -> replies.WholeSou
 def signals(
     settings: Settings, admin: AdminClient, view: View, ask: asks.SignalSearch
 ) -> replies.Signals:
+    """Some of a source's signals: those that its events name, and then the first that it sent."""
     (start, end), schema = _span(view, ask), view.heading(ask.model).schema
-    names = schema.fields.names if schema else ()
-    wanted = [at for at, name in enumerate(names) if ask.signal.casefold() in name.casefold()]
-    blamed = {
-        signal.name
-        for kept in view.kept(ask.model).values()
-        if kept.event.source == ask.source
-        for signal in kept.event.signals
-    }
-    columns = sorted(sorted(wanted, key=lambda at: names[at] not in blamed)[:SIGNALS])
-    reader = FeatureReader(settings.for_model(ask.model), schema)
-    times, rows = list[float](), list[Floats]([np.empty((0, len(columns)))])
+    own = [kept for kept in view.kept(ask.model).values() if kept.event.source == ask.source]
+    own.sort(key=lambda kept: (kept.closed is not None, -kept.event.timestamp))
+    blamed = [name for kept in own for name in events.signals_of(kept.event)]
+    seen, times, rows = dict[str, None](), list[float](), [np.empty((0, SIGNALS))]
+
+    def fitting(names: Iterable[str]) -> dict[str, None]:
+        return {n: None for n in names if n != FREE and ask.signal.casefold() in n.casefold()}
+
+    def chosen() -> list[str]:
+        """Two are left for the others, since a signal that was blamed may not be in the span."""
+        return list(dict.fromkeys([*list(fitting(blamed))[: SIGNALS - 2], *seen]))[:SIGNALS]
+
     with searching(admin, settings, Wanted(ask.model, ask.source, start, end), _RECORDS) as search:
-        found = chain.from_iterable(search.readings() if columns else ())
-        inside = reader.in_order(each for each in found if start <= each.time <= end)
-        for batch, is_last in batches(inside):
-            if (parsed := reader.signals(batch, is_last)).readings:
-                times += [reading.time for reading in parsed.readings]
-                rows.append(parsed.matrix[:, columns])
-    shown = thinned(np.array(times), np.vstack(rows))
-    trend = Trend.of([names[column] for column in columns], *shown).message()
-    span = {"start": format_time(start), "end": format_time(end), "sampled": search.sampled}
+        found = (
+            each for each in chain.from_iterable(search.readings()) if start <= each.time <= end
+        )
+        for names, moments, values in _signal_rows(settings.for_model(ask.model), schema, found):
+            seen |= fitting(names)
+            times += moments
+            rows.append(np.full((len(moments), SIGNALS), np.nan))
+            for column, name in enumerate(chosen()):
+                if name in names:
+                    rows[-1][:, column] = values[:, names.index(name)]
+    shown = {name: column for column, name in enumerate(chosen()) if name in seen}
+    points = thinned(np.array(times), np.vstack(rows)[:, list(shown.values())]) if shown else None
     return replies.Signals.model_validate(
-        span | {"trend": trend, "more_signals": len(wanted) - len(columns)}
+        {
+            "start": format_time(start),
+            "end": format_time(end),
+            "sampled": search.sampled,
+            "trend": Trend.of(list(shown), *points).message() if points else None,
+            "more_signals": len(seen) - len(shown),
+        }
     )
+
+
+def _signal_rows(
+    settings: ModelSettings, schema: Schema | None, readings: Iterable[Reading]
+) -> Iterator[tuple[tuple[str, ...], list[float], Floats]]:
+    """One source's readings as the checks read them, in batches: names, times and values."""
+    reader, intake = (
+        FeatureReader(settings, schema),
+        Intake(settings, table := SignalTable(), Counter()),
+    )
+    source = table.add("")
+    for batch, is_last in batches(reader.in_order(readings)):
+        times, rows = [], []
+        for reading in reader.prepared(batch, is_last)[0]:
+            with suppress(InputError):  # the worker has made it a dead letter
+                rows.append(intake.read(reading.features, source, reading.time))
+                times.append(reading.time)
+        if rows:
+            values = intake.batch([source.slot] * len(rows), times, rows).raw
+            yield source.names, times, values.reshape(len(rows), -1)
 
 
 def thinned(times: Floats, values: Floats, most: int = _POINTS) -> tuple[Floats, Floats]:

@@ -3,9 +3,9 @@
 import { asked, eventLink, link, sourceLink } from "./address.js";
 import { get } from "./api.js";
 import { code, fill, h, hint, latest, notice, redraw, repeat, table } from "./dom.js";
-import { ago, moment, percent, sourceName, value } from "./format.js";
+import { ago, FEED, moment, percent, sourceName, value } from "./format.js";
 import { keyed, settle, showDialog } from "./input.js";
-import { muteControl } from "./mutes.js";
+import { ignoreButton, muteControl } from "./mutes.js";
 import { outcomeOf } from "./outcome.js";
 import { badges, causeOf, eventList, eventRow, lasted, titleOf } from "./summaries.js";
 import { trendChart } from "./trend.js";
@@ -15,10 +15,10 @@ const LEVEL = /:(mean|min|max|\d+)$/; // a window's summaries that are in the si
 export function eventPage(root, model, signal) {
   const about = { model: model.name, id: asked().id ?? "" };
   const [facts, signals, alike, history] = [1, 2, 3, 4].map(() => h("section", { class: "card" }));
-  const [buttons, muting] = [h("div", { class: "verdicts" }), h("div")];
+  const [buttons, accepting, muting] = [h("div", { class: "verdicts" }), h("div"), h("div")];
   const refresh = latest(() => get("event", about), show);
   const outcome = outcomeOf(root, model.name, signal, refresh);
-  const respond = h("section", { class: "card answer", "aria-label": "Your response" }, buttons, muting, outcome.node);
+  const respond = h("section", { class: "card answer", "aria-label": "Your response" }, buttons, accepting, muting, outcome.node);
   const whole = [h("div", { class: "page" }, facts, signals, alike, history), respond];
   let event = null;
 
@@ -30,16 +30,17 @@ export function eventPage(root, model, signal) {
     }
     if (reply.error) return; // the frame says so
     if (!event) fill(root, whole);
-    if (reply.version !== event?.version) settle();
+    if (reply.version !== event?.version || reply.can_accept !== event.can_accept || `${reply.ignored}` !== `${event.ignored}`) settle();
     event = reply;
     redraw(facts, { ...event, trend: null, alike: null, actions: null }, () => describe(event));
-    redraw(signals, [event.trend, event.signals, event.closed_at], () => evidence(event));
+    redraw(signals, [event.trend, event.signals, event.closed_at, event.ignored], () => evidence(event, outcome));
     redraw(alike, event.alike, earlier);
     redraw(history, event.actions, done);
-    redraw(buttons, [event.review, Boolean(event.acknowledged)], responses);
+    redraw(buttons, [event.review, Boolean(event.acknowledged) && !event.needs_attention], responses);
+    redraw(accepting, event.can_accept, (can) => can && h("span", { class: "mute" }, keyed("C", "Accept as usual", accept)));
     redraw(muting, event.muted_until, (until) => until
       ? hint(sourceLink(model.name, event.source, "The source is muted"), ` until ${moment(until)}.`)
-      : muteControl(model.name, event.source, outcome));
+      : event.source !== FEED && muteControl(model.name, event.source, outcome));
   }
 
   function review(seen, verdict, label, note) {
@@ -66,6 +67,15 @@ export function eventPage(root, model, signal) {
         h("div", { class: "actions" }, h("button", { class: "primary" }, `Save as ${verdict}`), keyed("Escape", "Cancel", () => close()))));
   }
 
+  function accept() {
+    const what = `the event on ${sourceName(event.source)} as accepted`;
+    const close = showDialog("Accept this as usual?", h("p", {}, causeOf(event)),
+      hint("The event closes, and what these signals now do raises nothing from here on. Accept a change that was meant, and never a fault."),
+      h("div", { class: "actions" },
+        keyed("Y", "Accept", () => (close(), outcome.save("acceptances", about, what)), { class: "primary" }),
+        keyed("Escape", "Cancel", () => close())));
+  }
+
   function responses([given, isAcknowledged]) {
     const verdict = (key, text, what) => keyed(key, text, () =>
       given?.what === what || review(event, what, null, given?.note), { "aria-pressed": String(given?.what === what) });
@@ -82,26 +92,31 @@ export function eventPage(root, model, signal) {
 }
 
 function describe(event) {
-  const { review, acknowledged, closed_at: closed } = event;
+  const { review, acknowledged, accepted, closed_at: closed, updated_at: updated } = event;
   return [
     h("div", { class: "heading" },
       h("h2", {}, sourceLink(event.model, event.source, h("bdi", {}, sourceName(event.source))), " · ", h("bdi", {}, titleOf(event))),
       h("span", { class: "badges" }, badges(event))),
     h("p", {}, causeOf(event)),
     hint("Began ", ago(event.since), `, at ${moment(event.since)}. `,
+      updated && `Last updated at ${moment(updated)}. `,
       closed ? `Closed at ${moment(closed)} (${event.reason}), and ${lasted(event)}.` : "Still open.",
       acknowledged && [" Acknowledged by ", h("bdi", {}, acknowledged.by), "."],
-      event.status !== "raised" && " Nobody was notified of it."),
+      accepted && [" Accepted by ", h("bdi", {}, accepted.by ?? "someone"), "."],
+      event.severity === "notice" && ` It is a notice, which pages nobody${event.held ? `: ${event.held}` : ""}.`),
     review?.note && h("p", { class: "reason" }, h("bdi", {}, review.note)),
     event.like && !review && h("p", { class: "reason" }, "It is like ", eventLink({ ...event, id: event.like }, "an earlier event"),
       event.note ? [": ", h("bdi", {}, event.note)] : "."),
   ];
 }
 
-function evidence(event) {
-  const rows = event.signals.map((each) =>
+function evidence(event, outcome) {
+  const told = new Map([...event.features.map((name) => [name, { name }]), ...event.signals.map((each) => [each.name, each])]);
+  const rows = [...told.values()].map((each) =>
     h("tr", {}, h("th", { scope: "row" }, h("bdi", {}, each.name), each.rate && " (a second)"),
-      h("td", {}, each.state && [h("bdi", {}, each.state), ": "], value(each.value)), h("td", {}, `${value(each.low)} to ${value(each.high)}`)));
+      h("td", {}, each.state ? h("bdi", {}, each.state) : value(each.value)), h("td", {}, expectation(each)),
+      event.can_ignore.length > 0 && h("td", { class: "buttons" },
+        ignoreButton(event.model, event.source, each.name, event.ignored.includes(each.name), outcome))));
   const [trend, bands] = event.trend ? withBands(event) : [];
   const chart = trend && trendChart(trend, { bands });
   chart?.mark([
@@ -111,9 +126,16 @@ function evidence(event) {
   return [
     h("h2", {}, "Signals", bands?.size > 0 && h("small", {}, "the grey band is what was expected")),
     chart ? chart.node : hint("No trend was kept. The setting ", code("trend"), " is the seconds kept before an event."),
-    rows.length > 0 && table("Signals", ["Signal", "When it opened", "Expected"], rows),
+    rows.length > 0 && table("Signals", ["Signal", "Value", "Expected", ...(event.can_ignore.length ? ["On this source"] : [])], rows),
     hint(link({ page: "source", model: event.model, source: event.source, to: event.closed_at }, "All signals of this source")),
   ];
+}
+
+function expectation({ low = null, high, peers, limit = null, reaches_at: reached }) {
+  return [
+    low !== null && `${value(low)} to ${value(high)}${peers ? `, as in ${peers} like sources` : ""}`,
+    limit !== null && (reached ? `reaches ${value(limit)} about ${moment(reached).slice(0, -3)}` : `its limit is ${value(limit)}`),
+  ].filter(Boolean).join("; ") || "–";
 }
 
 /** A running total is shown as its rise, since that is what its band is of. */

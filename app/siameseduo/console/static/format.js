@@ -5,6 +5,8 @@ import { h } from "./dom.js";
 const COLOURS = 10;
 const UNITS = [["day", 86400], ["hour", 3600], ["minute", 60]];
 
+export const FEED = "*"; // the source of the one event that a stopped feed raises
+
 export const count = (number) => number.toLocaleString();
 
 export const plural = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
@@ -52,7 +54,7 @@ setInterval(() => {
   }
 }, 1000);
 
-export const sourceName = (source) => source || "no source";
+export const sourceName = (source) => (source === FEED ? "the whole feed" : source || "no source");
 
 /** As [name, value] pairs. A list's values have the model's names for them. */
 export const named = (features) =>

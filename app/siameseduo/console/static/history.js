@@ -7,7 +7,8 @@ import { choiceFilter, pager, textFilter } from "./filters.js";
 import { moment } from "./format.js";
 
 const PAGE = 50;
-const KINDS = ["label", "pin", "range", "review", "acknowledgement", "mute", "source", "command", "version"];
+const KINDS = ["label", "pin", "range", "review", "acknowledgement", "acceptance", "mute", "change", "ignoring",
+  "source", "command", "version"];
 const TIMES = [["", "Any time"], ["1h", "Last hour"], ["1d", "Last day"], ["7d", "Last week"], ["30d", "Last 30 days"]];
 
 export function historyPage(root, model, signal) {
@@ -19,7 +20,7 @@ export function historyPage(root, model, signal) {
 
   function row({ at, by, kind, subject, value, before, before_by: earlier, of, undone }) {
     const name = h("bdi", {}, subject);
-    const isEvent = kind === "review" || kind === "acknowledgement";
+    const isEvent = ["review", "acknowledgement", "acceptance"].includes(kind);
     return h("tr", {},
       h("th", { scope: "row" }, moment(at), h("small", {}, h("bdi", {}, by ?? "unsigned"))),
       h("td", {}, kind, h("small", {}, isEvent ? eventLink({ model: model.name, id: subject }, name) : name)),

@@ -10,11 +10,11 @@ import { settle } from "./input.js";
 import { person } from "./person.js";
 
 const PREFIX = `siameseduo ${location.pathname} unsaved `;
-const SIGNED = { acknowledgements: "acknowledged_by" };
+const SIGNED = { acknowledgements: "acknowledged_by", acceptances: "accepted_by" };
 const sending = new Set();
 
-const keyOf = ({ path, message: { model, id, undo, source, from, to } }) =>
-  PREFIX + JSON.stringify([model, path, id ?? undo ?? [source, from, to]]);
+const keyOf = ({ path, message: { model, id, undo, source, from, to, signal } }) =>
+  PREFIX + JSON.stringify([model, path, id ?? undo ?? [source, from ?? signal, to]]);
 
 // With no answer from the model, it may be in Kafka all the same.
 const mayArrive = ({ message, status }) => Boolean(message.edit_id) && !(status >= 400 && status < 500);
@@ -55,7 +55,7 @@ async function send({ path, message, what, of }, quietly = false) {
 /** It takes the place of any unsaved edit of the same thing. */
 export function save(path, fields, what) {
   const signature = SIGNED[path] ?? "labelled_by";
-  const name = person() ?? (signature === "acknowledged_by" ? "console" : undefined);
+  const name = person() ?? (path in SIGNED ? "console" : undefined);
   const edit = { path, what, message: { ...fields, [signature]: name, edit_id: newId() } };
   const earlier = read(keyOf(edit));
   if (!earlier || !mayArrive(earlier)) return send(edit);

@@ -8,10 +8,10 @@ import { button, code, fill, h, hint, latest, notice, redraw, repeat, table } fr
 import { choiceFilter, textFilter } from "./filters.js";
 import { chip, colour, moment, plural, sourceName, span } from "./format.js";
 import { keyed, settle } from "./input.js";
-import { muteControl, muteList } from "./mutes.js";
+import { changeControl, changeList, ignoredList, muteControl, muteList } from "./mutes.js";
 import { outcomeOf } from "./outcome.js";
 import { rangeMark, rangePicker } from "./range.js";
-import { badge, eventList, eventRow, titleOf } from "./summaries.js";
+import { badge, eventList, eventRow, stateNote, titleOf } from "./summaries.js";
 
 const HOURS = [["6", "6 hours"], ["1", "1 hour"], ["24", "1 day"], ["168", "1 week"]];
 
@@ -34,16 +34,20 @@ export function sourcePage(root, model, signal) {
   const outcome = outcomeOf(root, model.name, signal, ({ path, of }) => (path === "ranges" && !of && picker?.clear(), refresh()));
 
   function show(reply) {
-    redraw(heading, [reply.error, reply.state, reply.until], () => h("div", { class: "heading" },
+    redraw(heading, [reply.error, reply.state, reply.since, reply.until], () => h("div", { class: "heading" },
       h("h2", {}, h("bdi", {}, sourceName(name))),
-      reply.error ? hint(`${reply.error}.`) : h("span", { class: "badges" }, badge(reply.state), reply.until && h("small", {}, `until ${moment(reply.until)}`))));
+      reply.error ? hint(`${reply.error}.`) : h("span", { class: "badges" }, badge(reply.state), h("small", {}, stateNote(reply)))));
     if (reply.error) return;
     known = reply;
-    redraw(mutes, known.mutes, (each) => (settle(), muteList(each, outcome) || muteControl(model.name, name, outcome)));
+    redraw(mutes, [known.mutes, known.changes, known.ignored], ([muted, changes, ignored]) => (settle(), [
+      muteList(muted, outcome) || muteControl(model.name, name, outcome),
+      changeList(changes, outcome) || changeControl(model.name, name, outcome),
+      ignoredList(model.name, name, ignored, outcome),
+    ]));
     redraw(lists, [known.past, known.ranges, known.labels, known.left_out], () => marksListed(model, known));
     picker?.chart.mark(known.past.map((event) => ({
       from: event.since, to: event.closed_at ?? known.to, text: titleOf(event),
-      colour: event.status === "raised" && event.review?.what !== "false" ? "var(--state-i)" : "var(--faint)",
+      colour: event.severity !== "notice" && event.review?.what !== "false" ? "var(--state-i)" : "var(--faint)",
       href: address({ page: "event", model: model.name, id: event.id }),
     })), "Events");
     picker?.chart.mark([

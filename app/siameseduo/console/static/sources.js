@@ -6,11 +6,11 @@ import { blindness } from "./blind.js";
 import { button, fill, h, hint, latest, notice, redraw, repeat, table } from "./dom.js";
 import { pager, pattern, textFilter } from "./filters.js";
 import { fleetMap } from "./fleet.js";
-import { count, moment, sourceName } from "./format.js";
+import { count, sourceName } from "./format.js";
 import { settle } from "./input.js";
-import { muteList } from "./mutes.js";
+import { changeList, muteList } from "./mutes.js";
 import { outcomeOf } from "./outcome.js";
-import { badge } from "./summaries.js";
+import { badge, stateNote } from "./summaries.js";
 
 const PAGE = 50;
 
@@ -33,16 +33,16 @@ export function sourcesPage(root, models, signal) {
         { "aria-pressed": String(asked().state === state) })));
     redraw(list, [reply.error, reply.sources, reply.matching, asked()], () => rows(reply));
     const before = mutes.textContent;
-    redraw(mutes, reply.mutes ?? [], (each) => muteList(each, outcome));
+    redraw(mutes, [reply.mutes ?? [], reply.changes ?? []], ([muted, changes]) => [muteList(muted, outcome), changeList(changes, outcome)]);
     if (mutes.textContent !== before) settle();
   }
 
   function rows({ error, sources, matching }) {
     if (error) return notice("The sources cannot be shown", hint(`The cause: ${error}.`));
     if (!matching) return hint(asked().source || asked().state ? "None match the filters." : "None. A model that raises events lists each source from its first reading.");
-    const body = sources.map(({ model, name, state, until, events }) => h("tr", {},
+    const body = sources.map(({ model, name, state, since, until, events }) => h("tr", {},
       h("th", { scope: "row" }, sourceLink(model, name, h("bdi", {}, sourceName(name))), models.length > 1 && h("small", {}, h("bdi", {}, model))),
-      h("td", {}, badge(state), until && h("small", {}, `until ${moment(until)}`)),
+      h("td", {}, badge(state), h("small", {}, stateNote({ state, since, until }))),
       h("td", {}, events.map((id, at) => [at > 0 && ", ", eventLink({ model, id }, events.length > 1 ? `event ${at + 1}` : "event")]))));
     return [
       table("Sources", ["Source", "State", "Open"], body),

@@ -2,10 +2,11 @@
 
 import { eventLink } from "./address.js";
 import { h } from "./dom.js";
-import { ago, duration, sourceName, value } from "./format.js";
+import { ago, duration, moment, sourceName } from "./format.js";
 
 export const TYPES = new Map([
-  ["anomaly", "Unusual"], ["fault", "Fault"], ["novel", "Like no known class"], ["silent", "Silent"], ["frozen", "Frozen"],
+  ["anomaly", "Unusual"], ["drift", "Drifting"], ["limit", "Past a limit"], ["silent", "Silent"], ["missing", "Signal missing"],
+  ["frozen", "Frozen"], ["fault", "Fault"], ["novel", "Like no known class"],
 ]);
 const SIGNALS_NAMED = 3;
 
@@ -16,23 +17,31 @@ export function titleOf({ type, label, review }) {
   return type === "fault" ? `Fault: ${label}` : `Like ${label}`;
 }
 
-export function stateOf({ status, closed_at: closed, acknowledged, review }) {
-  if (status !== "raised") return status;
-  return closed ? "closed" : acknowledged || review ? "in hand" : "unacknowledged";
+export function stateOf({ severity, closed_at: closed, needs_attention: isWaiting, acknowledged, review }) {
+  if (closed) return "closed";
+  if (severity === "notice") return "open";
+  return !isWaiting ? "in hand" : acknowledged || review ? "worse since" : "unacknowledged";
 }
 
 export const badge = (text) => h("span", { class: `badge ${text.replaceAll(" ", "-")}` }, text);
 
-export const badges = (event) => [badge(stateOf(event)), event.review && badge(event.review.what)];
+const STATES = { unchecked: "no worker checks it", notice: "something small, which pages nobody" };
+
+/** What a source's state means, and its times. */
+export const stateNote = ({ state, since, until }) =>
+  [STATES[state], since && `since ${moment(since)}`, until && `until ${moment(until)}`].filter(Boolean).join(", ");
+
+export const badges = (event) =>
+  [event.severity, stateOf(event), event.review?.what, event.accepted && "accepted"].filter(Boolean).map(badge);
 
 export const lasted = ({ since, closed_at: closed }) =>
   closed && `lasted ${duration(Math.max(Date.parse(closed) - Date.parse(since), 0) / 1000)}`;
 
 export function causeOf({ type, signals, features }) {
-  const named = signals.slice(0, SIGNALS_NAMED).map(({ name, value: seen, low, high, rate, state }) =>
-    state ? `${name} ${state}` : `${name} ${value(seen)}${rate ? " a second" : ""}${low === null ? "" : `, usually ${value(low)} to ${value(high)}`}`);
-  if (signals.length > SIGNALS_NAMED) named.push(`and ${signals.length - SIGNALS_NAMED} more`);
-  if (features.length) named.push(`Not moving: ${features.join(", ")}`);
+  const measured = signals.filter(({ name }) => !features.includes(name));
+  const named = measured.slice(0, SIGNALS_NAMED).map(({ text }) => text);
+  if (measured.length > SIGNALS_NAMED) named.push(`and ${measured.length - SIGNALS_NAMED} more`);
+  if (features.length) named.push(`${type === "missing" ? "No longer sent" : "Not moving"}: ${features.join(", ")}`);
   return named.join("; ") || (type === "silent" ? "No readings came." : "");
 }
 

@@ -17,7 +17,7 @@ from siameseduo.kafka.state.chunks import Parts
 from siameseduo.kafka.state.lease import Changes
 from siameseduo.kafka.state.versions import KeptVersion, versions_in
 from siameseduo.messages.flatten import flatten
-from siameseduo.messages.outputs import KeptExample
+from siameseduo.messages.outputs import Event, KeptExample
 from siameseduo.messages.values import RATE
 from siameseduo.model.change_log import LogEntry, Selection
 from siameseduo.model.changes.editor import Editor
@@ -51,6 +51,7 @@ class _Draft:
     undone: Undone = field(default_factory=Undone)
     examples: dict[str, KeptExample] = field(default_factory=dict)  # those that it changes
     parts: dict[str, bytes | None] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)  # that it closes
 
 
 class Revisions:
@@ -113,7 +114,8 @@ class Revisions:
                 raise InputError("labels came meanwhile that this would undo: run it again")
             revised.undone = draft.undone
             parts = {(self._name, part): data for part, data in draft.parts.items()}
-            return Changes(parts, [entry_record(self._name, e) for e in draft.undone.restored])
+            entries = [entry_record(self._name, entry) for entry in draft.undone.restored]
+            return Changes(parts, entries, events=draft.events)
 
         self._store.change(self._name, command, changes)
         return revised
@@ -209,7 +211,8 @@ class Revisions:
                     draft.examples[id] = replace(each, label=spelling(each.label))
             parts = {part: data for part, data in (stored | draft.parts).items() if data}
             succeed(model, parts, with_labels=not is_new)
-            return replacement(stored, model, draft.examples.values(), draft.undone.restored)
+            made = replacement(stored, model, draft.examples.values(), draft.undone.restored)
+            return replace(made, events=draft.events)
 
         catch_up(self._store.parts(self._name) if command.undoes else self._parts)
         self._store.change(self._name, command, changes)
@@ -224,7 +227,7 @@ class Revisions:
         scratch.live.classes.restore(TRAINER.read(stored[TRAINER]).classes)
         entries = with_earlier(archive.entries.values(), taught(scratch, archive.examples))
         editor = Editor(scratch, command.at, archive.examples)
-        draft = _Draft(undo(editor, entries, command))
+        draft = _Draft(undo(editor, entries, command), events=editor.events)
         draft.examples = {
             id: e for id, e in editor.changed.items() if e != archive.examples.get(id)
         }

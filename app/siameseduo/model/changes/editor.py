@@ -220,9 +220,8 @@ class Editor:
                 ids.remove(label.id)
         if name is None:
             return False
-        is_fault = (model.settings.normal or model.settings.detect) and model.settings.is_fault(
-            name
-        )
+        settings = model.settings
+        is_fault = (settings.normal or settings.detect) and settings.is_fault(name)
         first = model.live.pinned.setdefault(name, []) if is_fault else None
         has_room = first is not None and len(first) < model.settings.pin_first
         pinned = label.pinned

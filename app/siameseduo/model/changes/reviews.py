@@ -12,7 +12,7 @@ from siameseduo.model.model import Model
 
 
 def review(model: Model, given: Review) -> list[Label]:
-    """Gives what the classifier is to learn of it, or to forget."""
+    """Review an event. Gives what the classifier is to learn of it, or to forget."""
     kept, settings = _kept(model, given.event), model.settings
     if kept.review and given.given_at < kept.review.time:
         raise InputError(f"a later review of event {given.event!r} stands")
@@ -53,8 +53,8 @@ def restore_review(
     return labels
 
 
-def answer_near_miss(model: Model, kept: KeptEvent, label: Label, now: float) -> None:
-    """It is a review. One reading is too little to start a class from."""
+def answer_notice(model: Model, kept: KeptEvent, label: Label, now: float) -> None:
+    """Take an answer about a notice as its review. One reading is too little to start a class."""
     is_real = label.label is not None and model.settings.is_fault(label.label)
     verdict: Verdict | None = None if label.label is None else "real" if is_real else "false"
     about = label.label if is_real else None, None, label.by, label.given_at
@@ -73,7 +73,11 @@ def review_by_range(model: Model, given: RangeLabel) -> None:
     for kept in [each for each in model.kept.items.values() if each.event.source == span.source]:
         is_its = bool(kept.review and kept.review.range == id)
         is_within = span.start <= kept.event.timestamp <= span.end and kept.event.type == "anomaly"
-        if is_fault and is_within and (is_its or not kept.verdict):
+        # Someone who took this range's review back has had the later word.
+        is_overruled = (
+            kept.review and not kept.review.range and id in (a.range for a in kept.actions)
+        )
+        if is_fault and is_within and (is_its or not (kept.verdict or is_overruled)):
             _add(model, kept, Action(given.given_at, given.by, "real", span.label, range=id))
         elif is_its and kept.verdict:
             _add(model, kept, Action(given.given_at, given.by, "taken back", range=id))
@@ -93,7 +97,7 @@ def mute(model: Model, given: NewMute) -> None:
 
 
 def start_afresh(model: Model, source: str, time: float, reason: str) -> list[Event]:
-    """After an overhaul, or for good. Gives the events that this closes."""
+    """Forget a source, after an overhaul or for good. Gives the events that this closes."""
     if source not in model.baselines.items and not model.events.record(source):
         raise InputError(f"source {source!r} has no baseline and no events to reset")
     model.histories.remove(source)

@@ -14,7 +14,14 @@ from siameseduo.events.kept import Action, KeptEvent
 from siameseduo.events.mutes import Mute
 from siameseduo.messages.labels import Change, Label, Pin, RangeLabel
 from siameseduo.messages.outputs import KeptExample
-from siameseduo.messages.reviews import Acknowledgement, NewMute, Review
+from siameseduo.messages.reviews import (
+    Acceptance,
+    Acknowledgement,
+    ExpectedChange,
+    Ignoring,
+    NewMute,
+    Review,
+)
 from siameseduo.model.change_log import LogEntry, Value
 from siameseduo.model.changes import reviews
 from siameseduo.model.changes.editor import Editor
@@ -176,9 +183,12 @@ class ReviewSubject(Subject):
 
     def apply(self, change: Review | Label) -> None:
         if isinstance(change, Label):
-            reviews.answer_near_miss(self.model, self._event(), change, self.editor.now)
-        else:
-            self.editor.take_examples(reviews.review(self.model, change))
+            reviews.answer_notice(self.model, self._event(), change, self.editor.now)
+            return
+        name = (self.value() or {}).get("label")
+        self.editor.take_examples(reviews.review(self.model, change))
+        if self._event().name != name:
+            self.editor.events += self.model.events.tell_name(self.id, change.given_at)
 
     def value(self) -> Value | None:
         if not ((kept := self.model.kept.items.get(self.id)) and kept.review):
@@ -300,6 +310,40 @@ class AcknowledgementSubject(ListSubject):
         return "acknowledged"
 
 
+class AcceptanceSubject(Subject):
+    """Whether someone has accepted what an event's signals do as their new normal."""
+
+    kind, message, id_field = "acceptance", Acceptance, "event"
+
+    def apply(self, change: Acceptance) -> None:
+        self.editor.events += self.model.events.accept(self.id, change.given_at)
+        self._note(Action(change.given_at, change.by, "accepted"))
+
+    def value(self) -> Value | None:
+        if not ((kept := self.model.kept.items.get(self.id)) and (given := kept.accepted)):
+            return None
+        return {
+            "by": given.by,
+            "at": given.time,
+            "source": kept.event.source,
+            "type": kept.event.type,
+        }
+
+    def restore(self, value: Value | None, details: Value, now: float, by: str | None) -> None:
+        if value:
+            raise InputError("the event has closed: accept the one that is open now")
+        self.editor.events += self.model.events.take_back_acceptance(self._event().event.id, now)
+        self._note(Action(now, by, "acceptance undone"))
+
+    @staticmethod
+    def text(value: Value) -> str:
+        return "accepted"
+
+    def _note(self, action: Action) -> None:
+        (kept := self._event()).add(action)
+        self.model.kept.put(self.id, kept)
+
+
 class MuteSubject(ListSubject):
     """The spans of time in which a source, or a pattern of sources, is muted."""
 
@@ -319,7 +363,61 @@ class MuteSubject(ListSubject):
 
     @staticmethod
     def text(value: Value) -> str:
-        return f"until {format_time(int(max(end for _, end, _ in value['spans'])))[:19]}Z"
+        return f"until {_second(max(end for _, end, _ in value['spans']))}"
+
+
+class ChangeSubject(ListSubject):
+    """The deploys and overhauls that have been announced for a source, or a pattern of sources."""
+
+    kind, message, id_field, key = "change", ExpectedChange, "source", "spans"
+
+    def apply(self, change: ExpectedChange) -> None:
+        if self.model.schema is None:
+            raise InputError(f"there is no model {self.model.name!r} yet")
+        if change.end is not None:
+            span = Mute(self.id, change.start, change.end, change.by, True, change.note)
+            self.model.mutes.add(span, change.given_at)
+        elif (ended := [s for s in self.items() if s[1] <= change.given_at]) != self.items():
+            self.set_items(ended)
+        else:
+            raise InputError(f"no change that has yet to end has the pattern {self.id!r}")
+
+    def items(self) -> list[list[Any]]:
+        changes = self.model.mutes.of(self.id, is_change=True)
+        return [[each.start, each.end, each.note, each.by] for each in changes]
+
+    def set_items(self, items: list[list[Any]]) -> None:
+        changes = [Mute(self.id, start, end, by, True, note) for start, end, note, by in items]
+        self.model.mutes.replace(self.id, changes, is_change=True)
+
+    @staticmethod
+    def text(value: Value) -> str:
+        start, end, note, _ = value["spans"][-1]
+        return f"{_second(start)} to {_second(end)}" + f": {note}" * bool(note)
+
+
+class IgnoringSubject(ListSubject):
+    """The signals of one source that people have ruled out."""
+
+    kind, message, id_field, key = "ignoring", Ignoring, "source", "signals"
+
+    def apply(self, change: Ignoring) -> None:
+        others = [item for item in self.items() if item[0] != change.signal]
+        if not change.ignored and others == self.items():
+            raise InputError(f"source {self.id!r} has no ignored signal {change.signal!r}")
+        self.set_items([*others, [change.signal, change.by]] if change.ignored else others)
+
+    def items(self) -> list[list[Any]]:
+        record = self.model.events.items.get(self.id)
+        return [[signal, None] for signal in record.ignored] if record else []
+
+    def set_items(self, items: list[list[Any]]) -> None:
+        signals = [signal for signal, _ in items]
+        self.editor.events += self.model.events.set_ignored(self.id, signals, self.editor.now)
+
+    @staticmethod
+    def text(value: Value) -> str:
+        return ", ".join(signal for signal, _ in value["signals"])
 
 
 # In the order in which an undo puts them back: a range gives reviews, and both give examples.
@@ -329,7 +427,10 @@ _CLASSES: tuple[type[Subject], ...] = (
     LabelSubject,
     PinSubject,
     AcknowledgementSubject,
+    AcceptanceSubject,
     MuteSubject,
+    ChangeSubject,
+    IgnoringSubject,
 )
 SUBJECTS = {each.kind: each for each in _CLASSES}
 _BY_MESSAGE = {each.message: each for each in _CLASSES}
@@ -358,3 +459,7 @@ def review_version(kept: KeptEvent | None) -> str:
 
 def _milliseconds(time: float) -> str:
     return str(round(time * 1000))
+
+
+def _second(time: float) -> str:
+    return f"{format_time(int(time))[:19]}Z"

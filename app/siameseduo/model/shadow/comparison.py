@@ -86,7 +86,7 @@ def _episodes(record: ShadowRecord, live: Model) -> Iterator[tuple[bool, bool, s
     verdicts: dict[str, list[tuple[float, float, str]]] = defaultdict(list)
     for kept in live.kept.items.values():
         event, end = kept.event, inf if kept.closed is None else kept.closed
-        if event.type in COMPARED and kept.status == "raised":
+        if event.type in COMPARED and not kept.is_notice:
             was_watched = any(start <= kept.made_at <= until for start, until in record.watched)
             spans[event.source].append((event.since, end, "live" if was_watched else "unseen"))
         if event.type in COMPARED and kept.verdict:

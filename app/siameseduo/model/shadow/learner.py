@@ -9,14 +9,15 @@ from math import inf
 import numpy as np
 
 from siameseduo.errors import InputError
-from siameseduo.events.mutes import Mute
 from siameseduo.learning.method import Example
 from siameseduo.messages.outputs import KeptExample
 from siameseduo.messages.readings import Reading
 from siameseduo.messages.reviews import Review
 from siameseduo.model.change_log import Lesson, LogEntry, Value
+from siameseduo.model.changes.editor import Editor
 from siameseduo.model.changes.lessons import predicted
 from siameseduo.model.changes.reviews import review, start_afresh
+from siameseduo.model.changes.subjects import SUBJECTS
 from siameseduo.model.entries.updates import Updates
 from siameseduo.model.model import Model
 from siameseduo.model.queries.log import LoggedReading
@@ -108,9 +109,13 @@ class Shadow:
 
     def _follow(self, entry: LogEntry, now: float) -> None:
         model, value = self.model, entry.after or entry.before or {}
-        if entry.kind == "mute":
-            spans = (entry.after or {}).get("spans", ())
-            model.mutes.replace(entry.subject, [Mute(entry.subject, *span) for span in spans])
+        if entry.kind in ("mute", "change", "ignoring"):
+            subject = SUBJECTS[entry.kind](Editor(model, now, {}), entry.subject)
+            subject.restore(entry.after, {}, now, entry.by)
+        elif entry.kind == "acceptance" and entry.after:
+            record = model.events.items.get(value["source"])
+            if record and (event := record.events.get(value["type"])):
+                model.events.accept(event.id, now)
         elif entry.kind == "source":
             start_afresh(model, entry.subject, now, "overhaul")
         elif entry.kind == "review":
