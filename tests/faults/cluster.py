@@ -25,8 +25,6 @@ ROLES = ("a leader", "the group's coordinator", "a transaction coordinator", "th
 _SESSION = 4  # seconds after which a node that is silent loses its partitions
 _QUOTA, _BALLAST = 5 << 20, "ballast"  # bytes a second, and the topic that uses them up
 _PROPERTIES = {
-    "default.replication.factor": 3,
-    "min.insync.replicas": 2,
     "offsets.topic.replication.factor": 3,
     "transaction.state.log.replication.factor": 3,
     "transaction.state.log.min.isr": 2,

@@ -12,6 +12,7 @@ from siameseduo.events.kept import KEPT
 from siameseduo.events.mutes import MUTES
 from siameseduo.kafka.cluster import clients
 from siameseduo.kafka.cluster.dead_letters import PREFIX
+from siameseduo.kafka.cluster.repartition import original_of
 from siameseduo.kafka.state.chunks import POSITION, Assembler
 from siameseduo.messages.records import origin
 from siameseduo.model.parts import LEDGER
@@ -25,6 +26,7 @@ REVIEWS = b"reviews"  # the key of reviews, acknowledgements and mutes
 class History:
     readings: list = field(default_factory=list)  # records
     labels: list = field(default_factory=list)  # records
+    copied: list = field(default_factory=list)  # the originals of the repartition topic's records
     predictions: list = field(default_factory=list)  # messages
     queries: list = field(default_factory=list)  # messages
     events: list = field(default_factory=list)  # messages
@@ -91,6 +93,8 @@ class Recorder:
             history.reviews.append(record)
         elif role in ("readings", "labels"):
             getattr(history, role).append(record)
+        elif role == "repartition":
+            history.copied.append(original_of(record))
         elif role == "examples":
             if not is_history(record):
                 history.examples.append((headers["origin"].decode(), orjson.loads(record.value)))

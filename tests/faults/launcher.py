@@ -21,6 +21,7 @@ from siameseduo.learning.papers.method import PaperTrainer
 from siameseduo.worker import run  # noqa: F401
 from siameseduo.worker.agents.journal_applier import JournalApplier
 from siameseduo.worker.agents.learn import LearnAgent
+from siameseduo.worker.agents.repartition import RepartitionAgent
 from siameseduo.worker.agents.score import ScoreAgent
 from siameseduo.worker.faust_internals import GroupApp
 from tests.faults.sabotage import SABOTAGE, around
@@ -57,6 +58,11 @@ def add_crash_points(orders):
         if owner.has_much_at_stake:
             # What was written gets time to reach the broker, where it can do harm.
             reach(step, 0.1 if step.endswith("written") else 0)
+
+    @around(RepartitionAgent, "passing")
+    def _(passing, agent, step):
+        passing(agent, step)
+        reach(step, 0.1 if step.endswith("written") else 0)
 
     @around(ScoreAgent, "_handle_records")
     async def _(score, *arguments):

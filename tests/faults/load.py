@@ -5,6 +5,7 @@ import json
 import random
 import threading
 import time
+from collections import deque
 
 from siameseduo.kafka.cluster import clients
 from siameseduo.times import format_time
@@ -15,6 +16,7 @@ from tests.integration.plant import truth
 HOLD = 1.5
 SETTINGS = f"""
 budget = 0.02
+detect = false
 [models.pumps]
 method = "adaptive"
 normal = ["cold"]
@@ -58,10 +60,10 @@ _BAD_LABELS = [
 
 class Load:
     def __init__(self, settings, history, seed):
-        self.for_format_1 = False  # which has no reviews, and loses windows at a rebalance
         self._topics, self._history, self._random = settings.topics, history, random.Random(seed)
         refresh = {"message.timeout.ms": 0, "topic.metadata.refresh.interval.ms": 2000}
         self._producer = clients.producer(settings, refresh)
+        self._scatterer, self._unkeyed = clients.producer(settings, refresh), deque()
         self._numbers = itertools.count()
         self._seen_queries, self._asked, self._held_back = 0, set(), []
         self._seen_events = 0
@@ -79,7 +81,8 @@ class Load:
         self.flush()
 
     def flush(self):
-        assert self._producer.flush(120) == 0
+        self._scatter(patience=120)
+        assert self._producer.flush(120) == self._scatterer.flush(120) == len(self._unkeyed) == 0
 
     def send_starters(self):
         for model, number in itertools.product(MODELS, range(20)):
@@ -139,24 +142,29 @@ class Load:
                     began.setdefault(pump, time.time())
                 elif not is_due and pump in began:
                     self._spells.append((f"pump-{pump}", began.pop(pump), time.time() - _STEP))
-                # To a fixed partition: a key may move when partitions are added.
+                # Their keys are not their sources, so they are repartitioned too.
                 id, source = f"r{next(self._numbers)}", f"pump-{pump}"
                 self._reading("pumps", pump in began, pump, id=id, source=source)
             for model in MODELS[1:]:
                 self._reading(model, self._random.random() < 0.5)  # its id is its offset
                 self._reading(model, self._random.random() < 0.5, id=f"r{next(self._numbers)}")
-            if not self.for_format_1:
-                for partition, message in windows.sent_at(step, began, self._random):
-                    self._send("readings", message, message["source"].encode(), partition=partition)
-                self._review(step)
-            else:
-                self._seen_events = len(self._history.events)
+            for partition, message in windows.sent_at(windows.KEYED, step, began, self._random):
+                self._send("readings", message, message["source"].encode(), partition=partition)
+            self._unkeyed.append([*windows.sent_at(windows.UNKEYED, step, began, self._random)])
+            self._scatter(patience=0.05)
+            self._review(step)
             if step % 8 == 0:
                 self.example(self._random.choice(MODELS), hot=self._random.random() < 0.5)
             self.answer(share=0.7)
             healthy_steps = healthy_steps + 1 if self._ending.is_set() and not began else 0
             if healthy_steps * _STEP > 2 * HOLD + 2:
                 return
+
+    def _scatter(self, patience):
+        """A step waits until Kafka has the one before, or a broker's fault could make it late."""
+        while self._unkeyed and self._scatterer.flush(patience) == 0:
+            for partition, message in self._unkeyed.popleft():
+                self._scatterer.produce(self._topics.readings, json.dumps(message), None, partition)
 
     def _review(self, step):
         """Each is signed with a name of its own, to be found by."""

@@ -15,7 +15,7 @@ from tests.integration.plant import truth
 
 def readings_are_predicted(history, settings):
     usable = sent(history.readings, BAD)
-    expected = {m.get("id", where) for where, m in usable if m["model"] != windows.MODEL}
+    expected = {m.get("id", where) for where, m in usable if m["model"] not in windows.MODELS}
     expected |= {o.prediction.id for o in windows.undisturbed(usable, settings) if o.scored}
     predictions, dead = list(history.predictions), dict(history.dead_letters)
     predicted = {prediction["id"] for prediction in predictions}
@@ -154,9 +154,16 @@ def hot_spells(history):
 def events_are_those_of_an_undisturbed_run(history, settings):
     outcomes = windows.undisturbed(sent(history.readings, BAD), settings)
     due = Counter(_facts(event.message()) for outcome in outcomes for event in outcome.events)
-    seen = Counter(_facts(e) for e in list(history.events) if e["model"] == windows.MODEL)
+    seen = Counter(_facts(e) for e in list(history.events) if e["model"] in windows.MODELS)
     yield from (f"event {facts} is missing" for facts in due - seen)
     yield from (f"event {facts} should not be" for facts in seen - due)
+
+
+def records_are_copied_once(history, settings):
+    copies = Counter(map(origin, list(history.copied)))
+    yield from (
+        f"record {at} was copied {times} times" for at, times in copies.items() if times > 1
+    )
 
 
 def _facts(event):
@@ -187,5 +194,6 @@ CHECKS = {
     "ranges and events": ranges_and_events_are_kept,
     "reviews and mutes": reviews_and_mutes_are_kept_once,
     "notifications": events_are_notified,
+    "copied once": records_are_copied_once,
     "same events": events_are_those_of_an_undisturbed_run,
 }

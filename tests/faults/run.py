@@ -7,6 +7,7 @@ from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
+from siameseduo.kafka.cluster import clients
 from siameseduo.kafka.state.chunks import read_state
 from tests.brokers.deployment import Deployment, eventually
 from tests.faults import promises
@@ -15,6 +16,7 @@ from tests.faults.crew import Crew
 from tests.faults.history import Recorder, sent
 from tests.faults.load import BAD, SETTINGS, Load
 from tests.faults.schedule import Faults
+from tests.faults.windows import KEYED, UNKEYED
 from tests.notify.webhook import Webhook
 
 WORKERS = 3
@@ -87,6 +89,7 @@ def run(folder, count, seed=0, sabotage=None, gap=2.0, patience=180, say=print, 
             "seconds of faults": round(seconds),
             "leader elections": cluster.leader_elections(),
             "controller elections": cluster.controller_epoch()[0],
+            "fewest replicas": _fewest_replicas(settings),
             "workers started": crew.started,
             "workers that exited by themselves": len(crew.exits),
             "journal records written": sum(dict(history.positions).values()),
@@ -124,6 +127,13 @@ def _until_none(find, patience):
     return found
 
 
+def _fewest_replicas(settings):
+    """The brokers' own default is one."""
+    topics = clients.connect(settings).list_topics(timeout=30).topics
+    own = (topics[name] for name in settings.topics.model_dump().values())
+    return min(len(topic.partitions[0].replicas) for topic in own)
+
+
 def _figures(history):
     labels = [message for _, message in sent(history.labels, BAD)]
     return {
@@ -136,7 +146,9 @@ def _figures(history):
         "queries": len({query["id"] for query in history.queries}),
         "hot spells": len(list(promises.hot_spells(history))),
         "events": len({event["id"] for event in history.events}),
-        "of which with windows": len({e["id"] for e in history.events if e["model"] == "windows"}),
+        "of which with windows": len({e["id"] for e in history.events if e["model"] == KEYED}),
+        "of which without keys": len({e["id"] for e in history.events if e["model"] == UNKEYED}),
+        "records copied": len(history.copied),
         "reviews, acknowledgements and mutes": len(history.reviews),
         "notifications": len(history.notified),
         "dead letters": len(dict(history.dead_letters)),

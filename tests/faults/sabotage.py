@@ -5,12 +5,15 @@ from contextlib import suppress
 
 from confluent_kafka import OFFSET_END
 
+from siameseduo.kafka.cluster.repartition import Placement
 from siameseduo.kafka.state import follower, lease
 from siameseduo.model.labels.applied import AppliedLabels
 from siameseduo.model.offsets import AppliedOffsets
 from siameseduo.model.queries.log import QueryLog
 from siameseduo.notify import channels
+from siameseduo.worker.agents.repartition import RepartitionAgent
 from siameseduo.worker.faust_internals import GroupApp
+from siameseduo.worker.repartition.progress import Progress
 from siameseduo.worker.serving.checkpoint import Checkpoint
 
 
@@ -58,6 +61,14 @@ def forget_sources():
     Checkpoint.take_changes = lambda self, *_: {}
 
 
+def score_where_read():
+    Placement.misplaced = lambda self, readings: []
+
+
+def forget_copies():
+    RepartitionAgent._stored_progress = lambda self: Progress()
+
+
 def send_once():
     @around(channels.Channel, "send")
     def _(send, *given):
@@ -73,5 +84,7 @@ SABOTAGE = {
     "no-fencing": remove_fencing,
     "skip-state": skip_stored_state,
     "forget-sources": forget_sources,
+    "no-repartition": score_where_read,
+    "forget-copies": forget_copies,
     "send-once": send_once,
 }

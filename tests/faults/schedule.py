@@ -17,6 +17,7 @@ from tests.faults.load import MODELS
 
 SCORE_STEPS = ("fetched", "scored", "acknowledged")
 COMMIT_STEPS = ("trained", "state written", "position written", "committed", "queries sent")
+COPY_STEPS = ("copies written", "copies committed")
 _PATIENCE = 60
 
 
@@ -24,9 +25,10 @@ class Faults:
     def __init__(self, settings, cluster, crew, load, seed):
         self._settings, self._cluster, self._crew = settings, cluster, crew
         self._load, self._random = load, random.Random(seed)
-        orders = [f"kill at {step}" for step in SCORE_STEPS + COMMIT_STEPS]
-        orders += [f"freeze at {step}" for step in COMMIT_STEPS[:3]]
-        others = list(settings.topics.model_dump(exclude={"readings"}).values())
+        orders = [f"kill at {step}" for step in SCORE_STEPS + COMMIT_STEPS + COPY_STEPS]
+        orders += [f"freeze at {step}" for step in COMMIT_STEPS[:3] + COPY_STEPS[:1]]
+        # Sources would move among the partitions of the repartition topic, as keys do.
+        others = list(settings.topics.model_dump(exclude={"readings", "repartition"}).values())
         self.kinds = {order: partial(self._order, order) for order in orders} | {
             "kill": partial(self._signal, signal.SIGKILL),
             "freeze": partial(self._signal, signal.SIGSTOP),

@@ -16,7 +16,6 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # a warm start has its bytecode
 from tests.benchmarks.speed import growth, in_process, on_kafka, owners, whole_job, workloads
 from tests.benchmarks.speed.contenders import WORKER
 from tests.benchmarks.speed.on_kafka import MANY_MODELS
-from tests.brokers import release
 from tests.brokers.jars import JarBroker
 
 
@@ -139,23 +138,22 @@ class Measures:
         ratio("the whole job at ten times the sources, memory", more_memory / memory)
 
     def owner(self):
-        rates = owners.rates(*self._place, self._sea, self._runs)
-        ours, then = (show(f"an owner follows, {n}", rates[n], "million a second") for n in rates)
-        ratio("what an owner follows, over the release's", ours / then)
+        show(
+            "an owner follows",
+            owners.rates(*self._place, self._sea, self._runs),
+            "million a second",
+        )
 
     def takeover(self):
         clean, killed = (
             show(
                 f"a takeover, {what}",
-                owners.takeovers(*self._place, self._sea, self._runs, *how),
+                owners.takeovers(*self._place, self._sea, self._runs, how),
                 "s",
             )
-            for what, *how in (
-                ("after a clean stop", "stop", {}),
-                ("the release's, after a kill", "kill", release.environment()),
-            )
+            for what, how in (("after a clean stop", "stop"), ("after a kill", "kill"))
         )
-        ratio("a takeover after a clean stop, over the release's after a kill", clean / killed)
+        ratio("a takeover after a clean stop, over one after a kill", clean / killed)
 
 
 def main():

@@ -1,4 +1,4 @@
-"""`python -m siameseduo`, of any release, with threads whose names Linux knows."""
+"""`python -m siameseduo`, with threads whose names Linux knows."""
 
 import threading
 from pathlib import Path

@@ -9,7 +9,6 @@ from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.kafka.state.journal import home
 from siameseduo.model.parts import LEDGER
 from tests.benchmarks.speed.contenders import WORKER, running
-from tests.brokers import release
 from tests.brokers.deployment import eventually
 
 _BACKLOG = 1_200_000  # many reports long, since the first few come closer together
@@ -17,23 +16,15 @@ _BACKLOG = 1_200_000  # many reports long, since the first few come closer toget
 
 def rates(broker, folder, workload, runs):
     """Millions of readings whose reports, from a busy worker, take a second of the owner's CPU."""
-    releases = {"this release": {}, release.COMMIT: release.environment()}
-    records, found = list(workload.records(0, _BACKLOG)), {name: [] for name in releases}
-    with ExitStack() as stack:
-        module, place = "tests.benchmarks.speed.named_threads", (broker, folder, workload)
-        turns = {
-            name: stack.enter_context(running(WORKER, *place, module=module, environment=variables))
-            for name, variables in releases.items()
-        }
+    records, found = list(workload.records(0, _BACKLOG)), []
+    module = "tests.benchmarks.speed.named_threads"
+    with running(WORKER, broker, folder, workload, module=module) as contender:
         for _ in range(1 + runs):  # in the first, the open questions reach their limit
-            for name, contender in turns.items():
-                before = _owners_seconds(contender.process.pid)
-                contender.cost_of(records)
-                time.sleep(1)
-                found[name].append(
-                    _BACKLOG / (_owners_seconds(contender.process.pid) - before) / 1e6
-                )
-    return {name: own[1:] for name, own in found.items()}
+            before = _owners_seconds(contender.process.pid)
+            contender.cost_of(records)
+            time.sleep(1)
+            found.append(_BACKLOG / (_owners_seconds(contender.process.pid) - before) / 1e6)
+    return found[1:]
 
 
 def _owners_seconds(pid):
@@ -43,9 +34,9 @@ def _owners_seconds(pid):
     return max(int((task / "schedstat").read_text().split()[0]) for task in owners) / 1e9
 
 
-def takeovers(broker, folder, workload, runs, how, environment):
+def takeovers(broker, folder, workload, runs, how):
     """Seconds from the owner's signal until another has learned a label sent just after."""
-    start = {"session": 8, "environment": environment}  # the default session
+    start = {"session": 8}  # the default session
     with running(WORKER, broker, folder, workload, **start) as contender, ExitStack() as stack:
         deployment, seconds = contender.deployment, []
         follower = StateFollower(deployment.settings, lambda part: part == LEDGER)
@@ -55,10 +46,10 @@ def takeovers(broker, folder, workload, runs, how, environment):
         def shares():
             said = (re.findall(r"assigned (\d+) .* on \[(.*)\]", each.log) for each in pair)
             last = [each[-1] if each else ("", "") for each in said]
-            return all(count == "6" for count, _ in last) and [owned for _, owned in last]
+            return all(count == "8" for count, _ in last) and [owned for _, owned in last]
 
         for run in range(runs):
-            pair.append(deployment.start_worker(environment=environment).ready())
+            pair.append(deployment.start_worker().ready())
             owner = pair.pop(str(partition) not in eventually(shares)[0])
             time.sleep(2 + run / runs)  # at any point between two heartbeats
             labels, began = follower.totals("default").labels, time.perf_counter()

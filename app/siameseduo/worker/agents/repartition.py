@@ -11,7 +11,7 @@ from typing import NamedTuple
 from confluent_kafka import KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
-from siameseduo.errors import UnavailableError
+from siameseduo.errors import BrokerError, UnavailableError
 from siameseduo.isolation import isolate
 from siameseduo.kafka.cluster.clients import (
     TIMEOUT,
@@ -130,7 +130,10 @@ class RepartitionAgent(FencedAgent):
     def _topology(self) -> _Topology:
         places = frozenset(readings_partitions(self._admin, self._settings))
         names = {topic for topic, _ in places}
-        ids = topic_ids(self._admin, names) if self._context.admin is not None else {}
+        is_embedded = self._context.admin is None  # that broker has no ids
+        ids = dict.fromkeys(names, "") if is_embedded else topic_ids(self._admin, names)
+        if len(ids) < len(names):
+            raise BrokerError("cannot look up the input topics")
         homes = len(partition_numbers(self._admin, self._settings.topics.repartition))
         return _Topology(places, ids, homes)
 
@@ -149,7 +152,7 @@ class RepartitionAgent(FencedAgent):
             unread = {p: span for topic in topics for p, span in unread_spans(group, topic).items()}
         earlier, starts = stored.standing(topology.topic_ids), {}
         for place in topology.places & unread.keys():
-            start = Position(*place, topology.topic_ids.get(place[0], ""), unread[place].start)
+            start = Position(*place, topology.topic_ids[place[0]], unread[place].start)
             if place in earlier:
                 start.offset, start.ahead = (
                     max(start.offset, earlier[place].offset),
