@@ -136,7 +136,7 @@ class Cluster:
         )
         subprocess.run(command, check=True, capture_output=True)
         config = {"retention.ms": "1000", "segment.ms": "5000", "max.message.bytes": str(9 << 20)}
-        self._admin.create_topics([NewTopic(_BALLAST, 3, config=config)])[_BALLAST].result()
+        self._admin.create_topics([NewTopic(_BALLAST, 3, 3, config=config)])[_BALLAST].result()
 
     def fill_quota(self, settings, chance):
         """Whether a node then held the workers' name back."""

@@ -91,13 +91,22 @@ def test_a_breach_is_found(promise, harm):
 def test_an_event_that_differs_from_the_undisturbed_runs_is_found(tmp_path):
     (config := tmp_path / "settings.toml").write_text(windows.SETTINGS)
     settings, dice = load_settings(config), random.Random(0)
-    steps = (windows.sent_at(step, {0} if 20 < step < 50 else (), dice) for step in range(80))
+    steps = (
+        windows.sent_at(model, step, {0} if 20 < step < 50 else (), dice)
+        for step in range(80)
+        for model in windows.MODELS
+    )
     history = History([record("r", 0, message) for step in steps for _, message in step])
     outcomes = windows.undisturbed(sent(history.readings, BAD), settings)
     history.events = [e.message() | {"model": "windows"} for o in outcomes for e in o.events]
-    assert (len(history.events), list(CHECKS["same events"](history, settings))) == (2, [])
+    assert (len(history.events), list(CHECKS["same events"](history, settings))) == (4, [])
     history.events[1]["timestamp"] = format_time(0)
     assert len(list(CHECKS["same events"](history, settings))) == 2
+
+
+def test_a_record_that_was_copied_twice_is_found():
+    first, second = record("r", 0, {}), record("r", 1, {})
+    assert len(list(CHECKS["copied once"](History(copied=[first, second, first]), None))) == 1
 
 
 def test_a_new_worker_must_have_the_whole_and_latest_model():

@@ -78,9 +78,14 @@ def test_a_mute_closes_and_delays_silence_and_a_retired_source_stays_quiet(deplo
     assert reasons(3, "pump-1") == [None, "muted"]
     run("sources", "retire", "fan-1")
     assert reasons(4, "fan-1") == [None, "retired"]
-    time.sleep(4)
-    assert (states(), len(deployment.messages("events"))) == ({"pump-1": "muted"}, 4)
+    # By the time that a later source is silent, either of those would have been so again.
+    send(deployment, [("witness", time.time(), {"heat": 0})])
+    assert reasons(5, "witness") == [None]
+    assert (states(), len(deployment.messages("events"))) == (
+        {"pump-1": "muted", "witness": "silent"},
+        5,
+    )
     run("sources", "unmute", "pump-*", "--by", "night shift")
-    assert reasons(5, "pump-1") == [None, "muted", None]
+    assert reasons(6, "pump-1") == [None, "muted", None]
     assert deployment.messages("labels")[-1]["labelled_by"] == "night shift"
-    assert len({event["id"] for event in deployment.messages("events")}) == 3
+    assert len({event["id"] for event in deployment.messages("events")}) == 4

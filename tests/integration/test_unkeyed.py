@@ -9,6 +9,7 @@ from confluent_kafka.admin import NewTopic
 from siameseduo.times import format_time
 from tests.brokers.deployment import admin_for, eventually
 from tests.checks.usual.sources import HOUR
+from tests.integration.traffic import repeating
 from tests.monitor.test_anomalies import FAULT, host
 
 FORMATS, KEYS, HOSTS = ("json", "prometheus"), ("keyed", "unkeyed"), 6
@@ -98,3 +99,31 @@ def test_unkeyed_json_and_prometheus_give_the_keyed_events_as_a_backlog_and_live
     eventually(lambda: sum(w.metric("repartitioned_records_total") for w in workers) == unkeyed)
     eventually(lambda: all(w.metric('lag_records{topic="readings"}') == 0 for w in workers))
     assert deployment.dead_letters() == []
+
+
+def test_a_source_that_two_workers_had_goes_to_one_and_is_not_called_silent(deployment):
+    """As a release that did not repartition leaves a topic without keys."""
+
+    def start_two():
+        workers = [deployment.start_worker() for _ in range(2)]
+        eventually(lambda: all("assigned 4 partitions" in worker.log for worker in workers))
+        return [worker.ready() for worker in workers]
+
+    def speak(*sources):
+        deployment.send("readings", [{"source": source, "heat": 0} for source in sources])
+
+    deployment.configure("partitions = 2\nsilent_after = 600\nsession_timeout = 30").create_topics()
+    workers = start_two()
+    for number in range(6):
+        deployment.send("readings", [{"heat": number}], "pump", partition=number % 2)
+        deployment.messages("predictions", number + 1)
+    for worker in workers:
+        worker.process.terminate()
+    assert [worker.process.wait(60) for worker in workers] == [0, 0]
+
+    deployment.configure("partitions = 2\nsilent_after = 10\nsession_timeout = 30")
+    with repeating(lambda: speak("pump"), every=0.5):
+        start_two()
+        speak("stops")
+        events = deployment.messages("events", 1)
+    assert [(event["source"], event["type"]) for event in events] == [("stops", "silent")]

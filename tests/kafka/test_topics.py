@@ -1,4 +1,5 @@
 import re
+from contextlib import closing
 
 import pytest
 from confluent_kafka.admin import ConfigResource, NewTopic, ResourceType
@@ -6,10 +7,12 @@ from confluent_kafka.admin import ConfigResource, NewTopic, ResourceType
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.cluster import clients
 from siameseduo.kafka.cluster.topics import CONFIGS, create_topics, topic_problems
-from siameseduo.kafka.state.layout import settle_layout
+from siameseduo.kafka.state.chunks import LAYOUT, read_state
+from siameseduo.kafka.state.layout import claim_format, settle_layout
+from siameseduo.storage import packing
 from siameseduo.storage.packing import pack
 from siameseduo.worker.preflight import findings
-from tests.brokers.deployment import ROOT
+from tests.brokers.deployment import ROOT, eventually
 
 
 def test_topics_made_by_others_are_judged_and_the_rest_are_made_to_fit(deployment):
@@ -84,3 +87,26 @@ def test_a_missing_input_topic_is_not_left_to_topics_create(deployment):
     result = deployment.run("topics", "create")
     assert result.returncode == 2
     assert "input.topics" in result.stderr and "topics create" not in result.stderr
+
+
+def test_a_worker_of_an_earlier_release_must_be_stopped_first(deployment, monkeypatch):
+    settings, admin = deployment.create_topics().settings, clients.connect(deployment.settings)
+    with monkeypatch.context() as earlier:
+        earlier.setattr(packing, "FORMAT", 2)
+        own = {LAYOUT: pack({"partitions": 4, "format": 2})}
+    with closing(clients.consumer(settings)) as member:
+        member.subscribe([deployment.topics.labels])
+        eventually(lambda: member.poll(0.1) or member.assignment())
+        with pytest.raises(BrokerError, match="stop the workers of the earlier release"):
+            claim_format(admin, settings, own)
+        assert read_state(settings).own == {}
+    claim_format(admin, settings, own)
+    assert packing.unpack_with_format(read_state(settings).own[LAYOUT], "")[1] == packing.FORMAT
+
+
+def test_the_repartition_topic_gets_as_many_partitions_as_the_input(deployment):
+    admin, topics = clients.connect(deployment.settings), deployment.topics
+    admin.create_topics([NewTopic(topics.readings, 7)])[topics.readings].result()
+    eventually(lambda: topics.readings in admin.list_topics(timeout=30).topics)
+    deployment.create_topics()
+    assert len(clients.partition_numbers(admin, topics.repartition)) == 7

@@ -3,8 +3,8 @@ from types import SimpleNamespace
 import pytest
 
 from siameseduo.errors import InputError
-from siameseduo.worker import model_limit as module
-from siameseduo.worker.model_limit import ModelLimit
+from siameseduo.worker import context as module
+from siameseduo.worker.context import ModelLimit
 
 
 def catalogue_of(state, limit):

@@ -63,6 +63,13 @@ def test_only_models_that_need_order_have_their_readings_copied():
     assert len(misplaced) == 1
 
 
+@pytest.mark.parametrize(("given", "copied"), [({}, 0), ({"window": {"size": 5}}, 1)])
+def test_readings_with_no_source_are_copied_only_if_the_settings_order_them(given, copied):
+    assert (
+        len(Placement(load_settings(**given)).decode([record_of({"heat": 1})]).misplaced) == copied
+    )
+
+
 def test_each_reading_of_a_mixed_record_is_scored_once_at_its_sources_home():
     placement, sources = Placement(WATCHING), [f"pump-{number}" for number in range(12)]
     record = record_of([*map(reading, sources), "unusable"], partition=4, offset=9, stamp=5)

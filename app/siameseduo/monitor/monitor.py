@@ -104,8 +104,8 @@ class Monitor:
             source = self.find_elsewhere(name) or Source(name, SourceState(0))
             source.partition, source.state.heard = "", self._clock(now)
             self.sources.add(source)
-        if not source.partition and (record := reading.record):
-            source.partition, source.page = f"{record.topic}:{record.partition}", None
+        if not source.is_placed and (record := reading.record):
+            source.place(f"{record.topic}:{record.partition}")
         return source
 
     def look_for_silence(self, now: float, listening_since: float) -> None:

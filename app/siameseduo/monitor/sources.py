@@ -78,6 +78,7 @@ class Source:
     # By partition, the offset before which the state reflects every record, and when that was.
     read_until: Mapping[str, tuple[int, float]] | None = None
     page: str | None = None  # of the checkpoint
+    is_placed: bool = False  # whether a reading has borne `partition` out
     changed: bool = True  # since the last checkpoint
     size: int = 0
     signals: SourceSignals | None = None  # once it is watched
@@ -97,6 +98,14 @@ class Source:
     def watched(self) -> tuple[Condition, SourceSignals]:
         assert self.state.condition is not None and self.signals is not None
         return self.state.condition, self.signals
+
+    def place(self, partition: str) -> None:
+        """Note where its readings come from. If that has changed, other workers must let it go."""
+        if partition != self.partition:
+            if self.partition and self.state.condition:
+                self.state.condition.announced = False
+            self.partition, self.page = partition, None
+        self.is_placed = True
 
     def has_read(self, record: Record, now: float) -> bool:
         """Whether its state already reflects the record."""

@@ -442,7 +442,7 @@ class GroupApp(faust.App):
         try:
             return await self._in_thread(call)
         except InconsistentGroupProtocolError as error:
-            raise BrokerError("cannot join the group: it has workers of another release") from error
+            raise BrokerError("stop the workers of the other release first") from error
         except KafkaError as error:
             raise BrokerError(f"cannot read from Kafka: {error}") from error
 

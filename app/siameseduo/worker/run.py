@@ -8,15 +8,17 @@ import signal
 import sys
 import threading
 import time
+from collections.abc import Coroutine
 from contextlib import AsyncExitStack
 from functools import partial
-from itertools import count
+from typing import Any
 
+from aiohttp.web import Application
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.kafka.cluster.clients import connect, is_embedded
 from siameseduo.kafka.state.follower import StateFollower
-from siameseduo.kafka.state.layout import settle_layout, upgrade
+from siameseduo.kafka.state.layout import claim_format, settle_layout
 from siameseduo.notify.channels import channels_of
 from siameseduo.settings import Settings
 from siameseduo.worker import startup, web
@@ -24,13 +26,12 @@ from siameseduo.worker.agents.label import LabelAgent
 from siameseduo.worker.agents.repartition import RepartitionAgent
 from siameseduo.worker.agents.runner import JOINING, Agents
 from siameseduo.worker.agents.score import ScoreAgent
-from siameseduo.worker.context import WorkerContext
+from siameseduo.worker.context import ModelLimit, WorkerContext
 from siameseduo.worker.faust_internals import GroupApp
 from siameseduo.worker.health.lag import Lag
 from siameseduo.worker.health.metrics import Metrics
 from siameseduo.worker.health.probes import Health
 from siameseduo.worker.heartbeat import send_heartbeats
-from siameseduo.worker.model_limit import ModelLimit
 from siameseduo.worker.notifications import send_notifications
 from siameseduo.worker.outbox import Outbox
 from siameseduo.worker.serving.feed import ReadingsFeed
@@ -40,6 +41,8 @@ log = logging.getLogger(__name__)
 
 _READING_STATE = "reading the state"
 _STOP_SECONDS = 20
+# How long a fetch may wait. A real broker answers as soon as it has a record.
+_WAIT_MS, _EMBEDDED_WAIT_MS = 100, 10
 
 
 def run_worker(settings: Settings) -> None:
@@ -52,7 +55,7 @@ def run_worker(settings: Settings) -> None:
         startup.skip_old_readings(admin, settings)
     startup.compile_checks(settings)
     health = Health(settings.stall_timeout)
-    threading.Thread(target=_watch, args=(health,), name="watchdog", daemon=True).start()
+    threading.Thread(target=_exit_when_stuck, args=(health,), name="watchdog", daemon=True).start()
     # Each fetch makes thousands of short-lived objects and no cycles.
     gc.freeze()
     gc.set_threshold(100_000, 20, 20)
@@ -79,54 +82,23 @@ async def _until_signal(settings: Settings, admin: AdminClient, health: Health) 
 async def _serve(
     settings: Settings, admin: AdminClient, health: Health, stack: AsyncExitStack
 ) -> None:
-    embedded, metrics = is_embedded(admin), Metrics()
-    wait_ms = 10 if embedded else 100  # a real broker answers as soon as it has a record
-    if embedded:  # it soon drops old records, so the console could not read the trainer's later
-        follower = StateFollower(settings, lambda part: True, wait_ms)
-    else:
-        follower = StateFollower(settings, wait_ms=wait_ms)
+    """1. Answer probes. 2. Read the stored state. 3. Join the group, and run every job."""
+    metrics, follower = Metrics(), _follower(settings, admin)
     health.waiting(_READING_STATE)
-    site = web.application(settings, admin, follower, health, metrics)
-    runner, url = await web.serve(site, settings.web)
-    stack.push_async_callback(runner.cleanup)
-    log.info("listening on %s%s", url, settings.console.path and f"{settings.console.path}/")
-
-    health.progress(_READING_STATE, patience=5)
-    follower.start()
+    url = await _listen(
+        web.application(settings, admin, follower, health, metrics), settings, stack
+    )
     stack.callback(follower.close)
-    while not await asyncio.to_thread(follower.wait_for, lambda: follower.caught_up, 0.5):
-        pass
-    homes = await asyncio.to_thread(settle_layout, admin, settings, follower.own)
-    health.done(_READING_STATE)
-    await _stand_by(admin, settings, follower)
-    health.waiting(JOINING)
-
-    outbox, model_limit = (
-        Outbox(settings, homes, metrics),
-        ModelLimit(follower, settings.max_models),
-    )
-    trimmer = None if embedded else admin
+    homes = await _read_state(settings, admin, follower, health)
     context = WorkerContext(
-        settings, model_limit, outbox, metrics, health, trimmer, threading.Event()
+        settings,
+        ModelLimit(follower, settings.max_models),
+        Outbox(settings, homes, metrics),
+        metrics,
+        health,
+        admin=None if is_embedded(admin) else admin,
     )
-    lag = Lag(settings.topics, metrics)
-    app = GroupApp(settings, wait_ms, lag.note_reset)
-    models = ServedModels(context, follower)
-    app.fetch_size = models.fetch_size
-    feed = ReadingsFeed(app, context, models, follower, homes)
-    scorer, labeller = (
-        ScoreAgent(context, feed, models),
-        LabelAgent(settings, admin, follower, outbox),
-    )
-    repartitioner = partial(RepartitionAgent, context, app.is_member, admin, follower)
-    agents = Agents(app, context, scorer, labeller, repartitioner, homes)
-    stack.push_async_callback(app.stop)
-    stack.push_async_callback(agents.stop)
-    jobs = [app.start(), agents.run(), feed.watch(), lag.measure(app, agents.positions)]
-    jobs.append(send_heartbeats(settings, follower, outbox, health, models.troubles))
-    jobs.append(_mind(follower, health))
-    bound = settings.model_copy(update={"web": url.removeprefix("http://")})  # the port may be 0
-    jobs.append(send_notifications(bound, app, follower, metrics))
+    jobs = _jobs(context, admin, follower, homes, url, stack)
     tasks = [asyncio.create_task(job) for job in jobs]
     try:
         await asyncio.gather(*tasks)
@@ -135,24 +107,80 @@ async def _serve(
             task.cancel()
 
 
-async def _stand_by(admin: AdminClient, settings: Settings, follower: StateFollower) -> None:
-    """It counts as ready meanwhile, or a rolling update would never stop the old workers."""
-    for looks in count():
-        if await asyncio.to_thread(upgrade, admin, settings, follower.own):
-            return
-        if not looks:
-            log.info("standing by until the workers of an earlier release have stopped")
-        await asyncio.sleep(0.5)
+def _follower(settings: Settings, admin: AdminClient) -> StateFollower:
+    if is_embedded(admin):  # it soon drops old records, so the console could not read them later
+        return StateFollower(settings, lambda part: True, _EMBEDDED_WAIT_MS)
+    return StateFollower(settings, wait_ms=_WAIT_MS)
 
 
-async def _mind(follower: StateFollower, health: Health) -> None:
+async def _listen(site: Application, settings: Settings, stack: AsyncExitStack) -> str:
+    runner, url = await web.serve(site, settings.web)
+    stack.push_async_callback(runner.cleanup)
+    log.info("listening on %s%s", url, settings.console.path and f"{settings.console.path}/")
+    return url
+
+
+async def _read_state(
+    settings: Settings, admin: AdminClient, follower: StateFollower, health: Health
+) -> int:
+    """Gives the number of partitions that the models are spread over."""
+    health.progress(_READING_STATE, patience=5)
+    follower.start()
+    while not await asyncio.to_thread(follower.wait_for, lambda: follower.caught_up, 0.5):
+        pass
+    homes = await asyncio.to_thread(settle_layout, admin, settings, follower.own)
+    await asyncio.to_thread(claim_format, admin, settings, follower.own)
+    health.waiting(JOINING)
+    health.done(_READING_STATE)
+    return homes
+
+
+def _jobs(
+    context: WorkerContext,
+    admin: AdminClient,
+    follower: StateFollower,
+    homes: int,
+    url: str,
+    stack: AsyncExitStack,
+) -> list[Coroutine[Any, Any, object]]:
+    """The agents, and all that runs beside them until the worker stops."""
+    settings, metrics, health = context.settings, context.metrics, context.health
+    lag, models = Lag(settings.topics, metrics), ServedModels(context, follower)
+    app = GroupApp(
+        settings, _EMBEDDED_WAIT_MS if context.admin is None else _WAIT_MS, lag.note_reset
+    )
+    app.fetch_size = models.fetch_size
+    feed = ReadingsFeed(app, context, models, follower, homes)
+    agents = Agents(
+        app,
+        context,
+        ScoreAgent(context, feed, models),
+        LabelAgent(settings, admin, follower, context.outbox),
+        partial(RepartitionAgent, context, app.is_member, admin, follower),
+        homes,
+    )
+    stack.push_async_callback(app.stop)
+    stack.push_async_callback(agents.stop)
+    bound = settings.model_copy(update={"web": url.removeprefix("http://")})  # the port may be 0
+    return [
+        app.start(),
+        agents.run(),
+        feed.watch(),
+        lag.measure(app, agents.positions),
+        send_heartbeats(settings, follower, context.outbox, health, models.troubles),
+        send_notifications(bound, app, follower, metrics),
+        _watch_follower(follower, health),
+    ]
+
+
+async def _watch_follower(follower: StateFollower, health: Health) -> None:
     while not follower.failure:
         health.progress("the event loop")
         await asyncio.sleep(0.5)
     raise follower.failure
 
 
-def _watch(health: Health) -> None:
+def _exit_when_stuck(health: Health) -> None:
     """Exit when stuck, so that a supervisor starts the worker again. Nothing needs saving."""
     while True:
         before = time.monotonic()

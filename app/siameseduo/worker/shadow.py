@@ -61,6 +61,8 @@ _WATCHES_KEPT = 1000
 
 
 class ShadowProcess:
+    """Scores a model's readings with other settings, learns its labels, and keeps a record."""
+
     def __init__(self, store: ModelStore, name: str, changed: State) -> None:
         """With no `changed` settings, or the same again, the stored shadow goes on."""
         self._store, self._name, self._shadows = store, name, Shadows(store, name)
@@ -68,7 +70,7 @@ class ShadowProcess:
         stored = self._shadows.find()
         if not (changed or stored):
             raise InputError("say how the shadow differs, with --method, --seed or --set")
-        told = next(filter(None, (each.all_settings_for(name) for each in store.workers())), None)
+        told = next((worker.settings_for(name) for worker in store.workers()), None)
         base = with_identity(told or store.settings.for_model(name), live.identity)
         self._settings = _changed(base, changed or (stored.record.changed if stored else {}))
         changed = self._settings.model_dump(mode="json", include={*changed})

@@ -9,13 +9,10 @@ from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.archive import Archives
 from siameseduo.console.state.view import View
 from siameseduo.console.state.writer import Writer
-from siameseduo.kafka.state.layout import NOT_UPGRADED, is_upgraded
 from siameseduo.learning.method import State
 from siameseduo.messages.labels import (
-    Claim,
     Edit,
     Label,
-    NewBaseline,
     RangeLabel,
     change_in,
     decode_label,
@@ -30,7 +27,6 @@ from siameseduo.settings import Settings
 from siameseduo.times import parse_time
 
 _PATIENCE = 12.0
-_OF_FORMAT_1 = Label | RangeLabel | Claim | NewBaseline
 
 
 class Labelling:
@@ -71,8 +67,6 @@ class Labelling:
         message = {k: v for k, v in message.items() if v or k not in ("edit_id", "if_version")}
         record = Record("", 0, 0, int(time.time() * 1000), None, orjson.dumps(message), ())
         given = decode_label(record)
-        if not (isinstance(given, _OF_FORMAT_1) or is_upgraded(self._view.follower.own)):
-            raise RefusalError(503, NOT_UPGRADED)
         self._writer.send(message)
         change = change_in(given)
         about = (message.get(key) for key in ("id", "event", "undo", "source"))

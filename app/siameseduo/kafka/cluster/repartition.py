@@ -37,7 +37,7 @@ class Placement:
     """Decodes records, and tells which of their readings are where their source's state is.
 
     >>> from siameseduo.settings import load_settings
-    >>> placement = Placement(load_settings(detect=True))
+    >>> placement = Placement(load_settings())
     >>> unkeyed = Record("plant", 5, 70, 0, None, b'{"source": "pump-1", "heat": 20}')
     >>> readings, misplaced, _ = placement.decode([unkeyed])
     >>> (copy,) = placement.copies(unkeyed, misplaced, partitions=6)
@@ -49,11 +49,11 @@ class Placement:
     def __init__(self, settings: Settings) -> None:
         self.decoder = ReadingDecoder(settings.input, packs=True)
         self._topic = settings.topics.repartition
-        self._models = {name: settings.for_model(name) for name in settings.models}
-        self._other_models = settings.for_model("")
-        every = self._other_models, *self._models.values()
-        self._orders_any = any(model.is_ordered for model in every)
-        self._orders_unnamed = self._orders_any
+        # By model: whether it needs the order of readings that have a source, and of the rest.
+        models = {name: settings.for_model(name) for name in ("", *settings.models)}
+        self._orders = {name: (own.is_ordered, own.orders_unnamed) for name, own in models.items()}
+        self._others_order = self._orders[""]
+        self._orders_any, self._orders_unnamed = map(any, zip(*self._orders.values(), strict=True))
         self._has_nodes = "sparkplug" in settings.input.formats
 
     def decode(self, records: Sequence[Record]) -> Decoded:
@@ -97,7 +97,8 @@ class Placement:
         return homes
 
     def _is_misplaced(self, reading: Reading) -> bool:
-        if not self._models.get(reading.model, self._other_models).is_ordered:
+        named, unnamed = self._orders.get(reading.model, self._others_order)
+        if not (named if reading.source else unnamed):
             return False
         record, group = reading.record, group_of(reading)
         if not (record and record.key):

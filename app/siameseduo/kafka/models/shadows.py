@@ -66,7 +66,7 @@ class Shadows:
 
     def note(self, text: str) -> LogEntry:
         """In the history, where a shadow that is running hears of it and ends."""
-        self._store.upgrade()
+        self._store.claim_format()
         entry = self._store.command("shadow", text)
         topic, partition = self._store.settings.topics.examples, self._store.home(self._name)
         chunk = entry_record(self._name, entry)
@@ -110,11 +110,9 @@ class Shadows:
     def _check_workers(self, changed: State) -> None:
         """A model keeps its method, options and seed. Any other setting is its workers'."""
         for worker in self._store.workers():
-            if (own := worker.all_settings_for(self._name)) is None:
-                raise InputError("a running worker is of an earlier release: upgrade it first")
             if cause := worker.troubles.get(self._name):
                 raise InputError(f"a running worker cannot open the model: {cause}")
-            theirs = own.model_dump(mode="json")
+            theirs = worker.settings_for(self._name).model_dump(mode="json")
             if differing := {
                 n: v for n, v in changed.items() if n not in FOR_LIFE and theirs[n] != v
             }:

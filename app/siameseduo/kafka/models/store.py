@@ -18,7 +18,7 @@ from siameseduo.kafka.state.archive import ModelArchive, entry_record
 from siameseduo.kafka.state.chunks import LAYOUT, LOST, VERSIONS, Parts, read_state
 from siameseduo.kafka.state.heartbeats import Heartbeat, is_summarised, running_workers
 from siameseduo.kafka.state.journal import home
-from siameseduo.kafka.state.layout import NOT_UPGRADED, settle_layout, upgrade
+from siameseduo.kafka.state.layout import claim_format, settle_layout
 from siameseduo.kafka.state.lease import Changes, Lease
 from siameseduo.kafka.state.stored import example_record
 from siameseduo.messages.outputs import KeptExample
@@ -35,16 +35,17 @@ _ATTEMPTS = 6
 
 
 class ModelStore:
+    """Reads a deployment's stored models, and changes one in a transaction."""
+
     def __init__(self, settings: Settings, by: str | None = None) -> None:
         """`by` is whoever runs the command."""
         self.settings, self.by, self.admin = settings, by, connect(settings)
         self._own = read_state(settings, [0], lambda part: part == LAYOUT).own
         self._homes = settle_layout(self.admin, settings, self._own)
 
-    def upgrade(self) -> None:
+    def claim_format(self) -> None:
         """Before anything is written."""
-        if not upgrade(self.admin, self.settings, self._own):
-            raise InputError(NOT_UPGRADED)
+        claim_format(self.admin, self.settings, self._own)
 
     def home(self, name: str) -> int:
         return home(name, self._homes)
@@ -85,7 +86,7 @@ class ModelStore:
         return LogEntry(uuid.uuid4().hex, *about, undoes=undoes)
 
     def write(self, name: str, changes: Callable[[Parts], Changes]) -> None:
-        self.upgrade()
+        self.claim_format()
         for attempt in range(1, _ATTEMPTS + 1):
             try:
                 with closing(Lease(self.settings, self.home(name))) as lease:

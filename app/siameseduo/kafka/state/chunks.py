@@ -22,7 +22,6 @@ Parts = dict[str, bytes]
 
 class Partitioning(Struct):
     partitions: int  # that the models are spread over
-    format: int = 1  # of the workers that may run
 
 
 class JournalPosition(Struct):

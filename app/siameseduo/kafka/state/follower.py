@@ -26,6 +26,11 @@ from siameseduo.storage.parts import Part, T
 
 
 class StateFollower:
+    """A live copy of the deployment's committed state, for a worker or a command to read.
+
+    `wanted` says which parts to keep. `own` has those that belong to no model.
+    """
+
     def __init__(
         self,
         settings: Settings,

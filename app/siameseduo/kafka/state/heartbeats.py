@@ -6,47 +6,34 @@ import msgspec
 
 from siameseduo.kafka.state.chunks import LOST, Parts
 from siameseduo.learning.method import State
-from siameseduo.model.blindness import DECIDING, Blindness, blindness
+from siameseduo.model.blindness import Blindness, blindness
 from siameseduo.model.parts import LEDGER, WEIGHTS, Published
 from siameseduo.settings import Settings
 from siameseduo.settings.model import ModelSettings
 from siameseduo.storage.parts import Part
 
 EVERY, LASTS = 10.0, 30.0  # seconds
-_TOLD = {*DECIDING, "method", "window", "baseline", "baseline_as"}
 
 
 class Heartbeat(msgspec.Struct):
+    """A worker's word that it is running, with its model settings and any model it cannot open."""
+
     at: float
-    shared: State  # the settings of any model that `models` does not name
-    models: dict[str, State]
+    settings: dict[str, State]  # by model; those of any other model are under ""
     troubles: dict[str, str]  # for each model that the worker cannot open, the cause
-    whole: dict[str, State] | None = None  # all its model settings, the shared ones under ""
 
     @classmethod
     def of(cls, settings: Settings, troubles: Mapping[str, str], now: float) -> "Heartbeat":
-        def told(name: str) -> State:
-            own = settings.for_model(name)
-            return own.model_dump(mode="json", include=_TOLD, exclude_defaults=True)
-
-        every = {name: settings.for_model(name) for name in ("", *settings.models)}
-        whole = {n: own.model_dump(mode="json", exclude_defaults=True) for n, own in every.items()}
-        return cls(
-            now, told(""), {name: told(name) for name in settings.models}, dict(troubles), whole
-        )
-
-    def all_settings_for(self, model: str) -> ModelSettings | None:
-        """None for a worker of a release that does not say."""
-        if self.whole is None:
-            return None
-        told = self.whole.get(model, self.whole[""])
-        return ModelSettings(
-            **{name: told[name] for name in told.keys() & ModelSettings.model_fields}
-        )
+        models = {name: settings.for_model(name) for name in ("", *settings.models)}
+        given = {n: own.model_dump(mode="json", exclude_defaults=True) for n, own in models.items()}
+        return cls(now, given, dict(troubles))
 
     def settings_for(self, model: str) -> ModelSettings:
-        told = self.models.get(model, self.shared)
-        return ModelSettings(**{name: told[name] for name in told.keys() & _TOLD})
+        """Without any setting that this release does not know."""
+        given = self.settings.get(model, self.settings[""])
+        return ModelSettings(
+            **{name: given[name] for name in given.keys() & ModelSettings.model_fields}
+        )
 
 
 WORKER = Part("worker/", Heartbeat)

@@ -1,7 +1,7 @@
-"""How many partitions the models are spread over, and which release's workers may serve them.
+"""How many partitions the models are spread over, and which stored format the deployment has.
 
-Workers of two formats never share the work, since the older would misread what the newer stores.
-Each reads the layout as it starts, and refuses one of a later format.
+The layout is a part of the state, packed in the format of the release that last served it. Every
+worker reads it as it starts, so one of an earlier release refuses to go on.
 """
 
 import logging
@@ -16,12 +16,11 @@ from siameseduo.kafka.cluster.sending import Outgoing, send_all
 from siameseduo.kafka.cluster.topics import INTERNAL
 from siameseduo.kafka.state.chunks import LAYOUT, LOST, Partitioning, Parts, chunks
 from siameseduo.settings import Settings
-from siameseduo.storage.packing import FORMAT, pack
+from siameseduo.storage.packing import FORMAT, pack, unpack_with_format
 
 log = logging.getLogger(__name__)
 
 ASSIGNOR = f"siameseduo-{FORMAT}"  # the name by which the group knows this format's workers
-NOT_UPGRADED = "the workers of an earlier release have yet to hand over: try again when they have"
 
 
 def settle_layout(admin: AdminClient, settings: Settings, own: Parts) -> int:
@@ -45,24 +44,20 @@ def settle_layout(admin: AdminClient, settings: Settings, own: Parts) -> int:
     return count
 
 
-def is_upgraded(own: Parts) -> bool:
-    return (layout := LAYOUT.one_in(own)) is None or layout.format == FORMAT
-
-
-def upgrade(admin: AdminClient, settings: Settings, own: Parts) -> bool:
-    """Keep earlier releases out from now on. False, with nothing changed, while any still runs."""
-    if is_upgraded(own):
-        return True
+def claim_format(admin: AdminClient, settings: Settings, own: Parts) -> None:
+    """Before anything is written in today's format: keep earlier releases out from now on."""
+    if unpack_with_format(own[LAYOUT], "the layout")[1] == FORMAT:
+        return
     with as_broker_error(f"look up the group {settings.name}"):
         groups = admin.describe_consumer_groups([settings.name], request_timeout=TIMEOUT)
-        if groups[settings.name].result().members:
-            return False
+        group = groups[settings.name].result()
+    if group.members and group.partition_assignor != ASSIGNOR:
+        raise BrokerError("stop the workers of the earlier release first")
     _write(settings, own, LAYOUT.read(own[LAYOUT]).partitions)
-    return True
 
 
 def _write(settings: Settings, own: Parts, partitions: int) -> None:
-    data, topic = pack(Partitioning(partitions, FORMAT)), settings.topics.state
+    data, topic = pack(Partitioning(partitions)), settings.topics.state
     send_all(
         settings, (Outgoing(topic, **vars(c), partition=0) for c in chunks(None, LAYOUT, data))
     )

@@ -49,7 +49,7 @@ def inherited_period(earlier: Mapping[str, Any]) -> Any:
 
 def _steps() -> dict[str, Callable[[Tree], Tree]]:
     """By part. They are imported late, since they use the types that are stored."""
-    from siameseduo.storage.migrations import adaptive, changes, events, sources
+    from siameseduo.storage.migrations import adaptive, changes, events, sources, workers
 
     return {
         "weights": adaptive.upgraded_weights,
@@ -60,5 +60,6 @@ def _steps() -> dict[str, Callable[[Tree], Tree]]:
         "sources/": sources.upgraded_page,
         "history/": sources.upgraded_history,
         "receipt/": changes.upgraded_receipt,
+        "worker/": workers.upgraded_heartbeat,
         "shadow/": adaptive.upgraded_shadow,
     }

@@ -47,6 +47,12 @@ class Admission(Protocol):
 
 
 class JournalApplier:
+    """Turns a batch of journal records into the changes that one transaction must write.
+
+    Each model takes its entries together. If that fails the model is opened again from what is
+    stored, and takes them one at a time, so that only the entry at fault is lost.
+    """
+
     def __init__(
         self,
         settings: Settings,
@@ -122,7 +128,7 @@ class JournalApplier:
     def _try(
         self, name: str, records: Sequence[JournalRecord], now: float, applied: Applied
     ) -> None:
-        """All or, if it raises, nothing."""
+        """Apply all of a model's entries or, if this raises, none."""
         try:
             model, origins, refusals = self._model(name), dict[int, Record](), list[Refusal]()
             effects = model.apply(self._entries(model, records, origins, refusals), now)

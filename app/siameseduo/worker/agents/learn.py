@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, nullcontext
 from itertools import groupby
 from queue import Empty, SimpleQueue
@@ -34,9 +34,14 @@ _first_try = threading.Lock()  # one at a time, so that a crash counts against t
 
 
 class LearnAgent(FencedAgent):
-    """Trains off the event loop. The compiled kernels release the GIL, so scoring goes on.
+    """Owns the models of one journal partition: applies their entries, and stores the result.
 
-    `_work` takes the partition's lease, `_serve` its records in order; `_commit` applies them.
+    1. Take the partition's lease, which fences the last owner and reads the stored state.
+    2. Open the models, and publish their open queries again.
+    3. Take the journal's next records, in order.
+    4. Apply and commit them, and go back to 3.
+
+    It trains off the event loop. The compiled kernels release the GIL, so scoring goes on.
     """
 
     def __init__(
@@ -53,7 +58,7 @@ class LearnAgent(FencedAgent):
 
     @property
     def wants_records(self) -> bool:
-        """While it does not, the partition is paused."""
+        """Whether to fetch its partition. While it is busy or has no lease, that is paused."""
         return self._holding and self._inbox.qsize() < 16
 
     def offer(self, records: Sequence[Record]) -> None:
@@ -74,12 +79,13 @@ class LearnAgent(FencedAgent):
 
     def _work(self) -> None:
         try:
-            with closing(Lease(self._context.settings, self._partition, self._progress)) as lease:
-                self._serve(lease)
+            lease = Lease(self._context.settings, self._partition, self._progress)  # 1
+            with closing(lease):
+                self._serve(lease, self._open_models(lease))  # 2
         finally:
             self._holding = False
 
-    def _serve(self, lease: Lease) -> None:
+    def _open_models(self, lease: Lease) -> JournalApplier:
         context = self._context
         archive = self._examples.find
         applier = JournalApplier(context.settings, lease.models, context.model_limit, archive)
@@ -89,14 +95,29 @@ class LearnAgent(FencedAgent):
                 context.outbox.query(query)
         if (opening := applier.apply([], time.time()).changes).parts:
             lease.commit(opening)
-        self.position = expected = self._resume_at(lease.position)
-        self.rewinds.put(expected)
+        return applier
+
+    def _serve(self, lease: Lease, applier: JournalApplier) -> None:
+        place, commit = (self._context.settings.topics.journal, self._partition), self._first_commit
+        self.position = self._resume_at(lease.position)
+        self.rewinds.put(self.position)
         self._holding = True
-        context.health.ready(self.name)
-        gaps, commit = 0, self._first_commit
-        while not self._stopping.is_set():
+        self._context.health.ready(self.name)
+        for records in self._in_order(self.position):  # 3
             self._progress()
-            self._trimmer.trim({(context.settings.topics.journal, self._partition): lease.position})
+            self._trimmer.trim({place: lease.position})
+            started, cpu = time.monotonic(), time.thread_time()
+            for start in range(0, len(records), _BATCH):
+                if not self._stopping.is_set():
+                    commit(lease, applier, records[start : start + _BATCH])  # 4
+                    commit = self._commit
+            pace = min(_PACE * (time.thread_time() - cpu), _LONGEST_PACE)
+            self._stopping.wait(started + pace - time.monotonic())
+
+    def _in_order(self, expected: int) -> Iterator[list[Record]]:
+        """The journal from this offset with no gap and no repeat, as much as has come each time."""
+        gaps = 0
+        while not self._stopping.is_set():
             records: list[Record] = []
             for record in self._take():
                 if record.offset > expected:
@@ -108,13 +129,7 @@ class LearnAgent(FencedAgent):
                 if record.offset == expected:
                     records.append(record)
                     expected, gaps = expected + 1, 0
-            started, cpu = time.monotonic(), time.thread_time()
-            for start in range(0, len(records), _BATCH):
-                if not self._stopping.is_set():
-                    commit(lease, applier, records[start : start + _BATCH])
-                    commit = self._commit
-            pace = min(_PACE * (time.thread_time() - cpu), _LONGEST_PACE)
-            self._stopping.wait(started + pace - time.monotonic())
+            yield records
 
     def _first_commit(
         self, lease: Lease, applier: JournalApplier, records: Sequence[Record]
@@ -169,7 +184,7 @@ class LearnAgent(FencedAgent):
         self._count(applied, seconds)
 
     def _take(self) -> list[Record]:
-        """The whole backlog."""
+        """All records that have been offered, waiting a moment for the first."""
         try:
             records = list(self._inbox.get(timeout=0.5))
         except Empty:

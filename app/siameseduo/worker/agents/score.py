@@ -26,13 +26,13 @@ _REGISTRY = "waiting for the schema registry"
 
 
 class ScoreAgent:
-    """1. Take the records that may be scored now.
-    2. Decode them, and leave any misplaced reading to the repartition agent.
-    3. Score each model's readings in one call.
-    4. Publish the predictions.
-    5. Report to the models' owners.
+    """Turns each fetch of this worker's readings into predictions, and reports to the owners.
 
-    Up to the time before which it has scored all, it closes overdue rows and tells who is silent.
+    1. Take the records that may be scored now.
+    2. Decode them, and leave any misplaced reading to the repartition agent.
+    3. Score each model's readings in one call, and publish the predictions.
+    4. Report to the models' owners.
+    5. Up to the time before which nothing waits, close overdue rows and look for silent sources.
     """
 
     def __init__(self, context: WorkerContext, feed: ReadingsFeed, models: ServedModels) -> None:
@@ -49,12 +49,13 @@ class ScoreAgent:
             self._metrics.latency.observe(max(0, time.time() - oldest / 1000))
         async with self.sending:
             if (until := self.feed.scored()) is not None:
-                for model, scoring, rows in self.models.close_overdue(until):
-                    scored = scoring.score_prepared(
-                        rows, time.time(), share(FETCHED_REQUESTS, 1, 12), []
-                    )
-                    self._send(model, scoring, scored)
-                self.models.look_for_silence(until)
+                self._pass_time(until)  # 5
+
+    def _pass_time(self, until: float) -> None:
+        most_requests = share(FETCHED_REQUESTS, models=1, least=12)
+        for model, scoring, rows in self.models.close_overdue(until):
+            self._send(model, scoring, scoring.score_prepared(rows, time.time(), most_requests, []))
+        self.models.look_for_silence(until)
 
     async def _handle_records(self, records: Sequence[Record]) -> None:
         readings, misplaced, refusals = await self._decode(records)  # 2
@@ -66,10 +67,10 @@ class ScoreAgent:
             for record, cause in refusals:
                 self._outbox.dead_letter(record, cause, "score")
             most_requests = share(FETCHED_REQUESTS, len(by_model), least=12)
-            for model, own in by_model.items():  # 3 and 4
+            for model, own in by_model.items():  # 3
                 score = partial(self._score, model, most_requests=most_requests)
                 self._refuse([(reading, unforeseen(e)) for reading, e in isolate(score, own)[1]])
-            self.models.report()  # 5
+            self.models.report()  # 4
 
     async def _decode(self, records: Sequence[Record]) -> Decoded:
         """While the schema registry is away, it waits."""

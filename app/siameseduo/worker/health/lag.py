@@ -15,6 +15,8 @@ _MEASURE_EVERY = 2.0
 
 
 class Lag:
+    """Keeps the metrics of waiting and expired records. Copies count as readings."""
+
     def __init__(self, topics: Topics, metrics: Metrics) -> None:
         self._roles = {topics.labels: "labels", topics.journal: "journal"}
         self._metrics = metrics

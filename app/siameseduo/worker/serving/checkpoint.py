@@ -20,6 +20,12 @@ _PAGE_BYTES = 400_000
 
 
 class Checkpoint:
+    """Stores one model's sources in pages, and restores them after a rebalance.
+
+    A page holds some dozens of sources of one partition, so a change rewrites only that page.
+    Other workers' pages are indexed too, for a source whose readings move here.
+    """
+
     def __init__(
         self, stored: Callable[[], Mapping[str, bytes]], topic_ids: Mapping[str, str]
     ) -> None:

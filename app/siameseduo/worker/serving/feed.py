@@ -18,7 +18,7 @@ from siameseduo.kafka.state import journal
 from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.messages.records import Record
 from siameseduo.worker.context import WorkerContext
-from siameseduo.worker.faust_internals import End, Fetched, GroupApp, Partition
+from siameseduo.worker.faust_internals import End, Fetch, Fetched, GroupApp, Partition
 from siameseduo.worker.repartition.progress import LeftReadings
 from siameseduo.worker.serving.served_models import Keeps, ServedModels
 
@@ -30,7 +30,14 @@ _LOOKS_BETWEEN_IDS = 3
 
 
 class ReadingsFeed:
-    """All but `interrupt` and `watch` is called by the score agent, between its batches."""
+    """Stands between the group's consumer and the score agent.
+
+    After a rebalance it gives no record until the sources have been restored. Where sources need
+    order, it gives the worker's partitions in the order of their timestamps. It knows the offsets
+    that have been scored, and the time before which no reading waits.
+
+    All but `interrupt` and `watch` is called by the score agent, between its batches.
+    """
 
     def __init__(
         self,
@@ -71,28 +78,31 @@ class ReadingsFeed:
     async def take(self, fetch: Fetched) -> list[Record]:
         """The records to score now. Any other is held, or will be fetched again."""
         if fetch.follows_a_gap:
-            await self._look_at_ids()
+            await self._look_for_remade_topics()
         if not self.is_restored:
             await self._restore()
             return []
-        remade = await self._read_anew()
+        remade = await self._rewind_remade_topics()
         records = {p: batch for p, batch in fetch.items() if p[0] not in remade}
         self._fetched_to |= {p: at for p, at in fetch.positions.items() if p[0] not in remade}
-        if not (self._models.needs_order or self._queue.first_offsets()):
+        if not self._needs_order(records):
             return [record for batch in records.values() for record in batch]
         self._queue.add(records)
         limits = self._barriers[0] if self._barriers else {}
         return self._queue.take(self._assigned(), self._has_more, limits)
 
     def scored(self) -> float | None:
-        """All that was taken has been. Once a second, gives a time before which nothing waits."""
+        """Note that all records taken have been scored.
+
+        Once a second, this gives a time before which no reading waits.
+        """
         if not self.is_restored:
             return None
         self.handled = self._fetched_to | self._queue.first_offsets()
         self.left.call_agent(self._ids)
         partitions = self._assigned()
         for partition in partitions:
-            self._pass_end(partition)
+            self._note_end_passed(partition)
         if (now := time.time()) >= self._next_look:
             self._next_look = now + _LOOK_EVERY
             times = (self._scored_until.get(partition, -inf) for partition in partitions)
@@ -114,9 +124,15 @@ class ReadingsFeed:
                         settings = self._context.settings
                         left = await asyncio.to_thread(not_reached, settings, standing)
                         self._barriers = left if self._barriers is standing else self._barriers
-            await self._look_at_ids()
+            await self._look_for_remade_topics()
 
-    def _pass_end(self, partition: Partition) -> None:
+    def _needs_order(self, records: Fetch) -> bool:
+        """Records with no key name no source here, so ordering them would only cost time."""
+        has_keys = any(batch[0].key for batch in records.values() if batch)
+        is_new = has_keys and self._models.is_set_for_order
+        return is_new or self._models.needs_order or bool(self._queue.held)
+
+    def _note_end_passed(self, partition: Partition) -> None:
         """A busy partition's end moves while a batch is scored, so one end is kept until passed."""
         if last := self._app.last_end(partition):
             end = min(last, self._ends_ahead.pop(partition, last), key=attrgetter("offset"))
@@ -132,12 +148,12 @@ class ReadingsFeed:
             return
         try:
             ends = await asyncio.to_thread(follower.present_ends)
-            keeps, ahead = await asyncio.to_thread(self._survey, self._app.assigned())
+            keeps, ahead = await asyncio.to_thread(self._plan_take_over, self._app.assigned())
         except (BrokerError, KafkaException) as error:
             log.warning("%s is delayed: %s", _RESTORING, error)
             await asyncio.sleep(1)
             return
-        await self._look_at_ids()
+        await self._look_for_remade_topics()
         if not await asyncio.to_thread(follower.wait_for, lambda: follower.has_read(ends), 1):
             return
         await self._app.read_again(self._assigned())
@@ -148,7 +164,7 @@ class ReadingsFeed:
                 log.info("partitions were added in the backlog: the workers pass there together")
             self._context.health.ready(_RESTORING)
 
-    def _survey(self, assigned: set[Partition]) -> tuple[Keeps, list[Barrier]]:
+    def _plan_take_over(self, assigned: set[Partition]) -> tuple[Keeps, list[Barrier]]:
         settings, admin = self._context.settings, self._context.admin
         own = {partition for partition in assigned if self._is_readings(partition)}
         read = None if admin is None else scored_partitions(admin, settings)
@@ -162,11 +178,11 @@ class ReadingsFeed:
 
         shared = {topic for topic, _ in (read or own) - own} & {topic for topic, _ in own}
         shared.discard(self._topics.repartition)
-        if not (shared and self._models.needs_order):
+        if not (shared and self._models.is_set_for_order):
             return keeps, []
         return keeps, barriers(settings, shared)
 
-    async def _look_at_ids(self) -> None:
+    async def _look_for_remade_topics(self) -> None:
         if (admin := self._context.admin) is None:
             return
         internal = [getattr(self._topics, role) for role in INTERNAL]
@@ -182,7 +198,7 @@ class ReadingsFeed:
             self._ids[topic] = id
             self._remade.add(topic)
 
-    async def _read_anew(self) -> Collection[str]:
+    async def _rewind_remade_topics(self) -> Collection[str]:
         remade, self._remade = self._remade, set()
         if remade:
             self._models.start_topics_anew(remade, self._ids_read())

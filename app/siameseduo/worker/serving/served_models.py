@@ -48,10 +48,18 @@ class _Served:
 
 
 def share(requests: int, models: int, least: int) -> int:
+    """One model's share of so many query requests."""
     return min(max(requests // max(models, 1), least), _REQUESTS)
 
 
 class ServedModels:
+    """The scoring half of each model that has readings or sources on this worker.
+
+    A half is opened from the stored state when it is first needed, and takes up new weights as they
+    come. What it finds goes to the model's owner through the journal, and its sources' states go
+    to the state topic.
+    """
+
     def __init__(self, context: WorkerContext, follower: StateFollower) -> None:
         self._settings, self._model_limit = context.settings, context.model_limit
         self._follower, self._outbox = follower, context.outbox
@@ -65,15 +73,15 @@ class ServedModels:
 
     @property
     def needs_order(self) -> bool:
-        """Whether any model cares in which order a source's readings come."""
-        served = (each.scoring.monitor.settings for each in self._served.values())
-        return self._is_set_for_order or any(settings.is_ordered for settings in served)
+        """Whether any source here has a state that depends on the order of its readings."""
+        return any(served.scoring.monitor.needs_order for served in self._served.values())
 
     def fetch_size(self) -> int:
         return min(max(_FETCHED, _FETCHED_PER_MODEL * len(self._served)), _MOST_FETCHED)
 
     @cached_property
-    def _is_set_for_order(self) -> bool:
+    def is_set_for_order(self) -> bool:
+        """Whether the settings would give a new source such a state."""
         return any(self._settings.for_model(n).is_ordered for n in ("", *self._settings.models))
 
     def take_over(self, keeps: Keeps, topic_ids: dict[str, str], now: float) -> None:
