@@ -203,7 +203,7 @@ tests:
   - name: a route that keeps failing, and not one that failed once
     interval: 1m
     input_series:
-      - {series: 'siameseduo_notifications_total{job="siameseduo", route="chat", outcome="failed"}', values: 0x5 1x15 3+2x20}
+      - {series: 'siameseduo_route_failing{job="siameseduo", route="chat"}', values: 0x5 1x2 0x15 1x20}
     alert_rule_test:
       - {eval_time: 12m, alertname: SiameseduoRouteFailing}
       - eval_time: 35m
@@ -211,3 +211,16 @@ tests:
         exp_alerts:
           - exp_labels: {job: siameseduo, severity: critical, route: chat}
             exp_annotations: {summary: "Events cannot be sent by route chat."}
+
+  - name: an event that a route would not take
+    interval: 1m
+    input_series:
+      - {series: 'siameseduo_notifications_total{job="siameseduo", route="chat", outcome="refused"}', values: 0x10 1x100}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: SiameseduoEventRefused}
+      - eval_time: 15m
+        alertname: SiameseduoEventRefused
+        exp_alerts:
+          - exp_labels: {job: siameseduo, severity: critical, route: chat}
+            exp_annotations: {summary: "Route chat refused an event, so nobody was told of it."}
+      - {eval_time: 90m, alertname: SiameseduoEventRefused}

@@ -101,10 +101,15 @@ groups:
         annotations: {summary: "The readings of model {{ $labels.model }} have changed."}
 
       - alert: SiameseduoRouteFailing
-        expr: sum by (job, route) (increase(siameseduo_notifications_total{outcome="failed"}[3m])) > 0
+        expr: max by (job, route) (siameseduo_route_failing) > 0
         for: 5m
         labels: {severity: critical}
         annotations: {summary: "Events cannot be sent by route {{ $labels.route }}."}
+
+      - alert: SiameseduoEventRefused
+        expr: sum by (job, route) (increase(siameseduo_notifications_total{outcome="refused"}[1h])) > 0
+        labels: {severity: critical}
+        annotations: {summary: "Route {{ $labels.route }} refused an event, so nobody was told of it."}
 
       - alert: SiameseduoEventOpen
         expr: max by (job, model, type) (siameseduo_open_events) > 0

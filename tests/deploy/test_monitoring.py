@@ -17,7 +17,7 @@ from tests.console.site import running_site
 from tests.deploy.tools import DEPLOY, ROOT, tool
 
 _VARIABLES = {"$job": "siameseduo", "$model": ".*", "$__rate_interval": "10m"}
-_NEEDS_A_ROUTE = {'siameseduo_notifications_total{outcome="failed"}'}
+_NEEDS_A_ROUTE = {"siameseduo_route_failing", 'siameseduo_notifications_total{outcome="refused"}'}
 
 
 @contextmanager

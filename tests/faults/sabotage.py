@@ -10,7 +10,7 @@ from siameseduo.kafka.state import follower, lease
 from siameseduo.model.labels.applied import AppliedLabels
 from siameseduo.model.offsets import AppliedOffsets
 from siameseduo.model.queries.log import QueryLog
-from siameseduo.notify import channels
+from siameseduo.notify import targets
 from siameseduo.worker.agents.repartition import RepartitionAgent
 from siameseduo.worker.faust_internals import GroupApp
 from siameseduo.worker.repartition.progress import Progress
@@ -70,7 +70,7 @@ def forget_copies():
 
 
 def send_once():
-    @around(channels.Channel, "send")
+    @around(targets.Webhook, "send")
     def _(send, *given):
         with suppress(Exception):
             send(*given)

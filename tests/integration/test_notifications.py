@@ -1,37 +1,24 @@
 """From readings to a real Alertmanager and a webhook."""
 
-import subprocess
-import time
-from contextlib import suppress
-
-import httpx
 import pytest
 
 from tests.brokers.deployment import eventually
-from tests.brokers.jars import free_port
-from tests.deploy.tools import tool
 from tests.integration.test_sources import prepare, send
 from tests.monitor.pumps import readings
+from tests.notify.alertmanager import firing as firing_in
+from tests.notify.alertmanager import running_alertmanager
 from tests.notify.webhook import SECRET, Webhook
 
 
 @pytest.fixture
 def alertmanager(tmp_path):
-    (tmp_path / "alertmanager.yml").write_text("route: {receiver: none}\nreceivers: [{name: none}]")
-    address = f"127.0.0.1:{free_port()}"
-    flags = ["--config.file=alertmanager.yml", "--storage.path=.", "--cluster.listen-address="]
-    command = [tool("prometheus-alertmanager"), *flags, f"--web.listen-address={address}"]
-    with subprocess.Popen(command, cwd=tmp_path) as server:
-        yield f"http://{address}"
-        server.kill()
+    with running_alertmanager(tmp_path) as url:
+        yield url
 
 
 def test_two_faults_fire_through_a_killed_worker_and_resolve_one_by_one(deployment, alertmanager):
     def firing():
-        with suppress(httpx.TransportError):
-            alerts = httpx.get(f"{alertmanager}/api/v2/alerts", trust_env=False).json()
-            return {alert["labels"]["source"]: alert for alert in alerts}
-        return {}
+        return {alert["labels"]["source"]: alert for alert in firing_in(alertmanager)}
 
     route = (
         f'[notify]\nwait = 0\n[notify.routes.pager]\nto = "alertmanager"\nurl = "{alertmanager}"'
@@ -55,7 +42,9 @@ def test_two_faults_fire_through_a_killed_worker_and_resolve_one_by_one(deployme
         return now.keys() == {"pump-2"}
 
     eventually(only_the_second)
-    time.sleep(3)  # the new worker sends again what is open, and must not revive the first
+    # A worker sends again what is open, and must not revive the first as it does so.
+    sent = firing()["pump-2"]["updatedAt"]
+    eventually(lambda: firing()["pump-2"]["updatedAt"] != sent)
     assert only_the_second()
     send(deployment, readings("." * 100, 250, "pump-2"))
     eventually(lambda: not firing())
@@ -72,6 +61,8 @@ def test_a_route_that_is_down_holds_up_nothing_and_then_gets_one_message(deploym
         deployment.messages("events", 8)
         assert [event["source"] for event in eventually(lambda: up.received)[0]["events"]] == ["p3"]
         eventually(lambda: worker.metric('notifications_total{outcome="failed",route="hook"}'))
+        assert worker.metric('route_failing{route="hook"}') == 1
+        assert worker.metric('route_failing{route="one"}') == 0
         assert worker.stop() == 0
         assert "it answered 503" in worker.log
         assert SECRET not in worker.log

@@ -1,10 +1,11 @@
 import logging
+import re
 from dataclasses import replace
 
 import pytest
 
 from siameseduo.errors import InputError, UnavailableError
-from siameseduo.messages.outputs import Event, Signal
+from siameseduo.messages.outputs import EVENT_TYPES, Event, Signal
 from siameseduo.notify.channels import channels_of
 from siameseduo.settings import load_settings
 from tests.cli.commands import json_of
@@ -19,6 +20,11 @@ def channel(to="webhook", url="http://127.0.0.1:1", **route):
     routes = {"one": {"to": to, "url": url} | route}
     notify = {"console_url": "https://console.example/", "routes": routes}
     return channels_of(load_settings(notify=notify))[0]
+
+
+def target(*arguments, **route):
+    (only,) = channel(*arguments, **route).targets()
+    return only
 
 
 @pytest.fixture
@@ -36,31 +42,86 @@ def hook():
         ({"sources": ["db-*"], "models": ["pumps"]}, False),
         ({"types": ["silent"]}, False),
         ({"classes": ["leak"]}, False),
+        ({"min_severity": "critical"}, False),
     ],
 )
 def test_a_route_takes_what_all_its_lists_allow(route, wanted):
     assert channel(**route).wants(EVENT) is wanted
 
 
+@pytest.mark.parametrize("type", EVENT_TYPES)
+def test_a_route_can_choose_each_type_and_never_takes_a_notice(type):
+    route, event = channel(types=[type]), replace(EVENT, type=type)
+    by_severity = [replace(event, severity=each) for each in ("notice", "warning", "critical")]
+    assert list(map(route.wants, by_severity)) == [False, True, True]
+
+
 def test_a_webhook_gets_the_events_with_their_links(hook):
-    channel(url=f"http://{hook.address}").send([EVENT])
+    target(url=f"http://{hook.address}").send([EVENT])
     (message,) = hook.received
     assert message["events"] == [EVENT.message() | {"url": LINK}]
     assert message["summary"] == "db-3: anomaly (Disk full) since 1970-01-01 00:00 UTC"
 
 
+def test_links_go_through_the_consoles_proxy_unless_told_otherwise(hook):
+    routes = {"one": {"to": "webhook", "url": f"http://{hook.address}"}}
+    console = {"hosts": ["ops.example"], "path": "/duo", "token": "t" * 16}
+    (route,) = channels_of(load_settings(notify={"routes": routes}, console=console))
+    route.targets()[0].send([EVENT])
+    assert hook.received[0]["events"][0]["url"].startswith("https://ops.example/duo/#page=event")
+
+
 def test_many_sources_make_one_message_for_people(hook):
-    events = [replace(EVENT, source=f"db-{number}") for number in range(25)]
-    channel("apprise", f"json://{hook.address}").send(events)
+    events = [replace(EVENT, id=f"e{n + 1}", source=f"db-{n}") for n in range(25)]
+    target("apprise", f"json://{hook.address}").send(events)
     (message,) = hook.received
     assert message["title"] == "Events on 25 sources: 25 opened"
     assert f"io_wait is 41, expected 0.5 to 12350\n{LINK}" in message["message"]
     assert message["message"].endswith("And 5 more: db-20, db-21, db-22, db-23, db-24")
 
 
+@pytest.mark.parametrize(
+    ("changes", "says"),
+    [
+        ({"type": "missing", "features": ["flow"]}, "flow has stopped coming"),
+        ({"type": "frozen", "features": list("abcde")}, "c has stopped moving\nand 2 more signals"),
+        (
+            {"type": "limit", "signals": (Signal("disk", 93, None, None, None, limit=90),)},
+            "disk is 93, above its limit of 90",
+        ),
+    ],
+)
+def test_people_read_what_is_wrong_for_each_type(hook, changes, says):
+    target("apprise", f"json://{hook.address}").send([replace(EVENT, **changes)])
+    assert says in hook.received[0]["message"]
+
+
+def test_people_read_of_each_event_once_and_of_the_critical_first(hook):
+    other, risen = replace(EVENT, id="e0", source="db-0"), replace(EVENT, severity="critical")
+    people = target("apprise", f"json://{hook.address}")
+    people.send([other, EVENT, replace(risen, kind="updated")])
+    people.send([replace(risen, kind="updated")])
+    people.send([replace(risen, kind="closed", reason="recovered")])
+    both, update, closing = hook.received
+    assert both["title"] == "Events on 2 sources: 2 opened; 1 critical"
+    assert both["message"].startswith("db-3: critical anomaly")
+    assert both["message"].count("db-3") == 1
+    assert "UTC, updated\nio_wait is 41" in update["message"]
+    assert [each["type"] for each in (both, update, closing)] == ["failure", "failure", "success"]
+
+
+def test_a_message_is_fitted_to_its_service_and_still_accounts_for_every_event(hook):
+    """Mattermost takes 4,000 characters, with the title among them."""
+    events = [replace(EVENT, id=f"e{n}", source=f"db-{n}", note="x" * 300) for n in range(30)]
+    target("apprise", f"mmost://{hook.address}").send(events)
+    (text,) = [message["text"] for message in hook.received]
+    assert 3000 < len(text) <= 4000
+    assert set(re.findall(r"db-\d+", text)) == {event.source for event in events}
+
+
 def test_a_name_can_mention_nobody_and_add_no_line(hook):
     name = "<!channel> @everyone [x](http://a)\r\nBcc: b"
-    channel("apprise", f"json://{hook.address}").send([replace(EVENT, source=name, note=name)])
+    target("apprise", f"json://{hook.address}").send([replace(EVENT, source=name, note=name)])
     (message,) = hook.received
     for text in (message["title"], message["message"]):
         assert not [part for part in ("<!", "@e", "](", "\nBcc") if part in text]
@@ -72,7 +133,7 @@ def test_a_refusal_raises_and_no_secret_shows(hook, caplog, to, scheme):
     caplog.set_level(logging.DEBUG)
     hook.refuses = lambda: True
     with pytest.raises(UnavailableError) as raised:
-        channel(to, f"{scheme}://{hook.address}").send([EVENT])
+        target(to, f"{scheme}://{hook.address}").send([EVENT])
     assert SECRET not in f"{raised.value} {caplog.text}"
 
 

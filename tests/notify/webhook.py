@@ -10,15 +10,19 @@ SECRET = "s3cret"
 class Webhook:
     def __init__(self, refuses=lambda: False):
         self.received, self.refuses = [], refuses
+        self.status_for = lambda body: 503 if self.refuses() else 200
+        self.requests, self.headers = 0, {}
         hook = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
-                body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                if not (refused := hook.refuses()):
-                    hook.received.append(body)
-                self.send_response(503 if refused else 200)
-                self.send_header("Content-Length", "0")
+                body = self.rfile.read(int(self.headers["Content-Length"]))
+                hook.requests += 1
+                if (status := hook.status_for(body)) == 200:
+                    hook.received.append(json.loads(body))
+                self.send_response(status)
+                for name, value in (hook.headers | {"Content-Length": "0"}).items():
+                    self.send_header(name, value)
                 self.end_headers()
 
             def log_message(self, *_):

@@ -42,12 +42,14 @@ def test(
     opened = Event(*about, "opened", "anomaly", None, now, now, [], signals=(signal,))
     outcomes = {}
     for channel in chosen:
-        try:
-            channel.send([opened])
-            channel.send([replace(opened, kind="closed", reason="recovered")])
-            outcomes[channel.name] = "sent"
-        except UnavailableError as error:
-            outcomes[channel.name] = f"failed: {error}"
+        targets, failures = channel.targets(), []
+        for number, target in enumerate(targets, 1):
+            try:
+                target.send([opened])
+                target.send([replace(opened, kind="closed", reason="recovered")])
+            except UnavailableError as error:
+                failures.append(f"address {number}: {error}" if targets[1:] else str(error))
+        outcomes[channel.name] = f"failed: {'; '.join(failures)}" if failures else "sent"
     say(as_json, {"routes": outcomes}, *(f"{name}: {text}" for name, text in outcomes.items()))
     if failed := [name for name, text in outcomes.items() if text != "sent"]:
         raise UnavailableError(f"could not send by {', '.join(failed)}")

@@ -12,24 +12,27 @@ from confluent_kafka import Consumer, KafkaException, TopicPartition
 from siameseduo.errors import BrokerError, InputError, UnavailableError
 from siameseduo.kafka.cluster import clients
 from siameseduo.messages.outputs import Event
+from siameseduo.notify.alertmanager import Alertmanager
+from siameseduo.notify.backlog import IN_A_MESSAGE, Backlog, pause_after
 from siameseduo.notify.channels import Channel
 from siameseduo.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_IN_A_MESSAGE = 500
 _REFRESH_EVERY = 30.0  # Alertmanager forgets its alerts when it restarts, and Kafka idle offsets
-_LONGEST_PAUSE = 30.0
+_POLL = 0.25
 _CLOSED_REMEMBERED = 100_000
 
 
 def group_of(settings: Settings, route: str) -> str:
+    """Name the consumer group that holds a route's offsets."""
     return f"{settings.name}.notify.{route}"
 
 
 class Sender(threading.Thread):
-    """An offset is committed only once its event was accepted, so a crash repeats and skips none.
+    """Reads the events that one route wants, and hands them to a backlog for each of its targets.
 
+    Offsets are committed only while no event waits, so a crash may repeat events and skips none.
     One worker at a time is on duty, so that sources which fail together make one message.
     """
 
@@ -41,13 +44,20 @@ class Sender(threading.Thread):
         open_events: Callable[[], Sequence[Event]],
         count: Callable[[str, int], None],
     ) -> None:
-        """`count` hears of the events that were "sent", and of each try that "failed"."""
+        """`count` hears of each outcome, as for a `Backlog`."""
         super().__init__(name=f"route {channel.name!r}", daemon=True)
         self._settings, self._channel, self._count = settings, channel, count
         self._is_on_duty, self._open_events = is_on_duty, open_events
         self._started_at, self._failures = time.time(), 0
+        self._backlogs: list[Backlog] = []
         self._closed: deque[str] = deque(maxlen=_CLOSED_REMEMBERED)
         self.stopping = threading.Event()
+
+    @property
+    def is_failing(self) -> bool:
+        """Whether this worker is on duty, and its last try at Kafka or at a target failed."""
+        failures = self._failures + sum(backlog.failures for backlog in self._backlogs)
+        return self._is_on_duty() and failures > 0
 
     def run(self) -> None:
         options = {"group.id": group_of(self._settings, self._channel.name)}
@@ -66,33 +76,36 @@ class Sender(threading.Thread):
         log.warning("%s will be tried again: %s", self.name, cause)
         self._count("failed", 1)
         self._failures += 1
-        self.stopping.wait(min(2.0 ** min(self._failures - 1, 10), _LONGEST_PAUSE))
+        self.stopping.wait(pause_after(self._failures))
 
     def _follow(self, reader: Consumer) -> None:
-        """From the committed offsets, until it is off duty or the partitions change."""
+        """Go on from the committed offsets, until off duty or the partitions or address change."""
         topic, refresh_at = self._settings.topics.events, time.monotonic() + 2
-        numbers = clients.partition_numbers(reader, topic)
+        numbers, address = clients.partition_numbers(reader, topic), self._channel.address()
+        self._backlogs = [
+            Backlog(self.name, target, self._settings.notify.wait, self._count)
+            for target in self._channel.targets()
+        ]
         offsets = self._starts(reader, numbers)
+        delivered = dict(offsets)
 
         def places() -> list[TopicPartition]:
-            return [TopicPartition(topic, number, offset) for number, offset in offsets.items()]
+            return [TopicPartition(topic, number, offset) for number, offset in delivered.items()]
 
         reader.commit(offsets=places(), asynchronous=False)
         reader.assign(places())
         while self._is_on_duty() and not self.stopping.is_set():
-            before = dict(offsets)
-            if events := self._gather(reader, offsets):
-                self._channel.send(events)
-                self._count("sent", len(events))
-                self._closed.extend(event.id for event in events if event.kind == "closed")
-                self._failures = 0
-            is_due = time.monotonic() >= refresh_at
-            if is_due or offsets != before:
+            self._deliver(self._read(reader, offsets))
+            has_moved = offsets != delivered and not any(map(len, self._backlogs))
+            delivered = dict(offsets) if has_moved else delivered
+            if (is_due := time.monotonic() >= refresh_at) or has_moved:
                 reader.commit(offsets=places(), asynchronous=False)
             if is_due:
                 refresh_at = time.monotonic() + _REFRESH_EVERY
                 self._refresh()
-                if clients.partition_numbers(reader, topic) != numbers:
+                self._failures = 0
+                now = clients.partition_numbers(reader, topic), self._channel.address()
+                if now != (numbers, address):
                     return
 
     def _starts(self, reader: Consumer, numbers: Sequence[int]) -> dict[int, int]:
@@ -116,22 +129,19 @@ class Sender(threading.Thread):
             )
         return starts
 
-    def _gather(self, reader: Consumer, offsets: dict[int, int]) -> list[Event]:
-        """The route's next event, and those that follow within `wait`."""
-        events: list[Event] = []
-        deadline = time.monotonic() + 0.5
-        while len(events) < _IN_A_MESSAGE and not self.stopping.is_set():
-            message = reader.poll(max(min(deadline - time.monotonic(), 0.5), 0))
-            if message is not None and (error := message.error()):
+    def _read(self, reader: Consumer, offsets: dict[int, int]) -> list[Event]:
+        """Give the new events that the route wants, and move `offsets` past all that were read."""
+        if any(backlog.is_full for backlog in self._backlogs):
+            self.stopping.wait(_POLL)
+            return []
+        events = []
+        for message in reader.consume(IN_A_MESSAGE, _POLL):
+            if error := message.error():
                 raise KafkaException(error)
-            if message is not None:
-                record = clients.as_record(message)
-                offsets[record.partition] = record.offset + 1
-                if (event := self._event_of(record.value)) and self._channel.wants(event):
-                    deadline = deadline if events else time.monotonic() + self._settings.notify.wait
-                    events.append(event)
-            if time.monotonic() >= deadline and (message is None or not events):
-                break
+            record = clients.as_record(message)
+            offsets[record.partition] = record.offset + 1
+            if (event := self._event_of(record.value)) and self._channel.wants(event):
+                events.append(event)
         return events
 
     def _event_of(self, value: bytes | None) -> Event | None:
@@ -141,11 +151,17 @@ class Sender(threading.Thread):
             log.warning("%s passes over a record that is no event", self.name)
             return None
 
+    def _deliver(self, events: Sequence[Event]) -> None:
+        self._closed.extend(event.id for event in events if event.kind == "closed")
+        now = time.monotonic()
+        for backlog in self._backlogs:
+            backlog.add(events, now)
+            backlog.deliver(time.monotonic)
+
     def _refresh(self) -> None:
-        if self._channel.route.to == "alertmanager":
-            closed = set(self._closed)  # the state may not show that yet
-            firing = [
-                e for e in self._open_events() if self._channel.wants(e) and e.id not in closed
-            ]
-            for start in range(0, len(firing), _IN_A_MESSAGE):
-                self._channel.send(firing[start : start + _IN_A_MESSAGE])
+        """Tell Alertmanager again what is open and what has closed, in case a replica missed it."""
+        for backlog in self._backlogs:
+            if isinstance(backlog.target, Alertmanager) and not backlog.failures:
+                closed = set(self._closed)  # the state may not show that yet
+                wanted = filter(self._channel.wants, self._open_events())
+                backlog.target.update([each for each in wanted if each.id not in closed], closed)

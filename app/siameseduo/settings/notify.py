@@ -11,7 +11,7 @@ RouteName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,40}$")]
 
 
 class Route(BaseModel):
-    """An empty list lets everything through."""
+    """One `[notify.routes.NAME]` table: where to send, and which events. An empty list is all."""
 
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
@@ -20,8 +20,11 @@ class Route(BaseModel):
     url_file: Path | None = None
     models: list[str] = []
     sources: list[str] = []
-    types: list[Literal["anomaly", "fault", "novel", "silent", "frozen"]] = []
+    types: list[
+        Literal["anomaly", "drift", "limit", "silent", "missing", "frozen", "fault", "novel"]
+    ] = []
     classes: list[str] = []
+    min_severity: Literal["warning", "critical"] = "warning"
 
     @model_validator(mode="after")
     def _has_an_address(self) -> Self:
@@ -31,6 +34,8 @@ class Route(BaseModel):
 
 
 class NotifySettings(BaseModel):
+    """The `[notify]` table. `wait` is how long a route gathers events into one message."""
+
     model_config = ConfigDict(extra="forbid", hide_input_in_errors=True)
 
     console_url: str | None = Field(None, pattern=r"^https?://[^\s#]+$")

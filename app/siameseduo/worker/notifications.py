@@ -18,7 +18,7 @@ async def send_notifications(
     follower: StateFollower,
     metrics: Metrics,
 ) -> None:
-    """Until cancelled."""
+    """Run the senders until cancelled, and tell them whether this worker is on duty."""
     is_on_duty = False
 
     def sender(channel: Channel) -> Sender:
@@ -30,9 +30,11 @@ async def send_notifications(
         def count(outcome: str, number: int) -> None:
             metrics.notifications.labels(channel.name, outcome).inc(number)
 
-        count("sent", 0)
-        count("failed", 0)
-        return Sender(settings, channel, lambda: is_on_duty, open_events, count)
+        for outcome in ("sent", "refused", "failed"):  # or the first would be no increase
+            count(outcome, 0)
+        made = Sender(settings, channel, lambda: is_on_duty, open_events, count)
+        metrics.route_failing.labels(channel.name).set_function(lambda: made.is_failing)
+        return made
 
     senders = list(map(sender, channels_of(settings)))
     for each in senders:

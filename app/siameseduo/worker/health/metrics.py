@@ -48,7 +48,10 @@ class Metrics:
         for role in ("readings", "labels"):
             self.expired.labels(role)
         self.notifications = counter(
-            "notifications", "Events sent, and tries that failed.", "route", "outcome"
+            "notifications", "Events sent or refused, and tries that failed.", "route", "outcome"
+        )
+        self.route_failing = Gauge(
+            "siameseduo_route_failing", "1 if the last try failed.", ["route"], registry=registry
         )
         self.requests = counter("console_requests", "Requests to the API.", "operation")
         self.latency = seconds("latency", "From the oldest reading of a fetch to its prediction.")
