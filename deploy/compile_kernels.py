@@ -1,4 +1,4 @@
-"""Run every method for a while, so that Numba's cache has each kernel before a worker starts."""
+"""Run every check and method for a while, so that Numba's cache is full before a worker starts."""
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,7 +10,20 @@ from siameseduo.learning.registry import METHODS
 from siameseduo.worker.agents.predictions import numbers
 
 
-def exercise(learner: ActiveLearner, run: str) -> None:
+def exercise_checks() -> None:
+    """Watch a source that is calm for days, then jumps past a limit, and is accepted."""
+    rules = [{"signals": ["share"], "above": 1000}]
+    learner = ActiveLearner(budget=0, rules=rules, derived={"share": "100 * used / size"})
+    noise = np.random.default_rng(0).normal(0, 1, 1000)
+    for number, used in enumerate((50 + noise + 2000 * (np.arange(1000) > 950)).tolist()):
+        features = {"used": used, "size": 100.0, "sent_total": 10.0 * number}
+        outcome = learner.observe(features, source="host", timestamp=1.7e9 + 300 * number)
+        for event in outcome.events:
+            if (event.kind, event.type) == ("opened", "anomaly"):
+                learner.accept(event.id)
+
+
+def exercise_method(learner: ActiveLearner, run: str) -> None:
     rng = np.random.default_rng(0)
     labels = np.arange(600) // 20 % 3  # in spells, which brings in the smoothing
     for number, label in enumerate(labels.tolist()):
@@ -21,12 +34,13 @@ def exercise(learner: ActiveLearner, run: str) -> None:
 
 if __name__ == "__main__":
     numbers([0.0], ["normal"], np.ones((1, 1)))
+    exercise_checks()
     waves = ActiveLearner(options={"series": 32})
     waves.teach((np.sin(np.arange(32) / period).tolist(), period) for period in (1, 2))
     for method in METHODS:
-        learner = ActiveLearner(method=method, budget=0.1, detect=True)
+        learner = ActiveLearner(method=method, budget=0.1)
         learner.teach([([float(label)] * 4, str(label)) for label in range(3)])
-        exercise(learner, "new")
+        exercise_method(learner, "new")
         with TemporaryDirectory() as folder:  # stored arrays can differ in layout, and so in type
             learner.save(path := Path(folder, "model"))
-            exercise(ActiveLearner.load(path), "loaded")
+            exercise_method(ActiveLearner.load(path), "loaded")

@@ -185,6 +185,7 @@ tests:
       - {series: 'siameseduo_drift_alarms_total{job="siameseduo", instance="b", model="pumps"}', values: 2x5 3x40}
       - {series: 'siameseduo_open_events{job="siameseduo", instance="a", model="pumps", type="fault"}', values: 0x5 1x5 0x5}
       - {series: 'siameseduo_open_events{job="siameseduo", instance="b", model="pumps", type="fault"}', values: 0x5 1x5 0x5}
+      - {series: 'siameseduo_critical_events{job="siameseduo", instance="a", model="pumps", type="fault"}', values: 0x8 1x2 0x5}
     alert_rule_test:
       - {eval_time: 4m, alertname: SiameseduoDrift}
       - eval_time: 10m
@@ -199,6 +200,12 @@ tests:
           - exp_labels: {job: siameseduo, severity: warning, model: pumps, type: fault}
             exp_annotations: {summary: "Model pumps has an open fault event."}
       - {eval_time: 14m, alertname: SiameseduoEventOpen}
+      - {eval_time: 8m, alertname: SiameseduoEventCritical}
+      - eval_time: 10m
+        alertname: SiameseduoEventCritical
+        exp_alerts:
+          - exp_labels: {job: siameseduo, severity: critical, model: pumps, type: fault}
+            exp_annotations: {summary: "Model pumps has a critical fault event."}
 
   - name: a route that keeps failing, and not one that failed once
     interval: 1m

@@ -115,3 +115,8 @@ groups:
         expr: max by (job, model, type) (siameseduo_open_events) > 0
         labels: {severity: warning}
         annotations: {summary: "Model {{ $labels.model }} has an open {{ $labels.type }} event."}
+
+      - alert: SiameseduoEventCritical
+        expr: max by (job, model, type) (siameseduo_critical_events) > 0
+        labels: {severity: critical}
+        annotations: {summary: "Model {{ $labels.model }} has a critical {{ $labels.type }} event."}

@@ -14,7 +14,7 @@ from siameseduo import __version__, cli
 from siameseduo.checks.classifier.reader import FeatureReader
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
-from siameseduo.settings import load_settings
+from siameseduo.settings import Settings, load_settings
 from tests.deploy.tools import DEPLOY, ROOT, compose, output, tool
 
 CHART, SETTINGS = DEPLOY / "helm/siameseduo", DEPLOY / "kubernetes/siameseduo.toml"
@@ -75,6 +75,13 @@ def test_workers_get_their_settings_and_secret(command, tmp_path):
             (folder / name).write_text(text.replace('"/etc/', f'"{tmp_path.as_posix()}/etc/'))
     config = Path(f"{tmp_path}{parsed(*worker['args'])['config']}")
     assert load_settings(config).console.token.get_secret_value() == "t" * 32
+
+
+@pytest.mark.parametrize("file", [SETTINGS, DEPLOY / "telegraf/siameseduo.toml"])
+def test_the_shipped_settings_watch_every_source(file):
+    given = tomllib.loads(file.read_text())
+    settings = Settings(**{name: value for name, value in given.items() if name != "console"})
+    assert settings.for_model("default").checks_signals("pump-7")
 
 
 def test_the_chart_runs_the_worker_that_kustomize_does():

@@ -61,6 +61,7 @@ class Gauges(Collector):
         waiting = gauge("open_queries", "Queries that wait for a label.")
         tokens = gauge("budget_tokens", "Queries that the budget allows now.")
         events = gauge("open_events", "Events opened and not closed.", "type")
+        critical = gauge("critical_events", "Those of the open events that are critical.", "type")
         warming = gauge("warming_sources", "Sources that can raise no anomaly yet.")
         sources = gauge("sources", "Sources in each state.", "state")
         meaning = "Since when the source that has been in this state longest has been."
@@ -90,9 +91,12 @@ class Gauges(Collector):
                     sources.add_metric([name, state], len(own))
                     if starts := [each for each in own if each is not None]:
                         since.add_metric([name, state], min(starts))
-                types = Counter(event.type for event in self._view.open_events(name))
+                opened = self._view.open_events(name)
+                types = Counter(event.type for event in opened)
+                worst = Counter(event.type for event in opened if event.severity == "critical")
                 for type in EVENT_TYPES:
                     events.add_metric([name, type], types[type])
+                    critical.add_metric([name, type], worst[type])
         return [
             version,
             trained,
@@ -100,6 +104,7 @@ class Gauges(Collector):
             waiting,
             tokens,
             events,
+            critical,
             warming,
             alarms,
             counts,

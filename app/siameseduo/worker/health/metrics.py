@@ -68,6 +68,6 @@ class Metrics:
             self._started.add(model)
             for counter in (self.readings, self.queries, self.labels):
                 counter.labels(model)
-            for kind in ("opened", "closed"):
+            for kind in ("opened", "updated", "closed"):
                 self.events.labels(model, kind)
         return model
