@@ -51,9 +51,13 @@ def test_a_model_with_nothing_taught_takes_new_settings(tmp_path):
     ("workers", "expected"),
     [
         ([{"normal": ["."]}] * 2, []),
-        ([{}], ["off"]),
+        ([{}], []),
+        ([{"detect": False}], ["off"]),
         ([{"normal": ["nromal"]}], ["no_normal_class"]),
-        ([{"normal": [".", "a", "b"], "novelty_events": False}], ["no_fault_class"]),
+        (
+            [{"normal": [".", "a", "b"], "novelty_events": False, "detect": False}],
+            ["no_fault_class"],
+        ),
         ([{}, {"normal": ["."]}], ["workers_differ"]),
         ([{"normal": ["."], "window": {"size": 4}}], ["settings_unused"]),
     ],

@@ -7,6 +7,7 @@ import pytest
 
 from siameseduo import ActiveLearner, InputError
 from siameseduo.events import kept as kept_module
+from siameseduo.events.severity import DISMISSED
 from siameseduo.messages.labels import Claim, Label, decode_label
 from siameseduo.messages.records import Record
 from tests.checks.usual.sources import DAY, HOUR, MONDAY
@@ -15,19 +16,36 @@ from tests.monitor.test_anomalies import FAULT, detecting, host, until
 
 
 def reviewed(verdict, label=None, note=None, **fault):
-    opened, _ = observe(learner := detecting(), host(**fault))
+    opened, *_ = observe(learner := detecting(), host(**fault))
     learner.review(opened.id, verdict, label, note)
     return learner, opened
 
 
 def other(learner, name="other", **fault):
-    return [e for e in observe(learner, host(name, seed=1, **fault)) if e.kind == "opened"]
+    events = observe(learner, host(name, seed=1, **fault))
+    return [e for e in events if (e.source, e.kind) == (name, "opened")]
 
 
-def test_what_is_like_a_false_event_is_held_back_on_any_source_and_counted(tmp_path):
-    learner = restarted(reviewed("false")[0], tmp_path)
-    assert other(learner) == []
+def test_what_is_like_a_false_event_is_a_notice_on_that_source_and_is_counted(tmp_path):
+    first, rest = (
+        until(host(days=6), 4 * DAY)[0],
+        until(host(days=6, fault=FAULT + 2 * DAY), 4 * DAY)[1],
+    )
+    learner = detecting()
+    learner.review(observe(learner, first)[0].id, "false")
+    learner = restarted(learner, tmp_path)
+    assert observe(learner, rest) == []
     assert learner.counts["held_back"] == 1
+    assert [kept.held for kept in learner._model.kept.items.values() if kept.held] == [DISMISSED]
+
+
+def test_a_dismissal_counts_on_other_sources_only_once_three_agree():
+    learner, raised = detecting(), []
+    for name in "abcd":
+        raised.append(len(events := other(learner, name)))
+        for event in events:
+            learner.review(event.id, "false")
+    assert raised == [1, 1, 1, 0]
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,7 @@ from siameseduo.checks.classifier.reader import FeatureReader, batches
 from siameseduo.messages.readings import Reading
 from siameseduo.model.scoring import Scoring
 from siameseduo.settings.model import ModelSettings
+from siameseduo.signals.clock import LATE
 from siameseduo.signals.totals import Total, rate
 
 T = 1_750_000_000
@@ -66,7 +67,8 @@ def test_a_value_from_a_wrong_clock_costs_at_most_one_row(stray):
     values.insert(13, (stray, "a", 99))
     scoring = Scoring(ModelSettings(align=5, silent_after=10**6), {}.get)
     scored = scoring.score(readings(*values), T + 90)
-    taken = [row.tolist() for row, ok in zip(scored.rows.matrix, scored.taken, strict=True) if ok]
+    rows = zip(scored.rows.matrix.tolist(), scored.timings, strict=True)
+    taken = [row for row, timing in rows if timing < LATE]
     assert [n for n in range(9) if [n, n + 0.1, n + 0.2] not in taken] in ([], [4])
     assert 99 not in np.array(taken)
 

@@ -120,7 +120,7 @@ def test_a_batch_equals_one_by_one_through_new_versions_and_a_restart(window, tm
         rows += learner._scoring.score([each], now=1e9).rows.matrix.tolist()
         learner.save(tmp_path / "model")
         learner = ActiveLearner.load(tmp_path / "model")
-        learner._scoring.take_schema(copy(learner._scoring.reader.schema))
+        learner._scoring.monitor.take_schema(copy(learner._scoring.reader.schema))
     assert len(rows) > 30
     np.testing.assert_array_equal(whole.matrix, rows)
 

@@ -51,7 +51,7 @@ def pack(state: object) -> bytes:
 
     tree = json.dumps(msgspec.to_builtins(state, enc_hook=set_aside), separators=(",", ":"))
     tensors["tree"] = np.frombuffer(tree.encode(), np.uint8)
-    tensors["header"] = np.array([FORMAT, _checksum(tensors)], np.int64)
+    tensors["header"] = np.array([FORMAT, _checksum(tensors, FORMAT)], np.int64)
     return safetensors.numpy.save(tensors)
 
 
@@ -67,7 +67,7 @@ def unpack_with_format(data: bytes, what: str) -> tuple[State, int]:
     except (SafetensorError, KeyError, ValueError, TypeError) as error:
         raise InputError(f"{what} is damaged, or is not siameseduo's: {error}") from error
     check_format(found, what)
-    if found < 1 or checksum != _checksum(tensors):
+    if found < 1 or checksum != _checksum(tensors, found):
         raise InputError(f"{what} is damaged: its checksum does not match")
     state: State = json.loads(
         tensors["tree"].tobytes(),
@@ -100,8 +100,9 @@ def read_file(path: Path) -> tuple[State, int]:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
 
 
-def _checksum(tensors: dict[str, Any]) -> int:
-    checksum = 0
+def _checksum(tensors: dict[str, Any], format: int) -> int:
+    """It covers the format too, or a damaged one could send today's state through a migration."""
+    checksum = format if format > 2 else 0
     for name, tensor in sorted(tensors.items()):
         checksum = zlib.crc32(f"{name}{tensor.dtype.str}{tensor.shape}".encode(), checksum)
         checksum = zlib.crc32(tensor, checksum)

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from siameseduo.events.kept import KeptEvent
 from siameseduo.messages.outputs import Event
 from siameseduo.messages.reviews import Review
 from siameseduo.model.changes.reviews import review
@@ -49,9 +50,8 @@ def test_one_range_is_one_piece_of_evidence_and_a_withdrawn_label_is_none():
 def test_events_that_nobody_judged_count_against_the_one_that_is_ahead():
     live, record = Model("m", ModelSettings()), ShadowRecord("s", {}, 0, watched=[(0, 1e9)])
     for at in range(0, 3000, 100):
-        for kind, time in [("opened", at), ("closed", at + 10)]:
-            event = Event(f"e{at}", "m", "p", kind, "anomaly", None, at, time, [])
-            live.kept.follow([event], time)
+        event = Event(f"e{at}", "m", "p", "opened", "anomaly", None, at, at, [])
+        live.kept.put(event.id, KeptEvent(event, at, closed=at + 10))
         review(live, Review(f"e{at}", "m", "false", None, None, None, at + 20))
     found = compare(record, live, {})
     assert (found.verdict, found.raised) == ("shadow", {"live: false": 30})
