@@ -165,6 +165,6 @@ def start_source(source: Source, signals: Signals, pasts: Pasts) -> None:
         source.threshold = 1.0
     for index in range(len(signals)):
         signal: Signal = signals[index]
-        if signal.unit[VALUE] == 0 and signal.high[VALUE] == 0:
+        if signal.time == 0:
             signal.time = signal.raw = np.nan
             forget_signal(signal, pasts[index])
