@@ -9,6 +9,7 @@ from openapi_spec_validator import validate
 from tests.brokers.deployment import eventually
 from tests.console.pumps import CHANGES, Pumps
 from tests.console.site import running_site
+from tests.console.test_on_call import events, in_a_fault
 
 SETTINGS = f"""
 [models.strict]
@@ -34,7 +35,14 @@ def test_every_operation_answers_as_described(site):
     id, entry = next(iter(site.model("default").items()))
     start, *_, end = entry.question["trend"]["timestamps"]
     event = eventually(lambda: get(site, "events", model="default")["events"])[0]["id"]
+    faults = [
+        {"source": name, "timestamp": at, "features": row} for name, at, row in in_a_fault("db")
+    ]
+    site.deployment.send("readings", [each | {"model": "hosts"} for each in faults], key="db")
+    (anomaly,) = events(site, "hosts", 1)
     fields = {
+        "post_acceptances": {"id": anomaly["id"], "accepted_by": "test"},
+        "post_ignores": {"model": "hosts", "source": "db", "signal": "memory"},
         "get_nearest": {"id": id},
         "post_claims": {"opened_by": "test"},
         "delete_claims": {"id": id, "released_by": "test"},

@@ -9,7 +9,17 @@ from playwright.sync_api import expect
 from siameseduo.times import format_time
 from tests.brokers.deployment import eventually
 from tests.checks.usual.sources import DAY, HOUR, MONDAY
-from tests.console.person import MARKUP, PHONE, drag, press, rows_of, settled, sign, violations
+from tests.console.person import (
+    MARKUP,
+    PHONE,
+    address,
+    drag,
+    press,
+    rows_of,
+    settled,
+    sign,
+    violations,
+)
 from tests.console.site import running_site
 from tests.monitor.test_anomalies import FAULT, host, until
 from tests.notify.webhook import Webhook
@@ -23,6 +33,10 @@ normal = ["helathy"]
 [models.off]
 detect = false
 normal = []
+[[models.limited.rules]]
+signals = ["memory"]
+above = 70
+severity = "critical"
 [models.quiet]
 silent_after = 2
 """
@@ -48,8 +62,8 @@ def send(site, model, readings, later=0):
         site.deployment.send("readings", messages, key=source)
 
 
-def in_a_fault(source, **fault):
-    return until(host(source, **fault), FAULT + HOUR)[0]
+def in_a_fault(source, fault=FAULT, **options):
+    return until(host(source, fault, **options), fault + HOUR)[0]
 
 
 def events(site, model, count, **filters):
@@ -93,9 +107,16 @@ def test_from_a_notification_to_a_review_that_changes_the_next_event(site, hook,
     page.get_by_role("button", name="False").tap()
     press(desk, "f", then="as false")
     events(site, "paged", 2, verdict="false")
-    send(site, "paged", in_a_fault("db-3", seed=2), later=2 * DAY)
-    assert events(site, "paged", 1, status="held back")[0]["source"] == "db-3"
-    assert notified(hook, "db-3") is None
+    recovery = until(until(host("db-2", seed=1), 4 * DAY)[0], FAULT + HOUR)[1]
+    again = until(in_a_fault("db-2", seed=1, fault=FAULT + DAY, days=5), 4 * DAY)[1]
+    send(site, "paged", recovery + again, later=DAY)
+    listed = visit(address(site, "paged", "events"))
+    notice = listed.get_by_role("list", name="Notices").get_by_role("link")
+    expect(notice).to_contain_text(re.compile("db-2.*notice"))
+    assert violations(listed) == []
+    notice.click()
+    expect(listed.get_by_text("pages nobody: it is like one that was marked false")).to_be_visible()
+    assert [each["source"] for each in events(site, "paged", 2, type="anomaly")] == ["db-2", "db-1"]
     desk.goto(desk.url + "x")
     expect(desk.get_by_role("heading", name="No such event")).to_be_visible()
 
@@ -123,6 +144,67 @@ def test_a_name_typed_while_another_reviews_is_refused_and_each_key_is_undone(si
     assert event["muted_until"] is None
 
 
+def test_an_event_is_accepted_and_a_signal_ignored_and_both_are_in_the_history(site, show):
+    send(site, "steps", in_a_fault("a") + in_a_fault("b"))
+    ids = {each["source"]: each["id"] for each in events(site, "steps", 2)}
+    page = show("steps", "event", filters={"id": ids["a"]})
+    sign(page, "night shift")
+    expect(page.get_by_role("button", name="Accept as usual")).to_be_visible()
+    press(page, "c")
+    assert violations(page) == []
+    press(page, "y", then="as accepted")
+    expect(page.get_by_text("Accepted by night shift")).to_be_visible()
+    expect(page.get_by_role("button", name="Accept as usual")).to_have_count(0)
+    press(page, "u", then="Undone")
+    expect(rows_of(page, "What was done").first).to_contain_text("acceptance undone")
+
+    page.goto(address(site, "steps", "event", id=ids["b"]))
+    expect(page.get_by_role("heading", name="b · Unusual")).to_be_visible()
+    settled(page).get_by_role("button", name="Ignore: memory").click()
+    expect(page.get_by_text(re.compile(r"Closed at .* \(ignored\)"))).to_be_visible()
+    page.get_by_role("link", name="All signals of this source").click()
+    expect(page.get_by_role("list", name="Ignored signals")).to_contain_text("memory is ignored")
+    settled(page).get_by_role("button", name="Watch again: memory").click()
+    expect(page.get_by_role("list", name="Ignored signals")).to_have_count(0)
+
+    page.get_by_role("link", name="History").click()
+    said = [
+        "ignoringb.*was memory",
+        "ignoringbmemory",
+        "acceptance.*put back",
+        "acceptance.*undone",
+    ]
+    expect(rows_of(page, "History")).to_have_text([re.compile(f"night shift{s}") for s in said])
+
+
+def test_a_critical_limit_comes_first_and_offers_no_way_to_silence_it(site, show):
+    send(site, "limited", in_a_fault("db"))
+    rows = (page := show("limited", "events")).get_by_role("list", name="Open").get_by_role("link")
+    expect(rows).to_have_text([re.compile("above its limit of 70critical"), re.compile("Unusual")])
+    rows.first.click()
+    expect(rows_of(page, "Signals")).to_contain_text("its limit is 70")
+    expect(page.get_by_role("button", name=re.compile("Accept|Ignore"))).to_have_count(0)
+
+
+def test_a_source_shows_a_signal_of_its_own_and_a_change_is_announced_there(site, show):
+    send(site, "unlike", host("first")[:5])
+    eventually(lambda: site.totals("unlike").readings)
+    send(site, "unlike", [("fan", at, {"rpm": row["cpu"]}) for _, at, row in host()[:30]])
+    eventually(lambda: site.api.get("sources", params={"model": "unlike"}).json()["matching"] == 2)
+    page = show("unlike", "source", filters={"source": "fan"})
+    expect(page.locator(".lanes .lane")).to_have_text([re.compile("^rpm")])
+    expect(page.locator(".heading")).to_contain_text(re.compile("warming upsince 2025-01-0"))
+    expect(page.get_by_role("button", name="Announce a change")).to_be_visible()
+    press(page, "c")
+    page.keyboard.type(f"{MARKUP}\n")
+    expect(page.get_by_role("list", name="Announced changes")).to_contain_text(MARKUP)
+    assert violations(page) == []
+    page = show("unlike", "sources")
+    expect(page.get_by_role("list", name="Announced changes")).to_contain_text("fan in unlike")
+    settled(page).get_by_role("button", name="Call off").click()
+    expect(page.get_by_role("list", name="Announced changes")).to_have_count(0)
+
+
 def test_the_first_page_has_the_unacknowledged_first_and_its_filters_in_the_address(site, visit):
     send(site, "east", host("list-closed"), later=5 * DAY)
     send(site, "east", in_a_fault("list-waiting"))
@@ -133,7 +215,7 @@ def test_the_first_page_has_the_unacknowledged_first_and_its_filters_in_the_addr
     page.get_by_role("searchbox", name="Source").fill("list-")
     expect(page.locator(".rows li")).to_have_text(
         [
-            re.compile("list-waiting.*east memory .*, usually .*unacknowledged"),
+            re.compile("list-waiting.*east memory is .*, expected .*unacknowledged"),
             re.compile(r"list-taken.*west.*in hand6\d minutes ago"),
             re.compile("list-closed.*closed"),
         ]
@@ -153,7 +235,7 @@ def test_a_time_keeps_up_with_the_clock(site, show):
     expect(page.locator(".rows li")).to_contain_text("gone · Silent")
     page.clock.set_fixed_time(time.time() + 73)
     expect(page.locator(".rows time")).to_have_text(re.compile(r"([789]|1[01])\d seconds ago"))
-    expect(rows_of(show("quiet", "sources"), "Sources")).to_contain_text("gonesilent")
+    expect(rows_of(show("quiet", "sources"), "Sources")).to_contain_text("gonesilentsince")
 
 
 def test_each_page_says_why_a_model_cannot_raise_events(site, show):
