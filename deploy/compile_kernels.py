@@ -10,17 +10,19 @@ from siameseduo.learning.registry import METHODS
 from siameseduo.worker.agents.predictions import numbers
 
 
-def exercise_checks() -> None:
-    """Watch a source that is calm for days, then jumps past a limit, and is accepted."""
+def exercise_checks() -> set[str]:
+    """Watch a source that is calm for days, then jumps past a limit. Give the events' types."""
     rules = [{"signals": ["share"], "above": 1000}]
     learner = ActiveLearner(budget=0, rules=rules, derived={"share": "100 * used / size"})
-    noise = np.random.default_rng(0).normal(0, 1, 1000)
+    noise, types = np.random.default_rng(0).normal(0, 1, 1000), set()
     for number, used in enumerate((50 + noise + 2000 * (np.arange(1000) > 950)).tolist()):
         features = {"used": used, "size": 100.0, "sent_total": 10.0 * number}
         outcome = learner.observe(features, source="host", timestamp=1.7e9 + 300 * number)
         for event in outcome.events:
+            types.add(event.type)
             if (event.kind, event.type) == ("opened", "anomaly"):
                 learner.accept(event.id)
+    return types
 
 
 def exercise_method(learner: ActiveLearner, run: str) -> None:

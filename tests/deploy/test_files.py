@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 import subprocess
 import tomllib
 from pathlib import Path
@@ -82,6 +83,12 @@ def test_the_shipped_settings_watch_every_source(file):
     given = tomllib.loads(file.read_text())
     settings = Settings(**{name: value for name, value in given.items() if name != "console"})
     assert settings.for_model("default").checks_signals("pump-7")
+
+
+def test_the_image_raises_events_as_it_compiles_the_checks():
+    """Some kernels run only for a finding."""
+    exercise = runpy.run_path(str(DEPLOY / "compile_kernels.py"))["exercise_checks"]
+    assert {"anomaly", "limit"} <= exercise()
 
 
 def test_the_chart_runs_the_worker_that_kustomize_does():
