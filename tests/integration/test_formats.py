@@ -147,7 +147,7 @@ def test_dead_letters_are_inspected_listed_and_sent_again_once_the_settings_are_
     plant.start_worker()
     assert run(plant, "dead-letters", "resend", "--dry-run")["accepted"] == 2
     assert [run(plant, "dead-letters", "resend")["sent"] for _ in range(2)] == [2, 0]
-    assert [json.loads(record.value) for record in plant.records(topic)[4:]] == local
+    assert len(plant.records(topic)) == 4  # its other consumers see nothing twice
     first = predictions_from(plant, "odd", 3)[0]
     assert (first["timestamp"], first["label"]) == ("2024-03-09T12:00:00.000000Z", "=hot")
     [left] = run(plant, "dead-letters", "list")["letters"]

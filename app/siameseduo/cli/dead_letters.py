@@ -1,4 +1,4 @@
-"""`dead-letters list` and `dead-letters resend`."""
+"""`dead-letters`: lists the messages that workers refused, and has them tried again."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -72,7 +72,7 @@ def resend(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Count, and send nothing.")] = False,
     as_json: flags.Json = False,
 ) -> None:
-    """Send the dead letters that these settings accept back to their topics, once."""
+    """Have the workers try again, once, the dead letters that these settings accept."""
     from siameseduo.kafka.cluster import resending
     from siameseduo.kafka.cluster.clients import connect
     from siameseduo.kafka.state.stored import stored_schemas

@@ -14,6 +14,8 @@ Headers = list[tuple[str, str | bytes | None]]
 
 @dataclass(frozen=True)
 class DeadLetter:
+    """A refused record, as it is written to the dead letters' topic."""
+
     key: bytes | None
     value: bytes | None
     headers: Headers
@@ -30,7 +32,7 @@ class Letter:
 
 
 def dead_letter(record: Record, cause: str, stage: str) -> DeadLetter:
-    """A record too large to send again is cut. Its headers still say where the whole one is."""
+    """Make a record's dead letter. One too large is cut, and its headers say where the whole is."""
     key, value = record.key, record.value
     own: Headers = [header for header in record.headers if not header[0].startswith(PREFIX)]
     size = len(key or b"") + len(value or b"") + sum(len(k) * 4 + len(v or b"") + 8 for k, v in own)
@@ -50,7 +52,7 @@ def dead_letter(record: Record, cause: str, stage: str) -> DeadLetter:
 
 
 def open_letter(record: Record) -> Letter | None:
-    """None for a record that is not a dead letter."""
+    """Read a dead letter back. None for a record that is not one."""
     facts = {
         name.removeprefix(PREFIX): (value or b"").decode(errors="replace")
         for name, value in record.headers

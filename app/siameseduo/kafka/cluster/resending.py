@@ -1,4 +1,4 @@
-"""Dead letters as a queue: those that wait, and sending them again.
+"""Treats the dead letters as a queue: lists those that wait, and has them tried again.
 
 A consumer group's offsets mark how far the queue has been dealt with.
 """
@@ -16,10 +16,12 @@ from siameseduo.kafka.cluster.clients import (
     Place,
     as_broker_error,
     consumer,
+    partition_numbers,
     read_spans,
     unread_spans,
 )
 from siameseduo.kafka.cluster.dead_letters import Letter, open_letter
+from siameseduo.kafka.cluster.repartition import Placement
 from siameseduo.kafka.cluster.sending import Outgoing, send_all
 from siameseduo.messages.labels import Label, RangeLabel, change_in, decode_label
 from siameseduo.messages.readings import ReadingDecoder
@@ -40,13 +42,13 @@ def _group(settings: Settings) -> Iterator[Consumer]:
 
 
 def waiting_spans(settings: Settings, timeout: float = TIMEOUT) -> dict[Place, range]:
-    """The offsets of those not yet sent again."""
+    """Give the offsets of the letters that have not been sent again."""
     with _group(settings) as group:
         return unread_spans(group, settings.topics.dead_letters, timeout)
 
 
 def read_letters(settings: Settings, spans: Mapping[Place, range]) -> Iterator[Letter]:
-    """Records that are not dead letters are passed over."""
+    """Read the letters at these offsets, passing over any record that is no dead letter."""
     if not any(spans.values()):
         return
     with closing(consumer(settings, SIGNAL_ENDS)) as reader:
@@ -102,7 +104,10 @@ class Checker:
 
 
 def resend(settings: Settings, chosen: set[tuple[int, int]]) -> None:
-    """Send the letters at these (partition, offset)s back to where they came from.
+    """Give the workers the letters at these (partition, offset)s once more.
+
+    Readings go to the repartition topic, which only workers read, so that the other consumers of
+    their own topic do not see them twice. Labels go back to the labels topic.
 
     1. Send them, and copy each letter that was passed over to the back of the queue.
     2. Once all of that is acknowledged, commit. A crash before it repeats, and loses nothing.
@@ -111,16 +116,29 @@ def resend(settings: Settings, chosen: set[tuple[int, int]]) -> None:
     if not last:
         return
 
+    placement = Placement(settings)
+    with closing(consumer(settings)) as reader:
+        partitions = len(partition_numbers(reader, settings.topics.repartition))
+
     def messages() -> Iterator[Outgoing]:
         for letter in waiting_letters(settings):
-            stored = letter.stored
-            if stored.offset <= last.get(stored.partition, -1):
-                sent = letter.original if (stored.partition, stored.offset) in chosen else stored
-                place = sent.partition, max(sent.timestamp, 0)
-                yield Outgoing(sent.topic, sent.key, sent.value, list(sent.headers), *place)
+            stored, original = letter.stored, letter.original
+            if (stored.partition, stored.offset) not in chosen:
+                if stored.offset <= last.get(stored.partition, -1):
+                    yield _as_it_was(stored)
+            elif original.topic == settings.topics.labels:
+                yield _as_it_was(original)
+            else:
+                readings, _ = placement.decoder.decode([original])
+                yield from placement.copies(original, readings, partitions)
 
     send_all(settings, messages())
     topic = settings.topics.dead_letters
     with _group(settings) as group:
         offsets = [TopicPartition(topic, number, offset + 1) for number, offset in last.items()]
         group.commit(offsets=offsets, asynchronous=False)
+
+
+def _as_it_was(record: Record) -> Outgoing:
+    place = record.partition, max(record.timestamp, 0)
+    return Outgoing(record.topic, record.key, record.value, list(record.headers), *place)
