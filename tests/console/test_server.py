@@ -16,7 +16,7 @@ from siameseduo.settings.console import ROLES
 from siameseduo.settings.model import ModelSettings
 from siameseduo.storage.packing import pack
 from siameseduo.worker import web
-from siameseduo.worker.health.metrics import Metrics
+from siameseduo.worker.health.metrics import NAMED_MODELS, Metrics
 from siameseduo.worker.health.probes import Health
 
 TOKEN = "correct-horse-battery-stäple"
@@ -175,6 +175,15 @@ def test_a_damaged_model_hides_neither_the_others_nor_the_metrics(serve):
     assert "is damaged" in client.get("/api/model?model=damaged").json()["error"]
     assert client.get("/api/model?model=sound").json()["version"] == 0
     assert 'siameseduo_model_version{model="sound"} 0' in client.get("/metrics").text
+
+
+def test_open_events_are_counted_for_models_past_those_that_have_series_of_their_own(serve):
+    follower = StateFollower(load_settings())
+    parts = {part: pack(state) for part, state in Model("m", ModelSettings()).parts().items()}
+    follower._assembler.models |= {f"m{number}": parts for number in range(NAMED_MODELS + 1)}
+    follower.caught_up = True
+    metrics = serve(follower=follower).get("/metrics").text
+    assert 'siameseduo_open_events{model="(other)",type="anomaly"} 0' in metrics
 
 
 def test_settings_that_cannot_be_right_are_named(monkeypatch):

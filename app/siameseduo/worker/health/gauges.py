@@ -35,6 +35,7 @@ class Gauges(Collector):
         if self._view.follower.caught_up:  # until then they would be from the past
             yield GaugeMetricFamily("siameseduo_models", "Models in the deployment.", len(names))
             yield from self._of_models(names[:NAMED_MODELS])
+            yield from self._open_events(names)
             yield self._blindness(names)
 
     def _blindness(self, names: list[str]) -> Metric:
@@ -51,6 +52,25 @@ class Gauges(Collector):
             gauge.add_metric(labels, count)
         return gauge
 
+    def _open_events(self, names: list[str]) -> Iterator[Metric]:
+        """Models past the named ones are summed, so that an alert misses no event."""
+        every, critical = Counter[tuple[str, str]](), Counter[tuple[str, str]]()
+        for number, name in enumerate(names):
+            series = name if number < NAMED_MODELS else OTHER_MODELS
+            with suppress(RefusalError, InputError):
+                opened = self._view.open_events(name)
+                every.update({(series, type): 0 for type in EVENT_TYPES})
+                every.update((series, event.type) for event in opened)
+                critical.update((series, e.type) for e in opened if e.severity == "critical")
+        for name, meaning, counts in (
+            ("open_events", "Events opened and not closed.", every),
+            ("critical_events", "Those of the open events that are critical.", critical),
+        ):
+            gauge = GaugeMetricFamily(f"siameseduo_{name}", meaning, labels=("model", "type"))
+            for labels in every:
+                gauge.add_metric(labels, counts[labels])
+            yield gauge
+
     def _of_models(self, names: list[str]) -> list[Metric]:
         def gauge(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
             return GaugeMetricFamily(f"siameseduo_{name}", meaning, labels=("model", *labels))
@@ -60,8 +80,6 @@ class Gauges(Collector):
         accuracy = gauge("estimated_accuracy", "With its 95% interval's ends.", "value")
         waiting = gauge("open_queries", "Queries that wait for a label.")
         tokens = gauge("budget_tokens", "Queries that the budget allows now.")
-        events = gauge("open_events", "Events opened and not closed.", "type")
-        critical = gauge("critical_events", "Those of the open events that are critical.", "type")
         warming = gauge("warming_sources", "Sources that can raise no anomaly yet.")
         sources = gauge("sources", "Sources in each state.", "state")
         meaning = "Since when the source that has been in this state longest has been."
@@ -91,20 +109,12 @@ class Gauges(Collector):
                     sources.add_metric([name, state], len(own))
                     if starts := [each for each in own if each is not None]:
                         since.add_metric([name, state], min(starts))
-                opened = self._view.open_events(name)
-                types = Counter(event.type for event in opened)
-                worst = Counter(event.type for event in opened if event.severity == "critical")
-                for type in EVENT_TYPES:
-                    events.add_metric([name, type], types[type])
-                    critical.add_metric([name, type], worst[type])
         return [
             version,
             trained,
             accuracy,
             waiting,
             tokens,
-            events,
-            critical,
             warming,
             alarms,
             counts,
