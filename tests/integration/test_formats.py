@@ -1,7 +1,5 @@
 """Each message format, through real Kafka to a prediction; then windows, and dead letters."""
 
-import json
-
 import pytest
 from confluent_kafka.admin import NewTopic
 

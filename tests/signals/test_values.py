@@ -97,10 +97,12 @@ def test_a_big_number_is_a_time_only_by_its_name_or_its_reading_s_time():
     assert reader.schema.left_out == {"lastSeen": "a time", "z": "a time"}
 
 
-def test_a_feature_that_only_rises_is_told_of_however_slowly_and_though_included():
-    messages = [{"litres": 5.5 + n // 40 * 0.1, "temp": n % 7} for n in range(400)]
-    _, reader = read(messages, include=["litres", "temp"])
-    assert ["'litres'" in note and "`counters`" in note for note in reader.notices.notes] == [True]
+def test_a_total_is_told_of_however_slowly_and_though_included():
+    messages = [{"total_litres": 5.5 + n // 40 * 0.1, "temp": n % 7} for n in range(400)]
+    _, reader = read(messages, include=["total_litres", "temp"])
+    assert ["'total_litres'" in note and "`counters`" in note for note in reader.notices.notes] == [
+        True
+    ]
 
 
 def test_one_value_messages_with_no_settings_are_told_of():

@@ -30,9 +30,9 @@ class SignalOwners:
 
     >>> owners = SignalOwners()
     >>> owners.admit("", "shop", "up", {"labels.job": "ping"}, 60, by_turns=True)
-    >>> owners.admit("", "shop", "up", {"labels.job": "web"}, 60, by_turns=True)
-    Traceback (most recent call last):
-    siameseduo.errors.InputError: two series give 'shop' the signal 'up'; to tell them apart, add...
+    >>> owners.admit("", "shop", "up", {"labels.job": "web"}, 90, by_turns=True)
+    >>> owners.has_rival("", "shop", "up")
+    True
     """
 
     def __init__(self) -> None:

@@ -38,7 +38,7 @@ class Notices:
         self._sizes: set[int] = set()
         self._unseen = 0
         self._watched: str | None = None
-        self._rows: list[Floats] = []  # of that source, in the columns below
+        self._rows: list[Floats] = []  # of that source, in which a column below moved
         self._may_be_totals = [
             place
             for place, name in enumerate(self._names)
@@ -109,7 +109,9 @@ class Notices:
         """The checks take a total's rate themselves, but a classifier needs it in `counters`."""
         watched = self._watched = readings[0].source if self._watched is None else self._watched
         if rows := [row for row, reading in enumerate(readings) if reading.source == watched]:
-            self._rows += list(matrix[np.ix_(rows, self._may_be_totals)])
+            values = np.vstack([*self._rows[-1:], matrix[np.ix_(rows, self._may_be_totals)]])
+            has_moved = np.diff(np.nan_to_num(values), axis=0).any(axis=1)
+            self._rows += [*values[: not self._rows], *values[1:][has_moved]]
             totals, _ = judge_columns(np.array(self._rows))
             if found := [repr(self._names[self._may_be_totals[at]]) for at in totals]:
                 advice = "for the classifier, name them in `counters`, then reset the model"
