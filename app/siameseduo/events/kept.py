@@ -29,6 +29,7 @@ class Action(Struct):
     label: str | None = None
     note: str | None = None
     range: str | None = None  # the id of the range label that did it
+    problem: str | None = None  # if it was done to all of that at once, and so is one answer
 
 
 class KeptEvent(Struct):
@@ -46,6 +47,7 @@ class KeptEvent(Struct):
     told_score: float = 0.0
     updated: float | None = None  # when its last `updated` message was
     has_grown: bool = False  # since someone last acknowledged or reviewed it
+    moved: bool = False  # whether a person put it in its problem
     signatures: list[Signature] = []
     trend: Trend | None = None
     examples: list[tuple[float, Any]] = []  # times and features, for a review to teach

@@ -9,6 +9,7 @@ from msgspec import structs
 
 from siameseduo.checks.findings import Finding
 from siameseduo.errors import InputError
+from siameseduo.events.grouping import Grouping, problem_of
 from siameseduo.events.kept import KeptEvent, KeptEvents
 from siameseduo.events.severity import DISMISSED, judge, rank
 from siameseduo.events.updates import (
@@ -64,12 +65,14 @@ class OpenEvents(KeyedParts[SourceRecord]):
     def __init__(self, model: str) -> None:
         super().__init__(SOURCE)
         self.kept = KeptEvents()
+        self._grouping = Grouping(self.kept)
         self.counts = Counter[str]()  # for the model to take
         self._model = model
         self._stopped: set[str] = set()  # the sources that are silent with their whole feed
 
     def restore(self, parts: Mapping[str, object]) -> None:
         super().restore(parts)
+        self._grouping.forget()
         self._stopped = {name for name, record in self.items.items() if _is_stopped(record)}
 
     def record(self, source: str) -> SourceRecord | None:
@@ -127,6 +130,19 @@ class OpenEvents(KeyedParts[SourceRecord]):
         self.kept.put(id, kept)
         named = replace(kept.event, label=kept.name, note=kept.review.note, like=None)
         return [replace(named, kind="updated", timestamp=kept.updated)]
+
+    def move(self, id: str, problem: str, time: float, by_hand: bool = True) -> list[Event]:
+        """Put an event in another problem, as in a split or a merge, or their undo."""
+        kept = self.kept.items[id]
+        kept.event, kept.moved = replace(kept.event, problem=problem), by_hand
+        self.kept.put(id, kept)
+        self._grouping.forget()
+        if kept.closed is not None:
+            return []
+        step, slot = self._holder(id, time)
+        step.record.events[slot] = kept.event
+        self.put(step.source, step.record)
+        return [replace(kept.event, kind="updated", timestamp=max(time, kept.event.timestamp))]
 
     def accept(self, id: str, time: float) -> list[Event]:
         """Close an event, and have the checks take what its signals now do as usual."""
@@ -204,7 +220,10 @@ class OpenEvents(KeyedParts[SourceRecord]):
         event = replace(event, severity=max(severity, before.severity, key=rank))
         if kept.is_notice:
             event = replace(event, since=finding.since, timestamp=step.time)
-            step.messages.append(event := replace(event, model_version=step.version))
+            problem = self._grouping.place(event, step.record.raised)
+            kept.event = event = replace(event, model_version=step.version, problem=problem)
+            self._grouping.add(kept)
+            step.messages.append(event)
         else:
             is_worse = finding.type == "anomaly" and (
                 finding.since > kept.told_since or finding.score > _MUCH_WORSE * kept.told_score > 0
@@ -244,7 +263,7 @@ class OpenEvents(KeyedParts[SourceRecord]):
         while id in self.kept.items:
             id = hashlib.sha256(id.encode()).hexdigest()[:20]
         event = Event(id, self._model, step.source, "opened", *about[2:], step.time, [])
-        return replace(event, model_version=step.version, severity="notice")
+        return replace(event, model_version=step.version, severity="notice", problem=problem_of(id))
 
     def _close(self, step: _Step, slot: str, reason: str) -> None:
         """No event closes before it opened, even if the source's clock has been set back."""

@@ -112,6 +112,7 @@ class Event:
     note: str | None = None  # from the review of that one
     opened_as: str | None = None  # its label when it opened, if that has been renamed
     severity: Severity = "warning"
+    problem: str = ""  # shared by the events that have one cause
 
     def message(self) -> dict[str, Any]:
         signals = [

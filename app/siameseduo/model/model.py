@@ -9,6 +9,7 @@ from siameseduo.checks.classifier.baselines import StoredBaselines
 from siameseduo.events.kept import KeptEvent
 from siameseduo.events.lifecycle import OpenEvents
 from siameseduo.events.mutes import StoredMutes
+from siameseduo.events.problems import Problem, problems_among
 from siameseduo.messages.labels import Instruction
 from siameseduo.messages.outputs import Event, KeptExample, Query
 from siameseduo.model.change_log import LogEntry, Receipts
@@ -93,6 +94,12 @@ class Model:
             self.settings = self.schema.applied_to(self.settings)
             self.live.start(schema, self.settings)
         return self.schema
+
+    def problem(self, id: str) -> Problem | None:
+        """By its own id, or by that of one of its events."""
+        id = kept.event.problem if (kept := self.kept.items.get(id)) else id
+        own = (each for each in self.kept.items.values() if each.event.problem == id)
+        return problems_among(own, self.events.items, self.mutes.mutes).get(id)
 
     def whole_of(self, example: str) -> StoredRange | KeptEvent | None:
         """The range or the event that it is of."""

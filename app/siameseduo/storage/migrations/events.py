@@ -21,6 +21,7 @@ from siameseduo.checks.holding import Hold
 from siameseduo.checks.signatures import EACH, WHOLE, Signature
 from siameseduo.errors import InputError
 from siameseduo.events.evidence import Evidence
+from siameseduo.events.grouping import problem_of
 from siameseduo.events.kept import KeptEvent
 from siameseduo.events.lifecycle import OpenEvents
 from siameseduo.events.severity import DISMISSED
@@ -75,7 +76,7 @@ def slot_of(old: str) -> str:
 
 
 def upgraded_record(tree: Tree) -> Tree:
-    events = {slot_of(slot): event for slot, event in tree.get("events", {}).items()}
+    events = {slot_of(slot): _alone(event) for slot, event in tree.get("events", {}).items()}
     findings = {
         slot: _finding_behind(msgspec.convert(each, Event)) for slot, each in events.items()
     }
@@ -90,7 +91,7 @@ def upgraded_record(tree: Tree) -> Tree:
 def upgraded_event(tree: Tree) -> Tree:
     event, status = tree["event"], tree["status"]
     return tree | {
-        "event": event | {"severity": "warning" if status == "raised" else "notice"},
+        "event": _alone(event) | {"severity": "warning" if status == "raised" else "notice"},
         "held": DISMISSED if status == "held back" else "",
         "told": [*(signal["name"] for signal in event.get("signals", ())), *event["features"]],
         "told_since": event["timestamp"],
@@ -235,6 +236,10 @@ def _judge(model: Model, record: SourceRecord, tick: _Tick, effects: Effects) ->
         # No worker has taken the source over yet, so whichever reads it starts from here.
         waiting = structs.replace(model.events.items[tick.source], position=None, made_at=None)
         model.events.put(tick.source, structs.replace(waiting, earlier=earlier))
+
+
+def _alone(event: Tree) -> Tree:
+    return event | {"problem": problem_of(event["id"])}
 
 
 def _finding_behind(event: Event) -> Finding:
