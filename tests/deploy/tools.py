@@ -9,7 +9,7 @@ DEPLOY = ROOT / "deploy"
 
 
 def tool(name):
-    return shutil.which(name) or unavailable(f"the checks of deploy/ need {name} on PATH")
+    return shutil.which(name) or unavailable(f"this test needs {name} on PATH")
 
 
 def compose():

@@ -96,7 +96,8 @@ def _from_topic(
 def _from_file(
     proposal: "Proposal", path: Path, options: "TableOptions"
 ) -> tuple[dict[str, Any], list[list[str]]]:
-    from siameseduo.setup.proposing.samples import from_records, from_table
+    from siameseduo.setup.inspection import inspect_table
+    from siameseduo.setup.proposing.samples import from_records, from_table, read_with_sources
     from siameseduo.tables.files import naming, read_messages
 
     if not (proposal.given.input.topics or proposal.given.input.pattern):
@@ -105,7 +106,10 @@ def _from_file(
     with naming(path):
         if (records := read_messages(path, options)) is not None:
             return from_records(proposal, records, options, path.name.partition(".")[0]), []
-    report, options = from_table(proposal, path, options)
+    table, options = read_with_sources(path, options)
+    from_table(proposal, table, options)
+    proposal.doubts.append("[input] is for messages whose fields are named as these columns are")
+    report = inspect_table(table, proposal.model_settings("default"))
     warm_up = ["teach", str(path), *as_flags(options)]
     return {"models": {"default": report}}, [warm_up] if report["from"] else []
 

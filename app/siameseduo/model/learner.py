@@ -14,7 +14,9 @@ from pydantic import ValidationError
 
 from siameseduo.checks.classifier.sampling import sample_of
 from siameseduo.errors import InputError, describe
+from siameseduo.events.kept import KeptEvent
 from siameseduo.events.mutes import Mute
+from siameseduo.events.problems import Problem
 from siameseduo.events.updates import FEED
 from siameseduo.messages.labels import Instruction, Label, NewBaseline, RangeLabel, range_id
 from siameseduo.messages.outputs import Event, Prediction, Query
@@ -27,11 +29,12 @@ from siameseduo.model.methods import check_import
 from siameseduo.model.model import Effects, Model
 from siameseduo.model.scoring import Scored, Scoring
 from siameseduo.model.summary import counts_shown
-from siameseduo.monitor.pages import PAGE
+from siameseduo.monitor.pages import PAGE, WarmStart
 from siameseduo.monitor.sources import Source, SourceState
 from siameseduo.names import DEFAULT_MODEL, class_name, name_text
 from siameseduo.settings.model import ModelSettings
 from siameseduo.signals.alignment import PreparedReading
+from siameseduo.signals.preparation import Refused
 
 _BATCH = 4096
 
@@ -68,6 +71,13 @@ class ActiveLearner:
         chosen = {} if method is None else {"method": method}
         checked = _checked({"budget": budget, "seed": seed} | chosen | settings)
         self._begin(Model(DEFAULT_MODEL, checked))
+
+    @classmethod
+    def for_model(cls, name: str, settings: ModelSettings) -> Self:
+        """A new learner whose events and files bear the name of a deployment's model."""
+        learner = cls.__new__(cls)
+        learner._begin(Model(name, settings))
+        return learner
 
     @property
     def classes(self) -> list[str]:
@@ -209,6 +219,47 @@ class ActiveLearner:
         if self._undelivered and outcomes:
             outcomes[:1], self._undelivered = _gathered([*self._undelivered, outcomes[0]]), []
         return outcomes
+
+    def watch(
+        self, readings: Sequence[Reading], is_last: bool = False
+    ) -> tuple[list[Event], Refused]:
+        """Take decoded readings for their events alone. Also gives those that cannot be used.
+
+        `is_last` closes the rows that still wait for values.
+        """
+        now, scoring, refused = time.time(), self._scoring, Refused()
+        if scoring.reader.preparer.is_needed:
+            readings, refused = scoring.gatherer.prepare(readings, now)
+            readings += scoring.gatherer.close_all(self._model.name) if is_last else []
+        if not readings:
+            return [], refused
+        scored = scoring.score_prepared(readings, now, 0, refused)
+        caused = self._events(readings[-1], now)
+        self._publish()
+        return [event for each in caused.values() for event in each.events], scored.rows.refused
+
+    def problem(self, id: str) -> Problem:
+        """The events with one cause, by the problem's id or one of theirs."""
+        if (problem := self._model.problem(id)) is None:
+            raise InputError(f"model {self._model.name!r} keeps no problem {id!r}")
+        return problem
+
+    def kept_event(self, id: str) -> KeptEvent | None:
+        """An event with its evidence and its reviews, unless it is too old to be kept."""
+        return self._model.kept.items.get(id)
+
+    def save_warm_start(self, path: str | PathLike[str]) -> None:
+        """Write a model file with only what is usual for each source, for `model import`."""
+        fresh, monitor = Model(self._model.name, self._model.settings), self._scoring.monitor
+        if schema := self._scoring.reader.schema:
+            fresh.fix_schema(schema)
+        for source in monitor.sources:
+            if source.signals and source.signals.names:
+                learned = monitor.checks.table.save(source.signals)
+                fresh.histories.put(
+                    source.name, WarmStart(learned, monitor.checks.warm_until(source))
+                )
+        write_model(Path(path), fresh)
 
     def save(self, path: str | PathLike[str]) -> None:
         monitor = self._scoring.monitor

@@ -6,7 +6,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, cast
 
@@ -72,16 +72,22 @@ def read_messages(path: Path, options: TableOptions) -> list[Record] | None:
     if format_of(path) not in JSON:
         return None
     values, size = list[bytes](), 0
-    with _opened(path) as file:
-        for _, value in islice(json_messages(_lines(file, options)), _MESSAGES):
-            values.append(orjson.dumps(value))
-            if (size := size + len(values[-1])) > _SAMPLE_BYTES:
-                break
-    only = orjson.loads(values[0]) if len(values) == 1 else None
-    if isinstance(only, list) and not senml.is_pack(only):
-        values = list(map(orjson.dumps, only[:_MESSAGES]))
+    for value in islice(messages_in(path, options), _MESSAGES):
+        values.append(value)
+        if (size := size + len(value)) > _SAMPLE_BYTES:
+            break
     now = int(time.time() * 1000)
     return [Record(path.name, 0, at, now + at, None, each) for at, each in enumerate(values)]
+
+
+def messages_in(path: Path, options: TableOptions) -> Iterator[bytes]:
+    """Each message of a JSON file: one on each line, or the items of its one array."""
+    with _opened(path) as file:
+        values = (value for _, value in json_messages(_lines(file, options)))
+        head = list(islice(values, 2))
+        if len(head) == 1 and isinstance(head[0], list) and not senml.is_pack(head[0]):
+            head = head[0]
+        yield from map(orjson.dumps, chain(head, values))
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from siameseduo.errors import InputError
 from siameseduo.messages import roles
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Reading, Record
-from siameseduo.setup.inspection import in_parts, inspect_records, inspect_table
+from siameseduo.setup.inspection import in_parts, inspect_records
 from siameseduo.setup.proposing.conditions import choose_conditions
 from siameseduo.setup.proposing.exporters import choose_limits, is_telegrafs_own, own_metrics
 from siameseduo.setup.proposing.layout import COLUMN_ROLES, choose_format, choose_layout
@@ -107,15 +107,9 @@ def _choose_watching(
     choose_limits(proposal, sample)
 
 
-def from_table(
-    proposal: Proposal, path: Path, options: TableOptions
-) -> tuple[dict[str, Any], TableOptions]:
-    """Fill in the proposal for a topic whose messages have the table's columns.
-
-    Gives a report of how it reads the table, and the options with which `teach` reads it so too.
-    """
+def from_table(proposal: Proposal, table: Table, options: TableOptions) -> None:
+    """Fill in the proposal for a topic whose messages have the table's columns."""
     proposal.choose("detect", True, _WHY_DETECT)
-    table, options = _with_sources_and_states(path, options)
     for setting, role in COLUMN_ROLES.items():
         if role in table.columns:
             proposal.choose(setting, table.columns[role], f"the column of each {role}")
@@ -135,14 +129,12 @@ def from_table(
     states = dict.fromkeys(table.states, STATE)
     _choose_watching(proposal, _series_of(table), states, flags, _no_signals(table))
     proposal.doubts += [note for note in table.notes if " --" in note or "(--" in note]
-    proposal.doubts.append("[input] is for messages whose fields are named as these columns are")
     if table.times is None:
         proposal.top.pop("counters", None)
         proposal.doubts.append("no column is a time; --time-column names one")
-    return inspect_table(table, proposal.model_settings("default")), options
 
 
-def _with_sources_and_states(path: Path, options: TableOptions) -> tuple[Table, TableOptions]:
+def read_with_sources(path: Path, options: TableOptions) -> tuple[Table, TableOptions]:
     """Read the table, adding the flags for a likely column of sources and for any of states."""
     options = replace(options, label_column=options.label_column or "none")
     table = read_table(path, options, require_zone=True)
