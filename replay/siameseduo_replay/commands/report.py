@@ -47,12 +47,14 @@ def report(
     with deployment(settings) as (view, _):
         names, models = view.chosen(model), Models(settings)
         kept = [each for name in names for each in view.kept(name).values()]
-        watched = {source: 0.0 for name in names for source in view.sources(name)}
+        records = [each for name in names for each in view.sources(name).items()]
         named = [each for name in names for each in view.ranges(name).values()]
         dropped = sum(view.ledger(name).counts.get("events_dropped", 0) for name in names)
         examples = [example for name in names for example in models.examples(name)]
-    for each in kept:  # a source may have been forgotten since
-        watched.setdefault(each.event.source, each.event.since)
+    # An earlier release kept no time of a source's first reading, and a source may be forgotten.
+    firsts = [(source, record.first_time or 0.0) for source, record in records]
+    firsts += [(each.event.source, each.event.since) for each in kept]
+    watched = dict(sorted(firsts, key=lambda first: -first[1]))
     normal = {"normal", *(str(c).casefold() for n in names for c in settings.for_model(n).normal)}
     spans: list[WorkOrder | StoredRange] = [*respelt(orders, watched), *named]
     faults = [

@@ -74,11 +74,11 @@ def test_reviews_are_given_only_when_asked_for(command, files):
 
 def test_replay_agrees_with_evaluate_and_needs_workers_that_detect(command, files, deployment):
     live = "replay", *files, "--config", deployment.create_topics().config, "--json"
-    worker = deployment.start_worker().ready()
+    worker = deployment.start_worker("--no-detect").ready()
     eventually(lambda: any(b"worker" in record.key for record in deployment.records("state")))
     assert "give it --detect" in command(*live).refusal
     assert worker.stop() == 0
-    deployment.start_worker("--detect").ready()
+    deployment.start_worker().ready()
     result = eventually(lambda: (run := command(*live)).code == 0 and run.json)
     assert [result[name] for name in SCORES] == [2, 1, 0, 1, 1]
     assert command(*live, "--model", "reviewed", "--reviews", 10).json["reviews_given"] >= 2
