@@ -99,7 +99,9 @@ class Round:
                 moment = silence.read = moment.at(time)
             add_moment(moment)
             if self._offline:
-                if timing is ON_TIME and own.last_time > -inf:
+                if own.last_time > -inf and (
+                    timing is ON_TIME or self._wakes(source, time, timing)
+                ):
                     step = time - own.last_time  # not its time, or a wrong clock could silence all
                     silence.fleet_time = max(silence.fleet_time, source.state.heard + step)
                 hear(source, silence.fleet_time)
@@ -122,6 +124,14 @@ class Round:
         for place, verdict in zip(classified.places, classified.verdicts, strict=False):
             verdicts[place] = verdict
         return verdicts
+
+    def _wakes(self, source: Source, time: float, timing: Timing) -> bool:
+        """Whether a leap only ends the source's usual rest, so that the time has really passed."""
+        own, signals = source.watched
+        if timing is not LEAP or own.is_muted or self._wait < inf:
+            return False
+        finding, until = self._checks.presence.silence(signals, time - own.last_time)
+        return finding is None and until < inf
 
     def _note_due(self, own: Condition) -> None:
         if not own.announced or "silent" in own.findings:
@@ -315,7 +325,8 @@ class Round:
             wait = self._checks.presence.patience(source.watched[1])
             first = self._arrival_at(last + wait, source, len(self._moments) - 1)
             made, moment = len(self._conditions.updates), self._moments[first]
-            if not moment.explains(last, wait) or silence.read.latest >= moment.pause_end + wait:
+            is_over = silence.read.latest >= moment.pause_end + wait
+            if is_over or not moment.explains(last, wait, wait):
                 moment = silence.read
             silence.ask(source, silence.fleet_time, silence.read.latest, moment)
             for update in self._conditions.updates[made:][-1:]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from math import inf
 from typing import NamedTuple
 
@@ -17,13 +18,15 @@ from siameseduo.monitor.checks import Checks
 from siameseduo.monitor.conditions import Conditions
 from siameseduo.monitor.sources import Source
 from siameseduo.settings.model import ModelSettings
+from siameseduo.times import DAY
 
 _LONGEST_GRACE = 900.0  # seconds after a restart, in which the producers may be starting too
 # Kubernetes ends a pod's name with five of these, after a hash or a job's number if it has one.
 _LETTER = "[bcdfghjklmnpqrstvwxz2456789]"
 _POD = re.compile(rf"-({_LETTER}{{8,10}}|\d{{8,10}})-{_LETTER}{{5}}(?![a-z0-9])")
 _NUMBERED = re.compile(rf"[0-9a-z]*\d[0-9a-z]*|(?<=-){_LETTER}{{5}}$")
-_SHORT_LIFE, _REPLACED_WITHIN = 7 * 86_400.0, 900.0
+_SHORT_LIFE, _REPLACED_WITHIN = 7 * DAY, 900.0
+_SHIFTS_BEGIN_WITHIN = 4 * 3600.0  # of each other, on the morning after a holiday
 
 
 class Moment(NamedTuple):
@@ -40,11 +43,22 @@ class Moment(NamedTuple):
             return Moment(time, latest, time)
         return Moment(time, start, end)
 
-    def explains(self, since: float, wait: float) -> bool:
-        """Whether a source that was last heard at `since` only shared in the pause."""
+    def explains(self, since: float, wait: float, patience: float) -> bool:
+        """Whether a source that was last heard at `since` only shared in the pause.
+
+        A `wait` beyond its `patience` is a rest. If the others ended theirs before it was due, the
+        pause was their night too, and is no excuse for not waking.
+        """
         start, end = self.pause_start, self.pause_end
+        if wait > patience and end < since + wait - 1:
+            return False
         is_shared = start <= since + wait / 2 and end - max(start, since) >= wait / 2
-        return is_shared and self.latest < end + wait
+        return is_shared and self.latest < end + min(wait, max(patience, _SHIFTS_BEGIN_WITHIN))
+
+
+class _Life(NamedTuple):
+    first: float
+    last: float  # inf while the source goes on
 
 
 class Silence:
@@ -102,11 +116,11 @@ class Silence:
         finding, again = self._checks.presence.silence(signals, quiet)
         if finding:
             heard = since if self._offline else source.state.heard
-            finding = self._excused(
-                source, finding, since, time, moment.explains(heard, finding.score)
-            )
+            patience = self._patience(source)
+            is_shared = moment.explains(heard, finding.score, patience)
+            finding = self._excused(source, finding, since, time, is_shared)
             if finding.held == FEED_STOPPED:
-                again = min(again, quiet + finding.score / 4)
+                again = min(again, quiet + patience / 4)
             elif finding.held == ANNOUNCED:
                 again = (
                     quiet + self._conditions.mutes.last_end(source.name, time, time, True) - time
@@ -120,7 +134,8 @@ class Silence:
         """A reading has ended a gap that was a silence, as in a history or a backlog."""
         since, wait = self._quiet_since(source, before, time), finding.score
         if before > -inf and time - since >= wait:
-            is_shared = moment.at(max(time, moment.latest)).explains(since, wait)
+            moment = moment.at(max(time, moment.latest))
+            is_shared = moment.explains(since, wait, self._patience(source))
             finding = self._excused(source, finding, since, time, is_shared)
             self._raise(source, finding, time, None if self._settings.silent_after else before)
 
@@ -176,21 +191,21 @@ class Silence:
         return False
 
     def _is_short_lived(self, source: Source, since: float) -> bool:
-        """A pod by its name, or a young source that a namesake replaced, or of which many went."""
-        first = source.watched[0].first_time
+        """A pod by its name, or a source whose namesakes show that its going is routine."""
         if _POD.search(source.name):
             return True
-        if since - first > _SHORT_LIFE or (stem := _NUMBERED.sub("", source.name)) == source.name:
+        if (stem := _stem(source.name)) == source.name:
             return False
-        later = [
-            other.state.condition
+        others = [
+            _Life(own.first_time, own.last_time if "silent" in own.findings else inf)
             for other in self._sources
-            if other.state.condition
-            and first + _REPLACED_WITHIN < other.state.condition.first_time < inf
-            and _NUMBERED.sub("", other.name) == stem
+            if other is not source and (own := other.state.condition) and _stem(other.name) == stem
         ]
-        is_replaced = any(abs(each.first_time - since) <= _REPLACED_WITHIN for each in later)
-        return is_replaced or sum("silent" in each.findings for each in later) >= 2
+        life = _Life(source.watched[0].first_time, since)
+        founded = min(each.first for each in [life, *others])
+        added = [each for each in others if founded + _REPLACED_WITHIN < each.first < inf]
+        is_passing = life.first > founded + _REPLACED_WITHIN and since - life.first < _SHORT_LIFE
+        return _is_replaced(life, added, others) or (is_passing and _come_and_go([life, *added]))
 
     def _is_expected(self, source: Source, now: float) -> bool:
         """If it has moved to another worker's partition, or was retired, it is dropped here."""
@@ -232,6 +247,27 @@ class Silence:
             return Evidence(sendable(source.state.trend.trend(signals.names), []))
         trend = source.classifier.trend.trend(schema.names) if schema else None
         return Evidence(features=sendable(trend, []))
+
+
+@lru_cache(1 << 16)
+def _stem(name: str) -> str:
+    """A name without its numbers and generated parts, which namesakes share."""
+    return _NUMBERED.sub("", name)
+
+
+def _is_replaced(life: _Life, added: list[_Life], others: list[_Life]) -> bool:
+    """Whether a namesake came as it went. In a growing fleet, that could be chance."""
+    start, end = life.last - DAY, life.last - _REPLACED_WITHIN
+    growth = sum(start < each.first < end for each in added)
+    growth -= sum(start < each.last < life.last for each in others)
+    newer = [each for each in added if each.first > life.first + _REPLACED_WITHIN]
+    return growth <= 2 and any(abs(each.first - life.last) <= _REPLACED_WITHIN for each in newer)
+
+
+def _come_and_go(added: list[_Life]) -> bool:
+    """Whether most sources that joined a fleet have gone again, and others came after them."""
+    ends = [each.last for each in added if each.last < inf]
+    return len(ends) >= max(2, len(added) / 2) and any(each.first > min(ends) for each in added)
 
 
 def _pages_as(finding: Finding) -> tuple[bool, int, bool]:
