@@ -335,7 +335,9 @@ class Round:
     def _arrival_at(self, time: float, source: Source, last: int) -> int:
         """The first at which the fleet had reached this time, after the source's own last one."""
         first = min(bisect_left(self._moments, time, key=itemgetter(0)), last)
-        own = (at for at in range(last - 1, first, -1) if self._arrivals.sources[at] is source)
+        sources, timings = self._arrivals.sources, self._arrivals.timings
+        later = range(last - 1, first, -1)
+        own = (at for at in later if sources[at] is source and timings[at] <= SET_BACK)
         return next(own, first)
 
     def _caused_by(self, arrival: int) -> None:

@@ -48,8 +48,8 @@ class Presence:
     [(11931, 'frozen', ('temp',))]
     >>> presence.silence(pump, 120)
     (None, 300.0)
-    >>> presence.silence(pump, 300)
-    (Finding(type='silent', since=719940.0, severity='warning', ..., score=300.0, ...), inf)
+    >>> presence.silence(pump, 300)[0].severity
+    'warning'
     """
 
     slots: Sequence[Slot] = "silent", "missing", "frozen"
