@@ -69,7 +69,7 @@ class Signal:
         if self.limit is not None:
             return f"{now}, {self._outlook(self.value, self.limit)}"
         if self.low is None or self.high is None:
-            return self.name
+            return now
         usual = f"where {self.peers} like sources have" if self.peers else "expected"
         return f"{now}, {usual} {_short(self.low)} to {_short(self.high)}"
 

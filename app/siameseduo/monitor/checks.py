@@ -9,6 +9,7 @@ import numpy as np
 
 from siameseduo.checks.check import Check
 from siameseduo.checks.classifier.check import Classifier
+from siameseduo.checks.drift import Drift
 from siameseduo.checks.findings import Change, Finding
 from siameseduo.checks.presence import Presence
 from siameseduo.checks.rules import Limits, roles_from_rules
@@ -39,8 +40,10 @@ class Checks:
         self.classifier = Classifier(settings, stored, self.sources.__getitem__, offline)
         self.presence = Presence(settings, table)
         self.usual = None if settings.detect is False else Usual(settings, table)
+        self.drift = None if settings.detect is False else Drift(settings, table)
         every: list[Check | None] = [  # a new check is one more line here
             self.usual,
+            self.drift,
             self.presence,
             Limits(settings, table),
             self.classifier,

@@ -14,6 +14,7 @@ from siameseduo.model.methods import method_for
 from siameseduo.monitor.monitor import Monitor
 from siameseduo.settings import Settings
 from siameseduo.settings.model import ModelSettings
+from siameseduo.times import DAY
 
 log = logging.getLogger(__name__)
 
@@ -31,8 +32,9 @@ def compile_checks(settings: Settings) -> None:
             plain = ModelSettings(
                 **own.model_dump(include={"detect", "rules", "derived", "normal"})
             )
-            reading = Reading("", "", "source", 0.0, {"signal": 0.0})
-            Monitor(plain, lambda part: None).observe([reading], 0.0, [])
+            times = (DAY - 30.0, DAY - 10.0, DAY + 10.0)  # a day's end has kernels of its own
+            readings = [Reading("", "", "source", time, {"signal": time}) for time in times]
+            Monitor(plain, lambda part: None).observe(readings, 2.0 * DAY, [])
 
 
 def prepare_topics(admin: AdminClient, settings: Settings) -> None:
