@@ -4,7 +4,7 @@ import pytest
 
 from tests.brokers.deployment import eventually
 from tests.integration.test_sources import prepare, send
-from tests.monitor.pumps import readings
+from tests.monitor.pumps import START, readings
 from tests.notify.alertmanager import firing as firing_in
 from tests.notify.alertmanager import running_alertmanager
 from tests.notify.webhook import SECRET, Webhook
@@ -48,6 +48,37 @@ def test_two_faults_fire_through_a_killed_worker_and_resolve_one_by_one(deployme
     assert only_the_second()
     send(deployment, readings("." * 100, 250, "pump-2"))
     eventually(lambda: not firing())
+
+
+def test_an_event_that_gets_worse_is_one_alert_throughout(deployment, alertmanager):
+    def report(first, value):
+        send(deployment, [("db-3", START + first + n, {"disk": value + n / 99}) for n in range(9)])
+
+    def severities():
+        return [alert["labels"]["severity"] for alert in firing_in(alertmanager)]
+
+    rules = "".join(
+        f'[[rules]]\nsignals = ["disk"]\nabove = {above}\nhold = 0\nseverity = "{severity}"\n'
+        for above, severity in ((80, "warning"), (90, "critical"))
+    )
+    with Webhook() as hook:
+        route = f'[notify.routes.pager]\nto = "alertmanager"\nurl = "{alertmanager}"'
+        deployment.configure(f"clear = 0\n{rules}{hook.settings}{route}").create_topics()
+        worker = deployment.start_worker().ready()
+        report(0, 85)
+        eventually(lambda: severities() == ["warning"])
+        report(10, 95)
+        eventually(lambda: severities() == ["critical"])
+        eventually(lambda: worker.metric('critical_events{model="default",type="limit"}'))
+        for first in range(20, 4000, 200):
+            report(first, 40)
+        eventually(lambda: not severities())
+
+        def told():
+            return [(e["kind"], e["severity"]) for each in hook.received for e in each["events"]]
+
+        eventually(lambda: ("closed", "critical") in told())
+        assert told() == [("opened", "warning"), ("updated", "critical"), ("closed", "critical")]
 
 
 def test_a_route_that_is_down_holds_up_nothing_and_then_gets_one_message(deployment):

@@ -12,6 +12,8 @@ Summary = Literal["mean", "std", "min", "max", "slope", "rms", "raw"]
 
 
 class WindowSettings(BaseModel):
+    """The `window` setting: how a source's recent readings are summarised for the classifier."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     size: int | None = Field(None, ge=2, le=WINDOW_READINGS)
@@ -44,6 +46,8 @@ class WindowSettings(BaseModel):
 
 
 class ModelSettings(MonitoringSettings):
+    """All the settings of one model: what it watches for, and how its classifier learns."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
     method: str = "adaptive"

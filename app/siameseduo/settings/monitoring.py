@@ -11,6 +11,8 @@ from siameseduo.settings.rules import RuleSettings
 
 
 class MonitoringSettings(RuleSettings):
+    """The part of a model's settings that decides its events and questions."""
+
     detect: bool | None = None  # by default, for the readings that have a source
     alarms_per_day: float = Field(2.0, gt=0, le=1000)
     conditions: list[str] = []  # the signals that others are judged by

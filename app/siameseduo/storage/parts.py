@@ -37,7 +37,7 @@ class Part(str, Generic[T]):
         return part
 
     def read(self, stored: object, what: str = "the state") -> T:
-        """From its bytes, or from its branch of a model file."""
+        """Read the part from its bytes, migrating it if need be, or from a model file's tree."""
         tree = stored
         if isinstance(stored, bytes):
             unpacked, format = unpack_with_format(stored, what)
@@ -51,7 +51,7 @@ class Part(str, Generic[T]):
         return self.read(stored, what) if (stored := parts.get(self)) else None
 
     def all_in(self, parts: Mapping[str, object]) -> dict[str, T]:
-        """By the name after the prefix."""
+        """Read every part that has this prefix, by the name that follows it."""
         own = (name for name, stored in parts.items() if name.startswith(self) and stored)
         return {name.removeprefix(self): self.read(parts[name]) for name in own}
 
@@ -76,7 +76,7 @@ class KeyedParts(Generic[T]):
         return {self.prefix + name: item for name, item in self.items.items()}
 
     def take_changes(self) -> dict[str, object]:
-        """None for those that are gone."""
+        """Give the parts that changed since the last call, with None for those that are gone."""
         changed, self._changed = self._changed, set()
         return {self.prefix + name: self.items.get(name) for name in changed}
 
