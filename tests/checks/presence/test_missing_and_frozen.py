@@ -357,3 +357,14 @@ def test_a_small_count_that_stands_still_is_a_notice_before_it_is_a_warning():
     counts = np.where(FAULT, 5.0, np.random.default_rng(1).poisson(8, len(TIMES)))
     severities = [each and each.severity for *_, each in beside_noise(counts)]
     assert severities == ["notice", "warning", None]
+
+
+@pytest.mark.parametrize(("count", "paged"), [(1, 1), (3, 0)])
+@pytest.mark.parametrize("lapse", [stuck, lambda values, where: only(~where, values)])
+def test_a_first_weekend_excuses_signals_that_stop_together_but_not_one_alone(lapse, count, paged):
+    signals = {f"s{n}": noise(TIMES, n) for n in range(5)}
+    signals |= {f"s{n}": lapse(signals[f"s{n}"], during(TIMES, 5, 48)) for n in range(count)}
+    changes = Watched().play(TIMES, signals)
+    assert changes
+    assert len(pages(changes)) == paged
+    assert all(time < 5 * DAY + HOUR for time, *_ in pages(changes))

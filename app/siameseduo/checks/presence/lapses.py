@@ -85,7 +85,7 @@ def follow_rows(
         elapsed = _take_reading(source, gap, time, level)
 
         has_changed, is_stopped = False, False
-        movers = off = missing = frozen = 0
+        movers = off = stalled = missing = frozen = 0
         for place in range(width):
             signal: Any = signals[base + place]
             at, role = starts[row] + place, roles[base + place]
@@ -101,19 +101,21 @@ def follow_rows(
                 _begin(signal, raw[at], time)
             is_judged = detect and not role & kinds.CONDITION
             if is_judged and isnan(raw[at]):
-                _judge_absence(signal, role, time)
+                _judge_absence(signal, role, time, source.has_stalled)
             if frozen_after and is_timed[base + place]:
                 _time_stillness(signal, time, frozen_after, is_break)
             elif is_judged and stillness.readings >= _LEAST_STILL and kind:
-                _judge_stillness(signal, kind, time)
+                _judge_stillness(signal, kind, time, source.has_stalled)
             has_changed |= before != (absence.level, stillness.level)
             missing += NOTICE <= absence.level <= WARNING
             frozen += NOTICE <= stillness.level <= WARNING
             is_off = _is_off(signal, role, time)
             movers += signal.resolution > 0
+            stalled += absence.length > absence.longest or stillness.length > stillness.longest > 0
             off += is_off
             is_stopped |= is_off and role & kinds.CONDITION != 0
         source.is_stopped = is_stopped or (off > 0 and 8 * off >= movers)
+        source.has_stalled = stalled >= max(movers / 3, min(movers, 2))
         # The counts differ too when a signal was forgotten, or an acceptance undone.
         if has_changed or missing != source.raised[MISSING] or frozen != source.raised[FROZEN]:
             return row, AT_CHANGE
@@ -265,7 +267,7 @@ def _recurs(lapse: Any) -> bool:
 
 
 @kernel
-def _judge_absence(signal: Any, role: int, time: float) -> None:
+def _judge_absence(signal: Any, role: int, time: float, has_company: bool) -> None:
     lapse = signal.lapses[MISSING]
     wait = max(MARGIN * lapse.longest, LEAST_WAIT)
     if lapse.length <= wait or lapse.readings < _LEAST_ABSENT or lapse.count < _LEAST_VALUES:
@@ -278,11 +280,11 @@ def _judge_absence(signal: Any, role: int, time: float) -> None:
     is_sent_on_change = not signal.has_repeated and (signal.beat < 0.6 or has_few_levels)
     if is_sent_on_change and (lapse.count < _MOST_COUNT or lapse.length < max(MARGIN * wait, DAY)):
         return
-    _raise(lapse, time, False)
+    _raise(lapse, time, has_company, False)
 
 
 @kernel
-def _judge_stillness(signal: Any, kind: int, time: float) -> None:
+def _judge_stillness(signal: Any, kind: int, time: float, has_company: bool) -> None:
     absence, lapse = signal.lapses[MISSING], signal.lapses[FROZEN]
     if kind == kinds.STATE or signal.is_at_bound or lapse.count < _LEAST_MOVES:
         return
@@ -292,7 +294,7 @@ def _judge_stillness(signal: Any, kind: int, time: float) -> None:
         return
     if lapse.readings < _LEAST_STILL_IF_REPEATING and lapse.longest > absence.longest:
         return
-    _raise(lapse, time, _may_be_calm(signal, kind) and lapse.length < MARGIN * wait)
+    _raise(lapse, time, has_company, _may_be_calm(signal, kind) and lapse.length < MARGIN * wait)
 
 
 @kernel
@@ -321,12 +323,17 @@ def _time_stillness(signal: Any, time: float, wait: float, is_break: bool) -> No
 
 
 @kernel
-def _raise(lapse: Any, time: float, is_in_doubt: bool) -> None:
-    """As a notice, while it is in doubt or could be the signal's first night or weekend."""
+def _raise(lapse: Any, time: float, has_company: bool, is_in_doubt: bool) -> None:
+    """As a notice, while it is in doubt or could be the signal's first night or weekend.
+
+    A signal that has gone on day and night takes no weekend off unless others do too.
+    """
     if lapse.level < WARNING and lapse.doubt <= AFTER_MUTE:
         is_nightly = lapse.longest >= _SHORTEST_NIGHT
-        is_early = time < silence.first_rest_ends(lapse.first, lapse.since, is_nightly)
-        lapse.level = NOTICE if is_early or is_in_doubt else WARNING
+        until = silence.first_night_ends(lapse.first, lapse.since)
+        if is_nightly or has_company:
+            until = silence.first_rest_ends(lapse.first, lapse.since, is_nightly)
+        lapse.level = NOTICE if time < until or is_in_doubt else WARNING
 
 
 @kernel

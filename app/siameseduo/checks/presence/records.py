@@ -38,6 +38,7 @@ SOURCE = np.dtype(
         ("told", "<u4", 2),  # a checksum of the names in each finding
         ("told_level", "u1", 2),
         ("is_stopped", "?"),  # the machine, though it goes on sending
+        ("has_stalled", "?"),  # a third of its signals or more are in a longer lapse than ever
         ("is_muted", "?"),  # since its latest reading
     ],
     align=True,
