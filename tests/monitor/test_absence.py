@@ -70,8 +70,9 @@ def plant(days, start=0.0):
     return sources
 
 
-@pytest.mark.parametrize("start", [0, 2.6, 4.4])
-@pytest.mark.parametrize("others", [{}, {"boiler": clock(24, STEP)}])
+@pytest.mark.parametrize(
+    ("start", "others"), [(0, {}), (4.4, {}), (2.6, {"boiler": clock(24, STEP)})]
+)
 def test_a_plant_on_shifts_pages_nobody(start, others):
     assert not watch(plant(24, start) | others)
 

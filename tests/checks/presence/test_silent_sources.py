@@ -152,3 +152,13 @@ def test_a_clock_that_is_set_back_keeps_the_source_its_age():
     watched, _ = after(clock(30, MINUTE, 20))
     assert not watched.play(clock(5.2, MINUTE, 5.1))
     assert watched.waits() == (5 * MINUTE, 5 * MINUTE)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_machine_that_has_always_stopped_at_random_soon_stops_paging(seed):
+    rng, times = np.random.default_rng(seed), clock(60, MINUTE)
+    for day in np.cumsum(rng.uniform(0.5, 2.3, 60)):
+        times = times[~during(times, day, rng.uniform(1, 8))]
+    watched, changes = after(times)
+    assert len(pages(changes)) <= 5
+    assert watched.waits()[1] < 1.1 * DAY

@@ -31,6 +31,7 @@ _BRIEF = 20 * MINUTE  # a shorter rest tells nothing of the hours around it
 _OVERTIME = 6 * HOUR  # by which the start of a night may vary
 _RANK = 2  # patience goes by the third longest gap, so that two odd ones change nothing
 _ALIKE = 0.7  # the overlap of two rests that are the same one on different days
+_STEADY = 0.5  # the least `beat` of a source with a steady pace
 _FEW_READINGS = 64
 _LONGEST_WEEKEND = 3 * DAY
 # From Monday 00:00 UTC: Friday afternoon in New Zealand, and Monday morning in California.
@@ -128,6 +129,9 @@ def learn_rest(source: Any, time: float, level: int) -> None:
     if _is_new_pace(rests[latest]):
         rests["level"][latest] = USUAL
     rests["recurs"][kept] = _recurring(rests[kept], time - source["first"])
+    free = kept[~rests["recurs"][kept]]
+    if source["beat"] > _STEADY and _has_always_rested(rests[free], source["first"]):
+        rests["level"][free] = USUAL
     source["allowance"], source["allowance_until"] = (
         _allowance(rests[kept], time),
         time + WEEK + DAY,
@@ -164,7 +168,7 @@ def _is_evening(rests: Any, since: float) -> bool:
 def _irregular_rest(source: Any, rests: Any) -> float:
     """Twice the longest usual rest of a source with no steady pace, which keeps no exact hours."""
     gaps = source["gaps"]["length"]
-    if source["beat"] > 0.5 or source["patience"] < HOUR or gaps[0] < 1.1 * gaps[-1]:
+    if source["beat"] > _STEADY or source["patience"] < HOUR or gaps[0] < 1.1 * gaps[-1]:
         return 0.0
     return 2 * float(rests["length"][rests["level"] != WARNING].max(initial=0.0))
 
@@ -185,6 +189,12 @@ def _is_new_pace(latest: Any) -> bool:
     starts, lengths = latest["start"], latest["length"].astype(float)
     awake = np.diff(starts) - lengths[:-1]
     return bool(len(latest) > _RANK and max(awake.max(), np.ptp(lengths)) < lengths.min() / 10)
+
+
+def _has_always_rested(free: Any, first: float) -> bool:
+    """Whether long rests with no schedule have come from its first week on, and so are its way."""
+    starts = free["start"][free["length"] >= HOUR]
+    return bool(len(starts) >= 5 and (starts < first + WEEK).sum() >= 3)
 
 
 def _recurring(rests: Any, age: float) -> Any:
