@@ -36,12 +36,16 @@ def test_every_operation_answers_as_described(site):
     start, *_, end = entry.question["trend"]["timestamps"]
     event = eventually(lambda: get(site, "events", model="default")["events"])[0]["id"]
     faults = [
-        {"source": name, "timestamp": at, "features": row} for name, at, row in in_a_fault("db")
+        {"source": name, "timestamp": at, "features": row}
+        for name, at, row in in_a_fault("db") + in_a_fault("db-2")
     ]
     site.deployment.send("readings", [each | {"model": "hosts"} for each in faults], key="db")
-    (anomaly,) = events(site, "hosts", 1)
+    anomaly, other = events(site, "hosts", 2)
     fields = {
         "post_acceptances": {"id": anomaly["id"], "accepted_by": "test"},
+        "get_problem": {"id": anomaly["problem"]},
+        "post_splits": {"problem": anomaly["problem"], "split": [other["id"]], "edit_id": "split"},
+        "post_merges": {"problem": anomaly["problem"], "merge": other["id"]},
         "post_ignores": {"model": "hosts", "source": "db", "signal": "memory"},
         "get_nearest": {"id": id},
         "post_claims": {"opened_by": "test"},

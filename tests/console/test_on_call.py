@@ -177,13 +177,29 @@ def test_an_event_is_accepted_and_a_signal_ignored_and_both_are_in_the_history(s
     expect(rows_of(page, "History")).to_have_text([re.compile(f"night shift{s}") for s in said])
 
 
-def test_a_critical_limit_comes_first_and_offers_no_way_to_silence_it(site, show):
-    send(site, "limited", in_a_fault("db"))
-    rows = (page := show("limited", "events")).get_by_role("list", name="Open").get_by_role("link")
-    expect(rows).to_have_text([re.compile("above its limit of 70critical"), re.compile("Unusual")])
-    rows.first.click()
+def test_a_problem_is_one_row_and_takes_one_response_for_all_its_events(site, show):
+    send(site, "limited", in_a_fault("db-1") + in_a_fault("db-2", seed=1))
+    events(site, "limited", 4)
+    row = (page := show("limited", "events")).get_by_role("list", name="Open").get_by_role("link")
+    expect(row).to_have_text(re.compile("memory .*on 2 of 2 db sources4 events.*critical"))
+    row.click()
+    listed = page.get_by_role("list", name="Events").get_by_role("link")
+    expect(listed).to_have_count(4)
+    press(page, "a", then="4 events as acknowledged")
+    expect(listed.filter(has_text="in hand")).to_have_count(4)
+    press(page, "u", then="Undone")
+    expect(listed.filter(has_text="unacknowledged")).to_have_count(4)
+    press(page, "r", then="as real")
+    press(page, "c")
+    press(page, "y", then="left 2 of its events open")
+    assert violations(page) == []
+
+    listed.filter(has_text="above its limit of 70").first.click()
     expect(rows_of(page, "Signals")).to_contain_text("its limit is 70")
+    expect(page.get_by_text("It is part of a problem")).to_be_visible()
     expect(page.get_by_role("button", name=re.compile("Accept|Ignore"))).to_have_count(0)
+    page.get_by_role("link", name="History").click()
+    expect(rows_of(page, "History").filter(has_text="a problem's")).to_have_count(4)
 
 
 def test_a_source_shows_a_signal_of_its_own_and_a_change_is_announced_there(site, show):

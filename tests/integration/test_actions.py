@@ -49,3 +49,32 @@ def test_each_action_is_logged_and_one_undo_takes_them_all_back(deployment):
     )
     assert told(6) == {("a", None), ("b", None)}
     assert deployment.dead_letters() == []
+
+
+def test_a_problem_is_shown_split_merged_and_answered_at_once(deployment):
+    def run(*words):
+        return json_of(*words, "--config", deployment.config)
+
+    def problems(count):
+        return eventually(
+            lambda: len(found := run("problems", "list")["problems"]) == count and found
+        )
+
+    deployment.create_topics().start_worker()
+    send(deployment, [r for name in "abc" for r in until(host(name), FAULT + HOUR)[0]])
+    (id,) = {event["problem"] for event in deployment.messages("events", 3)}
+    assert "memory up on 3 of 3" in output_of("problems", "show", id, "--config", deployment.config)
+    apart = run("problems", "split", id, "c")["id"]
+    assert {each["id"]: each["event_count"] for each in problems(2)} == {id: 2, apart: 1}
+    run("problems", "merge", id, apart)
+    problems(1)
+    run("problems", "review", id, "real", "--label", "leak", "--by", "night")
+    deployment.model(labels=1)
+    (entry,) = run("model", "history", "default", "--by", "night")["entries"]
+    assert (entry["subject"], entry["events"], entry["value"]) == (id, 3, "real: leak")
+    assert len(run("model", "undo", "default", "--by", "night", "--since", "1h")["taken_back"]) == 1
+    assert run("events", "list", "--severity", "all")["events"][0]["review"] is None
+    shutdown = "--from", "2025-01-01T00:00:00Z", "--until", "2025-01-03T00:00:00Z"
+    run("sources", "mute", "*", *shutdown)
+    eventually(lambda: run("model", "history", "default", "--kind", "mute")["entries"])
+    assert deployment.dead_letters() == []

@@ -20,6 +20,7 @@ from siameseduo.extras import explaining_missing_extras
 _MODULES = (
     "init",
     "worker",
+    "problems",
     "events",
     "sources",
     "notify",
@@ -32,7 +33,7 @@ _MODULES = (
 )
 _SECTIONS = {
     "Get started": ("demo", "backtest", "init", "inspect", "check", "worker"),
-    "On call": ("events", "sources", "report", "notify"),
+    "On call": ("problems", "events", "sources", "report", "notify"),
     "Look after a deployment": ("model", "teach", "dead-letters", "topics"),
     "Try methods, and repeat the papers": ("evaluate", "compare", "replay", "reproduce"),
 }

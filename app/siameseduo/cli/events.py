@@ -43,13 +43,13 @@ def list_(
     ask = asked(asks.EventSearch, severity=severity, **which)
     with deployment(settings) as (view, _):
         found = events.search(view, ask).model_dump()
-    lines = _table(found["events"], found["matching"], "--limit") or ["no events"]
-    if notices := _table(found["notices"], found["open_notices"], "--severity notice"):
+    lines = event_table(found["events"], found["matching"], "--limit") or ["no events"]
+    if notices := event_table(found["notices"], found["open_notices"], "--severity notice"):
         lines += ["", "open notices, which page nobody:", *notices]
     say(as_json, found, *lines)
 
 
-def _table(events: list[dict[str, Any]], matching: int, flag: str) -> list[str]:
+def event_table(events: list[dict[str, Any]], matching: int, flag: str) -> list[str]:
     rows = [
         [
             e["id"],
@@ -78,6 +78,7 @@ def show(settings: "Settings", id: Id, model: AnyModel = None, as_json: flags.Js
     keys = ["model", "source", "type", "label", "severity", "held", "since", "updated_at"]
     keys += ["closed_at", "reason", "like", "note", "model_version"]
     facts = [(key, found[key]) for key in keys if found[key]]
+    facts += [("problem", f"{own['id']}: {own['title']}")] if (own := found["group"]) else []
     facts += [
         ("signal", each["text"])
         for each in found["signals"]
@@ -91,53 +92,69 @@ def show(settings: "Settings", id: Id, model: AnyModel = None, as_json: flags.Js
     say(as_json, found, *(f"{key:14} {shown(value)}" for key, value in facts))
 
 
-@commands.command()
-@with_settings
-def ack(
-    settings: "Settings", id: Id, by: By = None, model: AnyModel = None, as_json: flags.Json = False
-) -> None:
-    """Say that an event is in hand."""
-    from siameseduo.console.api import asks, events
+def add_responses(group: typer.Typer, field: str) -> None:
+    """Add `ack`, `review` and `accept`. `field` is "id" for an event, or "problem"."""
 
-    ask = asked(asks.NewAcknowledgement, id=id, model=model, acknowledged_by=person(by))
-    with deployment(settings) as both:
-        say(as_json, events.acknowledge(*both, ask).model_dump(), f"acknowledged {shown(id)}")
+    def respond(settings: "Settings", name: str, ask: Any, as_json: bool, text: str) -> None:
+        from siameseduo.console.api import problems
+
+        with deployment(settings) as both:
+            done = getattr(problems, name)(*both, ask)
+        say(as_json, done.model_dump(), f"{text} {shown(done.id)}", *filter(None, [done.note]))
+
+    @group.command()
+    @with_settings
+    def ack(
+        settings: "Settings",
+        id: Id,
+        by: By = None,
+        model: AnyModel = None,
+        as_json: flags.Json = False,
+    ) -> None:
+        """Say that it is in hand."""
+        from siameseduo.console.api.asks import NewAcknowledgement
+
+        ask = asked(NewAcknowledgement, model=model, acknowledged_by=person(by), **{field: id})
+        respond(settings, "acknowledge", ask, as_json, "acknowledged")
+
+    @group.command()
+    @with_settings
+    def review(
+        settings: "Settings",
+        id: Id,
+        verdict: Annotated[
+            Literal["real", "false", "none"], typer.Argument(help="none takes a review back.")
+        ],
+        label: Annotated[str | None, typer.Option(help="Its name, for later ones like it.")] = None,
+        note: Annotated[str | None, typer.Option(help="For whoever meets it next.")] = None,
+        by: By = None,
+        model: AnyModel = None,
+        as_json: flags.Json = False,
+    ) -> None:
+        """Say whether it was real. The model learns from that."""
+        from siameseduo.console.api.asks import NewReview
+
+        said = {"verdict": None if verdict == "none" else verdict, "label": label, "note": note}
+        ask = asked(NewReview, model=model, labelled_by=person(by), **said, **{field: id})
+        respond(settings, "review", ask, as_json, "sent the review of")
+
+    @group.command()
+    @with_settings
+    def accept(
+        settings: "Settings",
+        id: Id,
+        by: By = None,
+        model: AnyModel = None,
+        as_json: flags.Json = False,
+    ) -> None:
+        """Close it, and take what its signals now do as usual. `model undo` takes that back."""
+        from siameseduo.console.api.asks import NewAcceptance
+
+        ask = asked(NewAcceptance, model=model, accepted_by=person(by), **{field: id})
+        respond(settings, "accept", ask, as_json, "accepted")
 
 
-@commands.command()
-@with_settings
-def review(
-    settings: "Settings",
-    id: Id,
-    verdict: Annotated[
-        Literal["real", "false", "none"], typer.Argument(help="none takes a review back.")
-    ],
-    label: Annotated[str | None, typer.Option(help="Its name, for later ones like it.")] = None,
-    note: Annotated[str | None, typer.Option(help="For whoever meets it next.")] = None,
-    by: By = None,
-    model: AnyModel = None,
-    as_json: flags.Json = False,
-) -> None:
-    """Say whether an event was real. The model learns from it."""
-    from siameseduo.console.api import asks, events
-
-    said = {"verdict": None if verdict == "none" else verdict, "label": label, "note": note}
-    ask = asked(asks.NewReview, id=id, model=model, labelled_by=person(by), **said)
-    with deployment(settings) as both:
-        say(as_json, events.review(*both, ask).model_dump(), f"sent the review of {shown(id)}")
-
-
-@commands.command()
-@with_settings
-def accept(
-    settings: "Settings", id: Id, by: By = None, model: AnyModel = None, as_json: flags.Json = False
-) -> None:
-    """Close an event, and take what its signals now do as usual. `model undo` takes it back."""
-    from siameseduo.console.api import asks, events
-
-    ask = asked(asks.NewAcceptance, id=id, model=model, accepted_by=person(by))
-    with deployment(settings) as both:
-        say(as_json, events.accept(*both, ask).model_dump(), f"accepted {shown(id)}")
+add_responses(commands, "id")
 
 
 @commands.command()

@@ -60,8 +60,9 @@ def history(
 def _table(entries: Sequence[dict[str, Any]]) -> list[str]:
     def row(each: dict[str, Any]) -> list[str]:
         value = (each["value"] or "") + " (undone)" * each.get("undone", False)
-        about = each["at"][:19] + "Z", each["by"] or "", each["kind"], each["subject"]
-        return [*about, value, each["before"] or ""]
+        about = each["at"][:19] + "Z", each["by"] or "", each["kind"]
+        of = f"problem {each['subject']}, {each['events']} events" if each["events"] else None
+        return [*about, of or each["subject"], value, each["before"] or ""]
 
     return columns(["when", "who", "what", "of", "value", "before"], list(map(row, entries)))
 
@@ -99,7 +100,7 @@ def undo(
             )
             lines += [
                 f"{verb} {_counted(entries)}",
-                *indented(_table(list(map(_shown, entries)))),
+                *indented(_table(_shown(entries))),
             ]
     lines = [
         *(lines or [f"nothing to undo by {by!r} in that time: see `siameseduo model history`"]),
@@ -110,18 +111,19 @@ def undo(
         span = "--since", format_time(done.at - 0.001), "--until", format_time(done.at + 0.001)
         again = shlex.join(["siameseduo", "model", "undo", model, "--by", store.by or "", *span])
         lines.append(f"to undo this: {again}")
-    facts = {name: list(map(_shown, entries)) for name, entries in changes.items()}
+    facts = {name: _shown(entries) for name, entries in changes.items()}
     say(as_json, facts | _facts(model, done) | {"dry_run": dry_run, "to_undo": again}, *lines)
 
 
-def _shown(entry: "LogEntry") -> dict[str, Any]:
-    from siameseduo.model.changes.history import entry_shown
+def _shown(entries: Sequence["LogEntry"]) -> list[dict[str, Any]]:
+    from siameseduo.model.changes.history import action_shown, actions_in
 
-    return entry_shown(entry)
+    return list(map(action_shown, actions_in(entries)))
 
 
 def _counted(entries: Sequence["LogEntry"]) -> str:
-    kinds = Counter("undo" if entry.undoes else entry.kind for entry in entries)
+    actions = _shown(entries)
+    kinds = Counter("undo" if e["kind"] == "command" or e["of"] else e["kind"] for e in actions)
     return ", ".join(f"{count} {kind}{'s' * (count > 1)}" for kind, count in kinds.items())
 
 
@@ -135,7 +137,7 @@ def _fate(done: "Revised") -> Iterator[str]:
 def _facts(model: str, done: "Revised") -> dict[str, Any]:
     left = done.undone.left
     about = {"model": model, "learned": done.learned, "skipped": done.skipped}
-    return about | {"left": [_shown(each) | {"cause": why} for each, why in left]}
+    return about | {"left": [_shown([each])[0] | {"cause": why} for each, why in left]}
 
 
 @with_settings

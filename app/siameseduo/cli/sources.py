@@ -81,7 +81,10 @@ def mute(
     model: flags.Model = "default",
     as_json: flags.Json = False,
 ) -> None:
-    """Raise and learn nothing of these sources for a while."""
+    """Raise and learn nothing of these sources for a while.
+
+    A mute of a time that has passed holds for the readings of that time which are yet to be read.
+    """
     from siameseduo.console.api import asks, sources
 
     span = {"muted_from": start, "muted_until": until, "unknown": unknown}
@@ -97,14 +100,18 @@ def mute(
 def unmute(
     settings: "Settings",
     pattern: Pattern,
+    start: Annotated[
+        str | None, typer.Option("--from", help="End the one that is planned for this time.")
+    ] = None,
     by: By = None,
     model: flags.Model = "default",
     as_json: flags.Json = False,
 ) -> None:
-    """End the mutes that were set with this very pattern."""
+    """End the mute that is in force with this very pattern. Planned ones stay."""
     from siameseduo.console.api import asks, sources
 
-    ask = asked(asks.NewMute, model=model, source=pattern, labelled_by=person(by), muted_until=None)
+    span = {"muted_from": start, "muted_until": None}
+    ask = asked(asks.NewMute, model=model, source=pattern, labelled_by=person(by), **span)
     with deployment(settings) as both:
         say(as_json, sources.mute(*both, ask).model_dump(), f"unmuted {shown(pattern)}")
 
@@ -118,7 +125,7 @@ def expect_change(
     start: Start = None,
     note: Annotated[str | None, typer.Option(help="What is changing.")] = None,
     cancel: Annotated[
-        bool, typer.Option("--cancel", help="Call off those with this very pattern.")
+        bool, typer.Option("--cancel", help="Call off the one in force now, or at --from.")
     ] = False,
     unknown: Unknown = False,
     by: By = None,

@@ -30,6 +30,7 @@ class Action(Struct):
     note: str | None = None
     range: str | None = None  # the id of the range label that did it
     problem: str | None = None  # if it was done to all of that at once, and so is one answer
+    teaches: bool = True  # the classifier; of a problem's events, only one does
 
 
 class KeptEvent(Struct):
@@ -197,6 +198,7 @@ def is_comparable(kept: KeptEvent) -> bool:
 
 def precedent(kept: KeptEvent) -> Precedent:
     event = kept.event
+    answer = (kept.review and kept.review.problem) or event.id
     return Precedent(
-        event.id, event.source, kept.signatures, kept.verdict == "real", bool(kept.name)
+        event.id, event.source, kept.signatures, kept.verdict == "real", bool(kept.name), answer
     )

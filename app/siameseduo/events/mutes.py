@@ -8,6 +8,9 @@ from siameseduo.errors import InputError
 from siameseduo.limits import MUTES_KEPT
 from siameseduo.names import matches
 from siameseduo.storage.parts import KeyedParts, Part
+from siameseduo.times import format_time
+
+_ROUNDING = 0.001  # seconds, of a time that was shown and is sent back
 
 
 class Mute(Struct, frozen=True):
@@ -19,6 +22,10 @@ class Mute(Struct, frozen=True):
     by: str | None = None
     is_change: bool = False  # a deploy or an overhaul, whose lasting steps are accepted at its end
     note: str | None = None
+    closes_at: float = 0.0  # until then open events stay so, and an undo pages nobody again
+
+    def covers(self, time: float) -> bool:
+        return self.start - _ROUNDING <= time < self.end
 
 
 class Mutes(Struct, frozen=True):
@@ -35,6 +42,10 @@ class Mutes(Struct, frozen=True):
 
     def cover(self, source: str, time: float) -> bool:
         return self.last_end(source, time, time) > time
+
+    def closes(self, source: str, now: float) -> bool:
+        """Whether a muted source's events are to close yet, by a worker's clock."""
+        return all(m.closes_at <= now or not matches(source, m.pattern) for m in self.all)
 
     def last_end(self, source: str, start: float, end: float, is_change: bool = False) -> float:
         """Of the source's mutes, or else its announced changes, that touch this span."""
@@ -73,14 +84,16 @@ class StoredMutes(KeyedParts[Mutes]):
         replaced = self.of(pattern, is_change)
         self.put("", Mutes((*(m for m in self.mutes.all if m not in replaced), *mutes)))
 
-    def end(self, pattern: str, now: float) -> None:
-        """Those with this very pattern, begun or not."""
-        cut = [
-            structs.replace(mute, end=min(mute.end, now))
-            if mute.pattern == pattern and not mute.is_change
-            else mute
-            for mute in self.mutes.all
-        ]
-        if tuple(cut) == self.mutes.all:
-            raise InputError(f"no mute that has yet to end has the pattern {pattern!r}")
-        self.put("", Mutes(tuple(mute for mute in cut if mute.start < mute.end)))
+    def end(self, pattern: str, time: float, now: float, is_change: bool = False) -> None:
+        """End those with this very pattern that are in force at `time`, and leave any others.
+
+        A mute that has begun stays for the time that has passed. A change is called off whole.
+        """
+        own = self.of(pattern, is_change)
+        if not (ending := [each for each in own if each.covers(time) and each.end > now]):
+            what = "change" if is_change else "mute"
+            later = [format_time(each.start) for each in own if each.start > now]
+            advice = f": to end the one planned, give its start, {later[0]}" if later else ""
+            raise InputError(f"no {what} of the pattern {pattern!r} is in force{advice}")
+        past = [structs.replace(m, end=now) for m in ending if m.start < now and not is_change]
+        self.replace(pattern, [m for m in own if m not in ending] + past, is_change)

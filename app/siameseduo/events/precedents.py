@@ -38,6 +38,7 @@ class Precedent:
     signatures: Sequence[Signature]  # from its start to its end
     real: bool
     named: bool
+    answer: str = ""  # shared by the events that were reviewed at once
 
 
 class Precedents:
@@ -55,6 +56,9 @@ class Precedents:
         self._starts = np.cumsum([0, *(len(each.signatures) for each in precedents)])[:-1]
         self._real = np.array([each.real for each in precedents], bool)
         self._sources = np.array([each.source for each in precedents], object)
+        answers = [each.answer or each.id for each in precedents]
+        _, self._answers, sizes = np.unique(answers, return_inverse=True, return_counts=True)
+        self._shares = 1 / sizes[self._answers]  # on other sources, a problem counts once
         names = dict.fromkeys(name for one in signatures for name in one.names)
         self._columns = {name: column for column, name in enumerate(names)}
         width = max((len(one.names) for one in signatures), default=0)
@@ -72,8 +76,9 @@ class Precedents:
             return 0.0
         alike, is_own = self._cosines(new, _COURSE), self._sources == source
         weights = np.maximum(alike, 0) ** SHARPNESS * self._relevance(new)
-        weights *= np.where(is_own, 1, OTHER_SOURCE)
-        if len(set(self._sources[~self._real & (alike >= ALIKE)])) < AGREEING:
+        weights *= np.where(is_own, 1, OTHER_SOURCE * self._shares)
+        agree = ~self._real & (alike >= ALIKE)
+        if min(len(set(self._sources[agree])), len(set(self._answers[agree]))) < AGREEING:
             weights *= self._real | is_own
         vote = float(weights @ np.where(self._real, 1, -1) / (NO_OPINION + weights.sum()))
         return QUICKER * vote if vote > 0 else SLOWER * min(vote + FAINT, 0.0)

@@ -1,7 +1,7 @@
 """Messages on the labels topic that are about events and sources, not readings."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from siameseduo.errors import InputError
@@ -21,6 +21,8 @@ class Review:
     note: str | None
     by: str | None
     given_at: float
+    problem: str | None = None  # if it is about all the events of this
+    teaches: bool = True  # the classifier; of a problem's events, only one does
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +33,7 @@ class Acknowledgement:
     model: str
     by: str
     given_at: float
+    problem: str | None = None  # if it is about all the events of this
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,9 +43,10 @@ class NewMute:
     model: str
     source: str  # or a pattern
     start: float
-    end: float | None  # None ends the pattern's mutes
+    end: float | None  # None ends the pattern's mutes that are in force at `start`
     by: str | None
     given_at: float
+    can_be_undone: bool = False  # by a key
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +67,7 @@ class Acceptance:
     model: str
     by: str | None
     given_at: float
+    problem: str | None = None  # if it is about all the events of this
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,7 +77,7 @@ class ExpectedChange:
     model: str
     source: str  # or a pattern
     start: float
-    end: float | None  # None calls off the pattern's changes that have yet to end
+    end: float | None  # None calls off the pattern's changes that are in force at `start`
     note: str | None
     by: str | None
     given_at: float
@@ -90,8 +95,39 @@ class Ignoring:
     given_at: float
 
 
+@dataclass(frozen=True, slots=True)
+class Regrouping:
+    """Some of a problem's events had another cause, or another problem had the same one."""
+
+    problem: str
+    model: str
+    split: tuple[str, ...]  # the events that leave it, for one new problem
+    merge: str | None  # or else the problem whose events join it
+    by: str | None
+    given_at: float
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    """One event's share of a regrouping."""
+
+    event: str
+    model: str
+    problem: str  # the one that it joins
+    by: str | None
+    given_at: float
+
+
 AboutEvents = (
-    Review | Acknowledgement | Acceptance | NewMute | ExpectedChange | Ignoring | Retirement
+    Review
+    | Acknowledgement
+    | Acceptance
+    | Regrouping
+    | Move
+    | NewMute
+    | ExpectedChange
+    | Ignoring
+    | Retirement
 )
 
 
@@ -110,12 +146,18 @@ def decode_review(message: Mapping[str, Any], model: str, now: float) -> AboutEv
     by = None if message.get("labelled_by") is None else text("labelled_by")
     if len(said := sorted(message.keys() & {"acknowledged_by", "accepted_by", "verdict"})) > 1:
         raise InputError(f"send {said[0]!r} and {said[1]!r} as two messages")
-    if "acknowledged_by" in message:
-        return Acknowledgement(text("event"), model, text("acknowledged_by"), now)
-    if "accepted_by" in message:
-        return Acceptance(text("event"), model, text("accepted_by"), now)
-    if "verdict" in message or "event" in message:
-        return _review(message, text("event"), model, by, now)
+    if message.keys() & {"split", "merge"}:
+        return _regrouping(message, text("problem"), model, by, now)
+    if said or message.keys() & {"event", "problem"}:
+        if None not in (message.get("event"), message.get("problem")):
+            raise InputError("give 'event' or 'problem', and not both")
+        problem = None if message.get("problem") is None else text("problem")
+        id = problem or text("event")
+        if "acknowledged_by" in message:
+            return Acknowledgement(id, model, text("acknowledged_by"), now, problem)
+        if "accepted_by" in message:
+            return Acceptance(id, model, text("accepted_by"), now, problem)
+        return replace(_review(message, id, model, by, now), problem=problem)
     if "retired_by" in message:
         return Retirement(model, text("source"), text("retired_by"), now)
     if "ignored" in message:
@@ -123,7 +165,8 @@ def decode_review(message: Mapping[str, Any], model: str, now: float) -> AboutEv
             raise InputError("'ignored' must be true or false")
         return Ignoring(model, text("source"), text("signal"), message["ignored"], by, now)
     if message.keys() & {"muted_from", "muted_until"}:
-        return NewMute(model, text("source"), *_span(message, "mute", "muted", now), by, now)
+        span, is_edit = _span(message, "mute", "muted", now), message.get("edit_id") is not None
+        return NewMute(model, text("source"), *span, by, now, is_edit)
     if message.keys() & {"change_from", "change_until"}:
         span = _span(message, "change", "change", now)
         return ExpectedChange(model, text("source"), *span, _note(message), by, now)
@@ -140,6 +183,17 @@ def _review(message: Mapping[str, Any], id: str, model: str, by: str | None, now
     return Review(id, model, verdict, name, _note(message), by, now)
 
 
+def _regrouping(
+    message: Mapping[str, Any], id: str, model: str, by: str | None, now: float
+) -> Regrouping:
+    split, merge = message.get("split"), message.get("merge")
+    if merge is not None and split is None:
+        return Regrouping(id, model, (), name_text(merge, "merge"), by, now)
+    if merge is not None or not (split and isinstance(split, list)):
+        raise InputError("give either 'split', a list of events, or 'merge', another problem")
+    return Regrouping(id, model, tuple(name_text(each, "split") for each in split), None, by, now)
+
+
 def _span(
     message: Mapping[str, Any], what: str, prefix: str, now: float
 ) -> tuple[float, float | None]:
@@ -148,7 +202,7 @@ def _span(
         None if message.get(key) is None else parse_time(message[key], key)
         for key in (f"{prefix}_from", f"{prefix}_until")
     )
-    if f"{prefix}_until" not in message or (end is None and start is not None):
+    if f"{prefix}_until" not in message:
         raise InputError(f"a {what} needs an end: give '{prefix}_until'")
     start = now if start is None else start
     if end is not None and end <= start:

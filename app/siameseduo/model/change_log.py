@@ -67,6 +67,7 @@ class LogEntry(Struct, omit_defaults=True):
     undoes: Selection | None = None
     of: str | None = None  # the command whose undo put this value back
     lesson: Lesson | None = None
+    problem: str | None = None  # the entries of one action on a whole problem show as one
 
     @property
     def about(self) -> tuple[str, str]:
@@ -79,7 +80,8 @@ class Receipt(Struct):
     outcome: Literal["saved", "refused", "stale", "undone"]
     cause: str | None = None
     version: str | None = None  # of the edit's subject, just after
-    entry: LogEntry | None = None  # None if the edit cannot be undone
+    # Each of its entries, with the version that it made. Empty if it cannot be undone.
+    made: list[tuple[LogEntry, str | None]] = []
     order: int = 0
 
 

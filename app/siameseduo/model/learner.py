@@ -21,7 +21,7 @@ from siameseduo.events.updates import FEED
 from siameseduo.messages.labels import Instruction, Label, NewBaseline, RangeLabel, range_id
 from siameseduo.messages.outputs import Event, Prediction, Query
 from siameseduo.messages.readings import Features, Reading
-from siameseduo.messages.reviews import Acceptance, Ignoring, decode_review
+from siameseduo.messages.reviews import Acceptance, Ignoring, Regrouping, decode_review
 from siameseduo.model.entries.labels import Labels
 from siameseduo.model.entries.updates import Updates
 from siameseduo.model.files import read_model, write_model
@@ -143,20 +143,33 @@ class ActiveLearner:
     def review(
         self, event: str, verdict: str | None, label: object = None, note: str | None = None
     ) -> list[Event]:
-        """Say that an event was "real" or "false", at any time. None takes a review back.
+        """Say that an event, or a whole problem, was "real" or "false". None takes that back.
 
         Gives the `updated` message, if this names an event that is open.
         """
         message = {"event": event, "verdict": verdict, "label": label, "note": note}
-        earlier = self._model.kept.items.get(event)
-        now = max(time.time(), earlier.review.time if earlier and earlier.review else 0)
+        kept = self._model.kept.items.get(event)
+        events = [kept] if kept else own.events if (own := self._model.problem(event)) else []
+        now = max([time.time(), *(each.review.time for each in events if each.review)])
         given = decode_review(message, self._model.name, now)
         assert given is not None
         return self._learn([given])
 
     def accept(self, event: str) -> list[Event]:
-        """Close an open event, and take what its signals now do as usual. Gives what it closes."""
+        """Take what the signals of an event, or a problem, now do as usual. Gives what closes."""
         return self._learn([Acceptance(event, self._model.name, None, self._now())])
+
+    def split(self, problem: str, events: Iterable[str]) -> list[Event]:
+        """Put some of a problem's events, or sources, in a new one. Gives their `updated`."""
+        if not (leaving := tuple(events)):
+            raise InputError("say which events leave the problem")
+        return self._learn(
+            [Regrouping(problem, self._model.name, leaving, None, None, self._now())]
+        )
+
+    def merge(self, problem: str, other: str) -> list[Event]:
+        """Put the other problem's events in this one. Gives their `updated` messages."""
+        return self._learn([Regrouping(problem, self._model.name, (), other, None, self._now())])
 
     def expect_change(self, source: str, start: float, end: float, note: str | None = None) -> None:
         """Announce a deploy or an overhaul of a source or a pattern, from `start` until `end`.

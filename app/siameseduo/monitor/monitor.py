@@ -12,6 +12,7 @@ from siameseduo.checks.classifier.baselines import BaselineOffer
 from siameseduo.checks.classifier.check import Classified
 from siameseduo.checks.classifier.reader import Rows
 from siameseduo.errors import InputError
+from siameseduo.events.mutes import Mutes
 from siameseduo.events.updates import SOURCE, SourceUpdate
 from siameseduo.messages.records import Reading
 from siameseduo.monitor.checks import Checks
@@ -28,6 +29,8 @@ from siameseduo.signals.schema import ABSENT, Schema
 from siameseduo.storage.parts import StoredPart
 
 _NO_VALUES: Values = (b"", b"")
+
+_LATEST = 86_400.0  # seconds; an older reading is history, and no late one
 
 
 class Monitor:
@@ -182,7 +185,7 @@ class Monitor:
             readings, sources = list(compress(readings, values)), list(compress(sources, values))
         usable = list(filter(None, values))
         timings = self._time(readings, sources, usable, parsed, now)
-        return Arrivals(readings, sources, usable, timings, self._excuses(readings))
+        return Arrivals(readings, sources, usable, timings, self._excuses(readings, now))
 
     def _prepare(self, first: Reading, now: float) -> Source:
         """The source of a batch's readings, up to date with what the learning half has stored."""
@@ -263,13 +266,17 @@ class Monitor:
                 self.counts[timing.name.lower()] += 1
         return timings
 
-    def _excuses(self, readings: Sequence[Reading]) -> list[int]:
+    def _excuses(self, readings: Sequence[Reading], now: float) -> list[int]:
+        """A mute goes by a reading's time, and on a worker also covers one that comes late."""
         if readings and (mutes := self._conditions.mutes).all:
             times = [reading.time for reading in readings]
-            if (near := mutes.during(min(times), max(times))).all:
+            near = mutes.during(min(times), max(times))
+            present = Mutes() if self._offline else mutes.during(now, now)
+            if near.all or present.all:
                 return [
                     IN_MUTE
                     if near.cover(each.source, time)
+                    or (now - time < _LATEST and present.cover(each.source, now))
                     else IN_CHANGE * (near.last_end(each.source, time, time, True) > time)
                     for each, time in zip(readings, times, strict=True)
                 ]

@@ -73,6 +73,7 @@ class Round:
     ) -> None:
         self._checks, self._conditions, self._silence = checks, conditions, silence
         self._arrivals, self._classified, self._offline = arrivals, classified, offline
+        self._now = -inf  # the worker's clock
         self._rows: list[tuple[int, Source, float, float, Values, str | None]] = []
         self._due: list[int] = []  # the rows that need an update even if no check has news
         self._moments: list[Moment] = []  # by arrival
@@ -82,6 +83,7 @@ class Round:
         self.causes: list[int] = []  # for each update made, the arrival at which it became known
 
     def run(self, now: float) -> None:
+        self._now = now
         arrivals, silence, rows = self._arrivals, self._silence, self._rows
         hear, moment, add_moment = self._checks.sources.hear, silence.read, self._moments.append
         columns = arrivals.readings, arrivals.sources, arrivals.timings, arrivals.excuses
@@ -185,7 +187,8 @@ class Round:
         if not own.is_muted or own.findings or not own.announced:
             self._check(index)
             own.last_time, own.is_muted, own.is_changing = time, True, False
-            self._conditions.drop(source, time, "muted")
+            if self._offline or self._conditions.mutes.closes(source.name, self._now):
+                self._conditions.drop(source, time, "muted")
             if not own.announced and time > -inf:
                 self._conditions.announce(source, time)
             self._caused_by(index)

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from siameseduo.checks.findings import Finding
 from siameseduo.events.evidence import Evidence, sendable
-from siameseduo.events.mutes import Mutes
+from siameseduo.events.mutes import Mute
 from siameseduo.events.severity import rank
 from siameseduo.events.updates import ANNOUNCED, FEED_STOPPED, SHORT_LIVED, SOURCE
 from siameseduo.monitor.checks import Checks
@@ -77,7 +77,7 @@ class Silence:
         self._settings, self._checks, self._conditions = settings, checks, conditions
         self._offline, self._sources = offline, checks.sources
         self._due = np.zeros(0)  # by slot
-        self._muted = Mutes()
+        self._muted: list[tuple[Mute, bool]] = []
 
     def expect(self, sources: Iterable[Source]) -> None:
         """Time these anew, from when each was last heard."""
@@ -222,13 +222,15 @@ class Silence:
     def _follow_mutes(self, now: float) -> None:
         """The events of a source that sends nothing close too, as its mute begins."""
         mutes = self._conditions.mutes
-        if (active := mutes.during(now, now)) != self._muted:
-            self._muted = active
+        active = mutes.during(now, now)
+        if (muted := [(each, each.closes_at <= now) for each in active.all]) != self._muted:
+            self._muted = muted
             for source in list(self._sources):
                 if (
                     (own := source.state.condition)
                     and own.findings
                     and active.cover(source.name, now)
+                    and active.closes(source.name, now)
                 ):
                     self._conditions.follow_record(source, now)
                     self._conditions.drop(source, now, "muted")

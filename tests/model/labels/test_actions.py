@@ -6,7 +6,7 @@ import pytest
 from siameseduo import ActiveLearner, InputError
 from siameseduo.messages.labels import decode_label
 from siameseduo.messages.records import Record
-from siameseduo.model.changes.history import entry_shown
+from siameseduo.model.changes.history import action_shown, actions_in
 from siameseduo.model.entries.labels import Labels
 from tests.checks.usual.sources import DAY, HOUR, MONDAY
 from tests.monitor.pumps import METHOD, observe
@@ -33,7 +33,7 @@ class Plant:
         effects = self.learner._model.apply([entry], MONDAY + self._time)
         for _, cause in effects.refused:
             raise InputError(cause)
-        self.history += map(entry_shown, effects.history)
+        self.history += map(action_shown, actions_in(effects.history))
         return effects.events
 
     def logged(self):
@@ -131,7 +131,7 @@ def test_a_range_sent_again_leaves_a_review_that_was_taken_back():
         ({"event": "e", "accepted_by": "me"}, "keeps no event 'e'"),
         ({"source": "db", "change_from": MONDAY}, "a change needs an end"),
         ({"source": "db", "change_until": MONDAY - 1}, "the change ends before it begins"),
-        ({"source": "db", "change_until": None}, "no change that has yet to end"),
+        ({"source": "db", "change_until": None}, "no change of the pattern 'db' is in force"),
         ({"source": "db", "signal": "cpu", "ignored": "yes"}, "true or false"),
         ({"source": "db", "signal": "cpu", "ignored": False}, "no ignored signal 'cpu'"),
         ({"source": "bd", "signal": "cpu", "ignored": True}, "watches no source 'bd'"),

@@ -157,24 +157,53 @@ class EventSearch(SourceSearch):
     order: Literal["newest", "attention"] = Field(
         "newest", description="Or the open first, and of those the unacknowledged."
     )
+    grouped: bool = Field(False, description="Only the first event of each problem, with `group`.")
+
+
+class ProblemSearch(SourceSearch):
+    since: Name | None = Field(None, description="An RFC 3339 time, or so long ago, such as 7d.")
+    open: bool = Field(False, description="Only those that are open.")
 
 
 class AboutEvent(AnyModel):
     id: Name
 
 
-class NewReview(AboutEvent, VersionedEdit):
+class AboutEither(AnyModel):
+    id: Name | None = Field(None, description="An event's, or a problem's.")
+    problem: Name | None = Field(None, description="For all its events, or an event's problem.")
+
+    @model_validator(mode="after")
+    def _has_one(self) -> Self:
+        if (self.id is None) == (self.problem is None):
+            raise ValueError("give either id or problem")
+        return self
+
+
+class NewSplit(AnyModel, Edit):
+    problem: Name
+    split: list[Name] = Field(min_length=1, description="The events or sources that leave it.")
+    labelled_by: Name | None = None
+
+
+class NewMerge(AnyModel, Edit):
+    problem: Name
+    merge: Name = Field(description="The problem whose events join it.")
+    labelled_by: Name | None = None
+
+
+class NewReview(AboutEither, VersionedEdit):
     verdict: Literal["real", "false"] | None = Field(description="Null takes a review back.")
     label: Name | None = None
     note: str | None = Field(None, max_length=NOTE_LENGTH)
     labelled_by: Name | None = None
 
 
-class NewAcknowledgement(AboutEvent, Edit):
+class NewAcknowledgement(AboutEither, Edit):
     acknowledged_by: Name
 
 
-class NewAcceptance(AboutEvent, Edit):
+class NewAcceptance(AboutEither, Edit):
     accepted_by: Name
 
 
@@ -194,7 +223,7 @@ class SignalSearch(SourceSpan):
 class NewMute(AboutSource, Edit):
     muted_from: Name | None = Field(None, description="A time, or so long from now. Null is now.")
     muted_until: Name | None = Field(
-        description="A time, or so long after its start, such as 4h. Null ends the pattern's mutes."
+        description="A time, or so long after its start, such as 4h. Null ends that mute."
     )
     labelled_by: Name | None = None
     unknown: bool = Field(False, description="Take a pattern that matches no source yet.")
@@ -203,7 +232,7 @@ class NewMute(AboutSource, Edit):
 class NewChange(AboutSource, Edit):
     change_from: Name | None = Field(None, description="A time, or so long from now. Null is now.")
     change_until: Name | None = Field(
-        description="A time, or so long after its start. Null calls the pattern's changes off."
+        description="A time, or so long after its start. Null calls off the one in force then."
     )
     note: str | None = Field(None, max_length=NOTE_LENGTH)
     labelled_by: Name | None = None

@@ -1,19 +1,19 @@
-"""Kept events: finding them, and what people say of them."""
+"""Kept events and their problems, as lists and pages show them."""
 
 import time
 from collections.abc import Sequence
 
 from siameseduo.console.api import asks, replies
-from siameseduo.console.api.labelling import Labelling
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.view import View
 from siameseduo.events.kept import KEPT, Action, KeptEvent, is_comparable, precedent
-from siameseduo.events.lifecycle import ACCEPTABLE, check_acceptable
+from siameseduo.events.lifecycle import ACCEPTABLE
 from siameseduo.events.precedents import ALIKE, Precedents
+from siameseduo.events.problems import Problem
 from siameseduo.events.updates import SOURCE
 from siameseduo.learning.method import State
 from siameseduo.messages.outputs import SEVERITIES, Event
-from siameseduo.model.changes.subjects import review_version
+from siameseduo.model.changes.subjects import joint_version, review_version
 from siameseduo.names import matches
 from siameseduo.times import format_time, parse_moment
 
@@ -41,11 +41,21 @@ def search(view: View, ask: asks.EventSearch) -> replies.Events:
     notices = [k for k in fitting if k.is_notice and k.closed is None and ask.severity is None]
     if ask.order == "attention":
         found.sort(key=_urgency, reverse=True)
+    problems = {model: view.problems(model) for model in view.chosen(ask.model)}
+    if ask.grouped:
+        firsts: dict[tuple[str, str], KeptEvent] = {}
+        for kept in found:
+            firsts.setdefault((kept.event.model, kept.event.problem), kept)
+        found = list(firsts.values())
+    page = found[ask.offset : ask.offset + ask.limit]
     return replies.Events.model_validate(
         {
             "matching": len(found),
             "open": sum(kept.closed is None for kept in found),
-            "events": [listed(view, kept) for kept in found[ask.offset : ask.offset + ask.limit]],
+            "events": [
+                listed(view, k) | _group(k, problems[k.event.model] if ask.grouped else {})
+                for k in page
+            ],
             "open_notices": len(notices),
             "notices": [listed(view, kept) for kept in notices[:_NOTICES]],
         }
@@ -79,29 +89,9 @@ def show(view: View, ask: asks.AboutEvent) -> replies.WholeEvent:
         "can_ignore": signals_of(kept.event) if is_acceptable else [],
         "ignored": record.ignored if record else [],
     }
-    return replies.WholeEvent.model_validate(listed(view, kept) | more)
-
-
-def review(view: View, labelling: Labelling, ask: asks.NewReview) -> replies.Saved:
-    kept = _find(view, ask)
-    model = kept.event.model
-    if ask.label and ask.verdict == "real" and kept.examples:
-        labelling.check_class(model, ask.label)
-    about = {"model": model, "event": ask.id}
-    return labelling.send_checked(ask.model_dump(exclude={"id"}) | about)
-
-
-def acknowledge(view: View, labelling: Labelling, ask: asks.NewAcknowledgement) -> replies.Saved:
-    about = {"model": _find(view, ask).event.model, "event": ask.id}
-    return labelling.send_checked(ask.model_dump(exclude={"id"}) | about)
-
-
-def accept(view: View, labelling: Labelling, ask: asks.NewAcceptance) -> replies.Saved:
-    kept = _find(view, ask)
-    if not ask.edit_id:  # an edit that is sent again has closed it already
-        check_acceptable(kept)
-    about = {"model": kept.event.model, "event": ask.id}
-    return labelling.send_checked(ask.model_dump(exclude={"id"}) | about)
+    return replies.WholeEvent.model_validate(
+        listed(view, kept) | more | _group(kept, view.problems(kept.event.model))
+    )
 
 
 def signals_of(event: Event) -> list[str]:
@@ -161,6 +151,32 @@ def listed(view: View, kept: KeptEvent) -> State:
         "review": _action(kept.review) if kept.review and kept.verdict else None,
         "acknowledged": _action(first) if (first := kept.acknowledged) else None,
         "accepted": _action(kept.accepted) if kept.accepted else None,
+    }
+
+
+def _group(kept: KeptEvent, problems: dict[str, Problem]) -> State:
+    problem = problems.get(kept.event.problem)
+    return {"group": problem_listed(problem) if problem and problem.events[1:] else None}
+
+
+def problem_listed(problem: Problem) -> State:
+    events, first = problem.events, problem.events[0]
+    is_agreed = first.verdict and len({(kept.verdict, kept.name) for kept in events}) == 1
+    given = [k.acknowledged for k in events if k.closed is None or problem.closed is not None]
+    return {
+        "id": problem.id,
+        "model": first.event.model,
+        "title": problem.title,
+        "severity": problem.severity,
+        "since": format_time(problem.since),
+        "closed_at": None if problem.closed is None else format_time(problem.closed),
+        "sources": problem.sources,
+        "has_origin": problem.has_origin,
+        "event_count": len(events),
+        "needs_attention": any(kept.needs_attention for kept in events),
+        "review": _action(first.review) if first.review and is_agreed else None,
+        "acknowledged": _action(given[0]) if given[0] and all(given) else None,
+        "version": joint_version(map(review_version, events)),
     }
 
 

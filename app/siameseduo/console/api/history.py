@@ -12,7 +12,7 @@ from siameseduo.console.state.view import View
 from siameseduo.kafka.cluster.clients import read_topic
 from siameseduo.kafka.state.archive import entry_prefix, read_entry
 from siameseduo.model.change_log import LogEntry, Selection
-from siameseduo.model.changes.history import entry_shown
+from siameseduo.model.changes.history import action_shown, actions_in
 from siameseduo.model.changes.undo import undone_ids
 from siameseduo.settings import Settings
 from siameseduo.times import parse_moment
@@ -27,12 +27,12 @@ def matching(entries: Sequence[LogEntry], ask: asks.HistorySearch) -> replies.Hi
         for name in ("since", "until")
     )
     selection = Selection(ask.by, since, until, (ask.kind,) if ask.kind else ())
-    found = [entry for entry in reversed(entries) if selection.takes(entry)]
+    found = actions_in(filter(selection.takes, entries))[::-1]
     if ask.search:
-        texts = ((entry, entry_shown(entry)) for entry in found)
+        texts = ((action, action_shown(action)) for action in found)
         found = [e for e, m in texts if ask.finds(m["subject"], m["value"], m["before"], m["by"])]
     ids, page = undone_ids(entries), found[ask.offset : ask.offset + ask.limit]
-    shown = [entry_shown(entry) | {"undone": entry.id in ids} for entry in page]
+    shown = [action_shown(own) | {"undone": all(e.id in ids for e in own)} for own in page]
     return replies.History.model_validate({"matching": len(found), "entries": shown})
 
 

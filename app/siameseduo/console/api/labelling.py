@@ -18,7 +18,7 @@ from siameseduo.messages.labels import (
     decode_label,
 )
 from siameseduo.messages.records import Record
-from siameseduo.model.change_log import RECEIPT
+from siameseduo.model.change_log import RECEIPT, Receipt
 from siameseduo.model.changes.subjects import NOTHING
 from siameseduo.model.labels.classes import Classes
 from siameseduo.model.queries.log import LOGGED
@@ -69,17 +69,23 @@ class Labelling:
         given = decode_label(record)
         self._writer.send(message)
         change = change_in(given)
-        about = (message.get(key) for key in ("id", "event", "undo", "source"))
+        about = (message.get(key) for key in ("id", "event", "problem", "undo", "source"))
         id = change.id if isinstance(change, Label | RangeLabel) else next(filter(None, about))
-        return replies.Saved(id=id, version=self._taken(given) if isinstance(given, Edit) else None)
+        if not isinstance(given, Edit):
+            return replies.Saved(id=id)
+        receipt = self._taken(given)
+        return replies.Saved(id=id, version=receipt.version or NOTHING, note=receipt.cause)
 
-    def _taken(self, edit: Edit) -> str:
-        """The version that it made."""
+    def has_taken(self, model: str, edit_id: str | None) -> bool:
+        return bool(edit_id and self._view.follower.packed(model, RECEIPT + edit_id))
+
+    def _taken(self, edit: Edit) -> Receipt:
+        """Wait for the model to take an edit. Raises RefusalError unless it is saved."""
         follower = self._view.follower
-        follower.wait_for(lambda: bool(follower.packed(edit.model, RECEIPT + edit.id)), _PATIENCE)
+        follower.wait_for(lambda: self.has_taken(edit.model, edit.id), _PATIENCE)
         if (receipt := follower.part(edit.model, RECEIPT, edit.id)) is None:
             raise RefusalError(503, "it is in Kafka, but the model's worker has yet to take it")
         if receipt.outcome != "saved":
             status = 400 if receipt.outcome == "refused" else 409
             raise RefusalError(status, receipt.cause or "it has been undone", receipt.version)
-        return receipt.version or NOTHING
+        return receipt

@@ -12,6 +12,7 @@ from siameseduo.console.api import (
     claims,
     events,
     overview,
+    problems,
     replies,
     review,
     sources,
@@ -153,19 +154,39 @@ def operations(
             partial(events.show, view),
         ),
         Operation(
-            *("POST", "/api/reviews", "Say whether an event was real, and name it."),
+            *("GET", "/api/problems", "List problems, the open ones first."),
+            *(asks.ProblemSearch, replies.Problems),
+            partial(problems.search, view),
+        ),
+        Operation(
+            *("GET", "/api/problem", "Show a problem, with its likeliest origin and its events."),
+            *(asks.AboutEvent, replies.WholeProblem),
+            partial(problems.show, view),
+        ),
+        Operation(
+            *("POST", "/api/splits", "Put some of a problem's events in a new one."),
+            *(asks.NewSplit, replies.Saved),
+            partial(problems.regroup, view, labelling),
+        ),
+        Operation(
+            *("POST", "/api/merges", "Put another problem's events in this one."),
+            *(asks.NewMerge, replies.Saved),
+            partial(problems.regroup, view, labelling),
+        ),
+        Operation(
+            *("POST", "/api/reviews", "Say whether an event or a problem was real, and name it."),
             *(asks.NewReview, replies.Saved),
-            partial(events.review, view, labelling),
+            partial(problems.review, view, labelling),
         ),
         Operation(
-            *("POST", "/api/acknowledgements", "Say that an event is in hand."),
+            *("POST", "/api/acknowledgements", "Say that an event or a problem is in hand."),
             *(asks.NewAcknowledgement, replies.Saved),
-            partial(events.acknowledge, view, labelling),
+            partial(problems.acknowledge, view, labelling),
         ),
         Operation(
-            *("POST", "/api/acceptances", "Close an event, and take its signals as usual now."),
+            *("POST", "/api/acceptances", "Take an event's or a problem's signals as usual."),
             *(asks.NewAcceptance, replies.Saved),
-            partial(events.accept, view, labelling),
+            partial(problems.accept, view, labelling),
         ),
         Operation(
             *("GET", "/api/sources", "List sources, mutes and announced changes."),

@@ -23,6 +23,7 @@ class Saved(Reply):
 
     id: str
     version: str | None = Field(None, description="With an `edit_id`: the version that it made.")
+    note: str | None = Field(None, description="What was left out, if anything was.")
 
 
 class Blind(Reply):
@@ -55,6 +56,7 @@ class HistoryEntry(Reply):
     by: str | None
     kind: str
     subject: str = Field(description="The id of the example, range or event; a pattern; a command.")
+    events: int | None = Field(description="How many it changed, if `subject` is a problem.")
     value: str | None
     before: str | None
     before_by: str | None
@@ -162,8 +164,26 @@ class EventAction(Reply):
     note: str | None
 
 
+class ListedProblem(Reply):
+    id: str
+    model: str
+    title: str
+    severity: str
+    since: str
+    closed_at: str | None
+    sources: list[str] = Field(description="The likeliest origin first.")
+    has_origin: bool = Field(description="Whether any source stands out.")
+    event_count: int
+    needs_attention: bool
+    review: EventAction | None = Field(description="If all its events have the same.")
+    acknowledged: EventAction | None = Field(description="If all its open events are.")
+    version: str = Field(description="Of its events' reviews.")
+
+
 class ListedEvent(OpenEvent):
     model: str
+    problem: str
+    group: ListedProblem | None = Field(None, description="Its problem, if that has other events.")
     held: str | None = Field(description="Why it is a notice, if its check took it for more.")
     needs_attention: bool = Field(description="It is open, and nobody has seen it this bad.")
     timestamp: str
@@ -206,6 +226,17 @@ class WholeEvent(ListedEvent):
     ignored: list[str] = Field(description="Its source's signals that people have ruled out.")
 
 
+class Problems(Reply):
+    matching: int
+    problems: list[ListedProblem] = Field(description="The open first, and then the newest.")
+
+
+class Origin(Reply):
+    source: str
+    reason: str = Field(description="Why it stands out; empty if it does not.")
+    signals: list[str] = Field(description="Each in words.")
+
+
 class ListedSource(Reply):
     model: str
     name: str
@@ -230,6 +261,13 @@ class ListedChange(Reply):
     change_until: str
     note: str | None
     labelled_by: str | None
+
+
+class WholeProblem(ListedProblem):
+    origins: list[Origin]
+    events: list[ListedEvent] = Field(description="In the order of `origins`.")
+    changes: list[ListedChange] = Field(description="Those announced for near its start.")
+    can_accept: bool = Field(description="Whether any of its events can be accepted.")
 
 
 class Sources(Reply):

@@ -11,6 +11,7 @@ from siameseduo.console.api.events import signals_of
 from siameseduo.console.api.labelling import Labelling
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.view import View
+from siameseduo.events.mutes import Mute, StoredMutes
 from siameseduo.events.status import STATES
 from siameseduo.learning.method import State
 from siameseduo.names import matches
@@ -51,38 +52,40 @@ def mutes_of(view: View, model: str, now: float) -> list[State]:
 
 
 def changes_of(view: View, model: str, now: float) -> list[State]:
-    return [
-        {"model": model, "source": each.pattern, "labelled_by": each.by, "note": each.note}
-        | {"change_from": format_time(each.start), "change_until": format_time(each.end)}
-        for each in view.mutes(model).all
-        if each.end > now and each.is_change
-    ]
+    return [change_listed(model, c) for c in view.mutes(model).all if c.end > now and c.is_change]
+
+
+def change_listed(model: str, change: Mute) -> State:
+    span = {"change_from": format_time(change.start), "change_until": format_time(change.end)}
+    return {
+        "model": model,
+        "source": change.pattern,
+        "labelled_by": change.by,
+        "note": change.note,
+    } | span
 
 
 def mute(view: View, labelling: Labelling, ask: asks.NewMute) -> replies.Muted:
-    return replies.Muted.model_validate(_send_span(view, labelling, ask, "mute", "muted"))
+    return replies.Muted.model_validate(_send_span(view, labelling, ask, "muted"))
 
 
 def expect_change(view: View, labelling: Labelling, ask: asks.NewChange) -> replies.Announced:
-    return replies.Announced.model_validate(_send_span(view, labelling, ask, "change", "change"))
+    return replies.Announced.model_validate(_send_span(view, labelling, ask, "change"))
 
 
 def _send_span(
-    view: View, labelling: Labelling, ask: asks.NewMute | asks.NewChange, what: str, prefix: str
+    view: View, labelling: Labelling, ask: asks.NewMute | asks.NewChange, prefix: str
 ) -> State:
     """Send a mute or a change, whose fields PREFIX_from and PREFIX_until may be durations."""
     first, last, now = f"{prefix}_from", f"{prefix}_until", time.time()
-    given, span = ask.model_dump(exclude={"unknown"}), dict[str, str | None]({last: None})
+    given = ask.model_dump(exclude={"unknown"})
     matching = len(_known(view, ask, now, at_least_one=not (ask.unknown or given[last] is None)))
-    standing = (mutes_of if what == "mute" else changes_of)(view, ask.model, now)
-    if given[last] is not None:
-        start = parse_moment(given[first], first, now) if given[first] else now
-        end = parse_moment(given[last], last, start)
-        if end <= now:
-            raise RefusalError(400, f"the {what} would have ended already, at {format_time(end)}")
-        span = {first: format_time(start), last: format_time(end)}
-    elif not ask.edit_id and all(each["source"] != ask.source for each in standing):
-        raise RefusalError(404, f"no {what} that has yet to end has the pattern {ask.source!r}")
+    start = parse_moment(given[first], first, now) if given[first] else now
+    end = None if given[last] is None else parse_moment(given[last], last, start)
+    span = {first: format_time(start), last: None if end is None else format_time(end)}
+    if end is None and not ask.edit_id:  # try it here, since nobody waits to hear of a refusal
+        (trial := StoredMutes()).put("", view.mutes(ask.model))
+        trial.end(ask.source, start, now, is_change=prefix == "change")
     return labelling.send_checked(given | span).model_dump() | {"matching": matching} | span
 
 

@@ -12,6 +12,7 @@ from siameseduo.console.refusal import RefusalError
 from siameseduo.errors import InputError
 from siameseduo.events.kept import KEPT, KeptEvent
 from siameseduo.events.mutes import MUTES, Mutes
+from siameseduo.events.problems import Problem, problems_among
 from siameseduo.events.status import Status, status_of
 from siameseduo.events.updates import FEED, SOURCE, SourceRecord
 from siameseduo.kafka.state.chunks import LAYOUT, LOST
@@ -102,6 +103,9 @@ class View:
             return structs.replace(whole, trend=None, examples=[], signatures=signatures)
 
         return self._each(model, KEPT, digest)
+
+    def problems(self, model: str) -> dict[str, Problem]:
+        return problems_among(self.kept(model).values(), self.sources(model), self.mutes(model))
 
     def mutes(self, model: str) -> Mutes:
         return self.follower.part(model, MUTES) or Mutes()

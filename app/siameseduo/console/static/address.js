@@ -17,4 +17,6 @@ export const link = (fields, ...text) => h("a", { href: address(fields) }, text)
 
 export const eventLink = ({ model, id }, ...text) => link({ page: "event", model, id }, text);
 
+export const problemLink = ({ model, id }, ...text) => link({ page: "problem", model, id }, text);
+
 export const sourceLink = (model, source, ...text) => link({ page: "source", model, source }, text);

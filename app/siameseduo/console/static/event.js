@@ -1,12 +1,13 @@
 // One event, which a notification links to: what happened, what it is like, and what to do.
 
-import { asked, eventLink, link, sourceLink } from "./address.js";
+import { asked, eventLink, link, problemLink, sourceLink } from "./address.js";
 import { get } from "./api.js";
 import { code, fill, h, hint, latest, notice, redraw, repeat, table } from "./dom.js";
-import { ago, FEED, moment, percent, sourceName, value } from "./format.js";
-import { keyed, settle, showDialog } from "./input.js";
+import { ago, FEED, moment, percent, plural, sourceName, value } from "./format.js";
+import { settle } from "./input.js";
 import { ignoreButton, muteControl } from "./mutes.js";
 import { outcomeOf } from "./outcome.js";
+import { responsesTo } from "./responses.js";
 import { badges, causeOf, eventList, eventRow, lasted, titleOf } from "./summaries.js";
 import { trendChart } from "./trend.js";
 
@@ -15,10 +16,11 @@ const LEVEL = /:(mean|min|max|\d+)$/; // a window's summaries that are in the si
 export function eventPage(root, model, signal) {
   const about = { model: model.name, id: asked().id ?? "" };
   const [facts, signals, alike, history] = [1, 2, 3, 4].map(() => h("section", { class: "card" }));
-  const [buttons, accepting, muting] = [h("div", { class: "verdicts" }), h("div"), h("div")];
+  const muting = h("div");
   const refresh = latest(() => get("event", about), show);
   const outcome = outcomeOf(root, model.name, signal, refresh);
-  const respond = h("section", { class: "card answer", "aria-label": "Your response" }, buttons, accepting, muting, outcome.node);
+  const responses = responsesTo(about, outcome, () => model);
+  const respond = h("section", { class: "card answer", "aria-label": "Your response" }, responses.node, muting, outcome.node);
   const whole = [h("div", { class: "page" }, facts, signals, alike, history), respond];
   let event = null;
 
@@ -30,61 +32,16 @@ export function eventPage(root, model, signal) {
     }
     if (reply.error) return; // the frame says so
     if (!event) fill(root, whole);
-    if (reply.version !== event?.version || reply.can_accept !== event.can_accept || `${reply.ignored}` !== `${event.ignored}`) settle();
+    if (`${reply.ignored}` !== `${event?.ignored}`) settle();
     event = reply;
     redraw(facts, { ...event, trend: null, alike: null, actions: null }, () => describe(event));
     redraw(signals, [event.trend, event.signals, event.closed_at, event.ignored], () => evidence(event, outcome));
     redraw(alike, event.alike, earlier);
     redraw(history, event.actions, done);
-    redraw(buttons, [event.review, Boolean(event.acknowledged) && !event.needs_attention], responses);
-    redraw(accepting, event.can_accept, (can) => can && h("span", { class: "mute" }, keyed("C", "Accept as usual", accept)));
+    responses.show(event, `the event on ${sourceName(event.source)}`, causeOf(event), event.alike.map((each) => each.review.label));
     redraw(muting, event.muted_until, (until) => until
       ? hint(sourceLink(model.name, event.source, "The source is muted"), ` until ${moment(until)}.`)
       : event.source !== FEED && muteControl(model.name, event.source, outcome));
-  }
-
-  function review(seen, verdict, label, note) {
-    const message = { ...about, verdict, label, note, if_version: seen.version };
-    const what = verdict ? `as ${verdict}${label ? `, named ${label}` : ""}` : "as not reviewed";
-    outcome.save("reviews", message, `the event on ${sourceName(seen.source)} ${what}`);
-  }
-
-  function name() {
-    const seen = event;
-    const names = new Set([...seen.alike.map((each) => each.review.label), ...model.classes].filter(Boolean));
-    const label = h("input", { maxlength: 256, list: "names", autocomplete: "off", autofocus: true, value: seen.review?.label });
-    const note = h("input", { maxlength: 2000, autocomplete: "off", value: seen.review?.note });
-    const verdict = seen.review?.what ?? "real";
-    function onsubmit(sent) {
-      sent.preventDefault();
-      close();
-      review(seen, verdict, label.value.trim() || null, note.value.trim() || null);
-    }
-    const close = showDialog("Name this event", hint("Later events that are like it carry its name and note."),
-      h("form", { class: "naming", onsubmit },
-        h("label", {}, "Name", label), h("datalist", { id: "names" }, [...names].map((each) => h("option", { value: each }))),
-        h("label", {}, "Note", note),
-        h("div", { class: "actions" }, h("button", { class: "primary" }, `Save as ${verdict}`), keyed("Escape", "Cancel", () => close()))));
-  }
-
-  function accept() {
-    const what = `the event on ${sourceName(event.source)} as accepted`;
-    const close = showDialog("Accept this as usual?", h("p", {}, causeOf(event)),
-      hint("The event closes, and what these signals now do raises nothing from here on. Accept a change that was meant, and never a fault."),
-      h("div", { class: "actions" },
-        keyed("Y", "Accept", () => (close(), outcome.save("acceptances", about, what)), { class: "primary" }),
-        keyed("Escape", "Cancel", () => close())));
-  }
-
-  function responses([given, isAcknowledged]) {
-    const verdict = (key, text, what) => keyed(key, text, () =>
-      given?.what === what || review(event, what, null, given?.note), { "aria-pressed": String(given?.what === what) });
-    const acknowledge = () => isAcknowledged || outcome.save("acknowledgements", about, `the event on ${sourceName(event.source)} as acknowledged`);
-    return [
-      keyed("A", isAcknowledged ? "Acknowledged" : "Acknowledge", acknowledge, { class: isAcknowledged ? "ack" : "ack primary", "aria-pressed": String(isAcknowledged) }),
-      verdict("R", "Real", "real"), verdict("F", "False", "false"), keyed("N", "Name", name),
-      keyed("T", "Take back", () => review(event, null), { disabled: !given, title: "Take the review back" }),
-    ];
   }
 
   repeat(1.5, signal, refresh);
@@ -104,6 +61,8 @@ function describe(event) {
       acknowledged && [" Acknowledged by ", h("bdi", {}, acknowledged.by), "."],
       accepted && [" Accepted by ", h("bdi", {}, accepted.by ?? "someone"), "."],
       event.severity === "notice" && ` It is a notice, which pages nobody${event.held ? `: ${event.held}` : ""}.`),
+    event.group && h("p", { class: "reason" }, "It is part of a problem: ", problemLink(event.group, h("bdi", {}, event.group.title)),
+      `. Respond there to all ${plural(event.group.event_count, "event")} at once.`),
     review?.note && h("p", { class: "reason" }, h("bdi", {}, review.note)),
     event.like && !review && h("p", { class: "reason" }, "It is like ", eventLink({ ...event, id: event.like }, "an earlier event"),
       event.note ? [": ", h("bdi", {}, event.note)] : "."),
@@ -126,7 +85,8 @@ function evidence(event, outcome) {
   return [
     h("h2", {}, "Signals", bands?.size > 0 && h("small", {}, "the grey band is what was expected")),
     chart ? chart.node : hint("No trend was kept. The setting ", code("trend"), " is the seconds kept before an event."),
-    rows.length > 0 && table("Signals", ["Signal", "Value", "Expected", ...(event.can_ignore.length ? ["On this source"] : [])], rows),
+    rows.length > 0 && table("Signals", ["Signal", "Value", "Expected", ...(event.can_ignore.length ? ["On this source"] : [])],
+      rows, { class: event.can_ignore.length ? "offers" : null }),
     hint(link({ page: "source", model: event.model, source: event.source, to: event.closed_at }, "All signals of this source")),
   ];
 }

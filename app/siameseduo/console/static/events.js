@@ -1,4 +1,4 @@
-// The Events page: what is open, the unacknowledged first, and then the history.
+// The Events page: what is open, the unacknowledged first, and then the history. A problem is one row.
 
 import { amend, asked, filled, link } from "./address.js";
 import { get } from "./api.js";
@@ -6,7 +6,7 @@ import { blindness } from "./blind.js";
 import { fill, h, hint, latest, notice, redraw, repeat } from "./dom.js";
 import { choiceFilter, pager, pattern, textFilter } from "./filters.js";
 import { count } from "./format.js";
-import { eventList, eventRow, TYPES } from "./summaries.js";
+import { eventList, eventRow, problemRow, TYPES } from "./summaries.js";
 
 const PAGE = 50;
 const FILTERS = ["source", "name", "type", "verdict", "since", "severity"];
@@ -16,7 +16,7 @@ export function eventsPage(root, models, signal) {
   const load = latest(() => {
     const { model, source, name, type, verdict, since, severity, offset } = asked();
     const fields = { model, source: pattern(source), name, type, verdict, since, severity, offset };
-    return get("events", filled({ ...fields, order: "attention", limit: PAGE }));
+    return get("events", filled({ ...fields, order: "attention", grouped: true, limit: PAGE }));
   }, (reply) => redraw(lists, [reply, asked(), models.map(({ blind: causes }) => causes)], () => draw(reply)));
 
   function draw({ error, events, matching, open, notices, open_notices: noticed }) {
@@ -24,7 +24,7 @@ export function eventsPage(root, models, signal) {
     const [from, isFiltered] = [+(asked().offset ?? 0), FILTERS.some((name) => asked()[name])];
     const card = (title, number, some, none) => (some.length > 0 || !from) && h("section", { class: "card" },
       h("h2", {}, title, h("small", {}, count(number))),
-      some.length ? eventList(title, some.map((each) => eventRow(each, models.length > 1)))
+      some.length ? eventList(title, some.map((each) => each.group ? problemRow(each.group, models.length > 1) : eventRow(each, models.length > 1)))
         : hint(number ? "They follow the open ones." : isFiltered ? "None match the filters." : none));
     const isBlind = models.some((each) => each.blind.length);
     return [
@@ -44,7 +44,7 @@ export function eventsPage(root, models, signal) {
     choiceFilter("verdict", "Review", [["", "Any review"], ["none", "Not reviewed"], ["real", "Real"], ["false", "False"]], load),
     choiceFilter("since", "Time", [["", "Any time"], ["1h", "Last hour"], ["1d", "Last day"], ["7d", "Last week"], ["30d", "Last 30 days"]], load),
     choiceFilter("severity", "Severity",
-      [["", "Warning or critical"], ["critical", "Critical"], ["warning", "Warning"], ["notice", "Notices"], ["all", "Any severity"]], load)),
+      [["", "Paging"], ["critical", "Critical"], ["warning", "Warning"], ["notice", "Notices"], ["all", "Any severity"]], load)),
   lists);
   repeat(2, signal, load);
   return (fresh) => redraw(blind, (models = fresh).map(({ name, blind: causes }) => [name, causes]), () => blindness(models));

@@ -1,13 +1,13 @@
 // The History page: who changed what, when, and what it was before.
 
-import { amend, asked, eventLink, filled } from "./address.js";
+import { amend, asked, eventLink, filled, problemLink } from "./address.js";
 import { get } from "./api.js";
 import { code, fill, h, hint, latest, notice, redraw, repeat, table } from "./dom.js";
 import { choiceFilter, pager, textFilter } from "./filters.js";
 import { moment } from "./format.js";
 
 const PAGE = 50;
-const KINDS = ["label", "pin", "range", "review", "acknowledgement", "acceptance", "mute", "change", "ignoring",
+const KINDS = ["label", "pin", "range", "review", "acknowledgement", "acceptance", "move", "mute", "change", "ignoring",
   "source", "command", "version"];
 const TIMES = [["", "Any time"], ["1h", "Last hour"], ["1d", "Last day"], ["7d", "Last week"], ["30d", "Last 30 days"]];
 
@@ -18,12 +18,12 @@ export function historyPage(root, model, signal) {
     return get("history", filled({ model: model.name, by, kind, since, search, offset, limit: PAGE }));
   }, (reply) => redraw(list, [reply, asked()], () => draw(reply)));
 
-  function row({ at, by, kind, subject, value, before, before_by: earlier, of, undone }) {
-    const name = h("bdi", {}, subject);
-    const isEvent = ["review", "acknowledgement", "acceptance"].includes(kind);
+  function row({ at, by, kind, subject, events, value, before, before_by: earlier, of, undone }) {
+    const [name, about] = [h("bdi", {}, subject), { model: model.name, id: subject }];
+    const isEvent = ["review", "acknowledgement", "acceptance", "move"].includes(kind);
     return h("tr", {},
       h("th", { scope: "row" }, moment(at), h("small", {}, h("bdi", {}, by ?? "unsigned"))),
-      h("td", {}, kind, h("small", {}, isEvent ? eventLink({ model: model.name, id: subject }, name) : name)),
+      h("td", {}, kind, h("small", {}, events ? problemLink(about, `a problem's ${events} events`) : isEvent ? eventLink(about, name) : name)),
       h("td", {}, h("span", { dir: "auto" }, value ?? "none"),
         before && h("small", {}, "was ", h("bdi", {}, before), earlier && [", by ", h("bdi", {}, earlier)]),
         (undone || of) && h("small", {}, undone ? "undone" : "put back")));

@@ -14,6 +14,7 @@ import { modelPage } from "./model.js";
 import { watchOutbox } from "./outbox.js";
 import { pastPage } from "./past.js";
 import { showPreferences } from "./person.js";
+import { problemPage } from "./problem.js";
 import { sourcePage } from "./source.js";
 import { sourcesPage } from "./sources.js";
 import { trafficCards } from "./traffic.js";
@@ -22,6 +23,7 @@ import { trafficCards } from "./traffic.js";
 const PAGES = new Map([
   ["events", { title: "Events", open: eventsPage, isList: true }],
   ["event", { title: "Event", open: eventPage, under: "events" }],
+  ["problem", { title: "Problem", open: problemPage, under: "events" }],
   ["sources", { title: "Sources", open: sourcesPage, isList: true }],
   ["source", { title: "Source", open: sourcePage, under: "sources" }],
   ["label", { title: "Label", open: labelPage }],

@@ -40,7 +40,7 @@ export const changeList = (changes, outcome) => changes.length > 0 && h("ul", { 
   changes.map(({ model, source, change_from: from, change_until: until, note, labelled_by: by }) => h("li", {},
     h("span", {}, h("strong", {}, h("bdi", {}, source)), " in ", h("bdi", {}, model), ` is changing, ${span(from, until)}`,
       by && [", says ", h("bdi", {}, by)], note && [": ", h("bdi", {}, note)]),
-    button("Call off", () => outcome.save("changes", { model, source, change_until: null }, `calling off the change in ${source}`)))));
+    button("Call off", () => outcome.save("changes", { model, source, change_from: from, change_until: null }, `calling off the change in ${source}`)))));
 
 export function ignoreButton(model, source, signal, isIgnored, outcome) {
   const [text, what] = isIgnored ? ["Watch again", "watching"] : ["Ignore", "ignoring"];
@@ -56,4 +56,4 @@ export const muteList = (mutes, outcome) => mutes.length > 0 && h("ul", { class:
   mutes.map(({ model, source, muted_from: from, muted_until: until, labelled_by: by }) => h("li", {},
     h("span", {}, h("strong", {}, h("bdi", {}, source)), " in ", h("bdi", {}, model), " is muted ",
       Date.parse(from) > Date.now() ? span(from, until) : `until ${moment(until)}`, by && [", by ", h("bdi", {}, by)]),
-    button("Unmute", () => outcome.save("mutes", { model, source, muted_until: null }, `unmuting ${source}`)))));
+    button("Unmute", () => outcome.save("mutes", { model, source, muted_from: from, muted_until: null }, `unmuting ${source}`)))));

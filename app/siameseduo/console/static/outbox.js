@@ -13,8 +13,8 @@ const PREFIX = `siameseduo ${location.pathname} unsaved `;
 const SIGNED = { acknowledgements: "acknowledged_by", acceptances: "accepted_by" };
 const sending = new Set();
 
-const keyOf = ({ path, message: { model, id, undo, source, from, to, signal } }) =>
-  PREFIX + JSON.stringify([model, path, id ?? undo ?? [source, from ?? signal, to]]);
+const keyOf = ({ path, message: { model, id, problem, undo, source, from, to, signal } }) =>
+  PREFIX + JSON.stringify([model, path, id ?? problem ?? undo ?? [source, from ?? signal, to]]);
 
 // With no answer from the model, it may be in Kafka all the same.
 const mayArrive = ({ message, status }) => Boolean(message.edit_id) && !(status >= 400 && status < 500);

@@ -46,6 +46,7 @@ export function outcomeOf(root, model, signal, changed = () => {}) {
     if (model && edit.message.model !== model) return;
     if (!edit.of) history.push(edit);
     say(edit.of ? `${edit.of.reply ? "Undone" : "Discarded"}: ${edit.of.what}.` : `Saved: ${edit.what}.`, "good");
+    fill(detail, edit.reply.note && `But it ${edit.reply.note}.`);
     settle();
     hearing = busy ? changed(edit) : alone(() => changed(edit));
   }, { signal });

@@ -1,11 +1,11 @@
 // An event in a few words, and as a row of a list.
 
-import { eventLink } from "./address.js";
+import { eventLink, problemLink } from "./address.js";
 import { h } from "./dom.js";
-import { ago, duration, moment, sourceName } from "./format.js";
+import { ago, duration, moment, plural, sourceName } from "./format.js";
 
 export const TYPES = new Map([
-  ["anomaly", "Unusual"], ["drift", "Drifting"], ["limit", "Past a limit"], ["silent", "Silent"], ["missing", "Signal missing"],
+  ["anomaly", "Unusual"], ["drift", "Drifting"], ["limit", "Limit"], ["silent", "Silent"], ["missing", "Signal missing"],
   ["frozen", "Frozen"], ["fault", "Fault"], ["novel", "Like no known class"],
 ]);
 const SIGNALS_NAMED = 3;
@@ -23,7 +23,7 @@ export function stateOf({ severity, closed_at: closed, needs_attention: isWaitin
   return !isWaiting ? "in hand" : acknowledged || review ? "worse since" : "unacknowledged";
 }
 
-export const badge = (text) => h("span", { class: `badge ${text.replaceAll(" ", "-")}` }, text);
+export const badge = (text) => h("span", { class: `badge is-${text.replaceAll(" ", "-")}` }, text);
 
 const STATES = { unchecked: "no worker checks it", notice: "something small, which pages nobody" };
 
@@ -46,13 +46,19 @@ export function causeOf({ type, signals, features }) {
 }
 
 /** `detail` takes the place of the cause. */
-export function eventRow(event, showsModel, detail = causeOf(event)) {
-  return h("li", { class: stateOf(event).replaceAll(" ", "-") }, eventLink(event,
-    h("span", { class: "what" },
-      h("strong", {}, h("bdi", {}, sourceName(event.source)), " · ", h("bdi", {}, titleOf(event))),
-      h("small", {}, showsModel && [h("bdi", { class: "tag" }, event.model), " "], detail)),
-    h("span", { class: "badges" }, badges(event)),
-    h("span", { class: "when" }, ago(event.since), h("small", {}, lasted(event)))));
+export const eventRow = (event, showsModel, detail = causeOf(event)) =>
+  row(event, eventLink, [h("bdi", {}, sourceName(event.source)), " · ", h("bdi", {}, titleOf(event))], showsModel, detail);
+
+export function problemRow(problem, showsModel) {
+  const origin = problem.sources.length > 1 && problem.has_origin && ["; likeliest from ", h("bdi", {}, sourceName(problem.sources[0]))];
+  return row(problem, problemLink, h("bdi", {}, problem.title), showsModel, [plural(problem.event_count, "event"), origin]);
+}
+
+function row(each, linkTo, title, showsModel, detail) {
+  return h("li", { class: stateOf(each).replaceAll(" ", "-") }, linkTo(each,
+    h("span", { class: "what" }, h("strong", {}, title), h("small", {}, showsModel && [h("bdi", { class: "tag" }, each.model), " "], detail)),
+    h("span", { class: "badges" }, badges(each)),
+    h("span", { class: "when" }, ago(each.since), h("small", {}, lasted(each)))));
 }
 
 export const eventList = (name, rows) => h("ul", { class: "rows", "aria-label": name }, rows);

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 from siameseduo.messages.outputs import KeptExample
@@ -16,9 +17,15 @@ KINDS = (*SUBJECTS, "source", "command", "version")
 Taught = dict[tuple[str, str], tuple[Value | None, Value]]
 
 
-def entry_shown(entry: LogEntry) -> dict[str, Any]:
-    """An entry as the API and the command line give it."""
-    subject = SUBJECTS.get(entry.kind)
+def actions_in(entries: Iterable[LogEntry]) -> list[list[LogEntry]]:
+    """Each entry by itself, but for those of one action on a whole problem."""
+    runs = groupby(entries, lambda e: (e.problem, e.at, e.by, e.kind, e.of) if e.problem else e.id)
+    return [list(run) for _, run in runs]
+
+
+def action_shown(action: Sequence[LogEntry]) -> dict[str, Any]:
+    """An action as the API and the command line give it."""
+    entry, subject = action[0], SUBJECTS.get(action[0].kind)
     after, before = (
         value and (subject.text(value) if subject else value["text"])
         for value in (entry.after, entry.before)
@@ -28,7 +35,8 @@ def entry_shown(entry: LogEntry) -> dict[str, Any]:
         "at": format_time(entry.at),
         "by": entry.by,
         "kind": entry.kind,
-        "subject": entry.subject,
+        "subject": entry.problem or entry.subject,
+        "events": len(action) if entry.problem else None,
         "value": after,
         "before": before,
         "before_by": (entry.before or {}).get("by"),

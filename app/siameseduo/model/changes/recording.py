@@ -1,6 +1,7 @@
-"""Makes one change to a model, and gives its entry for the change log."""
+"""Makes one change to a model, and gives its entries for the change log."""
 
 from dataclasses import replace
+from math import inf
 
 from msgspec import structs
 
@@ -8,73 +9,91 @@ from siameseduo.checks.classifier.baselines import Baseline
 from siameseduo.errors import InputError
 from siameseduo.limits import EDITS_KEPT
 from siameseduo.messages.labels import Change, Claim, Edit, Label, NewBaseline, RangeLabel, Undo
+from siameseduo.messages.outputs import KeptExample
 from siameseduo.messages.reviews import Retirement, Review
 from siameseduo.model.change_log import LogEntry, Receipt, Selection
 from siameseduo.model.changes.editor import Editor, schema_for
+from siameseduo.model.changes.problems import shares_of
 from siameseduo.model.changes.reviews import start_afresh
-from siameseduo.model.changes.subjects import SUBJECTS, ListSubject, subject_of
+from siameseduo.model.changes.subjects import (
+    SUBJECTS,
+    ListSubject,
+    Subject,
+    joint_version,
+    subject_of,
+)
 from siameseduo.model.changes.undo import Snapshot, undo
 from siameseduo.model.model import Model
 
 CLAIM_SECONDS = 120
+# An entry, with the examples that its change wrote.
+Made = tuple[LogEntry, list[KeptExample]]
 
 
-def make_change(editor: Editor, change: Change, entry_id: str | None) -> LogEntry | None:
-    """Raises InputError if the model refuses it. With no `entry_id`, no entry is made."""
-    model = editor.model
+def make_change(editor: Editor, change: Change, entry_id: str | None) -> list[Made]:
+    """Raises InputError if the model refuses it. With no `entry_id`, no entry is made.
+
+    A change to a whole problem has an entry for each of its events.
+    """
     if isinstance(change, Claim):
-        _claim(model, change, editor.now)
-        return None
+        _claim(editor.model, change, editor.now)
+        return []
     if isinstance(change, NewBaseline | Retirement):
-        return _change_source(editor, change, entry_id or "")
-    subject = subject_of(editor, change)
-    assert subject is not None
-    snapshot = Snapshot(subject) if entry_id else None
-    query = editor.unanswered(change.id) if snapshot and isinstance(change, Label) else None
-    subject.apply(change)
-    model.totals.labels += isinstance(change, Label | RangeLabel | Review)
-    if not (snapshot and entry_id):
-        return None
-    entry = snapshot.entry(entry_id, change.given_at, change.by)
-    if query:
-        entry.replaced = (entry.replaced or {}) | {"query": query}
-    return entry
+        entry = _change_source(editor, change, entry_id or "")
+        return [(entry, [])] if entry else []
+    made, shares = [], shares_of(editor.model, change)
+    for number, share in enumerate(shares):
+        subject, first = subject_of(editor, share), len(editor.kept)
+        snapshot = Snapshot(subject) if entry_id else None
+        query = editor.unanswered(share.id) if snapshot and isinstance(share, Label) else None
+        subject.apply(share)
+        if snapshot and entry_id:
+            entry = snapshot.entry(_numbered(entry_id, number), change.given_at, change.by)
+            entry.problem = getattr(share, "problem", None) if shares[1:] else None
+            if query:
+                entry.replaced = (entry.replaced or {}) | {"query": query}
+            made.append((entry, editor.kept[first:]))
+    editor.model.totals.labels += isinstance(change, Label | RangeLabel | Review)
+    return made
 
 
-def make_edit(editor: Editor, edit: Edit, entry_id: str) -> LogEntry | None:
+def make_edit(editor: Editor, edit: Edit, entry_id: str) -> list[Made]:
     """Make a change or an undo at most once, and leave a receipt that says what came of it."""
     receipts = editor.model.receipts
     if edit.id in receipts.items:
-        return None
+        return []
     try:
         if isinstance(edit.change, Undo):
-            receipt, entry = _undo_edit(editor, edit.change, bool(edit.if_version), entry_id)
+            receipt, made = _undo_edit(editor, edit.change, bool(edit.if_version), entry_id)
         else:
-            receipt, entry = _change_if_unchanged(editor, edit.change, edit.if_version, entry_id)
+            receipt, made = _change_if_unchanged(editor, edit.change, edit.if_version, entry_id)
     except InputError as error:
-        receipt, entry = Receipt("refused", str(error)), None
+        receipt, made = Receipt("refused", str(error)), []
     receipts.add(edit.id, receipt)
-    return entry
+    return made
 
 
 def _change_if_unchanged(
     editor: Editor, change: Change, if_version: str | None, entry_id: str
-) -> tuple[Receipt, LogEntry | None]:
-    subject = subject_of(editor, change)
-    if subject is None or isinstance(change, Claim | NewBaseline):
+) -> tuple[Receipt, list[Made]]:
+    if isinstance(change, Claim | NewBaseline | Retirement):
         return Receipt("saved"), make_change(editor, change, entry_id)
     if if_version is not None:
-        if if_version != subject.version():
-            return Receipt("stale", subject.what_stands(), subject.version()), None
-        change = replace(change, given_at=subject.next_time(change.given_at))
-    entry = make_change(editor, change, entry_id)
-    assert entry is not None
-    return Receipt("saved", version=subject.version(), entry=structs.replace(entry)), entry
+        # The latest word is the one to name, and this change comes after it.
+        shares = shares_of(editor.model, replace(change, given_at=inf))
+        subjects = [subject_of(editor, share) for share in shares]
+        latest = max(subjects, key=lambda subject: subject.changed_at())
+        if if_version != (version := joint_version(each.version() for each in subjects)):
+            return Receipt("stale", latest.what_stands(), version), []
+        change = replace(change, given_at=latest.next_time(change.given_at))
+    made = make_change(editor, change, entry_id)
+    kept = [(structs.replace(entry), _subject(editor, entry).version()) for entry, _ in made]
+    return Receipt("saved", version=joint_version(each for _, each in kept), made=[*kept]), made
 
 
 def _undo_edit(
     editor: Editor, given: Undo, was_saved: bool, entry_id: str
-) -> tuple[Receipt, LogEntry | None]:
+) -> tuple[Receipt, list[Made]]:
     """An undo may overtake its edit, which is then never made."""
     receipts = editor.model.receipts
     done = receipts.items.get(given.edit)
@@ -82,24 +101,40 @@ def _undo_edit(
         raise InputError(f"only the last {EDITS_KEPT} edits can be undone")
     if not (done and done.outcome == "saved"):
         receipts.add(given.edit, Receipt("undone"))
-        return Receipt("saved"), None
-    if done.entry is None:
+        return Receipt("saved"), []
+    if not done.made:
         raise InputError("that cannot be undone")
-    subject = SUBJECTS[done.entry.kind](editor, done.entry.subject)
-    entries = [done.entry]
-    if done.version != subject.version():
-        if not isinstance(subject, ListSubject):
-            return Receipt("stale", subject.what_stands()), None
-        # One entry stands for all that has been added and removed since.
-        entries.append(LogEntry("", 0, None, *done.entry.about, subject.value(), done.entry.after))
 
-    snapshot, selection = Snapshot(subject), Selection(entry=done.entry.id)
-    command = LogEntry(entry_id, given.given_at, given.by, *done.entry.about, undoes=selection)
-    for _, cause in undo(editor, entries, command).left:
-        raise InputError(cause)
+    made, failures = list[Made](), list[Receipt]()
+    for entry, version in done.made:
+        subject, entries, first = _subject(editor, entry), [entry], len(editor.kept)
+        if version != subject.version():
+            if not isinstance(subject, ListSubject):
+                failures.append(Receipt("stale", subject.what_stands()))
+                continue
+            # One entry stands for all that has been added and removed since.
+            entries.append(LogEntry("", 0, None, *entry.about, subject.value(), entry.after))
+        snapshot, selection = Snapshot(subject), Selection(entry=entry.id)
+        stamp = _numbered(entry_id, len(made)), given.given_at, given.by
+        if left := undo(editor, entries, LogEntry(*stamp, *entry.about, undoes=selection)).left:
+            failures.append(Receipt("refused", left[0][1]))
+        else:
+            own = structs.replace(snapshot.entry(*stamp), undoes=selection, problem=entry.problem)
+            made.append((own, editor.kept[first:]))
+    if not made:
+        return failures[0], []
     receipts.add(given.edit, Receipt("undone"))
-    entry = structs.replace(snapshot.entry(entry_id, given.given_at, given.by), undoes=selection)
-    return Receipt("saved", version=subject.version()), entry
+    version = joint_version(_subject(editor, entry).version() for entry, _ in done.made)
+    cause = f"left {len(failures)} of its events, since {failures[0].cause}" if failures else None
+    return Receipt("saved", cause, version), made
+
+
+def _subject(editor: Editor, entry: LogEntry) -> Subject:
+    return SUBJECTS[entry.kind](editor, entry.subject)
+
+
+def _numbered(entry_id: str, number: int) -> str:
+    return f"{entry_id}/{number}" if number else entry_id
 
 
 def _claim(model: Model, claim: Claim, now: float) -> None:

@@ -10,6 +10,8 @@ from siameseduo.messages.outputs import Event
 from siameseduo.messages.reviews import Acknowledgement, NewMute, Review
 from siameseduo.model.model import Model
 
+_TIME_TO_UNDO = 300.0  # seconds in which a mute from the console closes no event
+
 
 def review(model: Model, given: Review) -> list[Label]:
     """Review an event. Gives what the classifier is to learn of it, or to forget."""
@@ -26,10 +28,18 @@ def review(model: Model, given: Review) -> list[Label]:
         normal = [str(name) for name in settings.normal_classes]
         is_normal = given.label and not settings.is_fault(given.label)
         label = given.label if is_normal else next(iter(normal), None)
-    if kept.examples and label:
+    if kept.examples and label and given.teaches:
         model.live.classes.admit(label)  # so that a refused class changes nothing
-    what = given.verdict or "taken back"
-    _add(model, kept, Action(given.given_at, given.by, what, given.label, given.note))
+    had_taught = bool(kept.verdict and kept.review and kept.review.teaches)
+    action = Action(
+        given.given_at, given.by, given.verdict or "taken back", given.label, given.note
+    )
+    action.problem, action.teaches = given.problem, given.teaches
+    _add(model, kept, action)
+    if not given.teaches:
+        if not had_taught:
+            return []
+        label = None
     about = model.name, label, given.given_at
     return [
         Label(f"{given.event}#{number}", *about, features, kept.event.source, time, given.by)
@@ -45,6 +55,7 @@ def restore_review(
     if earlier and earlier.what in ("real", "false"):
         verdict: Verdict = "real" if earlier.what == "real" else "false"
         given = replace(given, verdict=verdict, label=earlier.label, note=earlier.note)
+    given = replace(given, teaches=bool(given.verdict and earlier and earlier.teaches))
     labels = review(model, given)
     if given.verdict and earlier:
         kept.review = earlier
@@ -84,16 +95,19 @@ def review_by_range(model: Model, given: RangeLabel) -> None:
 
 
 def acknowledge(model: Model, given: Acknowledgement) -> None:
-    _add(model, _kept(model, given.event), Action(given.given_at, given.by, "acknowledged"))
+    action = Action(given.given_at, given.by, "acknowledged", problem=given.problem)
+    _add(model, _kept(model, given.event), action)
 
 
 def mute(model: Model, given: NewMute) -> None:
     if model.schema is None:
         raise InputError(f"there is no model {model.name!r} yet")
     if given.end is None:
-        model.mutes.end(given.source, given.given_at)
+        model.mutes.end(given.source, given.start, given.given_at)
     else:
-        model.mutes.add(Mute(given.source, given.start, given.end, given.by), given.given_at)
+        closes_at = given.given_at + _TIME_TO_UNDO if given.can_be_undone else 0.0
+        new = Mute(given.source, given.start, given.end, given.by, closes_at=closes_at)
+        model.mutes.add(new, given.given_at)
 
 
 def start_afresh(model: Model, source: str, time: float, reason: str) -> list[Event]:

@@ -1,7 +1,7 @@
 """The things that people change, with a class for each kind. A new kind is one more class."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 from zlib import crc32
@@ -19,6 +19,7 @@ from siameseduo.messages.reviews import (
     Acknowledgement,
     ExpectedChange,
     Ignoring,
+    Move,
     NewMute,
     Review,
 )
@@ -317,7 +318,7 @@ class AcceptanceSubject(Subject):
 
     def apply(self, change: Acceptance) -> None:
         self.editor.events += self.model.events.accept(self.id, change.given_at)
-        self._note(Action(change.given_at, change.by, "accepted"))
+        self._note(Action(change.given_at, change.by, "accepted", problem=change.problem))
 
     def value(self) -> Value | None:
         if not ((kept := self.model.kept.items.get(self.id)) and (given := kept.accepted)):
@@ -342,6 +343,28 @@ class AcceptanceSubject(Subject):
     def _note(self, action: Action) -> None:
         (kept := self._event()).add(action)
         self.model.kept.put(self.id, kept)
+
+
+class MoveSubject(Subject):
+    """The problem that an event is in, which a split or a merge changes."""
+
+    kind, message, id_field = "move", Move, "event"
+
+    def apply(self, change: Move) -> None:
+        self.restore({"problem": change.problem, "by_hand": True}, {}, change.given_at, change.by)
+
+    def value(self) -> Value | None:
+        kept = self.model.kept.items.get(self.id)
+        return {"problem": kept.event.problem, "by_hand": kept.moved} if kept else None
+
+    def restore(self, value: Value | None, details: Value, now: float, by: str | None) -> None:
+        assert value is not None
+        id = self._event().event.id
+        self.editor.events += self.model.events.move(id, value["problem"], now, value["by_hand"])
+
+    @staticmethod
+    def text(value: Value) -> str:
+        return f"in problem {value['problem']}"
 
 
 class MuteSubject(ListSubject):
@@ -374,13 +397,11 @@ class ChangeSubject(ListSubject):
     def apply(self, change: ExpectedChange) -> None:
         if self.model.schema is None:
             raise InputError(f"there is no model {self.model.name!r} yet")
-        if change.end is not None:
+        if change.end is None:
+            self.model.mutes.end(self.id, change.start, change.given_at, is_change=True)
+        else:
             span = Mute(self.id, change.start, change.end, change.by, True, change.note)
             self.model.mutes.add(span, change.given_at)
-        elif (ended := [s for s in self.items() if s[1] <= change.given_at]) != self.items():
-            self.set_items(ended)
-        else:
-            raise InputError(f"no change that has yet to end has the pattern {self.id!r}")
 
     def items(self) -> list[list[Any]]:
         changes = self.model.mutes.of(self.id, is_change=True)
@@ -428,6 +449,7 @@ _CLASSES: tuple[type[Subject], ...] = (
     PinSubject,
     AcknowledgementSubject,
     AcceptanceSubject,
+    MoveSubject,
     MuteSubject,
     ChangeSubject,
     IgnoringSubject,
@@ -436,13 +458,19 @@ SUBJECTS = {each.kind: each for each in _CLASSES}
 _BY_MESSAGE = {each.message: each for each in _CLASSES}
 
 
-def subject_of(editor: Editor, change: Change) -> Subject | None:
-    """None for a change that cannot be undone. An answer about an event is a review of that."""
+def subject_of(editor: Editor, change: Change) -> Subject:
+    """What a change is about. An answer about an event is a review of that."""
     query = change.id if isinstance(change, Label) and change.features is None else None
     if query and (kept := editor.model.kept.asked_as(query)):
         return ReviewSubject(editor, kept.event.id)
-    own = _BY_MESSAGE.get(type(change))
-    return own(editor, getattr(change, own.id_field)) if own else None
+    own = _BY_MESSAGE[type(change)]
+    return own(editor, getattr(change, own.id_field))
+
+
+def joint_version(versions: Iterable[str]) -> str:
+    """The version of several subjects together. One that has no value leaves it as it is."""
+    given = sorted(set(versions) - {NOTHING})
+    return f"{crc32(' '.join(given).encode()):08x}" if given[1:] else next(iter(given), NOTHING)
 
 
 def label_version(example: KeptExample | None) -> str:

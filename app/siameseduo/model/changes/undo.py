@@ -86,7 +86,8 @@ def undo(editor: Editor, entries: Sequence[LogEntry], command: LogEntry) -> Undo
         elif entry.kind in ("command", "source") and is_named and entry.id not in are_undone:
             done.left.append((entry, "it cannot be undone; see `model rollback`"))
 
-    changed = {e.about for e in (*done.taken_back, *done.brought_back) if e.kind in SUBJECTS}
+    problems = {each.about: each.problem for each in (*done.taken_back, *done.brought_back)}
+    changed = {about for about in problems if about[0] in SUBJECTS}
     for kind, id in sorted(changed, key=lambda about: (list(SUBJECTS).index(about[0]), about[1])):
         subject, timeline = SUBJECTS[kind](editor, id), timelines[kind, id]
         try:
@@ -98,6 +99,7 @@ def undo(editor: Editor, entries: Sequence[LogEntry], command: LogEntry) -> Undo
         else:
             if entry.before != entry.after:
                 entry.id, entry.of = f"{command.id}:{len(done.restored)}", command.id
+                entry.problem = problems[kind, id]
                 done.restored.append(entry)
     _update_receipts(editor, {about: timelines[about] for about in changed}, are_undone)
     return done
@@ -142,9 +144,8 @@ def _update_receipts(
 ) -> None:
     """So that undoing a later edit does not bring back a value that has been taken back."""
     receipts = editor.model.receipts
-    for id, receipt in receipts.items.items():
-        if (entry := receipt.entry) is None:
-            continue
+    made = [(id, entry) for id, receipt in receipts.items.items() for entry, _ in receipt.made]
+    for id, entry in made:
         timeline = timelines.get(entry.about, [])
         if place := next((n for n, each in enumerate(timeline) if each.id == entry.id), 0):
             subject, earlier = SUBJECTS[entry.kind](editor, entry.subject), timeline[:place]
@@ -152,4 +153,4 @@ def _update_receipts(
             if before != entry.before:
                 entry.before = before
                 entry.replaced = (entry.replaced or {}) | _details(earlier, undone)
-                receipts.put(id, receipt)
+                receipts.put(id, receipts.items[id])

@@ -26,17 +26,18 @@ class Labels:
             id, editor.kept = self.entry_ids[number] if self.entry_ids else None, []
             try:
                 if isinstance(one, Edit):
-                    entry = make_edit(editor, one, id or one.id)
+                    made = make_edit(editor, one, id or one.id)
                 else:
-                    entry = make_change(editor, one, id)
+                    made = make_change(editor, one, id)
             except InputError as error:
                 effects.refused.append((one, str(error)))
                 continue
             effects.kept += [(one, example) for example in editor.kept]
-            if id and entry and (entry.before != entry.after or entry.undoes):
-                effects.history.append(entry)
-                if editor.kept:
-                    lessons.add(entry, change_in(one), editor.kept)
+            for entry, kept in made if id else ():
+                if entry.before != entry.after or entry.undoes:
+                    effects.history.append(entry)
+                    if kept:
+                        lessons.add(entry, change_in(one), kept)
         effects.events += editor.events
         lessons.predict()
         editor.train()
@@ -49,8 +50,8 @@ def ids_to_look_up(model: Model, given: Sequence[Instruction]) -> set[str]:
         done = model.receipts.items.get(change.edit) if isinstance(change, Undo) else None
         if isinstance(change, Label | Pin):
             id, may_be_new = change.id, isinstance(change, Label) and change.features is not None
-        elif done and done.entry and done.entry.kind in ("label", "pin"):
-            id, may_be_new = done.entry.subject, False
+        elif done and done.made and (entry := done.made[0][0]).kind in ("label", "pin"):
+            id, may_be_new = entry.subject, False
         else:
             continue
         logged = model.log.items.get(id)

@@ -38,7 +38,7 @@ def upgraded_receipt(tree: Tree) -> Tree:
         entry["before"] = {"spans": spans} if spans else None
     elif kind == "acknowledgement":
         entry["after"] = {"given": [[time, None]]}
-    return tree | {"entry": entry | {"replaced": replaced}}
+    return tree | {"made": [(entry | {"replaced": replaced}, tree["version"])]}
 
 
 def upgraded_entry(entry: LogEntry, format: int, earlier: Reversible[LogEntry]) -> LogEntry:
