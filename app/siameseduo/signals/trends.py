@@ -9,6 +9,7 @@ from typing import Any, Self
 import numpy as np
 from msgspec import Struct
 
+from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Floats, State
 from siameseduo.messages.outputs import Signal
 from siameseduo.times import format_times
@@ -16,7 +17,7 @@ from siameseduo.times import format_times
 POINTS = 60  # in a source's recent trend
 SIGNALS = 8  # that are shown together
 _KEPT_POINTS, _HOUR = 180, 3600
-_pack_time, _NO_VALUE = struct.Struct("<d").pack, struct.pack("<f", nan)
+_NO_VALUE = struct.pack("<f", nan)
 
 Rhythms = dict[str, list[tuple[int, float]]]  # by signal: hours, and its usual level in each
 
@@ -113,7 +114,7 @@ class Trend(Struct):
         }
 
 
-class RecentPoints(Struct, array_like=True, gc=False):
+class RecentPoints(Struct, array_like=True, gc=False, eq=False):
     """One source's latest points. Those from before it gained a signal are shorter."""
 
     points: list[bytes] = []
@@ -140,30 +141,48 @@ class BatchTrends:
     ) -> None:
         """Row `r` is `values[starts[r]:starts[r + 1]]`. One with no owner is left out."""
         self.full: list[int] = []  # the rows at which a source has a whole new trend
-        self._owners, self._ends = owners, [0] * len(owners)
-        self._cut: dict[tuple[int, int], Trend] = {}  # so that rows share a trend if they can
-        with np.errstate(over="ignore"):
-            single, step = values.astype("<f4"), seconds / POINTS
-        for row, (own, time) in enumerate(zip(owners, times, strict=True)) if step else ():
-            if own is not None:
-                if not -step < time - own.time < step:
-                    own.points.append(
-                        _pack_time(time) + single[starts[row] : starts[row + 1]].tobytes()
-                    )
-                    own.time, own.count = time, own.count + 1
-                    if not own.count % POINTS:
-                        self.full.append(row)
-                self._ends[row] = len(own.points)
-        distinct = dict(zip(map(id, owners), owners, strict=True))
-        self._points = {key: own.points for key, own in distinct.items() if own}
-        for own in filter(None, distinct.values()):
+        self._owners, self._ends = owners, list[int]()
+        self._cut: dict[tuple[RecentPoints, int], Trend] = {}  # so that rows can share a trend
+        step, add_end = seconds / POINTS or inf, self._ends.append
+        packed, edges = _packed(np.array(times, float), values, starts)
+        for own, time, start, end in zip(owners, times, edges, edges[1:], strict=False):
+            if own is None or not seconds:
+                add_end(0)
+                continue
+            if not -step < time - own.time < step:
+                own.points.append(packed[start:end])
+                own.time, own.count = time, own.count + 1
+                if not own.count % POINTS:
+                    self.full.append(len(self._ends))
+            add_end(len(own.points))
+        self._points = {own: own.points for own in set(owners) if own}
+        for own in self._points:
             own.points = own.points[-POINTS:]
 
     def at(self, row: int, names: Sequence[str]) -> Trend | None:
-        key, end = id(self._owners[row]), self._ends[row]
-        if end and (key, end) not in self._cut:
-            self._cut[key, end] = _joined(names, self._points[key][max(end - POINTS, 0) : end])
-        return self._cut.get((key, end))
+        own, end = self._owners[row], self._ends[row]
+        if not (own and end):
+            return None
+        if (own, end) not in self._cut:
+            self._cut[own, end] = _joined(names, self._points[own][max(end - POINTS, 0) : end])
+        return self._cut[own, end]
+
+
+def _packed(times: Floats, values: Floats, starts: Sequence[int]) -> tuple[bytes, list[int]]:
+    """Every row as a point, and the edges between them."""
+    edges = np.asarray(starts, np.int64) + 2 * np.arange(len(starts))
+    words = np.empty(edges[-1], np.float32)
+    _interleave(times.view(np.int32), np.require(values, float, ["C", "W"]), edges, words)
+    return words.tobytes(), (4 * edges).tolist()
+
+
+@kernel
+def _interleave(halves: Any, values: Floats, edges: Any, words: Any) -> None:
+    bits = words.view(np.int32)
+    for row in range(len(edges) - 1):
+        bits[edges[row]], bits[edges[row] + 1] = halves[2 * row], halves[2 * row + 1]
+        for at in range(edges[row] + 2, edges[row + 1]):
+            words[at] = values[at - 2 * row - 2]
 
 
 def _joined(names: Sequence[str], points: Sequence[bytes]) -> Trend:
