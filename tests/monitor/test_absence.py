@@ -182,3 +182,14 @@ def test_deaths_in_a_fleet_that_is_being_rolled_out_all_page():
     ends = {3: 1.5, 4: 1.6, 1: 1.75, 2: 2.0}
     fleet = {f"meter-{n}": clock(ends.get(n, 2.2), STEP, n / 8) for n in range(17)}
     assert sorted(brief(watch(fleet))) == [(f"meter-{n}", "silent", "opened") for n in range(1, 5)]
+
+
+@pytest.mark.parametrize(("word", "paged"), [("Stopped", []), ("heating", ["frozen"])])
+def test_values_that_are_held_while_a_state_says_that_the_machine_stands_are_not_frozen(
+    word, paged
+):
+    def press(time):
+        stands = time >= 2.2 * DAY
+        return {"state": word if stands else "running", "force": 7 + np.sin(time * (not stands))}
+
+    assert [event.type for _, event in watch({"press": (clock(3, STEP), press)})] == paged

@@ -15,6 +15,7 @@ from siameseduo.checks.presence import lapses, records, silence
 from siameseduo.checks.presence.records import ACCEPTED, FROZEN, MISSING, NOTICE, USUAL, WARNING
 from siameseduo.messages.outputs import Severity
 from siameseduo.settings.model import ModelSettings
+from siameseduo.signals import kinds
 from siameseduo.signals.batch import Batch, Indices, Numbers
 from siameseduo.signals.summaries import split_name
 from siameseduo.signals.table import SignalTable, SourceSignals
@@ -26,6 +27,7 @@ _SHORT_LIVED = re.compile(
     r"\b(pod|container)(_name|_id)?=|(?<![a-z])(veth|(cali|lxc|vnet)[a-f]*\d)"
     r"|(?<![0-9a-z])(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{8,}(?![0-9a-z])"
 )
+_OFF = re.compile(r"0|off|stop(ped)?|idle|stand.?by|shut.?down|paused|halted|false", re.IGNORECASE)
 _ARRIVALS = 3  # at different times, of series of one metric: then they come and go
 
 
@@ -166,6 +168,7 @@ class Presence:
     def _changes(self, source: SourceSignals, row: int) -> Iterator[Change]:
         """Each finding names its source's warnings, or its notices if there is no warning."""
         own, signals = self._records.sources[source.slot], self._signals(source)
+        _read_words(source, self._table.roles[self._table.span(source)], signals)
         _excuse_routine(source.names, signals)
         for kind, slot in _LAPSE_SLOTS.items():
             timed = signals["lapses"][:, kind]
@@ -192,6 +195,15 @@ def _named(names: Sequence[str], features: Sequence[str]) -> NDArray[np.bool_]:
     """Which signals the features name: all, if there are none. A metric covers its series."""
     named = {*features, *(split_name(feature)[0] for feature in features)}
     return np.array([not named or bool(named & {n, n.partition("{")[0]}) for n in names], bool)
+
+
+def _read_words(source: SourceSignals, roles: Any, signals: Any) -> None:
+    """Note which of the words that each state has sent so far say that its machine stands."""
+    for place in np.flatnonzero(roles & kinds.IS_STATE).tolist():
+        signal = signals[place]
+        signal["words"] = count = min(int(signal["high"] + signal["is_begun"]), kinds.MOST_WORDS)
+        words = enumerate(source.words.get(source.names[place], [])[:count])
+        signal["off_words"] = sum(1 << number for number, word in words if _OFF.fullmatch(word))
 
 
 def _excuse_routine(names: Sequence[str], signals: Any) -> None:

@@ -106,10 +106,11 @@ def follow_rows(
                 _time_stillness(signal, time, frozen_after, is_break)
             elif is_judged and stillness.readings >= _LEAST_STILL and kind:
                 _judge_stillness(signal, kind, time, source.has_stalled)
+            has_changed |= kind == kinds.STATE and raw[at] >= signal.words
             has_changed |= before != (absence.level, stillness.level)
             missing += NOTICE <= absence.level <= WARNING
             frozen += NOTICE <= stillness.level <= WARNING
-            is_off = _is_off(signal, role, time)
+            is_off = _is_off(signal, time)
             movers += signal.resolution > 0
             stalled += absence.length > absence.longest or stillness.length > stillness.longest > 0
             off += is_off
@@ -169,7 +170,7 @@ def _take_value(
     """Go on with a signal's two lapses, or end them. NaN is a reading that lacks the signal."""
     absence, stillness = signal.lapses[MISSING], signal.lapses[FROZEN]
     signal.on_for = min(
-        max(signal.on_for + (elapsed if signal.value else -elapsed / 8), 0), 3 * DAY
+        max(signal.on_for + (-elapsed / 8 if _says_off(signal) else elapsed), 0), 3 * DAY
     )
     _lengthen(absence, elapsed, is_stopped)
     if isnan(value):
@@ -337,8 +338,14 @@ def _raise(lapse: Any, time: float, has_company: bool, is_in_doubt: bool) -> Non
 
 
 @kernel
-def _is_off(signal: Any, role: int, time: float) -> bool:
-    """Whether a signal that is often above 0 has gone there, as flow does when a pump stops."""
-    if signal.value or role & kinds.IS_STATE:
-        return False
-    return bool(signal.on_for > 0 and time - signal.lapses[FROZEN].since < _LONGEST_STOP)
+def _is_off(signal: Any, time: float) -> bool:
+    """Whether a signal that is often on has gone off, as flow goes to 0 when a pump stops."""
+    is_recent = time - signal.lapses[FROZEN].since < _LONGEST_STOP
+    return bool(_says_off(signal) and signal.on_for > 0 and is_recent)
+
+
+@kernel
+def _says_off(signal: Any) -> bool:
+    if signal.words:
+        return bool(signal.off_words >> int(signal.value) & 1)
+    return bool(signal.value == 0)

@@ -69,14 +69,16 @@ SIGNAL = np.dtype(
     [
         ("lapses", LAPSE, 2),
         ("value", "<f8"),  # its latest
+        ("off_words", "<i8"),  # of a state: a bit for each word that says that its machine stands
         ("low", "<f4"),
         ("high", "<f4"),
         ("average", "<f4"),
         ("resolution", "<f4"),  # its smallest move, or 0 if it has never moved
         ("beat", "<f4"),  # the share of its recent values that came when they were due
         ("last_gap", "<f4"),
-        ("on_for", "<f4"),  # seconds, less a share of those that it spent at 0
+        ("on_for", "<f4"),  # seconds, less a share of those that it spent off
         ("visits", "u1", 2),  # how often it has moved to `low`, and to `high`
+        ("words", "u1"),  # how many of a state's words `off_words` covers
         ("is_begun", "?"),
         ("has_repeated", "?"),  # so it is not sent only on change
         ("is_at_bound", "?"),
