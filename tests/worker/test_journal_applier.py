@@ -65,7 +65,7 @@ def test_a_label_older_than_the_fingerprints_is_known_or_a_dead_letter(desk, mon
 @pytest.mark.parametrize("size", [1, 2, 3, 4])
 def test_an_overhaul_closes_the_event_before_it_however_entries_are_batched(desk, size):
     def opening(time, overhauls):
-        hot = {"condition": Finding("fault", "hot", time)}
+        hot = {"class": Finding("fault", time, label="hot")}
         return updates_entry(SourceUpdate("pump", time, (0, time, 0), overhauls, hot))
 
     desk.apply(entries(starters(4)))
