@@ -10,7 +10,7 @@ from tests.brokers.deployment import eventually
 from tests.checks.usual.sources import DAY, HOUR, MONDAY
 from tests.cli.commands import json_of, output_of
 from tests.integration.test_sources import prepare, send
-from tests.monitor.test_anomalies import FAULT, host
+from tests.monitor.test_anomalies import FAULT, host, until
 
 
 def commands(deployment):
@@ -18,6 +18,9 @@ def commands(deployment):
 
 
 def test_reviews_name_and_hold_back_outlive_a_rebuild_and_show_in_the_report(deployment, tmp_path):
+    def held_back():
+        return [e for e in run("events", "list", "--severity", "notice")["events"] if e["held"]]
+
     run, config = commands(deployment.configure("detect = true")), ("--config", deployment.config)
     worker = deployment.create_topics().start_worker()
     send(deployment, host("db-1") + host("web-1", signal=3))
@@ -34,12 +37,13 @@ def test_reviews_name_and_hold_back_outlive_a_rebuild_and_show_in_the_report(dep
     run("model", "rebuild", "default")
 
     deployment.start_worker()
-    send(deployment, host("db-2", seed=1) + host("web-2", signal=3, seed=1))
+    _, again = until(host("web-1", FAULT + DAY, days=5, signal=3, seed=1), 4 * DAY)
+    send(deployment, host("db-2", seed=1) + again)
     later = next(e for e in deployment.messages("events", 6) if e["source"] == "db-2")
     assert (later["source"], later["label"], later["like"]) == ("db-2", "leak", ids["db-1"])
     assert later["note"] == "<restart> it"
-    (held,) = eventually(lambda: run("events", "list", "--status", "held-back")["events"])
-    assert held["source"] == "web-2"
+    (held,) = eventually(held_back)
+    assert held["source"] == "web-1"
     assert run("events", "list", "--source", "db-*")["matching"] == 2
     assert run("events", "list", "--since", "7d")["matching"] == 0
     assert "recovered, acknowledged, real" in output_of("events", "list", *config)

@@ -67,8 +67,9 @@ def fleet(text, first=0, count=12):
 
 def assert_events(deployment, expected):
     def by_source(messages):
-        """A model gets another version when it is imported."""
-        return sorted((m | {"model_version": 0} for m in messages), key=lambda m: m["source"])
+        """An import gives another version, and the first event to arrive names its problem."""
+        same = {"model_version": 0, "problem": None}
+        return sorted((m | same for m in messages), key=lambda m: m["source"])
 
     assert expected
     found = deployment.messages("events", len(expected))
@@ -119,7 +120,7 @@ def test_a_stop_a_kill_and_a_second_worker_change_no_event(deployment):
 @pytest.mark.parametrize("workers", [1, 2])
 def test_partitions_added_in_a_backlog_change_no_event(deployment, workers):
     admin, topic = admin_for(deployment.broker), f"{deployment.name}-plant"
-    prepare(deployment, f'session_timeout = 30\n[input]\npattern = "{topic}"')
+    prepare(deployment, f'session_timeout = 30\nsilent_after = 600\n[input]\npattern = "{topic}"')
     running = [deployment.start_worker() for _ in range(workers)]
     eventually(lambda: deployment.model()["workers"] == workers)
     for worker in running:
@@ -141,7 +142,7 @@ def test_topics_made_anew_with_yesterdays_records_are_scored_and_learned(deploym
         made = [{"id": f"{prefix}{n}", "features": {"heat": 0}, "label": "."} for n in range(30)]
         deployment.send("labels", made, b"one partition", **options)
 
-    prepare(deployment, "budget = 0.1")
+    prepare(deployment, "budget = 0.1\nsilent_after = 600")
     worker, yesterday = deployment.start_worker(), int(time.time() - 86_400) * 1000
     send(deployment, readings("." * 600, 86_400))
     labels("first")
