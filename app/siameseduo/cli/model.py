@@ -1,5 +1,6 @@
 """The `model` commands, which look after the models on a cluster."""
 
+import reprlib
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -72,7 +73,7 @@ def show(settings: "Settings", model: ModelName, as_json: flags.Json = False) ->
 def export(
     settings: "Settings", model: ModelName, output: Output, as_json: flags.Json = False
 ) -> None:
-    """Write a model and its examples to a file, which ActiveLearner.load opens too."""
+    """Back a model up: its examples, and all that it has learned of its sources."""
     models_of(settings).export(model, output)
     say(as_json, {"model": model, "output": str(output)}, f"wrote {output}")
 
@@ -93,11 +94,23 @@ def import_(
     as_json: flags.Json = False,
 ) -> None:
     """Put a model file on the cluster."""
-    imported, others = models_of(settings, actor).import_(file, model, replace, exact)
+    done = models_of(settings, actor).import_(file, model, replace, exact)
     fate = "were withdrawn" if exact else "stay, and a rebuild would learn them; see --exact"
-    lines = [f"{others} examples that the file does not have {fate}"] * bool(others)
-    facts = {"model": imported, "withdrawn" if exact else "not_in_file": others}
-    say(as_json, facts, f"imported {shown(imported)}", *lines)
+    lines = [f"imported {shown(done.name)}"]
+    if done.not_in_file:
+        lines.append(f"{done.not_in_file} examples that the file does not have {fate}")
+    if settings.for_model(done.name).detect is not False:
+        lines += _warmth_lines(done.warm, done.cold)
+    facts = {"model": done.name, "withdrawn" if exact else "not_in_file": done.not_in_file}
+    say(as_json, facts | {"warm": len(done.warm), "warming_up": done.cold}, *lines)
+
+
+def _warmth_lines(warm: list[str], cold: list[str]) -> list[str]:
+    blind = "raise no anomaly until they have warmed up; `siameseduo teach HISTORY` skips the wait"
+    if not warm:
+        return [f"blind for now: the file has no warm source, and sources {blind}"]
+    lines = [f"{len(warm)} sources are warm, and are watched from their next reading"]
+    return lines + [f"{len(cold)} are not, and {blind}: {reprlib.repr(cold)}"] * bool(cold)
 
 
 @commands.command()

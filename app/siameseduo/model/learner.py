@@ -300,6 +300,8 @@ class ActiveLearner:
             learner._numbered, monitor.silence.fleet_time = local["numbered"], local["fleet_time"]
             monitor.counts.update(local["counts"])
             sources = PAGE.read(local["sources"]).sources()
+        elif file.sources:
+            sources = file.sources.sources()
         recorded = model.events.items.keys() - {FEED, *(source.name for source in sources)}
         sources += [
             Source(name, SourceState(monitor.silence.fleet_time)) for name in sorted(recorded)

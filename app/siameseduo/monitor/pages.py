@@ -1,6 +1,6 @@
 """Sources' states as stored: some dozens to a page, so that a change rewrites only its page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Self
 
 import msgspec
@@ -47,6 +47,28 @@ class Page(msgspec.Struct):
             stored.append((state, further))
         packed = np.frombuffer(msgspec.msgpack.encode(stored), np.uint8)
         return cls([source.name for source in sources], packed, read_until, warming=warming)
+
+    @classmethod
+    def joined(cls, pages: Iterable["Page"]) -> Self:
+        """One page of each source's latest state, with nothing that ties it to a cluster."""
+        latest: dict[str, tuple[Source, float | None]] = {}
+        for page in pages:
+            for source in page.sources():
+                if source.name not in latest or source.progress > latest[source.name][0].progress:
+                    latest[source.name] = source, page.warming.get(source.name)
+        sources = [Source(name, source.state) for name, (source, _) in latest.items()]
+        states = [msgspec.structs.replace(source.state, heard=0.0) for source in sources]
+        warming = {name: until for name, (_, until) in latest.items() if until is not None}
+        return cls.of(sources, states, {}, warming)
+
+    def warm_starts(self) -> dict[str, "WarmStart"]:
+        """What was learned of each source that is checked for anomalies."""
+        learned = ((source.name, source.state.learned) for source in self.sources())
+        return {
+            name: WarmStart(own, self.warming.get(name))
+            for name, own in learned
+            if own and "usual" in own.records and any(own.names)
+        }
 
     def sources(self) -> list[Source]:
         shared, states = self.read_until, _decoder.decode(self.states.data)

@@ -99,6 +99,12 @@ class Source:
         assert self.state.condition is not None and self.signals is not None
         return self.state.condition, self.signals
 
+    @property
+    def progress(self) -> tuple[float, ...]:
+        """Of two states of one source, this is greater for the later."""
+        own = self.state.condition
+        return *((own.set_backs, own.last_time) if own else (0, -inf)), self.state.heard
+
     def place(self, partition: str) -> None:
         """Note where its readings come from. If that has changed, other workers must let it go."""
         if partition != self.partition:

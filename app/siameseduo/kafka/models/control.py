@@ -1,11 +1,12 @@
 """An operator's control of the models on a cluster. All of it is safe while workers run."""
 
+import logging
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import orjson
 from msgspec import structs
@@ -14,7 +15,7 @@ from siameseduo.checks.classifier.baselines import BASELINE
 from siameseduo.errors import InputError
 from siameseduo.events.kept import Action
 from siameseduo.events.lifecycle import OpenEvents
-from siameseduo.events.updates import SOURCE
+from siameseduo.events.updates import FEED, SOURCE, SourceRecord
 from siameseduo.kafka.cluster.sending import Outgoing, send_all
 from siameseduo.kafka.models.store import ModelStore, replacement, succeed
 from siameseduo.kafka.state.archive import entry_record
@@ -34,15 +35,31 @@ from siameseduo.model.parts import LEDGER, TRAINER, WEIGHTS
 from siameseduo.model.queries.log import LOGGED
 from siameseduo.model.summary import summary, warming_shown
 from siameseduo.model.totals import Totals
-from siameseduo.monitor.pages import PAGE, WarmStart
+from siameseduo.monitor.pages import PAGE, Page, WarmStart
 from siameseduo.names import name_text
 from siameseduo.settings import Settings
 from siameseduo.signals.schema import Schema
 from siameseduo.storage.packing import pack
 from siameseduo.storage.parts import KeyedParts
 
+log = logging.getLogger(__name__)
+
+
+class Imported(NamedTuple):
+    """What came of importing a model file."""
+
+    name: str
+    not_in_file: int  # labelled examples that the model had, and the file lacks
+    warm: list[str]  # the sources that can raise anomalies at once
+    cold: list[str]  # those that must first warm up, or finish doing so
+
 
 class Models:
+    """Shows, exports, imports, resets and deletes a deployment's models.
+
+    Each change is one transaction under the model's lease, which its owner then takes back.
+    """
+
     def __init__(self, settings: Settings, by: str | None = None) -> None:
         self._settings, self.store = settings, ModelStore(settings, by)
 
@@ -54,22 +71,14 @@ class Models:
 
     def summary(self, name: str) -> State:
         facts = self._summary(name, self.store.parts(name), self.store.workers())
-        pages = [PAGE.read(data) for data in self.store.parts_under(name, PAGE).values()]
-        warming = {source: until for page in pages for source, until in page.warming.items()}
+        warming = {
+            source: until for page in self._pages(name) for source, until in page.warming.items()
+        }
         return facts | {"warming_up": warming_shown(warming)}
 
     def warm_up(self, name: str, schema: Schema, learned: Mapping[str, WarmStart]) -> list[str]:
         """Store each for the worker that reads its source. Gives the sources that need none."""
-        pages = map(PAGE.read, self.store.parts_under(name, PAGE).values())
-        warm = learned.keys() & {
-            source.name
-            for page in pages
-            for source in page.sources()
-            if source.name not in page.warming
-            and (own := source.state.learned)
-            and "usual" in own.records
-            and any(own.names)
-        }
+        warm = learned.keys() & self._warm_sources(name)
         if name not in (names := {one["name"] for one in self.summaries()}):
             check_room(name, len(names), self._settings.max_models)
 
@@ -91,8 +100,10 @@ class Models:
         return list(self.store.archive(name).examples.values())
 
     def export(self, name: str, path: Path) -> None:
+        """Write the model with every example, and its sources as they were last checkpointed."""
         model = restore_model(name, self._settings, self.store.parts(name))
-        write_model(path, model, examples=self.examples(name))
+        sources = Page.joined(self._pages(name))
+        write_model(path, model, examples=self.examples(name), sources=sources)
 
     def history(self, name: str) -> list[LogEntry]:
         """The oldest first."""
@@ -111,8 +122,11 @@ class Models:
 
     def import_(
         self, path: Path, name: str | None, replacing: bool, exact: bool = False
-    ) -> tuple[str, int]:
-        """Gives its name, and how many labelled examples it had that the file lacks."""
+    ) -> Imported:
+        """Store a file's model. What it knows of a source goes to whichever worker reads that.
+
+        A source that is warm on this cluster keeps what has been learned of it here.
+        """
         file = read_model(path)
         name = name_text(name or file.name, "model")
         if name not in (names := {one["name"] for one in self.summaries()}):
@@ -123,6 +137,8 @@ class Models:
         parts = {part: state for part, state in file.parts.items() if part not in unanswered}
         command = self.store.command("import", f"of {path.name}{', exactly' * exact}")
         archive, others = self.store.archive(name), list[KeptExample]()
+        starts, records = file.warm_starts(), SOURCE.all_in(file.parts)
+        warm_here = self._warm_sources(name)
 
         def changes(stored: Parts) -> Changes:
             if WEIGHTS in stored and not (replacing or exact):
@@ -137,7 +153,9 @@ class Models:
                 e for e in archive.read_on().examples.values() if e.label and e.id not in examples
             )
             before = taught(self._records(name, stored), archive.examples)
+            model.histories.items = {s: own for s, own in starts.items() if s not in warm_here}
             _carry_on(model, stored, command if exact else None)
+            _keep_ignoring(model, records)
             for other in others if exact else ():
                 examples[other.id] = replace(
                     other, label=None, labelled_by=command.by, pinned=False
@@ -147,7 +165,9 @@ class Models:
             return replacement(stored, model, examples.values(), entries)
 
         self.store.change(name, command, changes)
-        return name, len(others)
+        warm = warm_here | {source for source, own in starts.items() if own.warm_until is None}
+        cold = {*starts, *records} - warm - {FEED}
+        return Imported(name, len(others), sorted(warm), sorted(cold))
 
     def reset(self, name: str) -> None:
         """Forget the weights, the schema and the queries. The examples stay."""
@@ -195,6 +215,18 @@ class Models:
 
         self.store.write(name, changes)
 
+    def _pages(self, name: str) -> Iterator[Page]:
+        """The checkpoints of a model's sources. A damaged one must not prevent a backup."""
+        for part, data in self.store.parts_under(name, PAGE).items():
+            try:
+                yield PAGE.read(data, f"the checkpoint {part}")
+            except InputError as error:
+                log.warning("some sources are left out: %s", error)
+
+    def _warm_sources(self, name: str) -> set[str]:
+        starts = (each for page in self._pages(name) for each in page.warm_starts().items())
+        return {source for source, start in starts if start.warm_until is None}
+
     def _records(self, name: str, stored: Parts) -> Model:
         """Without its learner, which may be damaged."""
         model = Model(name, self._settings.for_model(name))
@@ -226,3 +258,12 @@ def _carry_on(model: Model, stored: Parts, exactly: LogEntry | None) -> None:
         for name, item in items.items():
             keyed.put(name, item)
     model.kept.items = events | model.kept.items
+
+
+def _keep_ignoring(model: Model, records: Mapping[str, SourceRecord]) -> None:
+    """A source's events stay with the file's deployment, but not what people have ruled out."""
+    for source, record in records.items():
+        if record.ignored:
+            own = model.events.items.get(source) or SourceRecord(record.time)
+            ignored = sorted({*own.ignored, *record.ignored})
+            model.events.put(source, structs.replace(own, ignored=ignored))

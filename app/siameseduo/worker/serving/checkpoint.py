@@ -4,7 +4,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from itertools import count
-from math import inf
 
 from siameseduo.errors import InputError
 from siameseduo.monitor.monitor import Monitor
@@ -47,7 +46,8 @@ class Checkpoint:
             if is_mine(_partition(page)):
                 self._own[page] = self._sources(page, data, schema)
                 for source in self._own[page]:
-                    found[source.name] = max(found.get(source.name, source), source, key=_progress)
+                    both = found.get(source.name, source), source
+                    found[source.name] = max(both, key=lambda each: each.progress)
         return list(found.values())
 
     def look_at_others(self) -> None:
@@ -137,10 +137,3 @@ class Checkpoint:
 
 def _partition(page: str) -> str:
     return page.removeprefix(PAGE).rpartition("/")[0]
-
-
-def _progress(source: Source) -> tuple[float, ...]:
-    own = source.state.condition
-    return (
-        (own.set_backs, own.last_time, source.state.heard) if own else (0, -inf, source.state.heard)
-    )
