@@ -69,6 +69,7 @@ SOURCES = (
 )
 _BEFORE_NUMBER = {"serial", "sequence", "row", "record", "line", "message", "msg", "sample"}
 _ASSET_AND_SIGNAL = re.compile(r"(.+)[./\\:]([^./\\:]+)", re.DOTALL)
+_OF_MESSAGES = _BEFORE_NUMBER | {"seq", "frame", "uplink", "heartbeat", "watchdog", "alive", "life"}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|[^\W_]+|#")
 
 
@@ -153,6 +154,16 @@ def is_moment(name: str, value: float, now: float | None) -> bool:
 
 def is_amount(name: str) -> bool:
     return not _OF_AN_AMOUNT.isdisjoint(words_of(name))
+
+
+def counts_events(name: str) -> bool:
+    """Tell a counter of something that happens to the source from one of its own messages.
+
+    >>> [counts_events(name) for name in ("errorCounter", "msg_counter", "counter")]
+    [True, False, False]
+    """
+    words = words_of(name)
+    return "counter" in words and len(words) > 1 and _OF_MESSAGES.isdisjoint(words)
 
 
 def suggests_total(name: str) -> bool:

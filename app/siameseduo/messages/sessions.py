@@ -1,7 +1,7 @@
 """The features of a device that reports by exception: its birth, its changes and its death."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 # By a metric's alias or name: its name, and its bits if it is a signed integer.
@@ -13,11 +13,13 @@ _ALIAS = re.compile(r"#\d+(/|$)")
 class Changes(dict[str, Any]):
     """The values that a device reports, each under its metric's name or its `#ALIAS`."""
 
+    unsure: Collection[str] = ()  # integers that are negative if their type has a sign
+
     def named(self, declared: Declared) -> tuple[dict[str, Any], str | None]:
         """Give the values by name, and the first alias that no birth has declared."""
         values, unknown = {}, None
         for key, value in self.items():
-            if key not in declared and _ALIAS.match(key):
+            if (key not in declared and _ALIAS.match(key)) or (key in self.unsure and not declared):
                 unknown = unknown or key
             else:
                 name, bits = declared.get(key, (key, 0))
@@ -31,6 +33,10 @@ class Birth(Changes):
 
     declared: Declared = {}
     session: int | None = None
+
+
+class History(Changes):
+    """Values that a device stored while it was cut off, and sends after its present ones."""
 
 
 class Death(Changes):

@@ -32,6 +32,16 @@ STAND_IN = f"{_NEVER_A_STATE}|shutdown|configure|unit down|failed|offline|timeou
 _never_a_state, _stand_in = re.compile(_NEVER_A_STATE).fullmatch, re.compile(STAND_IN).fullmatch
 
 
+class RunningTotal(float):
+    """A value that its format declares to be the sum of all rises since `start`."""
+
+    start = 0.0  # in epoch seconds
+
+
+class Rise(float):
+    """A total's rise since its last value, from a format that does not say when that was."""
+
+
 def number(value: Any) -> float | None:
     """Read a value as a number: NaN if it is missing, and None if it is no number at all.
 

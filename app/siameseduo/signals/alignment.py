@@ -1,15 +1,18 @@
 """Values that come in separate messages, gathered into a row for each moment."""
 
 from collections import Counter
+from math import inf
 from operator import attrgetter
 from typing import Any
 
 from msgspec import Struct
 
 from siameseduo.messages.records import Reading
+from siameseduo.messages.values import RATE
 
 # Beside the present row, there is room for one of late values and one from a clock that jumped.
 _OPEN_ROWS = 3
+_OVERDUE = 1.5  # times as long as it took before
 
 
 class PreparedReading(Reading):
@@ -33,6 +36,7 @@ class OpenRows(Struct, array_like=True, gc=False):
     held: dict[str, tuple[float, Any]] = {}  # each signal's last value, for a join
     width: int = 0  # the most values that a row has had
     opened: int = 0  # rows, ever
+    spans: dict[str, float] = {}  # for each rate that is held, the seconds that it was taken over
 
     @property
     def is_waiting(self) -> bool:
@@ -101,15 +105,26 @@ class Aligner:
                 row.is_closed, values = True, dict(row.values)
                 if join := self._join:
                     self._hold(own, row)
-                    values = {
-                        n: v for n, (t, v) in own.held.items() if 0 <= row.time - t <= join
-                    } | values
+                    values = self._standing(own, row.time, join) | values
                 self.made.append(
                     PreparedReading(row.id, by.model, by.source, row.time, values, by.record, by)
                 )
+
+    def _standing(self, own: OpenRows, time: float, join: float) -> dict[str, Any]:
+        """The held values. A total that is sent only on change and is overdue has stopped."""
+        values = {name: v for name, (t, v) in own.held.items() if 0 <= time - t <= join}
+        for name in own.spans.keys() & values.keys():
+            if (
+                time - own.held[name][0] > _OVERDUE * own.spans[name]
+                and type(values[name]) is not str
+            ):
+                values[name] = 0.0
+        return values
 
     def _hold(self, own: OpenRows, row: OpenRow) -> None:
         for name, value in row.values.items():
             newer_by = own.held.get(name, (row.time,))[0] - row.time
             if not 0 < newer_by <= (self._join or 0):
                 own.held[name] = row.time, value
+                if name.endswith(RATE) and (newer_by < 0 or name not in own.spans):
+                    own.spans[name] = -newer_by or (2 * self._seconds if value is not None else inf)

@@ -48,6 +48,16 @@ def causes_among(
     return causes | {name: QUALITY for name in flags if name not in settings.include}
 
 
+def why_unwatched(
+    name: str, value: Any, settings: ModelSettings, time: float | None = None
+) -> str | None:
+    """Why the checks leave a field out. Unlike a classifier, they can use words and counters."""
+    cause = why_left_out(name, value, settings, time)
+    if cause == roles.COUNTER and roles.counts_events(name):
+        return None
+    return None if cause == TEXT and isinstance(value, str) else cause
+
+
 def why_left_out(
     name: str, value: Any, settings: ModelSettings, time: float | None = None
 ) -> str | None:

@@ -21,7 +21,7 @@ from siameseduo.settings.model import ModelSettings
 from siameseduo.signals import kinds
 from siameseduo.signals.batch import Batch, Batcher
 from siameseduo.signals.derived import Derived
-from siameseduo.signals.fields import TEXT, fields_of, why_left_out
+from siameseduo.signals.fields import fields_of, why_unwatched
 from siameseduo.signals.schema import NO_VALUE, UNREADABLE, sentinels
 from siameseduo.signals.table import SignalTable, SourceSignals
 
@@ -99,6 +99,11 @@ class Intake:
         self._derived.fill(own, moments := np.array(times, float), starts, raw)
         return self.batcher.batch(own, moments, starts, raw)
 
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Each field that has been found to be no signal, and why."""
+        return {name: cause for name, cause in self._causes.items() if cause}
+
     def add_derived(self, source: SourceSignals) -> None:
         """Give a place to each derived signal whose operands the source has."""
         if self.settings.derived:
@@ -159,14 +164,13 @@ class Intake:
     def _is_signal(self, name: str, value: Any, time: float) -> bool:
         is_blank = self._is_missing(value) or isnan(number(value) or 0)
         if is_blank and not (is_stand_in(value) and self._is_named_state(name)):
-            if why_left_out(name, 0, self.settings):
-                self._causes[name] = why_left_out(name, 0, self.settings)
+            if cause := why_unwatched(name, 0, self.settings):
+                self._causes[name] = cause
             return False
         if name not in self._causes:
             if len(self._causes) >= FIELDS:
                 self._causes.clear()
-            cause = why_left_out(name, value, self.settings, time)
-            self._causes[name] = None if cause == TEXT and isinstance(value, str) else cause
+            self._causes[name] = why_unwatched(name, value, self.settings, time)
         return self._causes[name] is None
 
     def _is_decided(self, name: str, source: SourceSignals) -> bool:

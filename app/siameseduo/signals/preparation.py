@@ -9,24 +9,25 @@ from functools import lru_cache, partial
 from math import inf, isfinite, isnan
 from typing import Any
 
-from msgspec import Struct, field
+from msgspec import Struct, field, structs
 
 from siameseduo.errors import InputError
 from siameseduo.limits import FIELDS, NAME_LENGTH
 from siameseduo.messages.quality import without_bad
 from siameseduo.messages.records import Reading
-from siameseduo.messages.sessions import Birth, Changes, Death
+from siameseduo.messages.sessions import Birth, Changes, Death, History
 from siameseduo.messages.shapes import Numbers
-from siameseduo.messages.values import RATE, number
+from siameseduo.messages.values import RATE, Rise, RunningTotal, number
 from siameseduo.settings.model import ModelSettings
 from siameseduo.signals import totals
 from siameseduo.signals.alignment import Aligner, OpenRows, PreparedReading
-from siameseduo.signals.fields import fields_of, is_counter, why_left_out
+from siameseduo.signals.fields import fields_of, is_counter, why_unwatched
 from siameseduo.signals.schema import Schema
 from siameseduo.signals.totals import Total
 
 _ROWS_TO_SEE = 3  # before the features are fixed, since the first may be a part of one
 _ESTABLISHED = 8  # moments; before that, a total that appears was only slower to be sent
+_SLOWER_CLOCK = 3600  # seconds by which a device's clock may lag that of its edge node
 _NUMBERS, _SCALARS, _ENTRY_BYTES = (float, int), (float, str, int, bool), 120
 
 Refused = list[tuple[Reading, str]]
@@ -60,6 +61,7 @@ class Preparer:
     def __init__(
         self, settings: ModelSettings, schema: Schema | None, counts: Counter[str]
     ) -> None:
+        self._counts = counts
         self._given = settings  # whose `counters` also name totals that are no features
         self._settings = settings = schema.applied_to(settings) if schema else settings
         self.is_needed = bool(settings.align or settings.counters or self._given.counters)
@@ -67,7 +69,7 @@ class Preparer:
         self.others: dict[str, Any] = {}  # fields that are no features, with a value of each
         self._first_values: dict[str, Any] = {}
         self._is_counter = lru_cache(FIELDS)(partial(is_counter, settings=self._given))
-        self._is_left_out = lru_cache(FIELDS)(partial(why_left_out, value=0, settings=settings))
+        self._is_left_out = lru_cache(FIELDS)(partial(why_unwatched, value=0, settings=settings))
         self._follow(schema)
 
     @property
@@ -81,6 +83,11 @@ class Preparer:
         made = aligner.made if aligner else []
         for reading, own in zip(readings, sources, strict=True):
             values: Any = reading.features
+            if type(values) is History:  # sent after the present values, which it must not replace
+                self._counts["late"] += 1
+                continue
+            if type(values) is Changes and 0 < own.born - reading.time < _SLOWER_CLOCK:
+                reading = structs.replace(reading, time=own.born)  # no change precedes its birth
             if reading.time > own.time:
                 own.time, own.step = reading.time, reading.time - own.time
                 own.moments += 1
@@ -157,6 +164,8 @@ class Preparer:
         named, unknown = values.named(own.declared)
         if unknown:
             cause = f"no birth of {reading.source!r} has named the alias {unknown!r}"
+            if not unknown.startswith("#"):
+                cause = f"no birth of {reading.source!r} has said whether {unknown!r} has a sign"
             refused.append((reading, f"{cause}: ask its node for a rebirth"))
         return named
 
@@ -173,9 +182,15 @@ class Preparer:
         if self._given.counters and (is_checked or self.schema is None):
             others = values.keys() - self._counters - self._wanted
             counters += sorted(filter(self._is_counter, others))
+        if len(values) == 1 and not counters:  # a sample, whose format may give its type
+            counters = [name for name, value in values.items() if self._is_typed(name, value)]
         for name in counters:
             given = values[name] if name in self._wanted else values.pop(name)
             value = self._total(given)
+            if (total := own.totals.get(name)) and type(given) is Rise:
+                value = total.value + given
+            elif total and type(given) is RunningTotal and total.time < given.start < time:
+                own.totals[name] = Total(0.0, given.start)  # it has started again since
             rate: float | str | None = None
             if value is None or not isfinite(value):
                 rate = given if isinstance(given, str) else None  # to be counted
@@ -186,7 +201,13 @@ class Preparer:
                 if is_checked and value > 0 and own.moments > _ESTABLISHED:
                     rate = value / own.step  # exporters leave a counter out until it has risen
             values[name + RATE] = rate
+        if len(values) <= 2:  # open rows are stored, and can hold only plain numbers
+            values |= {n: float(v) for n, v in values.items() if type(v) in (Rise, RunningTotal)}
         return values
+
+    def _is_typed(self, name: str, value: Any) -> bool:
+        """Whether its format says that it is a total, and the classifier does not have it raw."""
+        return type(value) in (Rise, RunningTotal) and name not in self._wanted
 
     def _total(self, given: Any) -> float | None:
         missing, value = self._settings.missing, number(given)

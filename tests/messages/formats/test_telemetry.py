@@ -1,7 +1,9 @@
 """OTLP, Prometheus, SenML, Sparkplug B and Protobuf, from their bytes to rows."""
 
 import base64
+import gzip
 import json
+import zlib
 
 import numpy as np
 import pytest
@@ -205,3 +207,85 @@ def test_debezium_s_decimals_are_numbers_and_its_clock_times_follow_the_zone(reg
         assert np.array_equal(FeatureReader(ModelSettings()).read([reading]).matrix, [[-123.45]])
     for message in typed:
         assert decoded(message, settings | {"timezone": "Asia/Tokyo"})[0].time == T - 9 * 3600
+
+
+def test_a_total_that_is_sent_on_change_has_no_rate_once_it_stops():
+    node, pairs = EdgeNode(), []
+    for step in range(10):
+        pairs += node("line", T + 10 * step, {"parts": 20.0 * min(step, 4), "heat": step + 0.5})
+    rows, _ = rows_of(pairs, "sparkplug", align=1, join=10**6, counters=["parts"])
+    assert [values["parts:rate"] for *_, values in rows] == [None, 2, 2, 2, 2, 2, 0, 0, 0, 0]
+
+
+def test_a_total_that_is_only_slower_keeps_its_rate_between_its_values():
+    pairs = []
+    for step in range(13):
+        slow = {"kwh_total": 30.0 * step} if step % 4 == 0 else {}
+        pairs += telemetry.prometheus("m", T + 10 * step, slow | {"heat": step})
+    rows, _ = rows_of(pairs, "prometheus", align=5, join=100, counters=["*_total"])
+    assert [values["kwh_total:rate"] for *_, values in rows] == [None] * 4 + [3] * 9
+
+
+def otlp_sums(temporality, points, **settings):
+    """The rates of a sum whose points are (start, end, value), in seconds after T."""
+    pairs = []
+    for start, end, value in points:
+        times = (0 if at is None else (T + at) * 10**9 for at in (start, end))
+        data = export.Sum([export.NumberDataPoint({}, *times, value)], temporality, True)
+        pairs.append(("a", otlp_request({"host.name": "a"}, hits=data).SerializeToString()))
+    rows, causes = rows_of(pairs, "otlp", align=5, **settings)
+    assert not causes
+    return [values["hits:rate"] for *_, values in rows]
+
+
+@pytest.mark.parametrize("starts", [[None] * 4, [0, 10, 20, 30]])
+def test_otlp_deltas_with_no_span_are_rises_since_the_last(starts):
+    points = zip(starts, [0, 10, 20, 30], [7, 50, 0, 20], strict=True)
+    assert otlp_sums(DELTA, points) == [None, 5, 0, 2]
+
+
+@pytest.mark.parametrize("settings", [{}, {"counters": ["hits"]}])
+def test_an_otlp_sum_is_a_total_by_its_type_and_its_start_tells_of_a_reset(settings):
+    points = [(-99, 0, 10), (-99, 10, 30), (15, 20, 400), (15, 30, 410)]
+    assert otlp_sums(CUMULATIVE, points, **settings) == [None, 2, 80, 1]
+
+
+def sparkplug(kind, second, *metrics, pack=None):
+    payload = Payload(timestamp=1000 * (T + second), metrics=metrics)
+    if pack:
+        payload = Payload(uuid="SPBV1.0_COMPRESSED", body=pack(payload.SerializeToString()))
+    return f"spBv1.0/g/N{kind}/n", payload.SerializeToString()
+
+
+def sparkplug_values(*pairs):
+    rows, causes = rows_of(pairs, "sparkplug", align=1, join=10**6)
+    return [list(values.values()) for *_, values in rows], causes
+
+
+def test_a_sparkplug_integer_whose_sign_no_birth_has_told_is_refused():
+    data = sparkplug("DATA", 9, {"name": "trim", "int_value": 2**32 - 2})
+    assert "has said whether 'trim' has a sign" in sparkplug_values(data)[1][0]
+    for datatype, value in ((3, -2), (7, 2**32 - 2)):
+        birth = sparkplug("BIRTH", 0, {"name": "trim", "datatype": datatype, "int_value": 1})
+        assert sparkplug_values(birth, data) == ([[1], [value]], [])
+
+
+def test_sparkplug_s_present_outlasts_a_slow_clock_and_stored_values():
+    def level(value, **about):
+        return {"name": "level", "double_value": value, **about}
+
+    values, causes = sparkplug_values(
+        sparkplug("BIRTH", 0, level(1), {"name": "rpm", "double_value": 5}),
+        sparkplug("DATA", 3, level(2, timestamp=1000 * (T - 20))),
+        sparkplug("DATA", 8, level(99, is_historical=True)),
+        sparkplug("DATA", 9, {"name": "rpm", "double_value": 6}),
+    )
+    assert (values[-1], causes) == ([2, 6], [])
+
+
+@pytest.mark.parametrize("pack", [zlib.compress, gzip.compress])
+def test_a_compressed_sparkplug_payload_is_read_or_refused(pack):
+    metric = {"name": "level", "double_value": 4}
+    assert sparkplug_values(sparkplug("BIRTH", 0, metric, pack=pack)) == ([[4]], [])
+    cut = sparkplug("BIRTH", 0, metric, pack=lambda data: pack(data)[:-9])
+    assert "cut short" in sparkplug_values(cut)[1][0]

@@ -10,6 +10,7 @@ from opentelemetry.proto.metrics.v1 import metrics_pb2
 
 from siameseduo.errors import InputError
 from siameseduo.limits import READINGS_IN_MESSAGE
+from siameseduo.messages.values import Rise, RunningTotal
 
 Sample = dict[str, Any]
 
@@ -49,19 +50,25 @@ def _points(metric: metrics_pb2.Metric, resource: dict[str, Any]) -> Iterator[Sa
     temporality = getattr(data, "aggregation_temporality", None)
     is_delta = temporality == metrics_pb2.AGGREGATION_TEMPORALITY_DELTA
     is_total = shape != "gauge" and getattr(data, "is_monotonic", True)
-    kind = "rate" if is_delta else "counter" if is_total else "gauge"
     for point in data.data_points:
         if shape in ("gauge", "sum"):
             values = {metric.name: getattr(point, point.WhichOneof("value") or "", None)}
         else:
             values = {f"{metric.name}.count": point.count, f"{metric.name}.sum": point.sum}
         start, end = point.start_time_unix_nano, point.time_unix_nano
+        kind = "counter" if is_total or is_delta else "gauge"
+        kind = "rate" if is_delta and 0 < start < end else kind
         is_empty = point.flags & metrics_pb2.DATA_POINT_FLAGS_NO_RECORDED_VALUE_MASK
         for name, value in values.items():
-            if is_empty or value is None or (is_delta and not 0 < start < end):
+            if is_empty or value is None:
                 value = None
-            elif is_delta:
+            elif kind == "rate":
                 value = value * 1e9 / (end - start)
+            elif is_delta:
+                value = Rise(value)
+            elif is_total:
+                value = RunningTotal(value)
+                value.start = start / 1e9
             about = {"resource": resource, "labels": _attributes(point.attributes), "kind": kind}
             yield {"name": name, "value": value, "timestamp": end or None} | about
 

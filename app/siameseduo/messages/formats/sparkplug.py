@@ -1,6 +1,7 @@
 """Sparkplug B, as a bridge passes it on: the payload as it was, with its MQTT topic beside it."""
 
 import re
+import zlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -13,21 +14,28 @@ from siameseduo.errors import InputError
 from siameseduo.limits import NAME_LENGTH
 from siameseduo.messages.quality import is_good
 from siameseduo.messages.records import Record, checked
-from siameseduo.messages.sessions import SESSION, Birth, Changes, Death, signed
+from siameseduo.messages.sessions import SESSION, Birth, Changes, Death, History, signed
 from siameseduo.messages.values import BAD
 
 _TOPIC = re.compile(rb"spBv1\.0/(?:STATE/.*|([^/]+)/[ND](BIRTH|DATA|DEATH|CMD)/([^/]+(?:/[^/]+)?))")
+_MOST_INFLATED = 4 << 20
 _BITS = {1: 8, 2: 16, 3: 32, 4: 64}  # by datatype, of the signed integers
 _PLAIN = ("int_value", "long_value", "float_value", "double_value", "boolean_value", "string_value")
 # The fields of the specification's Payload that are read here: each one's number, and its type or
 # a list of that. Protobuf skips the others. Those named *_value are their message's `oneof`.
 _SCHEMA: dict[str, dict[str, tuple[int, Any]]] = {
-    "Payload": {"timestamp": (1, Field.TYPE_UINT64), "metrics": (2, ["Metric"])},
+    "Payload": {
+        "timestamp": (1, Field.TYPE_UINT64),
+        "metrics": (2, ["Metric"]),
+        "uuid": (4, Field.TYPE_STRING),
+        "body": (5, Field.TYPE_BYTES),
+    },
     "Metric": {
         "name": (1, Field.TYPE_STRING),
         "alias": (2, Field.TYPE_UINT64),
         "timestamp": (3, Field.TYPE_UINT64),
         "datatype": (4, Field.TYPE_UINT32),
+        "is_historical": (5, Field.TYPE_BOOL),
         "is_null": (7, Field.TYPE_BOOL),
         "properties": (9, "PropertySet"),
         "int_value": (10, Field.TYPE_UINT32),
@@ -88,11 +96,14 @@ def from_record(record: Record) -> list[dict[str, Any]] | None:
     try:
         # A device's death may have nothing in it.
         payload = Payload.FromString(record.value and checked(record.value))
-    except DecodeError as error:
+        if payload.uuid == "SPBV1.0_COMPRESSED":
+            payload = Payload.FromString(_inflated(payload.body))
+    except (DecodeError, zlib.error) as error:
         raise InputError(f"the message is not a Sparkplug B payload: {error!s:.80}") from None
     sent, metrics = payload.timestamp or None, payload.metrics
     session = next((m.long_value or m.int_value for m in metrics if m.name == SESSION), None)
-    by_time: dict[int | None, dict[str, Any]] = {}
+    by_time: dict[int | None, Changes] = {}
+    past = History()
     if topic[2] == b"DEATH":
         death = by_time[sent] = Death()
         death.session = session
@@ -101,13 +112,29 @@ def from_record(record: Record) -> list[dict[str, Any]] | None:
         birth.session = session
     else:
         for metric in metrics:
-            changes = by_time.setdefault(metric.timestamp or sent, Changes())
+            changes = (
+                past
+                if metric.is_historical
+                else by_time.setdefault(metric.timestamp or sent, Changes())
+            )
             for key, member in _members(metric, _text(metric.name) or f"#{metric.alias}"):
                 changes[key] = _value(member)
+                if not member.datatype and (member.int_value >> 31 or member.long_value >> 63):
+                    changes.unsure = {*changes.unsure, key}
     in_order = sorted(by_time.items(), key=lambda pair: pair[0] or 0)
+    in_order += [(sent, past)] * bool(past)
     return [
         {"source": source, "timestamp": t, "features": values} for t, values in in_order
     ] or None
+
+
+def _inflated(body: bytes) -> bytes:
+    """Undo DEFLATE or GZIP, whichever the header shows."""
+    inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)
+    data = inflater.decompress(body, _MOST_INFLATED)
+    if not inflater.eof:
+        raise InputError(f"the compressed payload is cut short, or is over {_MOST_INFLATED} bytes")
+    return data
 
 
 def _birth(metrics: Iterable[Any]) -> Birth:
@@ -116,8 +143,8 @@ def _birth(metrics: Iterable[Any]) -> Birth:
         own = _text(metric.name)
         for name, member in _members(metric, own):
             birth[name], bits = _value(member), _BITS.get(member.datatype, 0)
-            if bits:  # later messages need not say a metric's type
-                declared[name] = name, bits
+            if member.HasField("int_value") or member.HasField("long_value") or bits:
+                declared[name] = name, bits  # later messages need not say a metric's type
             if metric.HasField("alias"):
                 declared[f"#{metric.alias}{name.removeprefix(own)}"] = name, bits
     birth.declared = declared
