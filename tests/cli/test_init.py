@@ -286,3 +286,17 @@ def test_a_message_about_a_file_does_not_fail_in_an_ascii_locale(tmp_path, comma
     run = [sys.executable, "-m", "siameseduo", *command, "a.csv"]
     done = subprocess.run(run, cwd=tmp_path, env=ascii_only, capture_output=True, text=True)
     assert done.returncode == code and r"\xd6lstand" in done.stdout + done.stderr
+
+
+def test_a_fleet_of_unlike_hosts_has_all_its_signals_watched(init):
+    messages = [
+        {"host": f"h{host}", "time": T + 60 * n, "status": "ok", "error_counter": 0}
+        | {f"disk{host}_{k}": n % 5 + k / 7 for k in range(40)}
+        for n in range(12)
+        for host in range(30)
+    ]
+    chosen, _, model = init(messages)
+    assert {"include", "exclude", "align"}.isdisjoint(chosen)
+    assert (model["features"], model["left_out"]) == (30 * 40 + 2, {})
+    assert model["ranges"]["status"]["words"] == ["ok"]
+    assert model["ranges"]["error_counter:rate"]["max"] == 0

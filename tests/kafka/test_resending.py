@@ -20,6 +20,7 @@ def still_refused(role, message, is_cut=False):
     ("role", "message"),
     [
         ("readings", {"temp": 2}),
+        ("readings", {"source": "another kind", "flow": 2}),
         ("labels", {"id": "r1", "label": "LEAK"}),
         ("labels", SPAN | {"label": "leak"}),
         ("labels", {"source": "p", "baseline": "reset"}),

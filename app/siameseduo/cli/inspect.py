@@ -1,6 +1,6 @@
-"""`inspect`."""
+"""`inspect`: shows what a worker would make of a file or a topic."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -94,7 +94,7 @@ def _model_lines(found: dict[str, Any]) -> Iterator[str]:
     yield from (f"note: {note}" for note in found["notes"])
 
 
-def _range(missing: int, min: float | None, max: float | None) -> str:
+def _range(missing: int, min: float | None, max: float | None, words: Sequence[str] = ()) -> str:
     if min is None:
-        return "no values"
+        return ", ".join(map(repr, words)) or "no values"
     return f"{min:.6g} to {max:.6g}" + (f", {missing} missing" if missing else "")

@@ -1,4 +1,4 @@
-"""`teach`."""
+"""`teach`: sends a file's labels or work orders to a model, and warms its sources up."""
 
 import logging
 import reprlib
@@ -18,6 +18,7 @@ from siameseduo.errors import InputError
 if TYPE_CHECKING:
     from siameseduo.settings import Settings
     from siameseduo.settings.model import ModelSettings
+    from siameseduo.setup.history import History
     from siameseduo.setup.ranges import TeachingPlan
     from siameseduo.tables import TableOptions
 
@@ -67,7 +68,7 @@ def teach(
     """Send labelled rows or work orders to a model. Doing so twice adds nothing.
 
     Labels that were corrected or withdrawn since they were taught stay as they are.
-    With `detect`, a history also warms its sources up, and needs no labels.
+    A history also warms its sources up, and needs no labels.
     Without FILE, the readings of the ranges are found in Kafka.
     """
     from siameseduo.names import name_text
@@ -86,14 +87,14 @@ def teach(
     left: set[str] = set()
     if ranges:
         options = options_for_orders(table_options, ranges_time_format, beside_history=bool(file))
-        history = (file, table_options) if file else None
-        plan = _plan(settings, model, (ranges, options), history, otherwise, withdraw)
+        past = (file, table_options) if file else None
+        plan, history = _plan(settings, model, (ranges, options), past, otherwise, withdraw)
         left = left if overwrite or withdraw else _changed_since(settings, model, plan.ranges)
         plan.ranges = [each for each in plan.ranges if each["id"] not in left]
         _send(settings, model, [*plan.baselines, *(signed | each for each in plan.ranges)])
         result, text = _outcome(model, plan, withdraw)
-        if file and (own := _model_settings(settings, model)).detect:
-            facts, said = _warm_up(settings, model, own, file, table_options)
+        if file and history and (own := _model_settings(settings, model)).detect is not False:
+            facts, said = _warm_up(settings, model, own, file, history)
             result, text = result | facts, f"{text}\n{said}"
     elif not file:
         raise InputError("give a FILE of readings, --ranges, or both")
@@ -134,17 +135,22 @@ def _model_settings(settings: "Settings", model: str) -> "ModelSettings":
 
 
 def _warm_up(
-    settings: "Settings", model: str, own: "ModelSettings", file: Path, options: "TableOptions"
+    settings: "Settings",
+    model: str,
+    own: "ModelSettings",
+    file: Path,
+    past: "History | TableOptions",
 ) -> tuple[dict[str, Any], str]:
+    """`past` is the file's readings if they have been read already, or else how to read them."""
     from siameseduo.kafka.cluster.clients import connect
     from siameseduo.kafka.cluster.topics import create_topics
     from siameseduo.kafka.state.stored import stored_schemas
-    from siameseduo.setup.history import read_history
+    from siameseduo.setup.history import History, read_history
     from siameseduo.setup.warm_up import warm_up
     from siameseduo.tables.files import naming
 
     schema = stored_schemas(admin := connect(settings), settings).get(model)
-    history = read_history(file, options, [], own, schema)
+    history = past if isinstance(past, History) else read_history(file, past, [], own, schema)
     with naming(file):
         schema, learned = warm_up(history, own, schema)
     if settings.create_topics:
@@ -179,7 +185,7 @@ def _plan(
     file: tuple[Path, "TableOptions"] | None,
     otherwise: str | None,
     withdraw: bool,
-) -> "TeachingPlan":
+) -> "tuple[TeachingPlan, History | None]":
     from siameseduo.kafka.cluster.clients import connect
     from siameseduo.kafka.readings.ranges import range_sample
     from siameseduo.kafka.state.stored import stored_ranges
@@ -191,10 +197,10 @@ def _plan(
     orders, own, admin = read_orders(*ranges), settings.for_model(model), connect(settings)
     teacher = Teacher(model, own, stored_ranges(admin, settings, model))
     orders = respelt(orders, teacher.sources)
+    history = read_history(*file, orders, own, teacher.schema) if file else None
     if withdraw:
         plan = teacher.withdraw(orders)
     else:
-        history = file and read_history(*file, orders, own, teacher.schema)
         if history and otherwise:
             teacher.fill(history, class_name(otherwise))
         orders = history.orders if history else orders
@@ -213,7 +219,7 @@ def _plan(
         raise InputError(fatal)
     if file and own.normal and all(own.is_fault(o.label) for o in orders):
         log.warning("no range is normal, and events need one that is: see --otherwise")
-    return plan
+    return plan, history
 
 
 def _outcome(model: str, plan: "TeachingPlan", withdraw: bool) -> tuple[dict[str, Any], str]:

@@ -36,13 +36,13 @@ def labels_from_file(
 ) -> list[dict[str, Any]]:
     """A label message for each labelled row. If any would be refused, none is given.
 
-    `schema` is the model's, if it has one yet. With `detect`, a file may have no labels.
+    `schema` is the model's, if it has one yet. A history to warm up from has none.
     """
     if schema:
         settings = schema.applied_to(settings)
     table = read_for_model(path, options, settings, schema)
     if table.labels is None or not any(table.labels):
-        if settings.detect:
+        if settings.detect or (settings.detect is None and table.sources):
             return []
         raise InputError(
             f"{path}: no column holds labels; give --label-column or --ranges, or set `detect` "

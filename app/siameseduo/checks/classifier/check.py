@@ -106,6 +106,7 @@ class Classifier:
     ) -> None:
         self._scorer, self._classes, self._wander = scorer, classes, wander
         self._knows_normal = self.settings.knows_normal(taught)
+        self.reader.has_classes = bool(classes)
 
     def predict(
         self,

@@ -60,7 +60,7 @@ class FeatureReader:
         # The model's own once that is known; until then, that of the first reading seen here.
         self.schema = schema
         self.counts: Counter[str] = Counter()  # of values that were left out
-        self.is_beside_checks = False
+        self.is_beside_checks = self.has_classes = False
         self._steps: _Steps | None = None
         self._preparer: Preparer | None = None
         # For a file or a range. A worker keeps its sources itself.
@@ -149,7 +149,10 @@ class FeatureReader:
         # The checks count what they cannot read of the sources that they are given.
         is_checked = self.is_beside_checks and self._settings.checks_signals(readings[0].source)
         counts = Counter[str]() if is_checked else self.counts
-        return self._steps_for(readings[0].model).parse(readings, refused, counts)
+        rows = (steps := self._steps_for(readings[0].model)).parse(readings, refused, counts)
+        if self.has_classes or not is_checked:  # the checks take new fields and totals themselves
+            steps.notices.look(rows.readings, rows.matrix)
+        return rows
 
     def fix_schema(self, readings: Sequence[Reading], refused: Refused) -> Sequence[Reading]:
         """With no schema, take the first usable reading's. Gives the readings from that one on."""
@@ -224,7 +227,6 @@ class _Steps:
                 if not ((self._join or self._aligns) and cause.startswith(ABSENT))
             ]
             readings = [reading for index, reading in enumerate(readings) if index not in causes]
-        self.notices.look(readings, matrix)
         return Rows(readings, matrix, refused)
 
     def assemble(

@@ -28,7 +28,7 @@ from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
 from siameseduo.model.labels.classes import Classes
 from siameseduo.settings import Settings
-from siameseduo.signals.schema import Schema
+from siameseduo.signals.schema import ABSENT, Schema
 
 
 @contextmanager
@@ -99,8 +99,10 @@ class Checker:
             if reading.model not in self._readers:
                 own = self._settings.for_model(reading.model), self._schemas.get(reading.model)
                 self._readers[reading.model] = FeatureReader(*own)
+            is_checked = self._settings.for_model(reading.model).checks_signals(reading.source)
             for _, cause in self._readers[reading.model].signals([reading]).refused:
-                raise InputError(cause)
+                if not (is_checked and cause.startswith(ABSENT)):  # the checks take any signal
+                    raise InputError(cause)
 
 
 def resend(settings: Settings, chosen: set[tuple[int, int]]) -> None:

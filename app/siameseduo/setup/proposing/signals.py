@@ -117,6 +117,8 @@ def _kind_in_values(name: str, series: Sequence[Series]) -> str:
         return GAUGE
     if roles.suggests_total(name) and _verdicts(series) == (True, False):
         return COUNTER
+    if roles.counts_events(name):
+        return GAUGE if _verdicts(series)[1] else COUNTER
     if role := roles.role_of(name):
         return role
     if kind := _kind_of_words(series):
