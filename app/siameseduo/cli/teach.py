@@ -144,7 +144,7 @@ def _warm_up(
     """`past` is the file's readings if they have been read already, or else how to read them."""
     from siameseduo.kafka.cluster.clients import connect
     from siameseduo.kafka.cluster.topics import create_topics
-    from siameseduo.kafka.state.stored import stored_schemas
+    from siameseduo.kafka.state.stored import stored_mutes, stored_schemas
     from siameseduo.setup.history import History, read_history
     from siameseduo.setup.warm_up import warm_up
     from siameseduo.tables.files import naming
@@ -152,7 +152,7 @@ def _warm_up(
     schema = stored_schemas(admin := connect(settings), settings).get(model)
     history = past if isinstance(past, History) else read_history(file, past, [], own, schema)
     with naming(file):
-        schema, learned = warm_up(history, own, schema)
+        schema, learned = warm_up(history, own, schema, stored_mutes(admin, settings, model))
     if settings.create_topics:
         create_topics(admin, settings)
     passed = models_of(settings).warm_up(model, schema, learned)

@@ -42,7 +42,7 @@ class History:
         if not len(by_time):
             raise InputError("no reading has a value")
         given = table.sources or [min(named, default="")] * len(table.times)
-        self.names, self.named = table.names, table.named
+        self.names, self.named, self._as_sent = table.names, table.named, table.as_sent
         self.times, self.features = table.times[by_time], table.features[by_time]
         self.sources = [given[row] for row in by_time.tolist()]
         groups = pd.Series(self.sources).groupby(self.sources, sort=False).indices
@@ -88,6 +88,13 @@ class History:
     def readings(self, rows: Integers) -> Iterator[Reading]:
         for row, time in zip(rows.tolist(), self.times[rows].tolist(), strict=True):
             yield Reading(str(row), DEFAULT_MODEL, self.sources[row], time, self.features_of(row))
+
+    def as_sent(self, rows: Integers) -> Iterator[Reading]:
+        """The same readings with their states in words, as the checks take them."""
+        for reading in self.readings(rows):
+            if isinstance(reading.features, dict):
+                reading.features = self._as_sent(reading.features)
+            yield reading
 
     def faulty(self, is_fault: Callable[[str], bool]) -> Mask:
         """Which readings a fault's range holds."""

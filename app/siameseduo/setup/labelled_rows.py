@@ -118,7 +118,9 @@ def read_for_model(
     names = [
         name if name in known else spellings.get(name.casefold(), name) for name in table.names
     ]
-    table.names = names if len(set(names)) == len(names) else table.names
+    if len(set(names)) == len(names):
+        renamed = dict(zip(table.names, names, strict=True))
+        table.names, table.words = names, {renamed.get(n, n): w for n, w in table.words.items()}
     return table
 
 

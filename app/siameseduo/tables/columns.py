@@ -4,6 +4,7 @@ import logging
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -51,11 +52,18 @@ class Table:
     columns: dict[str, str] = field(default_factory=dict)
     """The name of the column that has each role: time, source, tag, value and so on."""
     states: list[str] = field(default_factory=list)
+    words: dict[str, dict[float, str]] = field(default_factory=dict)
+    """For each feature that was written in words, the word that each number stands for."""
     worded: dict[str, int] = field(default_factory=dict)
     """The columns left out that have only a few words, and how many each has."""
     good_quality: list[str] = field(default_factory=list)
     pace: Pace | None = None
     """How a long table's values were made into rows."""
+
+    def as_sent(self, features: dict[str, Any]) -> dict[str, Any]:
+        """Give a row's states their words back, since the checks know a state by its word."""
+        words = {n: own.get(features[n]) for n, own in self.words.items() if n in features}
+        return features | words
 
 
 def read_table(
@@ -225,7 +233,7 @@ def _finished(
     is_named = grid.named or "tag" in columns.chosen
     names = list(kept) if is_named else [f"x{place}" for place in range(len(kept))]
     table = Table(names, features, times=times, named=is_named, left_out=left_out, notes=grid.notes)
-    table.columns, table.states = columns.chosen, reader.states
+    table.columns, table.states, table.words = columns.chosen, reader.states, reader.words
     table.worded = {name: count for name, count in reader.worded.items() if name not in kept}
     return table
 

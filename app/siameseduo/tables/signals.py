@@ -16,6 +16,7 @@ from siameseduo.tables.numbers import NumberParser
 from siameseduo.tables.options import TableOptions
 
 Values = NDArray[np.float64]
+_SWITCH_WORDS = ("on", "off", "yes", "no")  # a message has true and false as booleans, not words
 _USUAL_SENTINELS = (-200, -999, -9999, -32768)
 
 
@@ -27,6 +28,7 @@ class SignalReader:
         decimal = options.decimal or grid.decimal
         self._numbers = NumberParser(cells, decimal, options.missing, grid.separator)
         self.states: list[str] = []
+        self.words: dict[str, dict[float, str]] = {}  # by column, each number that stands for one
         self.worded: dict[str, int] = {}  # other columns of a few words, and how many
 
     def read(
@@ -45,6 +47,10 @@ class SignalReader:
         read = self._numbers.read(name, cells, lines, insist=insist)
         if read is None:
             return None
+        if np.isin(read.values[~np.isnan(read.values)], (0, 1)).all():
+            given = pc.unique(pc.utf8_lower(cells)).to_pylist()
+            if switched := [word for word in given if word in _SWITCH_WORDS]:
+                self.words[name] = {state_code(word): word for word in switched}
         if read.stand_ins:
             self._notes.append(missing_note(name, read.stand_ins))
         if read.unit:
@@ -73,6 +79,7 @@ class SignalReader:
         if counts := Counter({words[at]: int((places == at).sum()) for at in absent}):
             self._notes.append(missing_note(name, counts))
         self.states.append(name)
+        self.words[name] = dict(zip(codes, words, strict=True))
         return np.asarray(np.array([*codes, np.nan])[places])
 
 

@@ -9,6 +9,7 @@ from confluent_kafka.admin import AdminClient
 
 from siameseduo.checks.classifier.baselines import BASELINE
 from siameseduo.errors import InputError
+from siameseduo.events.mutes import MUTES
 from siameseduo.events.updates import SOURCE
 from siameseduo.kafka.cluster.clients import TIMEOUT, VALUE_BYTES
 from siameseduo.kafka.cluster.dead_letters import Headers
@@ -53,6 +54,10 @@ def stored_schemas(admin: AdminClient, settings: Settings) -> dict[str, Schema]:
     return {
         name: own for name, parts in models.items() if (own := WEIGHTS.read(parts[WEIGHTS]).schema)
     }
+
+
+def stored_mutes(admin: AdminClient, settings: Settings, model: str) -> bytes | None:
+    return _stored(admin, settings, lambda part: part == MUTES).models.get(model, {}).get(MUTES)
 
 
 def stored_ranges(admin: AdminClient, settings: Settings, model: str) -> Parts:

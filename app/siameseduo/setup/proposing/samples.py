@@ -154,7 +154,7 @@ def _series_of(table: Table) -> SeriesSample:
     sample, sources = SeriesSample(), table.sources or [""] * len(times)
     for row in rows[-_MOST_READINGS:].tolist():
         values = (None if value != value else value for value in table.features[row].tolist())
-        fields = dict(zip(table.names, values, strict=True))
+        fields = table.as_sent(dict(zip(table.names, values, strict=True)))
         sample.add([Reading("", "default", sources[row], float(times[row]), fields)])
     return sample
 
