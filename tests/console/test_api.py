@@ -56,6 +56,7 @@ def test_every_operation_answers_as_described(site):
         "post_undos": {"undo": "pin", "edit_id": "unpin"},
         "get_source": {"source": "pump-7"},
         "get_signals": {"source": "pump-7"},
+        "get_levels": {"model": "hosts", "source": "db", "signal": "memory"},
         "get_event": {"id": event},
         "post_reviews": {"id": event, "verdict": "real"},
         "post_acknowledgements": {"id": event, "acknowledged_by": "test"},
@@ -63,6 +64,7 @@ def test_every_operation_answers_as_described(site):
         "post_changes": {"source": "pump-*", "change_until": "1h"},
         "post_retirements": {"source": "pump-7", "retired_by": "test"},
     }
+    eventually(lambda: site.api.get("levels", params=fields["get_levels"]).is_success)
     for path, methods in described["paths"].items():
         for method, operation in methods.items():
             given = fields.pop(operation["operationId"], {})

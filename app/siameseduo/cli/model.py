@@ -24,7 +24,7 @@ Actor = Annotated[
     str | None,
     typer.Option("--as", metavar="NAME", help="Who runs this.  [default: your user name]"),
 ]
-_APART = ("blind", "warming_up")
+_APART = ("blind", "warming_up", "unmatched")
 commands = typer.Typer(help="Look after models; safe while workers run.", rich_markup_mode=None)
 
 
@@ -61,6 +61,7 @@ def show(settings: "Settings", model: ModelName, as_json: flags.Json = False) ->
     facts = models_of(settings).summary(model)
     lines = [f"{key:15}{shown(value)}" for key, value in facts.items() if key not in _APART]
     lines += [f"{'blind':15}{shown(each['text'])}" for each in facts["blind"]]
+    lines += [f"{'unmatched':15}{shown(text)}" for text in facts["unmatched"]]
     warming = facts["warming_up"]
     lines += [f"{'warming up':15}{shown(name)} until {at}" for name, at in warming["until"].items()]
     if more := warming["sources"] - len(warming["until"]):

@@ -35,18 +35,18 @@ def list_(
     limit: Limit = 100,
     as_json: flags.Json = False,
 ) -> None:
-    """List the sources, the healthy ones last, and the mutes that have yet to end."""
+    """List the sources, the worst first, and the mutes that have yet to end."""
     from siameseduo.console.api import asks, sources
 
     ask = asked(asks.FleetSearch, source=pattern, model=model, limit=limit)
     with deployment(settings) as (view, _):
         found = sources.search(view, ask).model_dump()
     rows = [
-        [s["model"], s["name"], s["state"], minute(s["since"]), minute(s["until"])]
+        [s["model"], s["name"], s["state"], minute(s["since"]), minute(s["until"]), s["reason"]]
         for s in found["sources"]
     ]
     lines = (
-        columns(["model", "source", "state", "since (UTC)", "until"], rows)
+        columns(["model", "source", "state", "since (UTC)", "until", "reason"], rows)
         if rows
         else ["no sources"]
     )

@@ -7,11 +7,13 @@ from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
+from siameseduo.checks.drift.peers import is_season
+from siameseduo.checks.drift.summaries import SUMMARY
 from siameseduo.checks.findings import Finding
 from siameseduo.errors import InputError
 from siameseduo.events.grouping import Grouping, problem_of
 from siameseduo.events.kept import KeptEvent, KeptEvents
-from siameseduo.events.severity import DISMISSED, judge, rank
+from siameseduo.events.severity import DISMISSED, SEASON, judge, rank
 from siameseduo.events.updates import (
     FEED,
     FEED_STOPPED,
@@ -65,6 +67,7 @@ class OpenEvents(KeyedParts[SourceRecord]):
     def __init__(self, model: str) -> None:
         super().__init__(SOURCE)
         self.kept = KeptEvents()
+        self.summaries = KeyedParts(SUMMARY)  # each source's latest
         self._grouping = Grouping(self.kept)
         self.counts = Counter[str]()  # for the model to take
         self._model = model
@@ -97,6 +100,10 @@ class OpenEvents(KeyedParts[SourceRecord]):
         step, before = _Step(update.source, record, update.time, now, version), dict(record.events)
         record.time, record.position, record.made_at = update.position[1], update.position, now
         record.overhauls, record.retired, record.earlier = update.overhauls, False, {}
+        if update.summary:
+            self.summaries.put(update.source, update.summary)
+        elif update.forgotten:
+            self.summaries.remove(update.source)
         # What was found before the scoring half had heard of a decision no longer counts.
         decided = {each.slot for each in record.decisions if each.number > update.decisions}
         changes = {slot: found for slot, found in update.changes.items() if slot not in decided}
@@ -180,6 +187,7 @@ class OpenEvents(KeyedParts[SourceRecord]):
             return []
         step = _Step(source, record, time)
         self.change(step, dict.fromkeys(record.events), reason)
+        self.summaries.remove(source)
         record.overhauls, record.retired = record.overhauls + 1, reason == "retired"
         record.earlier = {}
         return self._finish(step, reason)
@@ -192,6 +200,9 @@ class OpenEvents(KeyedParts[SourceRecord]):
         record, precedents = step.record, self.kept.precedents()
         finding = record.findings[slot]
         severity, held = judge(step.source, finding, record, precedents)
+        is_drift = slot == "drift" and severity != "notice"
+        if is_drift and is_season(step.source, finding, self.summaries.items, step.time):
+            severity, held = "notice", SEASON
         kept = self.kept.items.get(record.events[slot].id) if slot in record.events else None
         if kept and kept.is_notice and kept.verdict == "false" and severity != "notice":
             self._close(step, slot, "raised")  # it has outgrown its review, and starts with none

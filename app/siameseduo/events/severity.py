@@ -9,6 +9,7 @@ from siameseduo.events.updates import SourceRecord
 from siameseduo.messages.outputs import SEVERITIES, Severity
 
 DISMISSED, TOLD_ALREADY = "it is like one that was marked false", "another event tells of it"
+SEASON = "its peers have drifted alike"
 # Slow and sudden change in the same signal are one trouble.
 _SAME_TROUBLE = {"anomaly": "drift", "drift": "anomaly"}
 
@@ -43,6 +44,9 @@ def judge(source: str, finding: Finding, record: SourceRecord, precedents: Prece
 
 
 def _is_told_already(finding: Finding, severity: Severity, record: SourceRecord) -> bool:
+    if finding.type == "frozen" and "drift" in record.findings:  # a full disk stands still
+        heading = {each.name for each in record.findings["drift"].signals if each.limit is not None}
+        return heading.issuperset(finding.names)
     slot = _SAME_TROUBLE.get(finding.type, "")
     other, names = record.events.get(slot), finding.names
     if not (other and names) or rank(other.severity) < rank(severity):

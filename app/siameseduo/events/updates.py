@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from siameseduo.checks.drift.summaries import Summary
 from siameseduo.checks.findings import Finding
 from siameseduo.events.evidence import Evidence
 from siameseduo.messages.outputs import Event
@@ -33,6 +34,7 @@ class SourceUpdate(Struct, omit_defaults=True):
     forgotten: bool = False
     evidence: Evidence | None = None
     decisions: int = 0  # that the scoring half had followed
+    summary: Summary | None = None  # once a day, to compare it with its peers
 
 
 class Decision(Struct):

@@ -13,10 +13,15 @@ from typing import Any, Self
 from pydantic import ValidationError
 
 from siameseduo.checks.classifier.sampling import sample_of
+from siameseduo.checks.drift.check import SignalHistory
+from siameseduo.checks.drift.peers import differences
+from siameseduo.checks.rules import unmatched
 from siameseduo.errors import InputError, describe
+from siameseduo.events.health import Health, ranking
 from siameseduo.events.kept import KeptEvent
 from siameseduo.events.mutes import Mute
 from siameseduo.events.problems import Problem
+from siameseduo.events.status import Status, status_of
 from siameseduo.events.updates import FEED
 from siameseduo.messages.labels import Instruction, Label, NewBaseline, RangeLabel, range_id
 from siameseduo.messages.outputs import Event, Prediction, Query
@@ -92,6 +97,13 @@ class ActiveLearner:
     def counts(self) -> dict[str, int]:
         """How many readings were late, repeated or ahead, and how many sources forgotten."""
         return counts_shown(self._model.counts + self._scoring.monitor.counts)
+
+    @property
+    def unmatched(self) -> list[str]:
+        """A sentence for each rule or derived signal that no source so far has signals for."""
+        checks = self._scoring.monitor.checks
+        found = (text for source in checks.sources for text in checks.matched(source))
+        return unmatched(self._model.settings, found)
 
     @property
     def warming_up(self) -> dict[str, float]:
@@ -250,6 +262,26 @@ class ActiveLearner:
         caused = self._events(readings[-1], now)
         self._publish()
         return [event for each in caused.values() for event in each.events], scored.rows.refused
+
+    def health(self) -> list[Health]:
+        """Every source, the worst first, with its score, its worst signals and the reason."""
+        events, now, warming = self._model.events, self._now(), self.warming_up
+        unchecked = Status("unchecked") if self._model.settings.detect is False else None
+        statuses = {}
+        for name, record in events.items.items():
+            if name != FEED and not record.retired:
+                young = Status("warming up", record.first_time, warming.get(name))
+                about = record, self._model.mutes.mutes, now, young if name in warming else None
+                statuses[name] = status_of(name, *about, unchecked)
+        return ranking(statuses, events.items, differences(events.summaries.items))
+
+    def history(self, source: str, signal: str) -> SignalHistory:
+        """A signal's hourly means for two weeks, its daily levels for a year, and its reference."""
+        checks = self._scoring.monitor.checks
+        own = checks.sources.get(name_text(source, "source"))
+        if not (checks.drift and own and own.signals):
+            raise InputError(f"model {self._model.name!r} has no history of a source {source!r}")
+        return checks.drift.history_of(own.signals, signal)
 
     def problem(self, id: str) -> Problem:
         """The events with one cause, by the problem's id or one of theirs."""

@@ -72,6 +72,7 @@ class Model:
         self.histories, self.kept, self.mutes = KeyedParts(HISTORY), self.events.kept, StoredMutes()
         # Histories first, so that whoever sees an overhaul no longer finds the source's.
         self.keyed: list[KeyedParts[Any]] = [self.histories, self.events, self.baselines]
+        self.keyed.append(self.events.summaries)
         self.receipts = Receipts()  # last, so that whoever sees one sees what it did
         self.keyed += [self.ranges, self.kept, self.mutes, self.applied, self.receipts]
         self.counted, self.ticked = AppliedOffsets(), AppliedOffsets()
@@ -212,7 +213,7 @@ class Model:
         for offsets in (self.counted, self.ticked, self.applied.highest, self.applied.floor):
             offsets.clear()
         self.topic_ids, self.applied.items, self.events.items = {}, {}, {}
-        self.receipts.items = {}
+        self.receipts.items, self.events.summaries.items = {}, {}
         for kept in list(self.kept.items.values()):
             kept.event = replace(kept.event, model=self.name)  # it may come under another name
             if kept.closed is None:

@@ -12,7 +12,7 @@ from siameseduo.checks.classifier.check import Classifier
 from siameseduo.checks.drift import Drift
 from siameseduo.checks.findings import Change, Finding
 from siameseduo.checks.presence import Presence
-from siameseduo.checks.rules import Limits, roles_from_rules
+from siameseduo.checks.rules import Limits, matched, roles_from_rules
 from siameseduo.checks.usual import Usual
 from siameseduo.messages import roles
 from siameseduo.messages.values import RATE
@@ -70,6 +70,16 @@ class Checks:
         until = self.usual.warm_until(source.signals) if self.usual and source.signals else None
         return until if until != inf and source.signals and source.signals.names else None
 
+    def matched(self, source: Source) -> set[str]:
+        """The rules and derived signals that have something to work on in this source."""
+        if not (source.signals and (self._settings.rules or self._settings.derived)):
+            return set()
+        layout, name = source.signals.layout, source.name
+        key = "matched", tuple(rule.covers(name) for rule in self._settings.rules)
+        if key not in layout.mappings:
+            layout.mappings[key] = matched(self._settings, name, layout.places)
+        return set(layout.mappings[key])
+
     def release(self, source: Source, slot: str | None = None) -> None:
         """Have the checks drop the source's findings, or just the check that has this slot."""
         for check in self._all:
@@ -121,7 +131,11 @@ class Checks:
         found = roles_from_rules(settings.rules, source, signal)
         if signal.endswith(RATE):
             found |= kinds.IS_RATE
-        elif _TOTAL.fullmatch(signal.partition("{")[0]) or is_counter(signal, settings):
+        elif (
+            _TOTAL.fullmatch(signal.partition("{")[0])
+            or roles.counts_events(signal)
+            or is_counter(signal, settings)
+        ):
             found |= kinds.KNOWN_TOTAL
         if any(roles.matches(n, settings.conditions) for n in (signal, signal.removesuffix(RATE))):
             found |= kinds.CONDITION

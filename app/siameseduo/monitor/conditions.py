@@ -5,6 +5,7 @@ from math import inf
 
 from msgspec import structs
 
+from siameseduo.checks.drift.summaries import Summary
 from siameseduo.checks.findings import SLOTS, Finding
 from siameseduo.events.lifecycle import ACCEPTABLE
 from siameseduo.events.mutes import MUTES, Mutes
@@ -64,6 +65,10 @@ class Conditions:
         own = source.watched[0]
         changes: dict[str, Finding | None] = {slot: own.findings.get(slot) for slot in SLOTS}
         own.announced = bool(self.change(source, changes, time, "forgotten", time))
+
+    def summarise(self, source: Source, summary: Summary) -> None:
+        if update := self.change(source, {}, summary.time, reading_time=summary.time):
+            update.summary = summary
 
     def drop(self, source: Source, time: float, reason: str, but: str = "") -> None:
         """Close its events. Trouble that goes on is found anew."""

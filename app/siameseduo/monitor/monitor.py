@@ -146,7 +146,9 @@ class Monitor:
             states.append(structs.replace(source.state, learned=learned or source.state.learned))
             if (until := self.checks.warm_until(source)) is not None:
                 warming[source.name] = until
-        return Page.of(sources, states, read_until, warming)
+        page = Page.of(sources, states, read_until, warming)
+        page.matched = sorted(set().union(*map(self.checks.matched, sources)))
+        return page
 
     def time_of(self, reading: Reading, earlier: float | None) -> float:
         """The stream's time after this reading. A stray or a leap does not move it."""

@@ -26,6 +26,7 @@ class Page(msgspec.Struct):
     schema: Schema | None = None
     topic_ids: Mapping[str, str] = {}
     warming: dict[str, float] = {}  # until when, for each source that is warming up
+    matched: list[str] = []  # the rules and derived signals that any of them has signals for
 
     @classmethod
     def of(

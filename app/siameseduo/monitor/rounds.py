@@ -211,8 +211,12 @@ class Round:
                 found[change.row].append(change)
             trends = self._trends(batch, sources, times)
             full = {*trends.full, *self._full_feature_trends()}
-            for row in sorted({*found, *self._due, *full}):
-                self._tell(_Row(*self._rows[row]), found[row], trends, row, row in full)
+            summaries = self._checks.drift.summaries if self._checks.drift else {}
+            for row in sorted({*found, *self._due, *full, *summaries}):
+                self._tell(own := _Row(*self._rows[row]), found[row], trends, row, row in full)
+                if row in summaries:
+                    self._conditions.summarise(own.source, summaries[row])
+                    self._caused_by(own.arrival)
             self._rows.clear()
             self._due.clear()
         self._silence.expect(set(self._arrivals.sources[self._checked : until]))

@@ -119,3 +119,29 @@ def forecasts(changes, moments):
         else:
             found.append((np.nan,) * 3)
     return np.array(found)
+
+
+def sisters(rng, day, worse=1.5, varying=True, scatter=0.04):
+    """Twelve like fans at different loads. `fan-07` has always shaken more than the others."""
+    fleet = {}
+    for number, middle in enumerate(rng.permutation(np.linspace(700, 1500, 12))):
+        speeds = middle * np.array([0.9, 1, 1.1] if varying else [1])
+        shaking = rng.normal(1, scatter) * (worse if number == 7 else 1)
+        fleet[f"fan-{number:02}"] = fan(rng, day, speeds, shaking=shaking)
+    return fleet
+
+
+def readings(day, fleet):
+    """Each reading's source, time and signals, in time order."""
+    rows = {name: np.column_stack(list(own.values())).tolist() for name, own in fleet.items()}
+    return [
+        (name, EPOCH + round(moment * DAY), dict(zip(fleet[name], rows[name][at], strict=True)))
+        for at, moment in enumerate(day.tolist())
+        for name in fleet
+    ]
+
+
+def observed(learner, day, fleet):
+    """The messages of the events that come of a fleet's readings."""
+    sources, times, rows = zip(*readings(day, fleet), strict=True)
+    return [e for each in learner.observe_many(rows, None, sources, times) for e in each.events]

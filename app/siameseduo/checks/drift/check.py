@@ -2,20 +2,35 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
+from difflib import get_close_matches
 from math import isnan
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from siameseduo.checks.drift import collecting, history, meanings, records, review
 from siameseduo.checks.drift.records import NONE, NOTICE, WARNING
+from siameseduo.checks.drift.summaries import Summary
 from siameseduo.checks.findings import Change, Finding, Slot
+from siameseduo.errors import InputError
 from siameseduo.limits import EVENT_SIGNALS
 from siameseduo.messages.outputs import SEVERITIES, Signal
 from siameseduo.settings.model import ModelSettings
 from siameseduo.signals import kinds
 from siameseduo.signals.batch import Batch
-from siameseduo.signals.table import SignalTable, SourceSignals
+from siameseduo.signals.table import Learned, SignalTable, SourceSignals
+from siameseduo.times import DAY
+
+Points = list[tuple[float, float]]
+
+
+class SignalHistory(NamedTuple):
+    """A signal's long history, oldest first. Each point is the start of its time, and a value."""
+
+    hours: Points  # means, for two weeks
+    days: Points  # levels in the hours that its source worked, for a year
+    reference: float | None  # its level at the reference's usual load, once it has one
+    rate: bool  # it is a running total, and these are its rise a second
 
 
 class Drift:
@@ -44,11 +59,13 @@ class Drift:
         self._records = table.records(
             "drift", records.FORMAT, records.SOURCE, records.SIGNAL, history.HISTORY
         )
+        self.summaries: dict[int, Summary] = {}  # of the last batch, by the row that ended a day
         # Bounds come from the rules, so they are dropped with the rules that they were kept for.
         rules = zlib.crc32("".join(rule.model_dump_json() for rule in self._rules).encode())
         self._meanings = table.records(f"bounds {rules:x}", 1, np.dtype("u1"), meanings.MEANING)
 
     def run(self, batch: Batch) -> Iterator[Change]:
+        self.summaries = {}
         table, (signals, histories), row = self._table, self._records.signals, 0
         state = self._records.sources, signals, history.strips_of(histories)
         readings = batch.slots, batch.times, batch.starts, batch.raw, batch.values, batch.kinds
@@ -60,7 +77,7 @@ class Drift:
             if cause == collecting.NEW_SIGNAL:
                 self._look_up(batch.source(row))
             else:
-                for finding in self._review(batch.source(row), float(batch.times[row])):
+                for finding in self._review(batch.source(row), row, float(batch.times[row])):
                     yield Change(row, "drift", finding)
 
     def release(self, source: SourceSignals) -> None:
@@ -79,6 +96,28 @@ class Drift:
             own["told"], own["is_warned"] = 0, False
         review.renew(signals, is_named, own["hour"] + 1)
 
+    def history_of(self, source: SourceSignals, name: str) -> SignalHistory:
+        """One signal's hours and days. Raises InputError if the source has no such signal."""
+        if (place := source.layout.places.get(name)) is None:
+            near = get_close_matches(name, source.layout.places, 1)
+            hint = "".join(f": did you mean {each!r}?" for each in near)
+            raise InputError(f"source {source.source!r} has no signal {name!r}{hint}")
+        look = self._look(source)
+        own, strips = look.signals[place], look.strips[place : place + 1]
+        set_back = 3600 * int(look.source["set_back"])
+
+        def points(ring: history.Ring, now: int, count: int, seconds: int) -> Points:
+            values = history.read(strips, ring, now - 1, count)[0].tolist()
+            starts = (seconds * (now - 1 - back) - set_back for back in range(count))
+            return [(float(t), v) for t, v in zip(starts, values, strict=True) if v == v][::-1]
+
+        return SignalHistory(
+            points(history.HOURLY, int(own["hour"]), history.HOURS, 3600),
+            points(history.DAILY, int(own["hour"]) // 24, history.DAYS, DAY),
+            float(own["level"]) if own["hours_a_day"] else None,
+            bool(own["kind"] == kinds.TOTAL),
+        )
+
     def _signals(self, source: SourceSignals) -> Any:
         return self._records.signals[0][self._table.span(source)]
 
@@ -94,7 +133,7 @@ class Drift:
         for place in np.flatnonzero(own["flags"] == 0).tolist():
             own[place] = meanings.meaning(self._rules, source.source, source.names[place])
 
-    def _review(self, source: SourceSignals, time: float) -> Iterator[Finding | None]:
+    def _review(self, source: SourceSignals, row: int, time: float) -> Iterator[Finding | None]:
         """Look at a source whose hour has ended, and give its finding if that has changed."""
         look = self._look(source)
         own, hour, last = look.source, look.hour, int(look.source["reviewed"])
@@ -111,6 +150,8 @@ class Drift:
             own["reviewed"] = hour
             if look.signals["hours_a_day"].any():
                 look.judge(time)
+        if is_new_day and hour - own["first_hour"] >= 24:
+            self.summaries[row] = Summary.of(time, source.names, look.summary())
         yield from self._changes(source, time, is_due if own["is_warned"] else is_new_day)
 
     def _changes(
@@ -142,6 +183,12 @@ class Drift:
     def _severities(signals: Any) -> Any:
         urgency = np.where(signals["urgency"] > signals["accepted_urgency"], signals["urgency"], 0)
         return np.maximum(signals["severity"], urgency).astype(int)
+
+
+def stored_history(source: str, learned: Learned, name: str) -> SignalHistory:
+    """One signal's history, from its source's checkpoint."""
+    check = Drift(ModelSettings(), table := SignalTable())
+    return check.history_of(table.add(source, learned), name)
 
 
 def _signal(name: str, own: Any, time: float) -> Signal:

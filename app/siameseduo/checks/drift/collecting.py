@@ -54,7 +54,7 @@ def collect(
                 )
             if is_news or hour // REVIEW_HOURS > source.reviewed // REVIEW_HOURS:
                 return row, HOUR_ENDED
-        offset = starts[row] - begin
+        offset, moment = starts[row] - begin, times[row] % 3600
         for at in range(begin, end):
             if found[offset + at] and not meanings[at]["flags"] & KNOWN:
                 return row, NEW_SIGNAL
@@ -65,28 +65,32 @@ def collect(
                 is_level = not roles[at] & (kinds.KNOWN_TOTAL | kinds.IS_RATE | kinds.IS_STATE)
                 if is_level and meanings[at]["flags"] & (STOCK | BOUNDED):
                     value, kind = raw[offset + at], kinds.GAUGE
-                _add(signals[at], strips[at], value, kind, source.hour, times[row])
+                if kind != signals[at]["kind"]:
+                    _begin(signals[at], strips[at], kind, source.hour)
+                if not isnan(value):
+                    _add(signals[at], value, moment)
     return len(slots), DONE
 
 
 @kernel
-def _add(signal: Any, own: history.Strips, value: float, kind: int, hour: int, time: float) -> None:
-    if kind != signal.kind:
-        signal.kind, signal.hour, signal.begun, signal.count = kind, hour, hour, 0
-        signal.hours_a_day = signal.severity = signal.urgency = 0
-        signal.is_load = False
-        for strip in own:
-            strip["codes"][:] = 0
-    if isnan(value):
-        return
+def _begin(signal: Any, own: history.Strips, kind: int, hour: int) -> None:
+    """A signal is new, or has turned out to be of another kind."""
+    signal.kind, signal.hour, signal.begun, signal.count = kind, hour, hour, 0
+    signal.hours_a_day = signal.severity = signal.urgency = 0
+    signal.is_load = False
+    for strip in own:
+        strip["codes"][:] = 0
+
+
+@kernel
+def _add(signal: Any, value: float, moment: float) -> None:
     if not signal.count:
-        signal.sum = value
-    elif kind != kinds.STATE:
-        signal.sum += value
+        signal.sum, signal.moment = value, moment
+    elif signal.kind != kinds.STATE:
+        signal.sum, signal.moment = signal.sum + value, signal.moment + moment
     elif signal.sum != value:  # a state's hour is its word, if it kept to one
         signal.sum = nan
     signal.count += 1
-    signal.moment += (time % 3600 - signal.moment) / signal.count
 
 
 @kernel
@@ -105,7 +109,10 @@ def _end_hour(
     is_judged = signal.kind != kinds.STATE and not role & kinds.CONDITION
     if not (count and is_judged and meaning.flags & BOUNDED and now - last <= 24):
         return False
-    hours, age = np.full(history.HOURS, nan), 3600 * (now - last) + time % 3600 - signal.moment
+    hours, age = (
+        np.full(history.HOURS, nan),
+        3600 * (now - last) + time % 3600 - signal.moment / count,
+    )
     history.read_one(own, history.HOURLY, last, hours[: history.HOURS - (now - last - 1)])
     hours[0] = mean
     return time_left.update(signal, meaning, role, hours, time, age)

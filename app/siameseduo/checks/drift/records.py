@@ -34,7 +34,7 @@ SIGNAL = np.dtype(
         ("sum", "<f8"),
         ("count", "<u4"),
         ("hour", "<i4"),
-        ("moment", "<f4"),  # the mean of its readings' seconds into the hour
+        ("moment", "<f8"),  # the sum of its readings' seconds into the hour
         # The reference: its level at the loads' centres, and how it follows each load.
         ("level", "<f8"),
         ("slopes", "<f4", LOADS),

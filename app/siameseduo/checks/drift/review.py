@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from siameseduo.checks.drift import history, loads, meanings, reference
+from siameseduo.checks.drift import history, loads, meanings, reference, summaries
 from siameseduo.checks.drift.records import CRITICAL, NONE, NOTICE, WARNING
 from siameseduo.signals import kinds
 from siameseduo.signals.batch import Numbers
@@ -18,6 +18,7 @@ _WARNING_SHARE, _PLAIN_SIZE = 0.1, 20.0
 _SMALLEST_UNIT = 0.002  # of its level, for one signal alone
 _PERIODS = 1, 2, 3, 5, 7, 14, 28, 56  # days; it must have moved away three of one of these running
 _LOAD_DOUBT = 0.5  # of what a change of load explains: so much more is put down to it
+_TELLING = meanings.WORK | meanings.DEMAND | meanings.WORSE_UP | meanings.WORSE_DOWN
 _ROOM_DAYS = 30  # a disk or a memory that will not be full in so long is only a notice
 _WIDE_SIGNALS, _WIDE_SHARE, _WIDE_SIZE = 5, 0.5, 1.0  # so many that move together are a warning
 
@@ -111,6 +112,21 @@ class Review:
         )
         is_back &= signals["severity"] > NONE
         signals["severity"][is_back], signals["rests_until"][is_back] = NONE, self.hour + 24
+
+    def summary(self) -> NDArray[Any]:
+        """Each signal's entry in the source's summary."""
+        signals, (values, _) = self.signals, self.hours(24 * summaries.DAYS)
+        entries = np.zeros(len(signals), summaries.ENTRY)
+        # What never moves, such as a size, says nothing of health, unless its name says otherwise.
+        is_told = np.fmax.reduce(values, axis=1) > np.fmin.reduce(values, axis=1)
+        is_told |= (self.flags & _TELLING > 0) & (self.flags & meanings.STOCK == 0)
+        is_told |= self.roles & kinds.CONDITION > 0
+        is_told &= (signals["kind"] != kinds.STATE) & (self.roles & kinds.IGNORED == 0)
+        levels = history.middles(values, values.shape[1], self.fewest)[:, 0]
+        entries["level"] = np.where(is_told, levels, np.nan)
+        entries["offset"] = np.where(signals["hours_a_day"] > 0, signals["offset"], np.nan)
+        entries["kind"], entries["roles"] = signals["kind"], self.roles
+        return entries
 
     def _units(self) -> Any:
         return np.maximum(self.signals["unit"], _SMALLEST_UNIT * np.abs(self.signals["level"]))

@@ -141,7 +141,7 @@ class SourceSearch(AnyModel):
 
 class FleetSearch(SourceSearch):
     state: SourceState | None = None
-    order: Literal["attention", "name"] = Field("attention", description="Or the healthy last.")
+    order: Literal["attention", "name"] = Field("attention", description="Or the worst first.")
     glance: bool = Field(False, description="Also give every source's state, as one letter each.")
 
 
@@ -209,6 +209,10 @@ class NewAcceptance(AboutEither, Edit):
 
 class AboutSource(AboutModel):
     source: Name
+
+
+class AboutSignal(AboutSource):
+    signal: Name
 
 
 class SourceSpan(AboutSource):

@@ -204,6 +204,15 @@ def operations(
             partial(timeline.signals, settings, admin, view),
         ),
         Operation(
+            *(
+                "GET",
+                "/api/levels",
+                "Show a signal's last hours and its last year's days.",
+            ),
+            *(asks.AboutSignal, replies.SignalHistory),
+            partial(timeline.long_history, view),
+        ),
+        Operation(
             *("POST", "/api/mutes", "Mute sources for a while, or end that."),
             *(asks.NewMute, replies.Muted),
             partial(sources.mute, view, labelling),

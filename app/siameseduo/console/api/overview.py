@@ -49,6 +49,7 @@ def model(view: View, settings: Settings, name: str) -> replies.Model:
             "classes_declared": bool(own.classes),
             "normal": [each for each in classes if own.normal_classes and not own.is_fault(each)],
             "warming_up": warming_shown(view.warming(name)),
+            "unmatched": view.unmatched(name, own),
             "budget": own.budget,
             "open_events": len(events),
             "events": [event.message() for event in events[:_EVENTS]],

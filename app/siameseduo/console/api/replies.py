@@ -120,6 +120,7 @@ class Model(Reply):
     version: int
     blind: list[Blind] = Field(description="Why it cannot raise events, if it cannot.")
     warming_up: WarmingUp
+    unmatched: list[str] = Field([], description="Rules and derived signals that match nothing.")
     classes: list[str]
     classes_declared: bool = Field(description="If so, no other class is taken.")
     normal: list[str]
@@ -244,6 +245,9 @@ class ListedSource(Reply):
     since: str | None = None
     until: str | None = None
     events: list[str] = Field(description="The ids of those open.")
+    score: float = Field(0, description="From 4 critical, 3 warning, 2 worse than peers, 1 notice.")
+    reason: str = Field("", description="What is wrong with it, in words.")
+    signals: list[str] = Field([], description="The first few that the reason names.")
 
 
 class ListedMute(Reply):
@@ -383,6 +387,13 @@ class Signals(Span):
     trend: Trend | None = Field(description="Null if Kafka has no readings in the span.")
     more_signals: int = Field(description="How many were left out.")
     sampled: bool = Field(description="Whether only stretches of the span were read.")
+
+
+class SignalHistory(Reply):
+    hours: list[tuple[float, float]] = Field(description="Epoch seconds and means, for two weeks.")
+    days: list[tuple[float, float]] = Field(description="Levels in working hours, for a year.")
+    reference: float | None = Field(description="The level that drift is measured from.")
+    rate: bool = Field(description="Whether these are a running total's rise a second.")
 
 
 class Point(Reply):

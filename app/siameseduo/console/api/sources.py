@@ -17,6 +17,8 @@ from siameseduo.learning.method import State
 from siameseduo.names import matches
 from siameseduo.times import format_time, parse_moment
 
+_SIGNALS = 3  # named for each source in a list
+
 
 def search(view: View, ask: asks.FleetSearch) -> replies.Sources:
     models, now = view.chosen(ask.model), time.time()
@@ -29,7 +31,7 @@ def search(view: View, ask: asks.FleetSearch) -> replies.Sources:
     named.sort(key=lambda source: (source["model"], source["name"]))
     found = [source for source in named if ask.state in (None, source["state"])]
     if ask.order == "attention":
-        found.sort(key=lambda source: STATES.index(source["state"]))
+        found.sort(key=lambda source: (-source["score"], STATES.index(source["state"])))
     return replies.Sources.model_validate(
         {
             "matching": len(found),
@@ -123,12 +125,16 @@ def _nearest(name: str, known: Iterable[str]) -> str:
 
 def with_states(view: View, model: str, now: float) -> Iterator[State]:
     records = view.sources(model)
-    for name, (state, since, until) in view.statuses(model, now).items():
+    for health in view.health(model, now):
+        name, since, until = health.source, health.since, health.until
         yield {
             "model": model,
             "name": name,
-            "state": state,
+            "state": health.state,
             "since": None if since is None or since == -inf else format_time(since),
             "until": until and format_time(until),
-            "events": [event.id for event in records[name].raised],
+            "events": [event.id for event in records[name].raised] if name in records else [],
+            "score": health.score,
+            "reason": health.reason,
+            "signals": [signal.name for signal in health.signals[:_SIGNALS]],
         }

@@ -10,6 +10,7 @@ import numpy as np
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.checks.classifier.reader import FeatureReader, batches
+from siameseduo.checks.drift.check import stored_history
 from siameseduo.console.api import asks, events, overview, replies, sources
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.archive import Archive
@@ -118,6 +119,19 @@ def signals(
             "more_signals": len(seen) - len(shown),
         }
     )
+
+
+def long_history(view: View, ask: asks.AboutSignal) -> replies.SignalHistory:
+    """From the source's checkpoint, so it outlasts the readings."""
+    state = view.checkpointed(view.chosen(ask.model)[0], ask.source)
+    if not (state and state.learned):
+        raise RefusalError(404, f"model {ask.model!r} has no history of a source {ask.source!r}")
+    try:
+        return replies.SignalHistory(
+            **stored_history(ask.source, state.learned, ask.signal)._asdict()
+        )
+    except InputError as error:
+        raise RefusalError(404, str(error)) from None
 
 
 def _signal_rows(

@@ -6,10 +6,15 @@ from collections.abc import Callable, Iterable
 from math import isfinite
 from typing import Any, TypeVar
 
+import numpy as np
 from msgspec import structs
 
+from siameseduo.checks.drift.peers import Difference, differences
+from siameseduo.checks.drift.summaries import SUMMARY, Summary
+from siameseduo.checks.rules import unmatched
 from siameseduo.console.refusal import RefusalError
 from siameseduo.errors import InputError
+from siameseduo.events.health import Health, ranking
 from siameseduo.events.kept import KEPT, KeptEvent
 from siameseduo.events.mutes import MUTES, Mutes
 from siameseduo.events.problems import Problem, problems_among
@@ -24,8 +29,10 @@ from siameseduo.model.blindness import Blindness
 from siameseduo.model.labels.ranges import RANGE, StoredRange
 from siameseduo.model.parts import LEDGER, WEIGHTS, Ledger, Published
 from siameseduo.model.queries.log import LOGGED, LoggedReading
-from siameseduo.monitor.pages import PAGE
+from siameseduo.monitor.pages import PAGE, Page
+from siameseduo.monitor.sources import SourceState
 from siameseduo.settings import Settings
+from siameseduo.settings.model import ModelSettings
 from siameseduo.storage.parts import Part, T
 
 Digest = TypeVar("Digest")
@@ -35,6 +42,7 @@ class View:
     def __init__(self, follower: StateFollower) -> None:
         self.follower = follower
         self._digests: dict[tuple[str, str], dict[str, tuple[bytes, Any]]] = {}
+        self._differences: dict[str, tuple[dict[str, Summary], dict[str, Difference]]] = {}
 
     def names(self) -> list[str]:
         follower = self.follower
@@ -46,6 +54,7 @@ class View:
         for key in list(self._digests):
             if key[0] not in names:
                 self._digests.pop(key, None)
+                self._differences.pop(key[0], None)
         return sorted(names)
 
     def chosen(self, model: str | None) -> list[str]:
@@ -111,12 +120,14 @@ class View:
         return self.follower.part(model, MUTES) or Mutes()
 
     def warming(self, model: str) -> dict[str, float]:
-        return {name: at for page in self._pages(model).values() for name, at in page[1].items()}
+        return {
+            name: at for page in self._pages(model).values() for name, at in page.warming.items()
+        }
 
     def statuses(self, model: str, now: float) -> dict[str, Status]:
         """Of each source that is not retired."""
         warming, mutes = self.warming(model), self.mutes(model).during(now, now)
-        checkpointed = {name for names, _ in self._pages(model).values() for name in names}
+        checkpointed = {name for page in self._pages(model).values() for name in page.names}
         workers = running_workers(self.follower.own, time.time())
         is_checked = workers and all(w.settings_for(model).detect is not False for w in workers)
         return {
@@ -131,26 +142,45 @@ class View:
             if not record.retired and name != FEED
         }
 
-    def latest_time(self, model: str, source: str) -> float | None:
-        """Of the source's readings, at its last checkpoint."""
+    def health(self, model: str, now: float) -> list[Health]:
+        """Each source that is not retired, the worst first."""
+        summaries = self._each(model, SUMMARY, lambda summary: summary)
+        known, found = self._differences.get(model, ({}, {}))
+        if known != summaries:
+            self._differences[model] = summaries, (found := differences(summaries))
+        return ranking(self.statuses(model, now), self.sources(model), found)
+
+    def unmatched(self, model: str, settings: ModelSettings) -> list[str]:
+        """The rules and derived signals that no checkpointed source has signals for."""
+        pages = self._pages(model).values()
+        return (
+            unmatched(settings, (text for page in pages for text in page.matched)) if pages else []
+        )
+
+    def checkpointed(self, model: str, source: str) -> SourceState | None:
         packed = self.follower.pages(model)
-        times = [
-            each.state.condition.last_time
-            for name, (names, _) in self._pages(model).items()
-            if source in names and PAGE + name in packed
+        states = (
+            each.state
+            for name, page in self._pages(model).items()
+            if source in page.names and PAGE + name in packed
             for each in PAGE.read(packed[PAGE + name]).sources()
             if each.name == source and each.state.condition
-        ]
-        return max(filter(isfinite, times), default=None)
+        )
+        return max(states, key=lambda s: s.condition.last_time if s.condition else 0, default=None)
+
+    def latest_time(self, model: str, source: str) -> float | None:
+        """Of the source's readings, at its last checkpoint."""
+        own = (state := self.checkpointed(model, source)) and state.condition
+        return own.last_time if own and isfinite(own.last_time) else None
 
     def ranges(self, model: str) -> dict[str, StoredRange]:
         """Without their readings."""
         return self._each(model, RANGE, lambda whole: structs.replace(whole, sample=[]))
 
-    def _pages(self, model: str) -> dict[str, tuple[list[str], dict[str, float]]]:
-        return self._digested(
-            model, PAGE, self.follower.pages(model), lambda p: (p.names, p.warming)
-        )
+    def _pages(self, model: str) -> dict[str, Page]:
+        """Without their states."""
+        pages, none = self.follower.pages(model), np.empty(0, np.uint8)
+        return self._digested(model, PAGE, pages, lambda page: structs.replace(page, states=none))
 
     def _single(self, model: str, kind: Part[T], digest: Callable[[T], Digest]) -> Digest:
         if (data := self.follower.packed(model, kind)) is None:

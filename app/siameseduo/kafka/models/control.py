@@ -12,6 +12,7 @@ import orjson
 from msgspec import structs
 
 from siameseduo.checks.classifier.baselines import BASELINE
+from siameseduo.checks.rules import unmatched
 from siameseduo.errors import InputError
 from siameseduo.events.kept import Action
 from siameseduo.events.lifecycle import OpenEvents
@@ -70,11 +71,12 @@ class Models:
         return [self._summary(name, stored.models[name], workers) for name in names]
 
     def summary(self, name: str) -> State:
-        facts = self._summary(name, self.store.parts(name), self.store.workers())
-        warming = {
-            source: until for page in self._pages(name) for source, until in page.warming.items()
-        }
-        return facts | {"warming_up": warming_shown(warming)}
+        facts = self._summary(name, self.store.parts(name), workers := self.store.workers())
+        pages = list(self._pages(name))
+        warming = {source: until for page in pages for source, until in page.warming.items()}
+        settings = workers[0].settings_for(name) if workers else self._settings.for_model(name)
+        idle = unmatched(settings, (text for p in pages for text in p.matched)) if pages else []
+        return facts | {"warming_up": warming_shown(warming), "unmatched": idle}
 
     def warm_up(self, name: str, schema: Schema, learned: Mapping[str, WarmStart]) -> list[str]:
         """Store each for the worker that reads its source. Gives the sources that need none."""
