@@ -95,3 +95,4 @@ def test_machines_are_not_merged_for_want_of_a_flag(labels):
     text = "Machine,v,label\np,1,a\nq,9,a\np,2,b\nq,3,c\n"
     found = [(each["source"], each["features"]) for each in labels(text, window=WINDOW)]
     assert found == [("p", {"v:max": 2}), ("q", {"v:max": 9})]
+    assert ids(labels(text)) == ids(labels(text, options={"source_column": "none"}))

@@ -102,7 +102,7 @@ def read_for_model(
             options, join=(settings.join or 0) if options.join is None else options.join
         )
     read = partial(read_table, require_zone=require_zone, warn_if_sorted=False)
-    table = read(path, options)
+    table, given_source = read(path, options), options.source_column
     if source := source_column_in(table, options):
         tried = read(path, named := replace(options, source_column=source))
         if len(set(tried.sources or ())) > 1 or not is_one_source:
@@ -115,6 +115,7 @@ def read_for_model(
     if dropped and not (options.feature_columns or _is_export(table)):
         wider = replace(options, feature_columns=["*", *dropped])
         table = read(path, wider)
+    table.has_found_source = options.source_column != given_source
     names = [
         name if name in known else spellings.get(name.casefold(), name) for name in table.names
     ]
@@ -173,11 +174,12 @@ def _ids(table: Table, options: TableOptions) -> list[str]:
     elif options.id_column not in (None, "none"):
         raise InputError("--id-column must name a column with a different value in every row")
     order = np.argsort(table.names)
+    sources = None if table.has_found_source else table.sources  # a guess must not change an id
     seen: Counter[str] = Counter()
     made = []
     for row, values in enumerate(table.features[:, order].tolist()):
         time = None if table.times is None else float(table.times[row])
-        content = orjson.dumps([values, table.sources and table.sources[row], time])
+        content = orjson.dumps([values, sources and sources[row], time])
         seen[digest := blake2b(content, digest_size=10).hexdigest()] += 1
         made.append(f"file-{digest}-{seen[digest]}")
     return made

@@ -56,6 +56,8 @@ class Table:
     """For each feature that was written in words, the word that each number stands for."""
     worded: dict[str, int] = field(default_factory=dict)
     """The columns left out that have only a few words, and how many each has."""
+    has_found_source: bool = False
+    """Whether its sources come from a column such as `host`, which no flag named."""
     good_quality: list[str] = field(default_factory=list)
     pace: Pace | None = None
     """How a long table's values were made into rows."""

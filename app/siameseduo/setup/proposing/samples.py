@@ -1,6 +1,5 @@
 """Proposes settings from a sample of messages or from a table, and reads the sample under them."""
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -59,7 +58,6 @@ def _sampled(
     proposal: Proposal, records: Sequence[Record], decoder: ReadingDecoder
 ) -> SeriesSample:
     sample, cause = SeriesSample(), None
-    partitions = defaultdict(set)
     for part in in_parts(records):
         readings, refusals = decoder.decode(part)
         cause = cause or next((cause for _, cause in refusals), None)
@@ -68,13 +66,6 @@ def _sampled(
             proposal.choose_for(model, detect=False, budget=0, predictions="none")
             proposal.left_out[model] = "about Telegraf itself"
         sample.add(reading for reading in readings if reading.model not in unwatched)
-        for reading in readings:
-            if reading.record:
-                partitions[reading.source].add((reading.record.topic, reading.record.partition))
-    for source in [source for source, own in partitions.items() if len(own) > 1][:1]:
-        proposal.doubts.append(
-            f"{source!r} is on several partitions, so run one worker, or key the messages by source"
-        )
     if not sample.signals:
         cause = cause or "it has no values, or no birth that names them"
         raise InputError(f"no message can be read: {cause}")
