@@ -17,7 +17,9 @@ from tests.brokers.deployment import Deployment, eventually
 from tests.brokers.jars import JarBroker
 from tests.integration.plant import starters
 
-SETTINGS = 'normal = ["cold"]\nhold = 2\nclear = 2\nnovelty_events = false\nbudget = 0'
+SETTINGS = (
+    'detect = false\nnormal = ["cold"]\nhold = 2\nclear = 2\nnovelty_events = false\nbudget = 0'
+)
 PAGES = {"events": ".rows li", "sources": "tbody tr"}
 
 

@@ -20,18 +20,17 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
 from siameseduo.checks.classifier.baselines import Baseline
+from siameseduo.checks.classifier.check import verdicts_of
+from siameseduo.checks.classifier.periods import AbnormalPeriod
 from siameseduo.checks.classifier.reader import rows_of
 from siameseduo.checks.classifier.sampling import sample_of
-from siameseduo.events.lifecycle import OpenEvents
-from siameseduo.monitor.conditions import Condition, ConditionRules, conditions_of
 from siameseduo.settings.model import ModelSettings
 from siameseduo.setup.history import read_history
 from siameseduo.setup.work_orders import read_orders
-from siameseduo.signals.clock import ON_TIME
 from siameseduo.tables import TableOptions
 from siameseduo_replay.datasets.incidents import Trial
 from siameseduo_replay.datasets.stream import Stream
-from siameseduo_replay.judge.events import Rules, alarms_in, judge_trial
+from siameseduo_replay.judge.events import Alarm, Rules, alarms_in, judge_trial
 from siameseduo_replay.player.local import evaluate, learner_for
 from siameseduo_replay.player.people import Planner
 from siameseduo_replay.reports.terminal import print_grid
@@ -112,15 +111,18 @@ class Rivals:
         return closing[gaps.argmin(axis=1)] if times else []
 
     def summary(self, labels, hold):
-        settings = self.settings.model_copy(update={"hold": hold})
+        """The labels become events as the classifier's own predictions would."""
         said = np.where(self.settled, labels, None).tolist()
-        rules, sources = ConditionRules(settings), defaultdict(Condition)
-        conditions = conditions_of(settings, said, [False] * len(said))
-        for reading, condition in zip(self.readings, conditions, strict=True):
-            rules.follow(reading.source, sources[reading.source], reading.time, ON_TIME, condition)
-        records = OpenEvents("rival")
-        events = [event for update in rules.updates for event in records.apply(update)]
-        return judge_trial(self.trial, alarms_in(events), NO_MARGIN)[1]
+        verdicts = verdicts_of(self.settings, said, [False] * len(said))
+        periods, alarms = defaultdict(AbnormalPeriod), []
+        for reading, verdict in zip(self.readings, verdicts, strict=True):
+            before = (period := periods[reading.source]).name
+            period.take(reading.time, verdict, hold, self.settings.clear)
+            if not period.hold.is_running:
+                del periods[reading.source]
+            elif period.name != before:
+                alarms.append(Alarm(reading.source, reading.time, type="fault", label=period.name))
+        return judge_trial(self.trial, alarms, NO_MARGIN)[1]
 
 
 def planner(trial, settings):

@@ -32,7 +32,7 @@ def ledgers(deployment):
 
 def many_models(broker, deployment, given):
     """Each is taught 10 labels and scores 100 readings, in one worker."""
-    deployment.configure(f"max_models = {given.models}")
+    deployment.configure(f"detect = false\nmax_models = {given.models}")
     worker = deployment.start_worker().ready()
     names, peak = [f"pump-{number}" for number in range(given.models)], 0
 
@@ -93,7 +93,7 @@ def many_readings(broker, deployment, given):
 
 def many_sources(broker, deployment, given):
     """Sources come and go, 1,000 at a time, with five readings each. The last one is hot."""
-    deployment.configure('normal = ["cold"]\nhold = 2\nnovelty_events = false')
+    deployment.configure('detect = false\nnormal = ["cold"]\nhold = 2\nnovelty_events = false')
     worker = deployment.start_worker().ready()
     deployment.send("labels", starters())
     deployment.model(labels=20)

@@ -3,9 +3,10 @@
 import time
 
 import numpy as np
-from siameseduo.checks.usual.signatures import EACH, WHOLE, packed
 
-from siameseduo.events.updates import ANOMALY, Finding, SourceUpdate
+from siameseduo.checks.findings import Finding
+from siameseduo.checks.signatures import EACH, WHOLE, Signature
+from siameseduo.events.updates import SourceUpdate
 from siameseduo.kafka.state.examples import ExampleIndex
 from siameseduo.kafka.state.stored import example_record
 from siameseduo.limits import EVENTS_KEPT
@@ -52,13 +53,14 @@ def ranges():
 
 def events():
     """An anomaly opens, closes and is reviewed."""
-    (model, _), rng = _model(), np.random.default_rng(0)
+    (model, features), rng = _model(), np.random.default_rng(0)
 
     def event(number):
-        signature, found = packed(rng.normal(size=WHOLE + EACH * SIGNALS)), None
-        for step, finding in enumerate((Finding(ANOMALY, None, 0, (), (), 5, signature), None)):
+        signature = Signature.of(list(features), rng.normal(size=WHOLE + EACH * SIGNALS))
+        anomaly = Finding("anomaly", 2 * number, score=5, signature=signature)
+        for step, finding in enumerate((anomaly, None)):
             at = 2 * number + step
-            update = SourceUpdate(f"pump-{number % 100}", at, (0, at, 0), 0, {ANOMALY: finding})
+            update = SourceUpdate(f"pump-{number % 100}", at, (0, at, 0), 0, {"anomaly": finding})
             [found] = model.apply([Updates([update])], at).events
         return Review(found.id, "default", "real", None, None, None, at)
 

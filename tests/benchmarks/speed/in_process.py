@@ -78,7 +78,7 @@ def tenfold(dimension):
 def _stream(readings, features, classes, sources):
     """Score, ask and learn, at a tenth of the usual budget."""
     workload = clouds(features, classes, rows=1000)
-    learner = ActiveLearner(budget=0.001)
+    learner = ActiveLearner(budget=0.001, detect=False)
     learner.teach(zip(workload.features[:TAUGHT], workload.labels, strict=False))
     for start in range(0, readings, 1000):
         numbers = range(start, start + 1000)

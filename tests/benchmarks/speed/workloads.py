@@ -19,7 +19,7 @@ class Workload:
     name: str
     features: np.ndarray
     labels: list
-    toml = ""
+    toml = "detect = false"  # the classifier alone, as its peers are
     records_a_row = 1
 
     def reading(self, number, model=None, sources=SOURCES):
