@@ -107,7 +107,7 @@ def demo(
                 notices.print(f"The console is at {url}\nOpen it to {part}.")
             trace = evaluation.replay(client, pace.rate, user.pace if user else lambda: None)
         else:
-            notices.print("No label is given. The machines warm up on their first day.")
+            notices.print("No label is given. The machines first learn what is usual.")
             if has_console:
                 notices.print(f"The console is at {url}")
             trace = evaluation.replay(client, pace.rate or _FLEET_RATE, print_event)

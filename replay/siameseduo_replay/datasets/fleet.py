@@ -23,7 +23,10 @@ _KINDS = (
 
 
 def generate_fleet(seed: int) -> Trial:
-    """Two machines in three have one incident, after their second day.
+    """Two machines in three have one sudden incident, after their second day.
+
+    Of the rest, one stops reporting for three hours and one loses a sensor for four. The judge
+    counts such events apart, so they are not among the incidents.
 
     >>> fleet = generate_fleet(seed=0)
     >>> len(fleet.history.rows), len(fleet.incidents)
@@ -32,14 +35,18 @@ def generate_fleet(seed: int) -> Trial:
     random, times = np.random.default_rng(seed), _START + np.arange(0, _DAYS * _DAY, _STEP)
     sources = [f"host-{number + 1:02}" for number in range(_MACHINES)]
     values = np.stack([_healthy(times, random) for _ in sources], axis=1)
+    *troubled, silent, unplugged, _, _ = random.permutation(_MACHINES).tolist()
     incidents = []
-    for number, machine in enumerate(random.permutation(_MACHINES)[: 2 * len(_KINDS)].tolist()):
+    for number, machine in enumerate(troubled):
         factors, hour = _KINDS[number % len(_KINDS)]
         start = _START + int(random.integers(2, _DAYS)) * _DAY + hour * _HOUR
         end = start + int(random.integers(2, 5)) * _HOUR
         for signal, factor in factors.items():
             values[(start <= times) & (times <= end), machine, SIGNALS.index(signal)] *= factor
         incidents.append(Incident(sources[machine], start, end, frozenset(factors)))
+    hours = (times - _START) / _HOUR
+    values[(hours >= 80) & (hours < 83), silent] = np.nan  # a row with no value is not sent
+    values[(hours >= 104) & (hours < 108), unplugged, SIGNALS.index("temperature")] = np.nan
     table = Table(
         names=list(SIGNALS),
         features=np.asarray(values.reshape(-1, len(SIGNALS)).round(1), float),

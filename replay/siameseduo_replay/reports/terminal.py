@@ -54,7 +54,8 @@ def event_text(event: Event) -> str:
 
 
 def print_event(event: Event) -> None:
-    notices.print(f"{clock(event.timestamp)}  {event.source}  {event_text(event)}")
+    state = event.severity if event.kind == "opened" else event.kind
+    notices.print(f"{clock(event.timestamp)}  {state:8}  {event.source}  {event_text(event)}")
 
 
 @contextmanager

@@ -4,25 +4,24 @@ import re
 import pandas as pd
 import pytest
 
-from siameseduo.times import format_time
+from siameseduo.times import DAY, format_time
 from tests.brokers.deployment import eventually
-from tests.checks.usual.sources import DAY, HOUR, MONDAY
-from tests.monitor.test_anomalies import FAULT, host
+from tests.replay.hosts import FAULT, HOUR, START, hosts, with_text_times
 
 MARKUP = "<b>$db$"
 SCORES = ("incidents", "caught", "repeated_events", "false_alarms", "blamed_share")
 
 
 def span(start):
-    return f"{format_time(MONDAY + start)},{format_time(MONDAY + start + 2 * HOUR)}"
+    return f"{format_time(start)},{format_time(start + HOUR)}"
 
 
 @pytest.fixture
 def files(tmp_path):
     """One incident shows, one does not, and one fault is not listed."""
-    readings = host(MARKUP) + host("web", 2.5 * DAY, seed=1)
-    rows = [{"time": format_time(time), "source": source} | row for source, time, row in readings]
-    pd.DataFrame(rows).to_csv(tmp_path / "history.csv", index=False)
+    both = hosts(names=[MARKUP]), hosts(faults=[FAULT - 1.5 * DAY], names=["web"])
+    history = with_text_times(pd.concat(both)).drop(columns="cpu")
+    history.rename(columns={"host": "source"}).to_csv(tmp_path / "history.csv", index=False)
     listed = f"source,from,to,signals\n{MARKUP},{span(FAULT)},memory\nweb,{span(FAULT)},\n"
     (tmp_path / "incidents.csv").write_text(listed)
     return "history.csv", "--incidents", "incidents.csv"
@@ -43,7 +42,7 @@ def test_evaluate_judges_and_draws_each_source(command, files, tmp_path):
 
 def test_an_event_where_scored_is_false_does_not_count(command, files, tmp_path):
     history = pd.read_csv(tmp_path / "history.csv")
-    history["scored"] = history["time"] >= format_time(MONDAY + 3 * DAY)
+    history["scored"] = history["time"] >= format_time(START + 3 * DAY)
     history.to_csv(tmp_path / "history.csv", index=False)
     assert command("evaluate", *files, "--json").json["false_alarms"] == 0
 
@@ -90,3 +89,5 @@ def test_the_fleet_demo_prints_its_events_and_needs_no_label(command):
     assert result.json["caught"] >= 7
     assert result.json["false_alarms"] <= 2
     assert re.search(r"host-\d\d  anomaly: latency is 1\d\d\.?\d?, expected", result.err)
+    assert re.search(r"host-\d\d  silent", result.err)
+    assert re.search(r"host-\d\d  missing: temperature", result.err)

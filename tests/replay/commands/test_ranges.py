@@ -1,12 +1,10 @@
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 import pytest
 
 from siameseduo.times import format_time
-from tests.checks.usual.sources import MONDAY
-from tests.monitor.test_anomalies import FAULT, host
+from tests.replay.hosts import FAULT, hosts, with_text_times
 
 
 @pytest.fixture
@@ -40,10 +38,9 @@ def test_evaluate_reports_events_and_a_delay_holds_the_lesson_back(evaluate):
 @pytest.mark.parametrize(("margin", "verdict"), [([], (1, 0)), (["--margin", "0"], (0, 1))])
 def test_work_orders_and_incidents_give_an_event_the_same_verdict(command, margin, verdict):
     """The event opens ten minutes before the work order says that the leak began."""
-    rows = [{"time": format_time(time), "source": source} | row for source, time, row in host()]
-    pd.DataFrame(rows).to_csv("h.csv", index=False)
-    start, end = (format_time(MONDAY + FAULT + late) for late in (600, 3600))
-    Path("o.csv").write_text(f"source,from,to,label\n{rows[0]['source']},{start},{end},leak\n")
+    with_text_times(hosts(names=["db"])).drop(columns="cpu").to_csv("h.csv", index=False)
+    start, end = (format_time(FAULT + late) for late in (600, 1200))
+    Path("o.csv").write_text(f"source,from,to,label\ndb,{start},{end},leak\n")
     run = "evaluate", "h.csv", "--json", "--detect", *margin
     listed = command(*run, "--incidents", "o.csv").json
     untaught = "--otherwise", "normal", "--ranges-after", "never", "--budget", 0
