@@ -3,6 +3,7 @@
 import typer
 
 from siameseduo.cli.table_flags import with_table_flags
+from siameseduo_replay.commands.backtest import backtest
 from siameseduo_replay.commands.demo import demo
 from siameseduo_replay.commands.evaluate import compare, evaluate, replay
 from siameseduo_replay.commands.flags import with_flag_groups
@@ -12,7 +13,7 @@ from siameseduo_replay.commands.reproduce import reproduce
 
 def register(app: typer.Typer) -> None:
     """Called through the `siameseduo.commands` entry point."""
-    for command in (demo, replay, evaluate, compare):
+    for command in (demo, backtest, replay, evaluate, compare):
         app.command()(with_table_flags(with_flag_groups(command)))
     app.command()(report)
     app.command()(reproduce)

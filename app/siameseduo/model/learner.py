@@ -247,7 +247,7 @@ class ActiveLearner:
 
     def watch(
         self, readings: Sequence[Reading], is_last: bool = False
-    ) -> tuple[list[Event], Refused]:
+    ) -> tuple[list[Event], Sequence[tuple[Reading, str]]]:
         """Take decoded readings for their events alone. Also gives those that cannot be used.
 
         `is_last` closes the rows that still wait for values.
@@ -259,6 +259,7 @@ class ActiveLearner:
         if not readings:
             return [], refused
         scored = scoring.score_prepared(readings, now, 0, refused)
+        self._latest = scoring.monitor.time_of(readings[-1], self._latest)
         caused = self._events(readings[-1], now)
         self._publish()
         return [event for each in caused.values() for event in each.events], scored.rows.refused

@@ -4,7 +4,7 @@ import logging
 import re
 import reprlib
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from math import isnan
 from pathlib import Path
@@ -15,6 +15,7 @@ import pandas as pd
 
 from siameseduo.errors import InputError
 from siameseduo.learning.method import Floats, Mask
+from siameseduo.names import known_source
 from siameseduo.setup.history import History
 from siameseduo.setup.work_orders import options_for_orders
 from siameseduo.tables import Table, TableOptions, read_cells, read_table
@@ -179,18 +180,24 @@ def _read_readings(path: Path, options: TableOptions) -> tuple[Table, Floats]:
     return table, flags
 
 
+def of_sources(incidents: Sequence[Incident], sources: Collection[str]) -> list[Incident]:
+    """The incidents, each under its source's name as the readings spell it."""
+    names = {name: known_source(name, sources) for name in {each.source for each in incidents}}
+    if len(sources) == 1:  # either file may then leave it unnamed
+        [only] = sources
+        names = dict.fromkeys(names, only) if len(names) == 1 and not only else names
+        names[""] = only
+    return [replace(each, source=names[each.source]) for each in incidents]
+
+
 def _that_can_be_caught(trial: Trial, path: Path) -> list[Incident]:
     """Those that overlap their source's scored time."""
-    history, incidents = trial.history, trial.incidents
-    if len(history.rows) == 1:
-        [only] = history.rows
-        incidents = [replace(each, source=each.source or only) for each in incidents]
+    history, incidents = trial.history, of_sources(trial.incidents, trial.history.rows)
     if unknown := sorted({each.source for each in incidents} - set(history.rows)):
         if not unknown[0]:
             raise InputError("the history has several sources, so each incident needs a 'source'")
-        raise InputError(
-            f"the history has no source {unknown[0]!r}; it has {reprlib.repr(list(history.rows))}"
-        )
+        known = reprlib.repr(list(history.rows))
+        raise InputError(f"the history has no source {unknown[0]!r}; it has {known}")
     if absent := sorted({name for each in incidents for name in each.signals} - {*history.names}):
         log.warning("%s: the history has no signals %s", path, reprlib.repr(absent))
     times = {name: history.times[rows[trial.scored[rows]]] for name, rows in history.rows.items()}

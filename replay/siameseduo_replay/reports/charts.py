@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, tzinfo
 from math import ceil
 from xml.etree.ElementTree import Element, SubElement, tostring
 
@@ -42,7 +42,10 @@ class TimeChart:
     'data:image/svg+xml'
     """
 
-    def __init__(self, start: float, end: float, legend: Mapping[str, str]) -> None:
+    def __init__(
+        self, start: float, end: float, legend: Mapping[str, str], zone: tzinfo = UTC
+    ) -> None:
+        self._zone = zone
         self._start, self._seconds, self._bottom = start, max(end - start, 1.0), float(_LEGEND)
         self._svg = Element("svg", xmlns="http://www.w3.org/2000/svg", style="font:12px sans-serif")
         x = _LEFT
@@ -106,10 +109,10 @@ class TimeChart:
         least = self._seconds / _MOST_TICKS
         step = next((step for step in _STEPS if step >= least), ceil(least / DAY) * DAY)
         form = "%Y-%m-%d" if step >= DAY else "%d %b %H:%M" if step >= 60 else "%H:%M:%S"
-        for number in range(
-            ceil(self._start / step), int((self._start + self._seconds) / step) + 1
-        ):
-            yield number * step, datetime.fromtimestamp(number * step, UTC).strftime(form)
+        offset = datetime.fromtimestamp(self._start, self._zone).utcoffset()
+        first = self._start + -(self._start + (offset.total_seconds() if offset else 0)) % step
+        for time in np.arange(first, self._start + self._seconds, step).tolist():
+            yield time, datetime.fromtimestamp(time, self._zone).strftime(form)
 
     def _x(self, time: float) -> float:
         return _LEFT + (_RIGHT - _LEFT) * min(max((time - self._start) / self._seconds, 0), 1)

@@ -42,7 +42,14 @@ class Picture:
         return cls(f"data:image/svg+xml;base64,{base64.b64encode(svg).decode()}", caption)
 
 
-Block = str | HtmlTable | Picture
+@dataclass(frozen=True)
+class Code:
+    """Text to be copied as it stands."""
+
+    code: str
+
+
+Block = str | HtmlTable | Picture | Code
 
 
 @dataclass(frozen=True)

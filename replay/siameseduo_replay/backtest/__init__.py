@@ -1,0 +1,1 @@
+"""What the monitor would have paged, on a history with no labels and with no workers."""
