@@ -108,6 +108,46 @@ def test_the_settings_can_rule_a_drift_out(rng, settings):
     assert pages(Rig(**settings).play(day, leaking(rng, day))) == []
 
 
+@pytest.mark.parametrize(
+    "rule",
+    [{"signals": ["heap_mb"], "ignore": True}, {"signals": ["heap_mb"], "direction": "down"}],
+)
+def test_a_drift_ends_when_it_is_ruled_out(rng, rule):
+    day, rig = days(19), Rig()
+    signals = leaking(rng, day)
+    assert pages(rig.play(day, signals, end=18))
+    [(_, finding)] = Rig(rig.table.save(rig.source), rules=[rule]).play(day, signals, start=18)
+    assert finding is None
+
+
+def test_wear_is_still_found_after_the_load_has_stopped_coming(rng):
+    day = days(60)
+    signals = fan(rng, day, shaking=1 + 0.03 * after(day, 25))
+    signals["rpm"][day > 12] = np.nan
+    [spell] = pages(Rig().play(day, signals))
+    assert 25 < spell[0][0] < 40
+    assert spell[-1][1].names == ["vibration"]
+
+
+def test_a_machine_that_stood_in_its_first_week_gets_its_reference_once_it_works(rng):
+    day = days(50)
+    signals = fan(rng, day, stopped=day < 14, shaking=1 + 0.03 * after(day, 30))
+    [spell] = pages(Rig().play(day, signals))
+    assert 30 < spell[0][0] < 42
+    assert spell[-1][1].signals[0].expected == pytest.approx(2.4, abs=0.4)
+
+
+def test_a_condition_that_is_named_later_is_taken_up(rng):
+    """By its name alone, `heap` would never be taken for a load."""
+    day, rig = days(40), Rig()
+    ambient = 10 + 4 * rhythm(day) + 0.6 * after(day, 15)
+    signals = {"heap": ambient, "oil": 50 + ambient + rng.normal(0, 0.3, len(day))}
+    assert any("oil" in each.names for _, each in pages(Rig().play(day, signals))[0])
+    rig.play(day, signals, end=12)
+    later = Rig(rig.table.save(rig.source), conditions=["heap"])
+    assert pages(later.play(day, signals, start=12)) == []
+
+
 def test_an_acceptance_renews_the_reference(rng):
     day, rig = days(45), Rig()
     signals = server(rng, day)

@@ -144,6 +144,7 @@ class Drift:
                 look.keep_day(last // 24)
             look.learn({source.layout.places[name]: each for name, each in source.words.items()})
             look = self._look(source)
+        look.end_ruled_out()
         if own["is_warned"]:
             look.end_repaired()
         if is_due:
@@ -171,7 +172,7 @@ class Drift:
         told = zlib.crc32(b"".join(part.tobytes() for part in parts)) + 1
         if told != own["told"] or is_stale:
             own["told"], named = told, signals[places]
-            sizes = np.abs(named["offset"]) / named["unit"].clip(1e-30).astype(float)
+            sizes = named["size"] * (named["severity"] > NONE)
             order = np.lexsort((-sizes, -named["urgency"].astype(int), -severities[places]))
             found = tuple(
                 _signal(source.names[place], signals[place], time)

@@ -14,6 +14,7 @@ from siameseduo.signals.batch import Numbers
 NUMBER = -1  # in place of a word, for a load that is no state
 _AT_WORK = 0.15  # of a high load; under it, the machine is standing
 _EXPLAINS = 0.4  # of some signal's variation within days, for a load to count
+_UNNAMED = 3  # the rank of a signal whose name says nothing
 _MOST = 64  # candidates, and signals that they are tried on
 
 
@@ -42,6 +43,8 @@ def choose(
     numbers = numbers[:: -(-len(numbers) // _MOST) or 1]
     loads = _explaining(candidates, numbers, hours[numbers])
     gate = next((each for each in candidates if _shows_work(each, loads, flags, words)), None)
+    if gate and loads and loads[0].rank == _UNNAMED and gate.rank == _UNNAMED:
+        loads = [gate]  # what stops with the machine is nearer its load than what only follows
     source["load_places"], source["steady_load"], signals["is_load"] = 0, False, False
     working = np.ones(hours.shape[1], bool)
     if gate:
@@ -88,9 +91,12 @@ def _candidates(
     ranks = np.select(
         [roles & kinds.CONDITION > 0, (flags & DEMAND > 0) | is_state, flags & WORK > 0],
         [0, 1, 2],
-        3,
+        _UNNAMED,
     )
-    may_be = (known > known.max() / 2) & ((ranks == 0) | (flags & (STOCK | WORSE_UP) == 0))
+    is_sent = ~np.isnan(hours[:, :72]).all(1)
+    may_be = (
+        is_sent & (known > known.max() / 2) & ((ranks == 0) | (flags & (STOCK | WORSE_UP) == 0))
+    )
     places = np.flatnonzero(may_be)
     return [
         Candidate(int(ranks[place]), place, word, _as_load(hours[place], word))
@@ -120,7 +126,7 @@ def _explaining(
         needed = np.where(
             ranks == 0, 0.02, np.where(ranks == 1, 0.05 if chosen else 0.2, _EXPLAINS)
         )
-        is_fit = (shares.max(1) > needed) & (ranks <= (1 if chosen else 3))
+        is_fit = (shares.max(1) > needed) & (ranks <= (1 if chosen else _UNNAMED))
         if not is_fit.any():
             break
         best = int(np.argmax(np.where(is_fit & (ranks == ranks[is_fit].min()), shares.sum(1), -1)))
@@ -159,7 +165,12 @@ def _shows_work(
         return bool(high) and words[load.place][load.word].lower() in IDLE_WORDS
     is_load = load.rank == 0 or any(each.place == load.place for each in loads)
     is_named, is_steady = bool(flags[load.place] & WORK), low > 0.8 * high
-    has_stopped = abs(low) < 0.02 * high and not flags[load.place] & DEMAND
-    return bool(high > 0 and low > -0.02 * high) and (
-        (is_named and (is_load or is_steady)) or (is_load and has_stopped)
-    )
+    if not (high > 0 and low > -0.02 * high):
+        return False
+    if is_named and (is_load or is_steady):
+        return True
+    has_stopped = low < 0.02 * high and np.mean(known > _AT_WORK * high) > 0.2
+    if not has_stopped or flags[load.place] & DEMAND or not (is_load or loads):
+        return False
+    both = _within_days(np.array([load.values, loads[0].values if loads else load.values]))
+    return bool(is_load or both[0] @ both[1] > 0.7)

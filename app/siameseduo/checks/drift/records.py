@@ -20,6 +20,7 @@ SOURCE = np.dtype(
         ("load_places", "<i4", LOADS + 1),  # from 1; 0 is none
         ("load_words", "<i4", LOADS + 1),  # for a state, the load is 0 in this word and else 1
         ("load_centres", "<f8", LOADS + 1),  # for the last, the least load that counts as work
+        ("conditions", "<i8"),  # a checksum of the signals that were named so when they were chosen
         ("steady_load", "?"),  # that last never varied, so nobody knows what it does to the rest
         ("loads_are_final", "?"),
         ("is_warned", "?"),  # whether its last finding was more than a notice
@@ -47,6 +48,7 @@ SIGNAL = np.dtype(
         ("value", "<f8"),  # over the last day
         ("offset", "<f4"),  # of that, from what was expected
         ("back", "<f4"),  # the offset at which the drift is over, with the drift's sign
+        ("size", "<f4"),  # in units, when its severity last rose; so an event's order is steady
         ("rests_until", "<i4"),  # after a repair, the last day says nothing of the present
         # Its time left, as last told.
         ("bound", "<f4"),

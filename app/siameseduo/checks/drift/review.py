@@ -51,25 +51,39 @@ class Review:
         history.write_all(self.strips, history.DAILY, day, levels)
 
     def learn(self, words: dict[int, list[str]]) -> None:
-        """Choose the loads while the source is young, and fit each reference that is due."""
-        source, signals = self.source, self.signals
-        places = source["load_places"]
-        if not signals["is_load"][places[places > 0] - 1].all():  # one was forgotten
-            source["loads_are_final"], places[:] = False, 0
-            renew(signals, (signals["severity"] == NONE) & self.slopes.any(1), self.hour)
-            signals["slopes"] = 0
-        is_due = (signals["hours_a_day"] == 0) & (
-            signals["begun"] <= self.hour - 24 * reference.DAYS
-        )
-        is_due &= (signals["kind"] != 0) & (signals["kind"] != kinds.STATE)
+        """Choose the loads while they are open to choice, and fit each reference that is due."""
+        source, signals, start = self.source, self.signals, self.hour - 24 * reference.DAYS
+        week = history.read(self.strips, history.HOURLY, self.hour - 1, self.hour - start)
+        is_calm = (signals["severity"] == NONE) & (signals["hours_a_day"] > 0)
+        if self._are_loads_outdated(week):
+            source["loads_are_final"], source["load_places"], signals["slopes"] = False, 0, 0
+            renew(signals, is_calm, start)
         if not source["loads_are_final"] and self.hour - source["first_hour"] >= 24:
-            week = history.read(self.strips, history.HOURLY, self.hour - 1, 24 * reference.DAYS)
             loads.choose(source, signals, self.flags, self.roles, words, week)
-            source["loads_are_final"] = is_due.any()
+            if source["load_places"].any():  # a machine that has stood so far has begun to work
+                renew(signals, is_calm & (signals["hours_a_day"] > 0), self.hour)
+        is_due = (signals["hours_a_day"] == 0) & (signals["begun"] <= start)
+        is_due &= (signals["kind"] != 0) & (signals["kind"] != kinds.STATE)
         if is_due.any():
+            has_stood = (self.flags & meanings.WORK > 0) & (np.fmax.reduce(week, axis=1) <= 0)
+            source["loads_are_final"] |= source["load_places"].any() or not has_stood.any()
             values, load = self.hours(history.HOURS)
             values[self.hour - np.arange(history.HOURS) <= signals["begun"][:, None]] = np.nan
             reference.fit(signals, np.flatnonzero(is_due), values[is_due], load)
+
+    def _are_loads_outdated(self, week: Numbers) -> bool:
+        """Whether one is forgotten, or has sent nothing for days, or `conditions` has changed."""
+        source, counts = self.source, (~np.isnan(week[:, :72])).sum(1)
+        places = source["load_places"][source["load_places"] > 0] - 1
+        is_lost = ~self.signals["is_load"][places] | ((counts[places] == 0) & (counts.max() > 48))
+        is_known = (self.signals["kind"] != 0) & (
+            self.signals["begun"] <= self.hour - week.shape[1]
+        )
+        before = int(source["conditions"])
+        source["conditions"] = (
+            np.flatnonzero(is_known & (self.roles & kinds.CONDITION > 0)) + 1
+        ).sum()
+        return bool(is_lost.any() or (source["loads_are_final"] and source["conditions"] != before))
 
     def judge(self, time: float) -> None:
         """Begin, worsen or end each signal's drift."""
@@ -79,14 +93,10 @@ class Review:
             np.vstack([values, self._offsets(values, load)]), 24, np.tile(self.fewest, 2)
         )
         value, offset = day.reshape(2, -1)
-        is_judged = (
-            (signals["hours_a_day"] > 0) & ~np.isnan(offset) & (self.roles & kinds.CONDITION == 0)
-        )
-        is_judged &= signals["rests_until"] <= self.hour
-        signals["value"][is_judged], signals["offset"][is_judged] = (
-            value[is_judged],
-            offset[is_judged],
-        )
+        is_judged = (signals["hours_a_day"] > 0) & (signals["rests_until"] <= self.hour)
+        is_judged &= ~np.isnan(offset) & (self.roles & (kinds.CONDITION | kinds.IGNORED) == 0)
+        signals["value"][is_judged] = value[is_judged]
+        signals["offset"][is_judged] = offset[is_judged]
         is_open = is_judged & (signals["severity"] > NONE)
         is_back = is_open & (offset * np.sign(signals["back"]) < np.abs(signals["back"]))
         signals["severity"][is_back] = NONE
@@ -100,6 +110,16 @@ class Review:
         )
         if is_far.any() or is_wide:
             self._weigh(np.flatnonzero(is_out if is_wide else is_far), away, is_wide, time)
+
+    def end_ruled_out(self) -> None:
+        """End what a rule, a condition or a person has since said does not matter."""
+        signals, roles = self.signals, self.roles
+        is_out = roles & (kinds.IGNORED | kinds.CONDITION) > 0
+        is_harmless = roles & np.where(signals["back"] > 0, kinds.ONLY_DOWN, kinds.ONLY_UP) > 0
+        signals["severity"][is_out | is_harmless] = NONE
+        signals["urgency"][
+            is_out | (self.flags & (meanings.KNOWN | meanings.BOUNDED) == meanings.KNOWN)
+        ] = NONE
 
     def end_repaired(self) -> None:
         """End a drift as soon as its last hours are plainly back, without waiting for a day."""
@@ -201,6 +221,10 @@ class Review:
         self.signals["back"][places[is_graver]] = back[is_graver]
         is_new &= signals["urgency"] == NONE
         self.signals["since"][places[is_new]] = time - length[is_new] * DAY
+        has_risen = severity > signals["severity"]
+        self.signals["size"][places[has_risen]] = (offset / self._units()[places].clip(1e-30))[
+            has_risen
+        ].clip(0, 1e30)
         self.signals["severity"][places] = np.maximum(signals["severity"], severity)
 
     def _tempered(self, places: NDArray[Any], severity: Any, size: Numbers, pace: Numbers) -> Any:
