@@ -9,7 +9,7 @@ from siameseduo.messages.labels import Label
 from siameseduo.model.entries.labels import Labels
 from siameseduo.model.model import Model
 from siameseduo.settings.model import ModelSettings
-from siameseduo.storage.migrations import earlier_entry
+from siameseduo.storage.migrations.upgrading import earlier_entry
 from siameseduo.storage.packing import pack
 from tests.monitor.pumps import METHOD
 

@@ -7,8 +7,8 @@ import pytest
 from siameseduo import ActiveLearner
 from siameseduo.learning.adaptive.options import MEMBERS
 from siameseduo.storage import packing
-from siameseduo.storage.migrations import upgraded_part
 from siameseduo.storage.migrations.adaptive import upgraded_settings
+from siameseduo.storage.migrations.upgrading import upgraded_part
 
 REMOVED = {"without": ["doubt", "reading_alarms", "smoothing"], "augmentation_checks": True}
 

@@ -12,7 +12,7 @@ from siameseduo.messages.outputs import KeptExample
 from siameseduo.model.model import Model
 from siameseduo.model.parts import WEIGHTS
 from siameseduo.monitor.pages import HISTORY, PAGE, Page, WarmStart
-from siameseduo.storage.migrations import upgraded_file
+from siameseduo.storage.migrations.upgrading import upgraded_file
 from siameseduo.storage.packing import FORMAT, read_file, write_file
 from siameseduo.storage.parts import Part
 

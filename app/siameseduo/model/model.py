@@ -27,7 +27,7 @@ from siameseduo.model.version import Version
 from siameseduo.monitor.pages import HISTORY
 from siameseduo.settings.model import ModelSettings
 from siameseduo.signals.schema import InputForm, Schema
-from siameseduo.storage.migrations import join_up_events
+from siameseduo.storage.migrations.upgrading import join_up_events
 from siameseduo.storage.parts import KeyedParts
 
 

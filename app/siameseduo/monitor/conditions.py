@@ -12,7 +12,7 @@ from siameseduo.events.mutes import MUTES, Mutes
 from siameseduo.events.updates import ANNOUNCED, SOURCE, Decision, SourceRecord, SourceUpdate
 from siameseduo.monitor.checks import Checks
 from siameseduo.monitor.sources import Condition, Source
-from siameseduo.storage.migrations import inherited_period
+from siameseduo.storage.migrations.upgrading import inherited_period
 from siameseduo.storage.parts import StoredPart
 
 _ANSWER_WITHIN = 60.0  # seconds; after that an update is taken to be lost

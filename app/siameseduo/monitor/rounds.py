@@ -3,34 +3,28 @@
 from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import count
 from math import inf
 from operator import itemgetter
 from typing import NamedTuple
 
-import numpy as np
 from msgspec import structs
 
 from siameseduo.checks.classifier.check import Classified
 from siameseduo.checks.classifier.periods import NO_ROW
 from siameseduo.checks.findings import Change, Finding
-from siameseduo.errors import InputError
-from siameseduo.events.evidence import Evidence, sendable
 from siameseduo.events.lifecycle import ACCEPTABLE
-from siameseduo.events.updates import ANNOUNCED, SourceUpdate
-from siameseduo.learning.method import Floats
+from siameseduo.events.updates import ANNOUNCED
 from siameseduo.messages.records import Reading
 from siameseduo.monitor.checks import Checks
 from siameseduo.monitor.conditions import Conditions
+from siameseduo.monitor.showing import Showing
 from siameseduo.monitor.silence import Moment, Silence
 from siameseduo.monitor.sources import Condition, Source
-from siameseduo.signals import kinds
-from siameseduo.signals.batch import Batch
 from siameseduo.signals.clock import LEAP, ON_TIME, SET_BACK, Timing
 from siameseduo.signals.intake import Values
-from siameseduo.signals.trends import SIGNALS, BatchTrends, Trend
+from siameseduo.signals.trends import BatchTrends
 
 IN_MUTE, IN_CHANGE = 1, 2
 
@@ -77,7 +71,7 @@ class Round:
         self._rows: list[tuple[int, Source, float, float, Values, str | None]] = []
         self._due: list[int] = []  # the rows that need an update even if no check has news
         self._moments: list[Moment] = []  # by arrival
-        self._row_of = dict(zip(classified.places, count())) if classified else {}
+        self._showing = Showing(checks, classified)
         self._wait = checks.intake.settings.silent_after or inf
         self._checked, self._told = 0, len(conditions.updates)
         self.causes: list[int] = []  # for each update made, the arrival at which it became known
@@ -203,13 +197,15 @@ class Round:
     def _check(self, until: int) -> None:
         """Run the checks on the rows so far, and tell what they found."""
         if self._rows:
-            _, sources, times, _, values, verdicts = zip(*self._rows, strict=True)
+            sources, times, values, verdicts = (
+                list(map(itemgetter(at), self._rows)) for at in (1, 2, 4, 5)
+            )
             slots = [source.signals.slot for source in sources]
             batch = replace(self._checks.intake.batch(slots, times, values), verdicts=verdicts)
             found: dict[int, list[Change]] = defaultdict(list)
             for change in self._checks.run(batch):
                 found[change.row].append(change)
-            trends = self._trends(batch, sources, times)
+            trends = self._showing.trends(batch, sources, times)
             full = {*trends.full, *self._full_feature_trends()}
             summaries = self._checks.drift.summaries if self._checks.drift else {}
             for row in sorted({*found, *self._due, *full, *summaries}):
@@ -248,9 +244,9 @@ class Round:
         if is_full and own.findings and first == len(conditions.updates):
             conditions.change(source, {}, time, reading_time=time)  # only to carry the evidence
         if (findings := before | own.findings) and (updates := conditions.updates[first:]):
-            evidence = self._evidence(
-                row, findings, trends.at(at, source.watched[1].names), updates
-            )
+            trend = trends.at(at, source.watched[1].names)
+            reading = self._arrivals.readings[row.arrival]
+            evidence = self._showing.evidence(source, reading, row.arrival, findings, trend)
             for update in updates:
                 update.evidence = evidence
         self._caused_by(row.arrival)
@@ -266,56 +262,6 @@ class Round:
         ):
             finding = structs.replace(finding, held=ANNOUNCED)
         return structs.replace(finding, since=row.time) if finding.since > row.time else finding
-
-    def _evidence(
-        self,
-        row: _Row,
-        findings: dict[str, Finding],
-        trend: Trend | None,
-        updates: Sequence[SourceUpdate],
-    ) -> Evidence:
-        classified, reading = self._classified, self._arrivals.readings[row.arrival]
-        evidence, schema = Evidence(reading=reading.id), self._checks.classifier.reader.schema
-        if trend and trend.names:
-            shown = sendable(trend, [finding.names for finding in findings.values()])
-            evidence.signals = shown and self._explained(shown, row.source, findings)
-        if classified and schema and (at := self._row_of.get(row.arrival)) is not None:
-            evidence.row = classified.rows.matrix[at].astype("<f8").tobytes()
-            evidence.abnormal = classified.verdicts[at] not in (None, NO_ROW)
-            if classified.trends and ("class" in findings or not evidence.signals):
-                evidence.features = sendable(classified.trends.at(at, schema.names), [])
-        elif schema and classified is None and any(u.changes.get("anomaly") for u in updates):
-            with suppress(InputError):  # so that a question about it can show the reading
-                evidence.row = schema.vector(reading.features).astype("<f8").tobytes()
-        return evidence
-
-    def _explained(self, trend: Trend, source: Source, findings: dict[str, Finding]) -> Trend:
-        """With a total's rate where a finding speaks of that, and an anomaly's usual rhythms."""
-        signals, table, usual = source.watched[1], self._checks.table, self._checks.usual
-        named = [s for f in findings.values() for s in f.signals[:SIGNALS] if s.name in trend.names]
-        roles, places = table.roles[table.span(signals)], signals.layout.places
-        is_rated = kinds.KNOWN_TOTAL | kinds.IS_RATE
-        times, values = trend.arrays()
-        totals = {s.name for s in named if s.rate and not roles[places[s.name]] & is_rated}
-        trend = Trend.of(trend.names, times, _with_rates(times, values, trend.names, totals))
-        if usual and (anomaly := findings.get("anomaly")) and anomaly.severity != "notice":
-            hours = trend.hours()
-            for name in (s.name for s in anomaly.signals[:SIGNALS] if s.name in trend.names):
-                levels = ((hour, usual.usual(signals, name, hour)) for hour in hours)
-                trend.rhythms[name] = [(hour, level) for hour, level in levels if level is not None]
-        return trend
-
-    def _trends(
-        self, batch: Batch, sources: Sequence[Source], times: Sequence[float]
-    ) -> BatchTrends:
-        """A trend has each value as it was sent, but a known total's rate."""
-        table, widths = batch.table, np.diff(batch.starts)
-        positions = np.repeat(table.first[batch.slots] - batch.starts[:-1], widths)
-        is_total = table.roles[positions + np.arange(len(positions))] & kinds.KNOWN_TOTAL
-        shown = np.where(is_total, batch.all_values, batch.raw)
-        owners = [source.state.trend for source in sources]
-        seconds = self._checks.intake.settings.trend if len(shown) else 0
-        return BatchTrends(owners, times, shown, batch.starts.tolist(), seconds)
 
     def _full_feature_trends(self) -> list[int]:
         """The rows at which a source in a fault has a whole new trend of the classifier's."""
@@ -350,12 +296,3 @@ class Round:
     def _caused_by(self, arrival: int) -> None:
         made = len(self._conditions.updates) - self._told
         self.causes += [arrival] * (made - len(self.causes))
-
-
-def _with_rates(times: Floats, values: Floats, names: Sequence[str], totals: set[str]) -> Floats:
-    values = values.astype(float)
-    for column in (names.index(name) for name in totals):
-        with np.errstate(all="ignore"):
-            rates = np.diff(values[:, column], prepend=np.nan) / np.diff(times, prepend=np.nan)
-        values[:, column] = np.where(rates >= 0, rates, np.nan)
-    return values

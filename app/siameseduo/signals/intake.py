@@ -4,13 +4,16 @@ import logging
 import struct
 from collections import Counter
 from collections.abc import Callable, Sequence
-from math import isnan, nan
+from math import isfinite, isnan, nan
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from siameseduo.errors import InputError
+from siameseduo.learning.jit import kernel
+from siameseduo.learning.method import Floats
 from siameseduo.limits import FEATURES, FIELDS
 from siameseduo.messages import roles
 from siameseduo.messages.quality import QUALITY, flags_among, is_good, without_bad
@@ -19,7 +22,7 @@ from siameseduo.messages.shapes import Numbers
 from siameseduo.messages.values import is_stand_in, is_truth, number, state_code
 from siameseduo.settings.model import ModelSettings
 from siameseduo.signals import kinds
-from siameseduo.signals.batch import Batch, Batcher
+from siameseduo.signals.batch import Batch, Batcher, Indices
 from siameseduo.signals.derived import Derived
 from siameseduo.signals.fields import fields_of, why_unwatched
 from siameseduo.signals.schema import NO_VALUE, UNREADABLE, sentinels
@@ -86,16 +89,11 @@ class Intake:
     def batch(self, slots: Sequence[int], times: Sequence[float], rows: Sequence[Values]) -> Batch:
         table, own = self._table, np.array(slots, np.int64)
         starts = np.concatenate([[0], np.cumsum(table.width[own])]).astype(np.int64)
-        placed, packed = zip(*rows, strict=True)
-        places, values = np.frombuffer(b"".join(placed), "<i4"), np.frombuffer(b"".join(packed))
-        row_of = np.repeat(np.arange(len(own)), np.fromiter(map(len, placed), int, len(own)) // 4)
-        is_kept = (places != _NOWHERE) & np.isfinite(values)
-        if self.settings.missing:
-            doubted = np.flatnonzero(is_kept & np.isin(values, sentinels(self.settings.missing)))
-            positions = table.first[own[row_of[doubted]]] + places[doubted]
-            is_kept[doubted] = table.roles[positions] & kinds.IS_STATE != 0
-        raw = np.full(starts[-1], nan)
-        raw[(starts[row_of] + places)[is_kept]] = values[is_kept]
+        placed, packed = [row[0] for row in rows], b"".join([row[1] for row in rows])
+        given = np.fromiter(map(len, placed), np.int64, len(own)) // 4
+        places, values = np.frombuffer(b"".join(placed), np.int32), np.frombuffer(packed)
+        raw, missing = np.full(starts[-1], nan), np.array(sentinels(self.settings.missing), float)
+        _spread(table.first[own], table.roles, given, places, values, missing, starts, raw)
         self._derived.fill(own, moments := np.array(times, float), starts, raw)
         return self.batcher.batch(own, moments, starts, raw)
 
@@ -232,6 +230,35 @@ class Intake:
         if (name, kind) not in self._logged and len(self._logged) < _MOST_LOGGED:
             self._logged.add((name, kind))
             log.warning("the field %r %s", name, what)
+
+
+@kernel
+def _spread(
+    firsts: Indices,
+    signal_roles: NDArray[np.uint8],
+    given: Indices,
+    places: NDArray[np.int32],
+    values: Floats,
+    missing: Floats,
+    starts: Indices,
+    raw: Floats,
+) -> None:
+    """Put each row's values in their places in `raw`, but for those that stand for no value."""
+    end = 0
+    for row in range(len(given)):
+        start, end = end, end + given[row]
+        for at in range(start, end):
+            place, is_value = places[at], isfinite(values[at])
+            if place == _NOWHERE:
+                continue
+            for sentinel in missing:
+                if (
+                    values[at] == sentinel
+                    and not signal_roles[firsts[row] + place] & kinds.IS_STATE
+                ):
+                    is_value = False
+            if is_value:
+                raw[starts[row] + place] = values[at]
 
 
 def _note_shape(fields: tuple[str, ...], source: SourceSignals) -> None:

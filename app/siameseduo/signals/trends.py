@@ -136,7 +136,7 @@ class BatchTrends:
         owners: Sequence[RecentPoints | None],
         times: Sequence[float],
         values: Floats,
-        starts: Sequence[int],
+        starts: Any,
         seconds: float,
     ) -> None:
         """Row `r` is `values[starts[r]:starts[r + 1]]`. One with no owner is left out."""
@@ -168,7 +168,7 @@ class BatchTrends:
         return self._cut[own, end]
 
 
-def _packed(times: Floats, values: Floats, starts: Sequence[int]) -> tuple[bytes, list[int]]:
+def _packed(times: Floats, values: Floats, starts: Any) -> tuple[bytes, list[int]]:
     """Every row as a point, and the edges between them."""
     edges = np.asarray(starts, np.int64) + 2 * np.arange(len(starts))
     words = np.empty(edges[-1], np.float32)

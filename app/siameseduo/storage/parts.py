@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from siameseduo.errors import InputError
-from siameseduo.storage.migrations import upgraded_part
+from siameseduo.storage.migrations.upgrading import upgraded_part
 from siameseduo.storage.packing import FORMAT, unpack_with_format
 
 T = TypeVar("T")

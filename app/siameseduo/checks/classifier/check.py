@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from msgspec import Struct, field
@@ -120,8 +120,9 @@ class Classifier:
         assert schema is not None
         self.abnormal = {}
         places, raw = self._rows(parsed, sources, timings)
-        taken = np.array(timings or np.zeros(len(sources)))[places] < LATE
-        sources, muted = [sources[place] for place in places], muted[places]
+        taken = np.array(timings or np.zeros(len(sources))) < LATE
+        if len(places) < len(sources):
+            sources, muted, taken = [sources[at] for at in places], muted[places], taken[places]
         matrix, settled, past = self._relative(raw, sources, taken & ~muted, schema)
         scores, failures = self._score(matrix, raw.readings, taken)
         if failures:
@@ -185,10 +186,10 @@ class Classifier:
 
     def _rows(
         self, parsed: Rows, sources: Sequence[ClassifiedSource], timings: Sequence[Timing]
-    ) -> tuple[list[int], Rows]:
+    ) -> tuple[Any, Rows]:
         """Join the readings and make windows of them, if the model does."""
         if not self.settings.is_stateful:
-            return list(range(len(sources))), parsed
+            return range(len(sources)), parsed
         for source in dict.fromkeys(sources):
             source.classifier.recent = source.classifier.recent or RecentReadings()
         recent = [source.classifier.recent for source in sources]
@@ -287,11 +288,12 @@ def _trends(
 ) -> BatchTrends | None:
     if not seconds:
         return None
-    owners: list[RecentPoints | None] = [source.classifier.trend for source in sources]
+    recent = {source: source.classifier.trend for source in set(sources)}
+    owners: list[RecentPoints | None] = list(map(recent.__getitem__, sources))
     for row in np.flatnonzero(~taken).tolist():
         owners[row] = None
     times, width = [reading.time for reading in raw.readings], raw.matrix.shape[1]
-    starts = range(0, (len(times) + 1) * width, width)
+    starts = np.arange(len(times) + 1) * width
     return BatchTrends(owners, times, raw.matrix.ravel(), starts, seconds)
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from siameseduo.model.entries.report import REPORT, Report
 from siameseduo.model.entries.updates import UPDATES
 from siameseduo.model.model import Entry
-from siameseduo.storage.migrations import earlier_entry
+from siameseduo.storage.migrations.upgrading import earlier_entry
 from siameseduo.storage.packing import FORMAT, unpack_with_format
 
 

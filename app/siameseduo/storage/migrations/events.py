@@ -31,7 +31,7 @@ from siameseduo.model.entries.updates import Updates
 from siameseduo.model.model import Effects, Model
 from siameseduo.model.parts import WEIGHTS
 from siameseduo.signals.trends import Rhythms, Trend
-from siameseduo.storage.migrations import Tree
+from siameseduo.storage.migrations.upgrading import Tree
 from siameseduo.storage.parts import Part
 
 

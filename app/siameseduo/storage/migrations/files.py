@@ -3,9 +3,9 @@
 from siameseduo.checks.classifier.baselines import BASELINE
 from siameseduo.model.parts import WEIGHTS
 from siameseduo.settings.model import ModelSettings
-from siameseduo.storage.migrations import Tree, upgraded_part
 from siameseduo.storage.migrations.adaptive import upgraded_settings
 from siameseduo.storage.migrations.sources import upgraded_local
+from siameseduo.storage.migrations.upgrading import Tree, upgraded_part
 
 
 def upgraded(tree: Tree) -> Tree:

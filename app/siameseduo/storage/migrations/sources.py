@@ -21,9 +21,10 @@ from siameseduo.signals.preparation import SourceValues
 from siameseduo.signals.schema import Schema
 from siameseduo.signals.table import Learned
 from siameseduo.signals.trends import RecentPoints
-from siameseduo.storage.migrations import Tree, usual
+from siameseduo.storage.migrations import usual
 from siameseduo.storage.migrations.events import OldFinding, OldPeriod, slot_of
 from siameseduo.storage.migrations.presence import presence_records
+from siameseduo.storage.migrations.upgrading import Tree
 from siameseduo.storage.parts import Part
 
 
