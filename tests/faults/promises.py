@@ -136,6 +136,25 @@ def events_are_notified(history, settings):
     yield from (f"event {id} never {kind}, but was sent" for id, kind in set(notified) - due)
 
 
+def problems_are_notified(history, settings):
+    """Nobody here splits or merges, so an event stays in its problem."""
+    problem_of, last = defaultdict(set), {}
+    for event in list(history.events):
+        problem_of[event["id"]].add(event["problem"])
+        last[event["id"]] = event
+    yield from (f"event {id} was in {own}" for id, own in problem_of.items() if len(own) > 1)
+    still_open = {event["problem"] for event in last.values() if event["kind"] != "closed"}
+    problems = {event["problem"] for event in last.values()}
+    told = {
+        news["id"]: news["kind"] for each in list(history.notified) for news in each["problems"]
+    }
+    yield from (f"problem {id} has no event, but was sent" for id in told.keys() - problems)
+    for id in problems:
+        if id not in told or (told[id] == "closed") == (id in still_open):
+            state = "open" if id in still_open else "closed"
+            yield f"problem {id} is {state}, and the last news of it is {told.get(id)}"
+
+
 def hot_spells(history):
     """Those long enough that an event must open."""
     records = [record for record in list(history.readings) if record.key != BAD]
@@ -194,6 +213,7 @@ CHECKS = {
     "ranges and events": ranges_and_events_are_kept,
     "reviews and mutes": reviews_and_mutes_are_kept_once,
     "notifications": events_are_notified,
+    "problems": problems_are_notified,
     "copied once": records_are_copied_once,
     "same events": events_are_those_of_an_undisturbed_run,
 }

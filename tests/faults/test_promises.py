@@ -23,6 +23,7 @@ def sound_history():
     span = {"source": "pump", "from": format_time(0), "to": format_time(11), "label": "hot"}
     example = {"model": "pumps", "source": "pump", "timestamp": format_time(3), "label": "hot"}
     event = {"id": "e", "model": "pumps", "source": "pump", "timestamp": format_time(2)}
+    event["problem"] = "p"
     counts = {"readings": 12, "queries": 1}
     return History(
         readings=[*(record("r", n, hot) for n in range(12)), record("r", 12, "?", BAD)],
@@ -40,7 +41,10 @@ def sound_history():
         ],
         kept={"e": ["me"]},
         mutes=["pump-*"],
-        notified=[{"events": [event | {"kind": kind}]} for kind in ("opened", "opened", "closed")],
+        notified=[
+            {"events": [event | {"kind": kind}], "problems": [{"id": "p", "kind": kind}]}
+            for kind in ("opened", "opened", "closed")
+        ],
         dead_letters=[("r:0:12", "why"), ("l:0:2", "why")],
         ledgers=[("pumps", counts | {"labels": n, "version": n}) for n in (1, 2)],
         positions=[(0, 4), (1, 2), (0, 4)],
@@ -81,6 +85,10 @@ def test_repeats_of_predictions_and_queries_break_nothing():
         ("reviews and mutes", lambda h: h.mutes.clear()),
         ("notifications", lambda h: h.notified.pop()),
         ("notifications", lambda h: h.events.pop()),
+        ("problems", lambda h: h.notified[-1]["problems"].clear()),
+        ("problems", lambda h: h.events.pop()),
+        ("problems", lambda h: h.events[0].update(problem="another")),
+        ("problems", lambda h: h.notified[0]["problems"].append({"id": "q", "kind": "opened"})),
     ],
 )
 def test_a_breach_is_found(promise, harm):

@@ -9,7 +9,9 @@ from email.utils import formatdate
 import pytest
 
 from siameseduo.notify.backlog import Backlog
+from siameseduo.notify.news import announced
 from tests.notify.test_channels import EVENT, target
+from tests.notify.test_news import new_desk
 from tests.notify.webhook import Webhook
 
 
@@ -18,14 +20,14 @@ def events(count, first=0):
 
 
 class Delivery:
-    def __init__(self, hook, wait=0):
+    def __init__(self, hook):
         self.hook, self.counts = hook, Counter()
         webhook = target(url=f"http://{hook.address}")
-        self.backlog = Backlog("hook", webhook, wait, lambda key, n: self.counts.update({key: n}))
+        self.backlog = Backlog("hook", webhook, lambda key, n: self.counts.update({key: n}))
 
     def at(self, now, new=()):
         """Gives the ids that the webhook has accepted so far."""
-        self.backlog.add(new, now)
+        self.backlog.add(list(map(announced, new)))
         self.backlog.deliver(lambda: now)
         return [event["id"] for message in self.hook.received for event in message["events"]]
 
@@ -36,18 +38,21 @@ def hook():
         yield hook
 
 
-def test_events_within_the_wait_make_one_message(hook):
-    delivery = Delivery(hook, wait=10)
-    assert delivery.at(0, events(1)) == delivery.at(9, events(1, 1)) == []
-    assert (delivery.at(10), len(hook.received)) == (["e0", "e1"], 1)
-
-
 def test_one_refused_event_is_set_aside_and_holds_up_no_other(hook, caplog):
     hook.status_for = lambda body: 400 if b'"db-7"' in body else 200
     delivery = Delivery(hook)
     assert delivery.at(0, events(201)) == [f"e{n}" for n in range(201) if n != 7]
     assert (len(delivery.backlog), +delivery.counts) == (0, {"sent": 200, "refused": 1})
     assert "opened event e7 of 'db-7' in model 'hosts': it answered 400" in caplog.text
+
+
+def test_an_event_is_not_lost_for_a_refused_source_that_its_problem_names(hook):
+    hook.status_for = lambda body: 400 if b'"db-1"' in body else 200
+    delivery, desk = Delivery(hook), new_desk()
+    for event in events(3):
+        desk.add(replace(event, problem="p"), 0)
+    delivery.backlog.add(desk.take(10))
+    assert delivery.at(10) == ["e0", "e2"]
 
 
 def test_a_message_that_is_too_large_is_split(hook):
@@ -74,11 +79,11 @@ def test_an_event_that_is_refused_alone_is_set_aside_once_another_is_taken(hook)
 
 
 @pytest.mark.parametrize("status", [401, 404, 500])
-def test_a_fault_of_the_route_is_tried_again_whole_and_whatever_the_wait(hook, status):
+def test_a_fault_of_the_route_is_tried_again_whole(hook, status):
     hook.status_for = lambda body: status
-    delivery = Delivery(hook, wait=600)
-    delivery.at(0, events(4))
-    for now in range(600, 900, 30):
+    delivery = Delivery(hook)
+    delivery.at(600, events(4))
+    for now in range(630, 900, 30):
         delivery.at(now)
     assert (hook.requests, +delivery.counts) == (10, {"failed": 10})
     hook.status_for = lambda body: 200

@@ -7,6 +7,7 @@ import pytest
 from siameseduo.errors import InputError, UnavailableError
 from siameseduo.messages.outputs import EVENT_TYPES, Event, Signal
 from siameseduo.notify.channels import channels_of
+from siameseduo.notify.news import announced
 from siameseduo.settings import load_settings
 from tests.cli.commands import json_of
 from tests.notify.webhook import SECRET, Webhook
@@ -25,6 +26,11 @@ def channel(to="webhook", url="http://127.0.0.1:1", **route):
 def target(*arguments, **route):
     (only,) = channel(*arguments, **route).targets()
     return only
+
+
+def send(target, events):
+    """Each event as a problem of its own."""
+    target.send(list(map(announced, events)))
 
 
 @pytest.fixture
@@ -57,7 +63,7 @@ def test_a_route_can_choose_each_type_and_never_takes_a_notice(type):
 
 
 def test_a_webhook_gets_the_events_with_their_links(hook):
-    target(url=f"http://{hook.address}").send([EVENT])
+    send(target(url=f"http://{hook.address}"), [EVENT])
     (message,) = hook.received
     assert message["events"] == [EVENT.message() | {"url": LINK}]
     assert message["summary"] == "db-3: anomaly (Disk full) since 1970-01-01 00:00 UTC"
@@ -67,15 +73,15 @@ def test_links_go_through_the_consoles_proxy_unless_told_otherwise(hook):
     routes = {"one": {"to": "webhook", "url": f"http://{hook.address}"}}
     console = {"hosts": ["ops.example"], "path": "/duo", "token": "t" * 16}
     (route,) = channels_of(load_settings(notify={"routes": routes}, console=console))
-    route.targets()[0].send([EVENT])
+    send(route.targets()[0], [EVENT])
     assert hook.received[0]["events"][0]["url"].startswith("https://ops.example/duo/#page=event")
 
 
-def test_many_sources_make_one_message_for_people(hook):
+def test_many_problems_make_one_message_for_people(hook):
     events = [replace(EVENT, id=f"e{n + 1}", source=f"db-{n}") for n in range(25)]
-    target("apprise", f"json://{hook.address}").send(events)
+    send(target("apprise", f"json://{hook.address}"), events)
     (message,) = hook.received
-    assert message["title"] == "Events on 25 sources: 25 opened"
+    assert message["title"] == "25 problems: 25 opened"
     assert f"io_wait is 41, expected 0.5 to 12350\n{LINK}" in message["message"]
     assert message["message"].endswith("And 5 more: db-20, db-21, db-22, db-23, db-24")
 
@@ -92,18 +98,18 @@ def test_many_sources_make_one_message_for_people(hook):
     ],
 )
 def test_people_read_what_is_wrong_for_each_type(hook, changes, says):
-    target("apprise", f"json://{hook.address}").send([replace(EVENT, **changes)])
+    send(target("apprise", f"json://{hook.address}"), [replace(EVENT, **changes)])
     assert says in hook.received[0]["message"]
 
 
 def test_people_read_of_each_event_once_and_of_the_critical_first(hook):
     other, risen = replace(EVENT, id="e0", source="db-0"), replace(EVENT, severity="critical")
     people = target("apprise", f"json://{hook.address}")
-    people.send([other, EVENT, replace(risen, kind="updated")])
-    people.send([replace(risen, kind="updated")])
-    people.send([replace(risen, kind="closed", reason="recovered")])
+    send(people, [other, EVENT, replace(risen, kind="updated")])
+    send(people, [replace(risen, kind="updated")])
+    send(people, [replace(risen, kind="closed", reason="recovered")])
     both, update, closing = hook.received
-    assert both["title"] == "Events on 2 sources: 2 opened; 1 critical"
+    assert both["title"] == "2 problems: 2 opened; 1 critical"
     assert both["message"].startswith("db-3: critical anomaly")
     assert both["message"].count("db-3") == 1
     assert "UTC, updated\nio_wait is 41" in update["message"]
@@ -113,7 +119,7 @@ def test_people_read_of_each_event_once_and_of_the_critical_first(hook):
 def test_a_message_is_fitted_to_its_service_and_still_accounts_for_every_event(hook):
     """Mattermost takes 4,000 characters, with the title among them."""
     events = [replace(EVENT, id=f"e{n}", source=f"db-{n}", note="x" * 300) for n in range(30)]
-    target("apprise", f"mmost://{hook.address}").send(events)
+    send(target("apprise", f"mmost://{hook.address}"), events)
     (text,) = [message["text"] for message in hook.received]
     assert 3000 < len(text) <= 4000
     assert set(re.findall(r"db-\d+", text)) == {event.source for event in events}
@@ -121,7 +127,7 @@ def test_a_message_is_fitted_to_its_service_and_still_accounts_for_every_event(h
 
 def test_a_name_can_mention_nobody_and_add_no_line(hook):
     name = "<!channel> @everyone [x](http://a)\r\nBcc: b"
-    target("apprise", f"json://{hook.address}").send([replace(EVENT, source=name, note=name)])
+    send(target("apprise", f"json://{hook.address}"), [replace(EVENT, source=name, note=name)])
     (message,) = hook.received
     for text in (message["title"], message["message"]):
         assert not [part for part in ("<!", "@e", "](", "\nBcc") if part in text]
@@ -133,7 +139,7 @@ def test_a_refusal_raises_and_no_secret_shows(hook, caplog, to, scheme):
     caplog.set_level(logging.DEBUG)
     hook.refuses = lambda: True
     with pytest.raises(UnavailableError) as raised:
-        target(to, f"{scheme}://{hook.address}").send([EVENT])
+        send(target(to, f"{scheme}://{hook.address}"), [EVENT])
     assert SECRET not in f"{raised.value} {caplog.text}"
 
 
@@ -144,6 +150,12 @@ def test_a_refusal_raises_and_no_secret_shows(hook, caplog, to, scheme):
         ({"to": "apprise", "url": f"slak://{SECRET}"}, "that Apprise knows"),
         ({"types": ["anomoly"]}, "notify.routes.one.types"),
         ({"url": None}, "needs url"),
+        ({"hours": "8-18"}, "as in 08:00-18:00"),
+        ({"hours": "08:00-08:00"}, "two different times"),
+        ({"hours": "08:00-18:00"}, "needs timezone"),
+        ({"digest": "daily"}, "as in 08:00 or mon 08:00"),
+        ({"digest": "08:00", "to": "alertmanager"}, "goes to a webhook or to apprise"),
+        ({"digest": "08:00", "types": ["drift"]}, "only by models and sources"),
     ],
 )
 def test_a_mistake_is_named(route, cause):

@@ -3,9 +3,12 @@
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
+from siameseduo.console.state.view import View
+from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.notify.channels import channels_of
-from siameseduo.notify.sender import Sender
+from siameseduo.notify.sender import EventSender
 from tests.brokers.deployment import eventually
 from tests.notify.test_channels import EVENT
 from tests.notify.webhook import Webhook
@@ -15,13 +18,18 @@ from tests.notify.webhook import Webhook
 def sending(deployment, counts):
     settings = deployment.settings
     (channel,) = channels_of(settings)
-    sender = Sender(settings, channel, lambda: True, list, lambda key, n: counts.update({key: n}))
+    (follower := StateFollower(settings)).start()
+    assert follower.wait_for(lambda: follower.caught_up, 60)
+    sender = EventSender(
+        settings, channel, View(follower), lambda: True, lambda key, n: counts.update({key: n})
+    )
     sender.start()
     try:
         yield sender
     finally:
         sender.stopping.set()
         sender.join()
+        follower.close()
 
 
 def test_a_service_that_is_down_neither_holds_up_nor_repeats_another_and_loses_nothing(deployment):
@@ -43,4 +51,30 @@ def test_a_service_that_is_down_neither_holds_up_nor_repeats_another_and_loses_n
 
         down.refuses = lambda: False
         with sending(deployment, counts):  # another worker's
-            assert eventually(lambda: told(down)) == ["Events on 2 sources"]
+            assert eventually(lambda: told(down)) == ["2 problems"]
+
+
+def test_what_waits_for_the_morning_comes_then_from_another_worker(deployment):
+    def configure(first_hour):
+        start, end = (datetime.now(UTC) + timedelta(hours=first_hour + n) for n in (0, 2))
+        route = (
+            f'to = "webhook"\nurl = "http://{hook.address}"\nhours = "{start:%H:%M}-{end:%H:%M}"'
+        )
+        deployment.configure(f'[notify]\nwait = 0\ntimezone = "UTC"\n[notify.routes.a]\n{route}')
+
+    with Webhook() as hook:
+        configure(first_hour=5)
+        deployment.create_topics()
+        with sending(deployment, Counter()) as night:
+            told = [replace(EVENT, id="a"), replace(EVENT, id="a", kind="closed"), EVENT]
+            deployment.send("events", [each.message() for each in told], key="db-3")
+            eventually(lambda: len(getattr(night, "_desk", ())) == 3)
+        assert hook.received == []
+
+        configure(first_hour=-1)
+        with sending(deployment, Counter()):
+            (message,) = eventually(lambda: hook.received)
+    assert [(each["id"], each["kind"]) for each in message["problems"]] == [
+        ("a", "closed"),
+        ("e1", "opened"),
+    ]

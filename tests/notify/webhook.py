@@ -32,7 +32,7 @@ class Webhook:
         self._server.handle_error = lambda *_: None  # a sender may be killed in mid-request
         self.address = f"127.0.0.1:{self._server.server_port}/{SECRET}"
         route = f'to = "webhook"\nurl = "http://{self.address}"'
-        self.settings = f"\n[notify]\nwait = 1\n[notify.routes.hook]\n{route}\n"
+        self.settings = f"\n[notify]\nwait = 1\ninterval = 1\n[notify.routes.hook]\n{route}\n"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=[0.05], daemon=True).start()

@@ -32,6 +32,7 @@ def test(
     """Send a made-up event, and then its closing, whatever the route's filters say."""
     from siameseduo.messages.outputs import Event, Signal
     from siameseduo.notify.channels import channels_of
+    from siameseduo.notify.news import announced
 
     known = channels_of(settings)
     if not (chosen := [channel for channel in known if route in (None, channel.name)]):
@@ -45,8 +46,8 @@ def test(
         targets, failures = channel.targets(), []
         for number, target in enumerate(targets, 1):
             try:
-                target.send([opened])
-                target.send([replace(opened, kind="closed", reason="recovered")])
+                target.send([announced(opened)])
+                target.send([announced(replace(opened, kind="closed", reason="recovered"))])
             except UnavailableError as error:
                 failures.append(f"address {number}: {error}" if targets[1:] else str(error))
         outcomes[channel.name] = f"failed: {'; '.join(failures)}" if failures else "sent"

@@ -1,5 +1,6 @@
-"""Sends events to Alertmanager, webhooks, chat and mail.
+"""Sends problems and their events to Alertmanager, webhooks, chat and mail.
 
-For each route, a `Sender` reads the events topic, and its `Channel` says which events it wants.
-They wait in a `Backlog` until the `Target` has accepted them.
+For each route, an `EventSender` reads the events topic, and its `Channel` says which events it
+wants. The `NewsDesk` decides when they are worth a message, and a `Backlog` keeps that until the
+`Target` has accepted it.
 """

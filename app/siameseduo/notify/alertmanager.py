@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -10,6 +11,7 @@ import msgspec
 from siameseduo.errors import UnavailableError
 from siameseduo.messages.outputs import SEVERITIES, Event
 from siameseduo.notify import texts
+from siameseduo.notify.news import Item
 from siameseduo.notify.targets import clock_of, post, request
 from siameseduo.times import DAY, format_time, parse_time
 
@@ -35,10 +37,10 @@ class _Listed(msgspec.Struct, rename="camel"):
 class Alertmanager:
     """Sends events as alerts to every replica of one Alertmanager. One that accepts is enough.
 
-    An alert is known by its labels, so an event whose severity rises, or which gets a name,
-    becomes another alert. Each replica is therefore first asked what it has firing, and the
-    event's earlier alert is resolved in the same request that raises the new one. Times are by the
-    replica's own clock: it takes an end that lies in its future for no end at all.
+    An alert is known by its labels, so an event whose severity rises, or which is moved to another
+    problem, becomes another alert. Each replica is therefore first asked what it has firing, and
+    the event's earlier alert is resolved in the same request that raises the new one. Times are by
+    the replica's own clock: it takes an end that lies in its future for no end at all.
     """
 
     def __init__(self, addresses: Sequence[str], deployment: str, console_url: str) -> None:
@@ -46,8 +48,11 @@ class Alertmanager:
         self._labels = {"alertname": "SiameseduoEvent", "deployment": deployment}
         self._console_url = console_url
 
-    def send(self, events: Sequence[Event]) -> None:
-        self.update(events, closed=())
+    def send(self, items: Sequence[Item]) -> None:
+        self.update([item.event for item in items], closed=())
+
+    def report(self, report: texts.Report) -> None:
+        """Alertmanager takes only alerts, each of which could page."""
 
     def update(self, events: Sequence[Event], closed: Collection[str]) -> None:
         """Send the events, and resolve whatever still fires for the ids that are `closed`."""
@@ -85,7 +90,10 @@ class Alertmanager:
     ) -> Iterator[Alert]:
         was_open = {event.id for event in events if event.kind != "closed"}
         for event in texts.latest(events):
-            earlier, labels = firing[event.id], self._labels_of(event)
+            earlier = firing[event.id]
+            if earlier:  # a new name is no reason to page again, so it is only in the summary
+                event = replace(event, opened_as=earlier[0].labels.get("class", ""))
+            labels = self._labels_of(event)
             severities = {alert.labels.get("severity") for alert in earlier}
             if event.kind != "closed":
                 if severities.intersection(SEVERITIES[SEVERITIES.index(event.severity) + 1 :]):
@@ -105,8 +113,8 @@ class Alertmanager:
     def _labels_of(self, event: Event) -> dict[str, str]:
         """Alertmanager drops a label that is empty, so none is sent."""
         labels = {"event": event.id, "model": event.model, "source": event.source}
-        labels |= {"type": event.type, "severity": event.severity}
-        labels |= {"class": event.opened_as or event.label or ""}
+        labels |= {"type": event.type, "severity": event.severity, "problem": event.problem}
+        labels |= {"class": (event.label or "") if event.opened_as is None else event.opened_as}
         return self._labels | {name: value for name, value in labels.items() if value}
 
     def _alert(self, event: Event, now: float, end: float) -> Alert:

@@ -2,15 +2,16 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from math import inf
 
 from siameseduo.errors import UnavailableError
-from siameseduo.messages.outputs import Event
+from siameseduo.notify.news import Item
 from siameseduo.notify.targets import BusyError, RefusedError, Target
 
 log = logging.getLogger(__name__)
 
 IN_A_MESSAGE = 500
-_MOST_WAITING = 10_000  # more stay on the topic until there is room
+MOST_WAITING = 10_000  # more stay on the topic until there is room
 _LONGEST_PAUSE = 30.0
 
 
@@ -22,40 +23,31 @@ def pause_after(failures: int) -> float:
 class Backlog:
     """Delivers events to one target, in order, and keeps them for as long as it is down.
 
-    Events that come within `wait` seconds of the first make one message. A message that is refused
-    is split in halves, down to single events. An event that is refused alone is set aside, but
-    only once the target has accepted another: one that refuses everything is wrongly set up, and
-    must lose nothing.
+    A message that is refused is split in halves, down to single events. An event that is refused
+    alone is set aside, but only once the target has accepted another: one that refuses everything
+    is wrongly set up, and must lose nothing.
 
     `count` hears of the events that were "sent" or "refused", and of each try that "failed".
-    The times are those of any clock that does not jump.
     """
 
-    def __init__(
-        self, name: str, target: Target, wait: float, count: Callable[[str, int], None]
-    ) -> None:
-        self.target, self._name, self._wait, self._count = target, name, wait, count
-        self._waiting: list[Event] = []
-        self._refused: list[Event] = []  # they came before all that are waiting
+    def __init__(self, name: str, target: Target, count: Callable[[str, int], None]) -> None:
+        self.target, self._name, self._count = target, name, count
+        self._waiting: list[Item] = []
+        self._refused: list[Item] = []  # they came before all that are waiting
         self._refusal, self._due = "", 0.0
         self.failures = 0  # in a row
 
     def __len__(self) -> int:
         return len(self._waiting) + len(self._refused)
 
-    @property
-    def is_full(self) -> bool:
-        return len(self) >= _MOST_WAITING
-
-    def add(self, events: Sequence[Event], now: float) -> None:
-        if events and not self._waiting:
-            self._due = now + self._wait
-        self._waiting += events
+    def add(self, items: Sequence[Item]) -> None:
+        if items and not self._waiting:  # the pause after a refusal is not for these
+            self._due = -inf
+        self._waiting += items
 
     def deliver(self, clock: Callable[[], float]) -> None:
         """Send all that waits, if it is time to."""
-        fills_a_message = len(self._waiting) >= IN_A_MESSAGE and not self.failures
-        if not len(self) or (clock() < self._due and not fills_a_message):
+        if not len(self) or clock() < self._due:
             return
         try:
             self._send_all()
@@ -84,22 +76,27 @@ class Backlog:
         if self._accepts(self._waiting[:count]):
             del self._waiting[:count]
             return True
-        if count == 1:
-            self._refused.append(self._waiting.pop(0))
-            return False
-        return self._send_first(count // 2) | self._send_first(count - count // 2)
+        if count > 1:
+            return self._send_first(count // 2) | self._send_first(count - count // 2)
+        # The news names other sources too, and the refusal may be for one of those.
+        if (first := self._waiting[0]).news and self._accepts([Item(first.event)]):
+            log.error("%s took event %s only without its problem", self._name, first.event.id)
+            del self._waiting[0]
+            return True
+        self._refused.append(self._waiting.pop(0))
+        return False
 
-    def _accepts(self, events: Sequence[Event]) -> bool:
+    def _accepts(self, items: Sequence[Item]) -> bool:
         try:
-            self.target.send(events)
+            self.target.send(items)
         except RefusedError as error:
             self._refusal = str(error)
             return False
-        self._count("sent", len(events))
+        self._count("sent", len(items))
         return True
 
     def _set_aside(self) -> None:
-        for event in self._refused:
+        for event, _ in self._refused:
             about = f"{event.kind} event {event.id} of {event.source!r} in model {event.model!r}"
             log.error("%s will never get the %s: %s", self._name, about, self._refusal)
         self._count("refused", len(self._refused))

@@ -24,42 +24,47 @@ class Channel:
     """
 
     def __init__(self, name: str, route: Route, deployment: str, console_url: str) -> None:
-        self.name, self._route = name, route
-        self._deployment, self._console_url = deployment, console_url
+        self.name, self.route = name, route
+        self._deployment, self.console_url = deployment, console_url
         self.targets()
 
     def wants(self, event: Event) -> bool:
         """Whether an event is severe enough, and fits each list that the route gives."""
-        route, label = self._route, event.label or ""
+        route, label = self.route, event.label or ""
         classes = [label.casefold(), (event.opened_as or label).casefold()]
-        return SEVERITIES.index(event.severity) >= SEVERITIES.index(route.min_severity) and all(
-            not patterns or any(matches(value, each) for value in values for each in patterns)
-            for values, patterns in (
-                ([event.model], route.models),
-                ([event.source], route.sources),
-                ([event.type], route.types),
-                (classes, [name.casefold() for name in route.classes]),
-            )
+        return (
+            SEVERITIES.index(event.severity) >= SEVERITIES.index(route.min_severity)
+            and self.covers(event.model, event.source)
+            and _fits([event.type], list(route.types))
+            and _fits(classes, [name.casefold() for name in route.classes])
         )
+
+    def covers(self, model: str, source: str) -> bool:
+        """Whether the route is about this source."""
+        return _fits([model], self.route.models) and _fits([source], self.route.sources)
 
     def address(self) -> str:
         """Read the address afresh, since the file that holds it may have been replaced."""
-        return (secret_of(self._route, "url") or "").strip()
+        return (secret_of(self.route, "url") or "").strip()
 
     def targets(self) -> list[Target]:
         address, wrong = self.address(), f"route {self.name!r}: its url is not"
-        if self._route.to == "apprise":
+        if self.route.to == "apprise":
             from apprise import Apprise
 
             if not (services := Apprise()).add(address):
                 raise InputError(f"{wrong} one that Apprise knows")
-            return [AppriseService(service, self._console_url) for service in services]
+            return [AppriseService(service, self.console_url) for service in services]
         if not address.startswith(("http://", "https://")):
             raise InputError(f"{wrong} an http or https address")
-        if self._route.to == "webhook":
-            return [Webhook(address, self._deployment, self._console_url)]
+        if self.route.to == "webhook":
+            return [Webhook(address, self._deployment, self.console_url)]
         replicas = _BETWEEN_ADDRESSES.split(address)
-        return [Alertmanager(replicas, self._deployment, self._console_url)]
+        return [Alertmanager(replicas, self._deployment, self.console_url)]
+
+
+def _fits(values: list[str], patterns: list[str]) -> bool:
+    return not patterns or any(matches(value, each) for value in values for each in patterns)
 
 
 def channels_of(settings: Settings) -> list[Channel]:

@@ -3,16 +3,16 @@
 import logging
 import ssl
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from email.utils import parsedate_to_datetime
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING, Protocol
 
 import httpx
 
 from siameseduo.errors import UnavailableError
-from siameseduo.messages.outputs import Event
 from siameseduo.notify import texts
+from siameseduo.notify.news import Item
 
 if TYPE_CHECKING:
     from apprise import NotifyBase
@@ -41,40 +41,58 @@ class BusyError(UnavailableError):
 class Target(Protocol):
     """Something that takes events. A route has one, or one for each of its Apprise services."""
 
-    def send(self, events: Sequence[Event]) -> None:
-        """Send the events as one message. Raise UnavailableError unless it was accepted."""
+    def send(self, items: Sequence[Item]) -> None:
+        """Send the items as one message. Raise UnavailableError unless it was accepted."""
+
+    def report(self, report: texts.Report) -> None:
+        """Send a message that pages for nothing, if the service has such a thing."""
 
 
 class Webhook:
-    """Posts the events as they are on the topic, each with a link to its page."""
+    """Posts every event as it is on the topic, and beside them the news of their problems."""
 
     def __init__(self, address: str, deployment: str, console_url: str) -> None:
         self._address, self._deployment, self._console_url = address, deployment, console_url
 
-    def send(self, events: Sequence[Event]) -> None:
-        linked = [each.message() | {"url": texts.link(each, self._console_url)} for each in events]
-        about = {"deployment": self._deployment, "summary": texts.summary(events)}
-        post(self._address, about | {"events": linked})
+    def send(self, items: Sequence[Item]) -> None:
+        events, url = [item.event for item in items], self._console_url
+        self._post(
+            texts.summary(events),
+            events=[event.message() | {"url": texts.link(event, url)} for event in events],
+            problems=[texts.problem_message(news, url) for item in items for news in item.news],
+        )
+
+    def report(self, report: texts.Report) -> None:
+        self._post(report.title, events=[], problems=[], report=report._asdict())
+
+    def _post(self, summary: str, **more: object) -> None:
+        post(self._address, {"deployment": self._deployment, "summary": summary} | more)
 
 
 class AppriseService:
-    """Writes to people by chat, mail or the like, in as many words as the service takes."""
+    """Tells people the news of problems by chat or mail, in as many words as the service takes."""
 
     def __init__(self, service: "NotifyBase", console_url: str) -> None:
         self._service, self._console_url = service, console_url
 
-    def send(self, events: Sequence[Event]) -> None:
+    def send(self, items: Sequence[Item]) -> None:
+        if not (news := texts.latest_news([each for item in items for each in item.news])):
+            return
+        severities = {each.problem.severity for each in news if each.kind != "closed"}
+        mood = "failure" if "critical" in severities else "warning" if severities else "success"
+        self._notify(texts.title(news), partial(texts.body, news, self._console_url), mood)
+
+    def report(self, report: texts.Report) -> None:
+        self._notify(report.title, report.body, "info")
+
+    def _notify(self, title: str, body_within: Callable[[int], str], mood: str) -> None:
         from apprise import Apprise, NotifyFormat, NotifyType
 
-        title = texts.title(events)
         # Some services put the title in the body, or count the two together.
         room = self._service.body_maxlen - _MARKUP
         title = texts.cut(title, room // 2)
-        body = texts.body(events, self._console_url, room - len(title))
-        severities = {event.severity for event in texts.latest(events) if event.kind != "closed"}
-        mood = NotifyType.WARNING if severities else NotifyType.SUCCESS
-        mood = NotifyType.FAILURE if "critical" in severities else mood
-        if not Apprise(self._service).notify(body, title, mood, body_format=NotifyFormat.TEXT):
+        body, services = body_within(room - len(title)), Apprise(self._service)
+        if not services.notify(body, title, NotifyType(mood), body_format=NotifyFormat.TEXT):
             raise UnavailableError("the service refused it, or did not answer")
 
 

@@ -4,12 +4,35 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
+from siameseduo.events.problems import Problem
 from siameseduo.messages.outputs import Event
+from siameseduo.notify.news import News
+from siameseduo.times import format_time
 
-_SIGNALS, _EVENTS, _LINE = 3, 20, 400
+_SIGNALS, _PROBLEMS, _LINE = 3, 20, 400
+_SOURCES = 100  # of a problem, that a webhook is given
 _STATES = {"frozen": "has stopped moving", "missing": "has stopped coming"}
+
+
+class Report(NamedTuple):
+    """A message that pages for nothing: a digest, or the summary of a first start."""
+
+    kind: str
+    title: str
+    lines: list[str]
+    url: str
+
+    def body(self, room: int) -> str:
+        """Write it for people, in at most `room` characters."""
+        text = cut("\n".join(map(_inert, self.lines)), max(room - len(self.url) - 1, room // 2))
+        return cut(f"{text}\n{self.url}", room)
+
+
+def minute(time: float) -> str:
+    return f"{datetime.fromtimestamp(time, UTC):%Y-%m-%d %H:%M} UTC"
 
 
 def link(event: Event, console_url: str) -> str:
@@ -29,7 +52,7 @@ def headline(event: Event) -> str:
     """
     what = f"{'critical ' * (event.severity == 'critical')}{event.type}"
     name = f" ({event.label})" if event.label not in (None, event.type) else ""
-    since = f"since {datetime.fromtimestamp(event.since, UTC):%Y-%m-%d %H:%M} UTC"
+    since = f"since {minute(event.since)}"
     news = {"opened": "", "updated": ", updated", "closed": f", has closed: {event.reason}"}
     return f"{event.source or event.model}: {what}{name} {since}{news[event.kind]}"
 
@@ -62,20 +85,55 @@ def summary(events: Sequence[Event]) -> str:
     return f"Events on {sources} source{'s' * (sources != 1)}: {counts}{worst}"
 
 
-def title(events: Sequence[Event]) -> str:
-    """Write the title of a message for people."""
-    return _inert(summary(_news(events)))
+def problem_message(news: News, console_url: str) -> dict[str, Any]:
+    """Describe a problem for a webhook."""
+    problem = news.problem
+    return {
+        "id": problem.id,
+        "model": news.model,
+        "kind": news.kind,
+        "title": problem.title,
+        "severity": problem.severity,
+        "since": format_time(problem.since),
+        "source_count": len(problem.sources),
+        "sources": problem.sources[:_SOURCES],
+        "origin": problem.sources[0] if problem.has_origin else None,
+        "url": link(_lead(problem), console_url),
+    }
 
 
-def body(events: Sequence[Event], console_url: str, room: int) -> str:
-    """Write a message for people in at most `room` characters.
+def latest_news(news: Sequence[News]) -> list[News]:
+    """Keep one item for each problem, the critical first and the closed last."""
+    found: dict[tuple[str, str], News] = {}
+    for each in news:
+        is_first = found.get(key := (each.model, each.problem.id), each).is_first
+        kind = "opened" if is_first and each.kind == "updated" else each.kind
+        found[key] = each._replace(kind=kind, is_first=is_first)
+    return sorted(
+        found.values(), key=lambda n: (n.kind == "closed", n.problem.severity != "critical")
+    )
 
-    It details as many events as fit, the critical first and the closed last, and names the rest.
+
+def title(news: Sequence[News]) -> str:
+    """Write the title of a message for people, from `latest_news`."""
+    if len(news) == 1:
+        return _inert(_lines(news[0])[0])
+    counts = " and ".join(f"{n} {kind}" for kind, n in Counter(n.kind for n in news).items())
+    critical = sum(each.problem.severity == "critical" and each.kind != "closed" for each in news)
+    return f"{len(news)} problems: {counts}" + f"; {critical} critical" * bool(critical)
+
+
+def body(news: Sequence[News], console_url: str, room: int) -> str:
+    """Write a message for people in at most `room` characters, from `latest_news`.
+
+    It details as many problems as fit, and names the likeliest origin of each of the rest.
     """
-    news = sorted(_news(events), key=lambda e: (e.kind == "closed", e.severity != "critical"))
-    paragraphs = [_paragraph(event, console_url) for event in news[:_EVENTS]]
+    paragraphs = [
+        "\n".join([*map(_inert, _lines(each)), link(_lead(each.problem), console_url)])
+        for each in news[:_PROBLEMS]
+    ]
     while True:
-        more = [event.source for event in news[len(paragraphs) :]]
+        more = [each.problem.sources[0] for each in news[len(paragraphs) :]]
         rest = [_inert(f"And {len(more)} more: {', '.join(more)}")] if more else []
         text = "\n\n".join(paragraphs + rest)
         if len(text) <= room or len(paragraphs) == 1:
@@ -88,18 +146,34 @@ def cut(text: str, length: int) -> str:
     return text if len(text) <= length else f"{text[: max(length - 1, 0)]}…"
 
 
-def _news(events: Sequence[Event]) -> list[Event]:
-    """Fold each update into the message before it, so that nobody reads of an event twice."""
-    news: dict[tuple[str, str, bool], Event] = {}
-    for event in events:
-        key = event.model, event.id, event.kind == "closed"
-        news[key] = replace(event, kind=news.get(key, event).kind)
-    return list(news.values())
+def _lead(problem: Problem) -> Event:
+    """Pick the event of the likeliest origin."""
+    return next(each.event for each in problem.events if each.event.source == problem.sources[0])
 
 
-def _paragraph(event: Event, console_url: str) -> str:
-    lines = [headline(event), *details(event) * (event.kind != "closed")]
-    return "\n".join([*map(_inert, lines), link(event, console_url)])
+def _lines(news: News) -> list[str]:
+    """Give a problem's headline, and what is wrong unless people have heard that and it is over."""
+    problem, lead = news.problem, _lead(news.problem)
+    reasons = Counter(each.reason for each in problem.events if each.reason)
+    reason = ", ".join(name for name, _ in reasons.most_common(3))
+    has_details = news.is_first or news.kind != "closed"
+    if len(problem.events) == 1:
+        return [
+            headline(replace(lead, kind=news.kind, reason=reason)),
+            *details(lead) * has_details,
+        ]
+    what = {"opened": "", "updated": ", has got worse", "closed": f", has closed: {reason}"}
+    critical = "critical: " * (problem.severity == "critical")
+    lines = [f"{critical}{problem.title}, since {minute(problem.since)}{what[news.kind]}"]
+    if not has_details:
+        return lines
+    if not problem.has_origin:
+        lines.append(f"No source stands out. For example, {lead.source}:")
+    elif why := problem.origins[0].reason:
+        lines.append(f"Look first at {lead.source}: {why}")
+    lines += details(lead)
+    lines += [f"Announced: {each.note or each.pattern}" for each in problem.changes[:2]]
+    return lines + [f"Sources: {', '.join(problem.sources)}"] * (len(problem.sources) > 1)
 
 
 def _inert(text: str) -> str:

@@ -4,9 +4,8 @@ import asyncio
 
 from siameseduo.console.state.view import View
 from siameseduo.kafka.state.follower import StateFollower
-from siameseduo.messages.outputs import Event
 from siameseduo.notify.channels import Channel, channels_of
-from siameseduo.notify.sender import Sender
+from siameseduo.notify.sender import DigestSender, EventSender, Sender
 from siameseduo.settings import Settings
 from siameseduo.worker.faust_internals import GroupApp
 from siameseduo.worker.health.metrics import Metrics
@@ -22,17 +21,13 @@ async def send_notifications(
     is_on_duty = False
 
     def sender(channel: Channel) -> Sender:
-        view = View(follower)
-
-        def open_events() -> list[Event]:
-            return [event for model in view.names() for event in view.open_events(model)]
-
         def count(outcome: str, number: int) -> None:
             metrics.notifications.labels(channel.name, outcome).inc(number)
 
         for outcome in ("sent", "refused", "failed"):  # or the first would be no increase
             count(outcome, 0)
-        made = Sender(settings, channel, lambda: is_on_duty, open_events, count)
+        kind = DigestSender if channel.route.digest else EventSender
+        made = kind(settings, channel, View(follower), lambda: is_on_duty, count)
         metrics.route_failing.labels(channel.name).set_function(lambda: made.is_failing)
         return made
 

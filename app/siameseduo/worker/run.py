@@ -17,9 +17,11 @@ from aiohttp.web import Application
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.kafka.cluster.clients import connect, is_embedded
+from siameseduo.kafka.cluster.topics import readings_partitions
 from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.kafka.state.layout import claim_format, settle_layout
 from siameseduo.notify.channels import channels_of
+from siameseduo.notify.past import note_first_start
 from siameseduo.settings import Settings
 from siameseduo.worker import startup, web
 from siameseduo.worker.agents.label import LabelAgent
@@ -53,6 +55,8 @@ def run_worker(settings: Settings) -> None:
     startup.prepare_topics(admin, settings)
     if settings.start_from == "latest":
         startup.skip_old_readings(admin, settings)
+    elif settings.notify.routes:
+        note_first_start(settings, readings_partitions(admin, settings), time.time())
     startup.compile_checks(settings)
     health = Health(settings.stall_timeout)
     threading.Thread(target=_exit_when_stuck, args=(health,), name="watchdog", daemon=True).start()

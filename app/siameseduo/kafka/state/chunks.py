@@ -9,9 +9,11 @@ from msgspec import Struct
 
 from siameseduo.kafka.cluster.clients import read_topic
 from siameseduo.kafka.cluster.dead_letters import Headers
+from siameseduo.kafka.cluster.sending import Outgoing, send_all
 from siameseduo.messages.records import Record
 from siameseduo.monitor.pages import PAGE
 from siameseduo.settings import Settings
+from siameseduo.storage.packing import pack
 from siameseduo.storage.parts import Part
 
 CHUNK_BYTES = 900_000
@@ -47,6 +49,12 @@ def chunks(model: str | None, part: str, data: bytes | None, earlier: int = 0) -
     for index in range(max(count, _count(earlier))):
         value = data[index * CHUNK_BYTES : (index + 1) * CHUNK_BYTES] or None
         yield Chunk(orjson.dumps([model, part, index]), value, [("snapshot", snapshot)])
+
+
+def store_own(settings: Settings, part: str, value: object) -> None:
+    """Write a small part that belongs to no model, and wait until Kafka has it."""
+    own = chunks(None, part, pack(value))
+    send_all(settings, [Outgoing(settings.topics.state, **vars(each), partition=0) for each in own])
 
 
 def _count(size: int) -> int:
