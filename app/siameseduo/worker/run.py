@@ -33,6 +33,7 @@ from siameseduo.worker.faust_internals import GroupApp
 from siameseduo.worker.health.lag import Lag
 from siameseduo.worker.health.metrics import Metrics
 from siameseduo.worker.health.probes import Health
+from siameseduo.worker.health.rules import point_out_unmatched
 from siameseduo.worker.heartbeat import send_heartbeats
 from siameseduo.worker.notifications import send_notifications
 from siameseduo.worker.outbox import Outbox
@@ -173,6 +174,7 @@ def _jobs(
         lag.measure(app, agents.positions),
         send_heartbeats(settings, follower, context.outbox, health, models.troubles),
         send_notifications(bound, app, follower, metrics),
+        point_out_unmatched(settings, follower),
         _watch_follower(follower, health),
     ]
 
