@@ -155,7 +155,7 @@ class BacktestReport:
         return chart.picture(f"{drawn}, those with the most events first.")
 
     def _by_day(self) -> Block:
-        times = [page.time for page in self._test.pages()]
+        times = self._test.pages
         days = Counter(self._clock(time, _DAY) for time in times)
         nights = Counter(self._clock(time, _DAY) for time in times if is_night(time, self._zone))
         rows: list[Row] = [[day, str(count), str(nights[day])] for day, count in days.items()]

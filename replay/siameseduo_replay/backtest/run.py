@@ -13,13 +13,15 @@ from siameseduo import ActiveLearner
 from siameseduo.errors import InputError
 from siameseduo.events.health import Health
 from siameseduo.events.kept import KeptEvent
+from siameseduo.events.mutes import Mutes
 from siameseduo.events.problems import Problem, problems_among
 from siameseduo.messages.outputs import Event
 from siameseduo.messages.records import Reading
-from siameseduo.times import DAY
+from siameseduo.notify.news import NewsDesk
+from siameseduo.times import DAY, LAST
 from siameseduo_replay.backtest.inputs import Past
 from siameseduo_replay.datasets.incidents import Incident, of_sources
-from siameseduo_replay.judge.events import Alarm, Judgement, Rules, alarms_in, judge
+from siameseduo_replay.judge.events import Judgement, Rules, alarms_in, judge
 
 NIGHT_FROM, NIGHT_UNTIL = 22, 6  # hours
 _NOISIEST = 10
@@ -95,18 +97,31 @@ class Backtest:
         # A stopped feed's event is of no one source.
         return time < (self.spans.get(source) or (self.start,))[0] + self.warm_up
 
-    def pages(self) -> list[Alarm]:
-        return [a for a in alarms_in(self.events) if not self.is_warming(a.source, a.time)]
+    @cached_property
+    def pages(self) -> list[float]:
+        """When a route that takes every event would have told of a new or a worse problem."""
+        notify = self.past.proposal.given.notify
+        desk, items = NewsDesk(lambda event: True, _NoState(), notify.wait, notify.interval), []
+        for event in self.events:
+            if not self.is_warming(event.source, event.timestamp):
+                items += desk.take(event.timestamp)
+                desk.add(event, event.timestamp)
+        return [
+            item.event.timestamp
+            for item in [*items, *desk.take(LAST)]
+            for news in item.news
+            if news.is_first or news.kind != "closed"
+        ]
 
     def summary(self, zone: tzinfo) -> dict[str, float | None]:
-        pages, days = self.pages(), max(self.end - self.start - self.warm_up, 0) / DAY
+        pages, days = self.pages, max(self.end - self.start - self.warm_up, 0) / DAY
         return {
             "sources": len(self.spans),
             "readings": self.readings,
             "days": days,
             "pages": len(pages),
             "pages_a_day": len(pages) / days if days else None,
-            "pages_at_night": sum(is_night(page.time, zone) for page in pages),
+            "pages_at_night": sum(is_night(time, zone) for time in pages),
         }
 
     def judge(self, incidents: Sequence[Incident], rules: Rules) -> None:
@@ -121,7 +136,8 @@ class Backtest:
             and self.spans[each.source][0] + self.warm_up <= each.end
             and each.start <= self.spans[each.source][1] + rules.margin
         ]
-        self.judged = judge(watched, self.pages(), rules)
+        alarms = (a for a in alarms_in(self.events) if not self.is_warming(a.source, a.time))
+        self.judged = judge(watched, alarms, rules)
         self.incidents_left_out = len(incidents) - len(watched)
 
     def health(self) -> list[Health]:
@@ -154,6 +170,19 @@ class Backtest:
         self.events += events
         for _, cause in refused:
             self.past.leave_out(cause)
+
+
+class _NoState:
+    """A backtest has every message of its events, so no stored state adds to them."""
+
+    def open_events(self, model: str) -> list[Event]:
+        return []
+
+    def sources(self, model: str) -> list[str]:
+        return []
+
+    def mutes(self, model: str) -> Mutes:
+        return Mutes()
 
 
 def is_night(time: float, zone: tzinfo) -> bool:
