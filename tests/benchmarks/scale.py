@@ -144,7 +144,7 @@ def takeover(broker, deployment, given):
 
     for _ in range(given.kills):
         workers.append(deployment.start_worker())
-        eventually(lambda: "assigned 6 partitions" in workers[-1].log)
+        eventually(lambda: "assigned 8 partitions" in workers[-1].log)
         last_prediction()  # both are serving
         workers.pop(0).kill()
         killed = time.time()

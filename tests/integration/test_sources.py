@@ -142,7 +142,7 @@ def test_topics_made_anew_with_yesterdays_records_are_scored_and_learned(deploym
         made = [{"id": f"{prefix}{n}", "features": {"heat": 0}, "label": "."} for n in range(30)]
         deployment.send("labels", made, b"one partition", **options)
 
-    prepare(deployment, "budget = 0.1\nsilent_after = 600")
+    prepare(deployment, "budget = 0.1\ndetect = false")
     worker, yesterday = deployment.start_worker(), int(time.time() - 86_400) * 1000
     send(deployment, readings("." * 600, 86_400))
     labels("first")

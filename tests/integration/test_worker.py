@@ -93,7 +93,7 @@ def test_two_workers_and_kafkas_own_console_clients(kafka, deployment):
 
     deployment.configure("budget = 0.1").create_topics()
     workers = [deployment.start_worker(), deployment.start_worker()]
-    eventually(lambda: all("assigned 6 partitions" in worker.log for worker in workers))
+    eventually(lambda: all("assigned 8 partitions" in worker.log for worker in workers))
     produce(deployment.topics.labels, starters(6))
     deployment.served(labels=6)
     produce(deployment.topics.readings, readings(400))

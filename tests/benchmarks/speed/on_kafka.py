@@ -103,7 +103,7 @@ def label_to_use(broker, folder, workload, count):
     with running(WORKER, broker, folder, workload) as contender, ExitStack() as stack:
         deployment, waits = contender.deployment, []
         second = deployment.start_worker().ready()
-        eventually(lambda: "assigned 6" in second.log)
+        eventually(lambda: "assigned 8" in second.log)
         topics, producer = deployment.topics, clients.producer(deployment.settings)
         reader = stack.enter_context(_follow(deployment, topics.predictions))
         partitions = range(deployment.settings.partitions)
