@@ -28,9 +28,9 @@ def check_methods(settings: Settings) -> None:
 def compile_checks(settings: Settings) -> None:
     """Now, since at the first reading it would hold up the event loop."""
     for own in map(settings.for_model, ("", *settings.models)):
-        if own.is_watched:
+        if own.checks_signals("source"):
             plain = ModelSettings(
-                **own.model_dump(include={"detect", "rules", "derived", "normal"})
+                **own.model_dump(include={"detect", "rules", "derived", "frozen_after"})
             )
             times = (DAY - 30.0, DAY - 10.0, DAY + 10.0)  # a day's end has kernels of its own
             readings = [Reading("", "", "source", time, {"signal": time}) for time in times]
