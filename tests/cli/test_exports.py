@@ -17,7 +17,7 @@ def read(tmp_path):
 
     def run(name, lines):
         text = "\n".join(each if isinstance(each, str) else json.dumps(each) for each in lines)
-        (path := tmp_path / name).write_text(text)
+        (path := tmp_path / name).write_text(text, "utf-8")
         said = json_of("init", path, "--output", tmp_path / "out.toml", "--overwrite")
         assert not said["sample"].get("refusals")
         return [json_of("inspect", path), *said["sample"]["models"].values()]
@@ -94,7 +94,7 @@ def test_reactive_power_is_no_quality(read, others, powers):
 
 
 def test_a_quantity_is_the_same_under_any_prefix(read):
-    cells = ["35 cm,0.9 Mvar,3m,12 ma", "350 mm,900 kVAr,180s,0.012 A"]
+    cells = ["35 cm,0.9 Mvar,3m,12 ma", "350\u00a0mm,900 kVAr,180s,0.012 A"]
     lines = [f"{format_time(T + n)},{cells[n % 2]}" for n in range(12)]
     for report in read("units.csv", ["time,depth,reactive,wait,loop", *lines]):
         for name, value in {"depth": 0.35, "reactive": 9e5, "wait": 180, "loop": 0.012}.items():

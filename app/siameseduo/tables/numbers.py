@@ -18,7 +18,7 @@ _TRUTH = {"1": TRUE, "0": FALSE}
 _PLAIN = r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$"
 _SPACING = " '\u00a0\u202f\u2019"
 _OTHER = {".": ",", ",": "."}
-_WITH_UNIT = rf"^(?P<number>[-+\d.,{_SPACING}\x{{2212}}]*\d)(?P<unit>\s?{UNIT})$"
+_WITH_UNIT = rf"^(?P<number>[-+\d.,{_SPACING}\x{{2212}}]*\d)(?P<unit>[\s\p{{Zs}}]?{UNIT})$"
 _MOST_UNITS = 30
 
 
