@@ -50,9 +50,9 @@ def test_by_default_the_readings_that_have_a_source_are_watched(detect, source, 
 
 
 def test_a_new_source_says_until_when_it_warms_up():
-    first, rest = until(host(), 6 * HOUR)
+    first, rest = until(host(), HOUR)
     observe(learner := detecting(), first)
-    assert learner.warming_up == {"db": MONDAY + DAY}
+    assert learner.warming_up == {"db": MONDAY + 3 * HOUR}
     observe(learner, rest)
     assert learner.warming_up == {}
 
@@ -84,17 +84,18 @@ def test_a_fault_and_an_anomaly_are_events_of_their_own():
     ]
 
 
-def test_a_lasting_change_is_accepted_after_a_day():
-    opened, closed = observe(detecting(), host(length=9 * DAY, days=6))
-    assert (closed.reason, closed.timestamp - opened.timestamp) == ("accepted", DAY)
+def test_a_lasting_change_stays_open():
+    (opened,) = observe(detecting(), host(length=9 * DAY, days=8))
+    assert (opened.kind, opened.since) == ("opened", MONDAY + FAULT)
 
 
 def test_an_overhaul_closes_the_event_and_the_source_warms_up_again():
     first, rest = until(host(length=DAY), FAULT + HOUR)
     (opened,) = observe(learner := detecting(), first)
     assert [(e.id, e.reason) for e in learner.reset_source("db")] == [(opened.id, "overhaul")]
-    assert observe(learner, rest) == []
-    assert learner.warming_up == {"db": MONDAY + FAULT + HOUR + DAY}
+    assert observe(learner, rest[:6]) == []
+    assert learner.warming_up == {"db": MONDAY + FAULT + 4 * HOUR}
+    assert observe(learner, rest[6:]) == []
 
 
 def test_turning_it_off_closes_the_event(tmp_path):

@@ -227,6 +227,7 @@ class OpenEvents(KeyedParts[SourceRecord]):
         """Open a notice, or tell what is new of an open event."""
         before, is_ranked = kept.event, finding.type in ("anomaly", "drift")
         leading = finding.names[:_LEADING] if is_ranked else finding.names
+        named = finding.names if finding.type == "anomaly" else leading  # its order may change
         event = self._described(before, finding, real_only=True)
         event = replace(event, severity=max(severity, before.severity, key=rank))
         if kept.is_notice:
@@ -251,7 +252,7 @@ class OpenEvents(KeyedParts[SourceRecord]):
             step.messages.append(replace(event, kind="updated", timestamp=time))
             kept.updated = time
             kept.has_grown |= bool(has_grown and kept.actions)
-        kept.event, kept.told = event, list(dict.fromkeys([*kept.told, *leading]))
+        kept.event, kept.told = event, list(dict.fromkeys([*kept.told, *named]))
         kept.told_since, kept.told_score = finding.since, finding.score
 
     def _described(self, event: Event, finding: Finding, real_only: bool) -> Event:

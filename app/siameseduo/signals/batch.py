@@ -15,8 +15,8 @@ from siameseduo.signals.table import SignalTable, SourceSignals
 Numbers = NDArray[np.float64]
 Indices = NDArray[np.int64]
 
-_SOURCE = np.dtype([("time", "<f8"), ("readings", "<i8")])
-_FORMAT = 1
+SOURCE = np.dtype([("time", "<f8"), ("readings", "<i8")])
+FORMAT = 1
 _ESTABLISHED = 8  # readings; before that, a total that appears was only slower to be sent
 
 
@@ -54,7 +54,7 @@ class Batcher:
 
     def __init__(self, table: SignalTable) -> None:
         self._table = table
-        self._records = table.records("signals", _FORMAT, _SOURCE, totals.TOTAL)
+        self._records = table.records("signals", FORMAT, SOURCE, totals.TOTAL)
 
     def batch(self, slots: Indices, times: Numbers, starts: Indices, raw: Numbers) -> Batch:
         table, (own,) = self._table, self._records.signals

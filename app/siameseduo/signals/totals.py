@@ -16,8 +16,8 @@ _BITS = (8, 15, 16, 24, 31, 32, 63, 64)
 _PLAUSIBLE = 4  # times the latest rise
 _RISES = 8  # fewer could be chance, or a machine that is warming
 _FALL = 20  # a total restarts so seldom that a fall takes back this many rises
-_MOST_CREDIT = 200
-_DECIDED_AFTER = 200  # moves; a gauge that begins to climb later is in trouble, and no total
+MOST_CREDIT = 200
+DECIDED_AFTER = 200  # moves; a gauge that begins to climb later is in trouble, and no total
 
 
 class Total(Struct, array_like=True, gc=False):
@@ -84,18 +84,18 @@ def weigh_move(total: Any, value: float, is_known: bool) -> None:
     change = 1 if value > total.value else -_FALL
     if value >= total.before_fall > 2 * total.value >= 0:
         change = _FALL
-    total.credit = min(max(total.credit + change, -_MOST_CREDIT), _MOST_CREDIT)
-    total.moves = min(total.moves + 1, _DECIDED_AFTER)
+    total.credit = min(max(total.credit + change, -MOST_CREDIT), MOST_CREDIT)
+    total.moves = min(total.moves + 1, DECIDED_AFTER)
     if total.credit < -_FALL:
         total.is_total = 0
-    elif total.credit >= _RISES and (is_known or total.moves < _DECIDED_AFTER):
+    elif total.credit >= _RISES and (is_known or total.moves < DECIDED_AFTER):
         total.is_total = 1
 
 
 @shared
 def is_gauge(total: Any, is_known: bool) -> bool:
     """Whether that is settled for good, so that its moves need no more weighing."""
-    return bool(total.moves >= _DECIDED_AFTER and not (total.is_total or is_known))
+    return bool(total.moves >= DECIDED_AFTER and not (total.is_total or is_known))
 
 
 @shared

@@ -1,127 +1,82 @@
-from dataclasses import replace
+"""What holds for any input."""
+
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
-from siameseduo.checks.usual import Detector
-from tests.checks.usual.sources import DAY, HOUR, MONDAY, daily, during, play
+from siameseduo.checks.usual.state import PAST, SIGNAL
+from tests.checks.usual.driving import Watch
+from tests.checks.usual.sources import DAY, HOUR, MONDAY, during, shop
 
 
-def eventful(seed=0):
-    """A fault, a lasting change, a counter and missing values."""
-    times, values = daily(8, step=600, signals=5, seed=seed)
-    values[during(times, 2.5 * DAY, 3 * HOUR), 2] += 15
-    values[times > 4.2 * DAY, 3] -= 15
-    values[:, 4] = values[:, 4].cumsum()
-    values[np.random.default_rng(seed).random(values.shape) < 0.02] = np.nan
-    return times, values
+def troubled(seed=0, days=5):
+    times, signals = shop(days, step=900, seed=seed)
+    signals["delay"][during(times, 0.5 * days * DAY, 3 * HOUR)] *= 5
+    signals["heap"][times > 0.8 * days * DAY] += 900
+    signals["cpu"][np.random.default_rng(seed).random(len(times)) < 0.2] = np.nan
+    return times, signals
 
 
-def feed(detector, slot, times, values, rows):
-    changes = detector.observe(np.full(len(rows), slot), MONDAY + times[rows], values[rows])
-    return [replace(change, row=rows[change.row]) for change in changes]
+@pytest.mark.parametrize("seed", range(3))
+def test_batches_and_restarts_change_nothing(seed):
+    times, signals = troubled(seed)
+    whole, watch, told = Watch().play(times, signals), Watch(), []
+    cuts = np.sort(np.random.default_rng(seed).choice(len(times) - 1, 60, replace=False)) + 1
+    for rows in np.split(np.arange(len(times)), cuts):
+        told += watch.play(times, signals, rows).told
+        watch = Watch(learned=watch.table.save(watch.source))
+    assert len(whole.pages) == 2
+    assert told == whole.told
+    assert watch.table.save(watch.source) == whole.table.save(whole.source)
 
 
-def test_a_batch_equals_one_by_one():
-    times, values = eventful()
-    single, batched = Detector(5), Detector(5)
-    slot, rows = single.add(), np.arange(len(times))
-    changes = [each for row in rows for each in feed(single, slot, times, values, [row])]
-    assert changes == feed(batched, batched.add(), times, values, rows)
-    assert [change.reason for change in changes[1::2]] == ["recovered", "accepted"]
-    assert single.dump(slot) == batched.dump(slot)
+def test_sources_in_one_batch_do_not_affect_each_other():
+    (times, one), (_, other) = troubled(0), troubled(1)
+    watch = Watch()
+    sources = [watch.source, watch.table.add("b")]
+    for source in sources:
+        watch.table.add_signals(source, one)
+    rows = np.stack([[each[name] for name in watch.source.names] for each in (one, other)])
+    slots = np.tile([source.slot for source in sources], len(times))
+    rows = rows.transpose(2, 0, 1).reshape(len(slots), -1)
+    changes = list(watch.check.run(watch.batcher.of_rows(slots, MONDAY + times.repeat(2), rows)))
+    for index, signals in enumerate((one, other)):
+        own = [(times[row // 2], finding) for row, _, finding in changes if row % 2 == index]
+        assert own == Watch().play(times, signals).told
 
 
-def test_sources_interleaved_equal_sources_alone():
-    sources = [eventful(seed) for seed in range(5)]
-    times = sources[0][0]
-    detector = Detector(5)
-    slots = np.tile([detector.add() for _ in sources], len(times))
-    values = np.stack([values for _, values in sources], axis=1).reshape(-1, 5)
-    changes = detector.observe(slots, MONDAY + times.repeat(5), values)
-    for slot, source in enumerate(sources):
-        own = [replace(each, row=each.row // 5) for each in changes if slots[each.row] == slot]
-        assert own == play(*source) != []
+def page_times():
+    watch = Watch()
+    watch.table.add_signals(watch.source, troubled(days=2)[1])
+    records = watch.check._records  # plain Python reads a field as an attribute only of these
+    if os.environ.get("NUMBA_DISABLE_JIT"):
+        records.sources, *records.signals = (
+            each.view((np.record, each.dtype)) for each in (records.sources, *records.signals)
+        )
+        watch.batcher._records.sources = watch.batcher._records.sources.view(np.recarray)
+        watch.batcher._records.signals = [watch.batcher._records.signals[0].view(np.recarray)]
+    return str([(page.time, page.ended) for page in watch.play(*troubled(days=2)).pages])
 
 
-def test_dumped_and_loaded_at_any_point_it_goes_on_alike():
-    times, values = eventful()
-    detector, changes = Detector(5), []
-    slot = detector.add()
-    for rows in np.array_split(np.arange(len(times)), 100):
-        changes += feed(detector, slot, times, values, rows)
-        data, detector = detector.dump(slot), Detector(5)
-        detector.add()
-        slot = detector.load(data)
-    assert changes == play(times, values) != []
+def test_plain_python_finds_the_same_as_the_compiled_kernels():
+    script = f"from {__name__} import page_times; print(page_times())"
+    plain = os.environ | {"NUMBA_DISABLE_JIT": "1", "PYTHONPATH": os.pathsep.join(sys.path)}
+    printed = subprocess.check_output([sys.executable, "-c", script], env=plain, text=True)
+    assert printed.strip() == page_times() != "[]"
 
 
-def test_a_trace_decides_as_observe_does():
-    times, values = eventful()
-    detector = Detector(5)
-    trace = detector.trace(np.full(len(times), detector.add()), MONDAY + times, values)
-    assert trace.changes == play(times, values)
-    assert np.flatnonzero(trace.scores > 1)[0] == trace.changes[0].row
+def test_a_signal_takes_a_few_kilobytes():
+    assert SIGNAL.itemsize + PAST.itemsize <= 2600
 
 
-def test_a_source_is_small_and_does_not_grow():
-    detector = Detector(38)
-    slot = detector.add()
-    size = len(detector.dump(slot))
-    times, values = daily(40, step=HOUR, signals=38)
-    feed(detector, slot, times, values, np.arange(len(times)))
-    assert len(detector.dump(slot)) == size < 200_000
-
-
-def test_a_slot_that_is_reset_or_reused_starts_anew():
-    times, values = eventful()
-    detector = Detector(5)
-    slot, rows = detector.add(), np.flatnonzero(times < 4.5 * DAY)
-    new = detector.dump(slot)
-    feed(detector, slot, times, values, rows)
-    assert detector.is_open(slot)
-    detector.reset(slot)
-    assert detector.dump(slot) == new
-    feed(detector, slot, times, values, rows)
-    detector.remove(slot)
-    assert len(detector) == 0
-    assert detector.dump(detector.add()) == new
-
-
-def test_a_signal_added_after_a_dump_is_learned_quietly_and_then_watched():
-    times, values = daily(6)
-    values[during(times, 5 * DAY, HOUR), 3] += 15
-    early, late = np.split(np.arange(len(times)), 2)
-    narrow, wide = Detector(3), Detector(4)
-    feed(narrow, narrow.add(), times, values[:, :3], early)
-    opened, _ = feed(wide, wide.load(narrow.dump(0)), times, values, late)
-    assert (times[opened.row], opened.signals[0].index) == (5 * DAY, 3)
-
-
-@pytest.mark.parametrize(
-    ("spoil", "cause"),
-    [
-        (lambda data: data[:5], "cut short"),
-        (lambda data: data[:-1], "damaged"),
-        (lambda data: data[:-1] + bytes([data[-1] ^ 1]), "damaged"),
-        (lambda data: b"\xff" + data[1:], "format"),
-    ],
-)
-def test_a_spoilt_dump_is_refused(spoil, cause):
-    detector = Detector(2)
-    with pytest.raises(ValueError, match=cause):
-        detector.load(spoil(detector.dump(detector.add())))
-    assert len(detector) == 1
-
-
-def test_rows_that_do_not_fit_are_refused():
-    detector = Detector(2)
-    slot = detector.add()
-    with pytest.raises(ValueError, match="2 values"):
-        detector.observe([slot], [0.0], [[1.0]])
-    with pytest.raises(ValueError, match="time"):
-        detector.observe([slot], [np.nan], [[1.0, 2.0]])
-    with pytest.raises(KeyError):
-        detector.observe([slot + 1], [0.0], [[1.0, 2.0]])
-    with pytest.raises(ValueError, match="more than 1"):
-        Detector(1).load(detector.dump(slot))
+def test_the_usual_level_follows_the_day_and_leaves_out_a_fault():
+    times, signals = shop(9)
+    healthy = signals["cpu"].copy()
+    signals["cpu"][times > 7.5 * DAY] += 200
+    watch = Watch().play(times, signals)
+    for hour in range(8 * 24, 9 * 24):
+        usual = watch.check.usual(watch.source, "cpu", int(MONDAY / HOUR) + hour)
+        assert usual == pytest.approx(healthy[during(times, hour * HOUR, HOUR)].mean(), rel=0.25)

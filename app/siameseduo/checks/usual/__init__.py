@@ -1,4 +1,4 @@
-"""What is usual for a source, learned with no labels."""
+"""The check for anomalies: what is usual for each signal, learned with no labels."""
 
 from siameseduo.checks.usual.check import Usual
 

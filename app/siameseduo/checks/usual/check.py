@@ -1,27 +1,46 @@
-"""The check for sudden anomalies."""
+"""The check for anomalies."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from math import isfinite
+from math import inf, isnan
 from typing import Any
 
 import numpy as np
 
 from siameseduo.checks.findings import Change, Finding, Slot
-from siameseduo.checks.signatures import Signature
-from siameseduo.checks.usual import clock
-from siameseduo.checks.usual.events import DESCRIBED, OPENED
-from siameseduo.checks.usual.state import FORMAT, PAST, SIGNAL, SOURCE, WEEK_HOURS, forget_signal
-from siameseduo.checks.usual.stream import observe_rows
-from siameseduo.limits import EVENT_SIGNALS
-from siameseduo.messages.outputs import Signal
+from siameseduo.checks.usual import measures
+from siameseduo.checks.usual.accepting import accept_signal, let_go
+from siameseduo.checks.usual.explanation import finding_of
+from siameseduo.checks.usual.schedule import usual_at
+from siameseduo.checks.usual.state import FORMAT, FOUND, PAST, SIGNAL, SOURCE, Records
+from siameseduo.checks.usual.stream import run_rows
 from siameseduo.settings.model import ModelSettings
 from siameseduo.signals.batch import Batch
+from siameseduo.signals.kinds import STATE
 from siameseduo.signals.table import SignalTable, SourceSignals
 
 
 class Usual:
-    """Learns what is usual for each source, and tells when a source leaves it and comes back."""
+    """Learns what is usual for each signal, and tells when a source leaves it and comes back.
+
+    Each value is compared with what the signal does at any time, at this hour, under this load and
+    just before (measures.py). Distances outside its bands (bands.py) add up to the source's score
+    (scores.py), and a high score is a finding, which stands until the signals are back
+    (episodes.py). It needs no labels, and is for changes that take minutes or hours.
+
+    A machine's load follows the day. On the fourth, its temperature is up for two hours:
+
+    >>> from siameseduo.signals.batch import Batcher
+    >>> times = np.arange(0, 5 * 86400, 300.0)
+    >>> rows = np.random.default_rng(0).normal([50, 70], 1, (len(times), 2))
+    >>> rows[:, 0] += 20 * np.sin(2 * np.pi * times / 86400)
+    >>> rows[1000:1024, 1] += 20
+    >>> batcher, check = Batcher(table := SignalTable()), Usual(ModelSettings(), table)
+    >>> table.add_signals(pump := table.add("pump-1"), ["load", "temp"])
+    >>> changes = list(check.run(batcher.of_rows([pump.slot] * len(times), times, rows)))
+    >>> row, _, found = next(each for each in changes if each.finding and each.finding.score > 1)
+    >>> row, found.severity, found.names, round(found.signals[0].expected)
+    (1000, 'warning', ['temp'], 70)
+    """
 
     slots: Sequence[Slot] = ("anomaly",)
 
@@ -30,66 +49,65 @@ class Usual:
         self._records = table.records("usual", FORMAT, SOURCE, SIGNAL, PAST)
 
     def run(self, batch: Batch) -> Iterator[Change]:
-        state: Any = self._records.sources, *self._records.signals, self._table.first
-        rows: Any = (
-            batch.slots,
-            batch.times,
-            batch.starts,
-            np.where(np.isnan(batch.values), np.nan, batch.raw),
+        table, sources, changes, row = self._table, self._records.sources, [], -1
+        given: Any = (
+            *(sources, *self._records.signals, table.first, table.roles),
+            *(batch.slots, batch.times, batch.starts, batch.values, batch.kinds),
+            self._alarms_per_day,
         )
-        rows = (*rows[:3], np.where(batch.kinds & 2, batch.raw, rows[3]))
-        changes, deviations = observe_rows(*state, *(*rows, self._alarms_per_day))
-        named = defaultdict(list)
-        for row, place, *figures, strength, is_rate, _ in deviations:
-            source, (value, *band) = batch.source(row), map(_shown, figures)
-            name = source.names[place]
-            word = (
-                source.words[name][int(batch.raw[batch.starts[row] + place])]
-                if name in source.words and isfinite(batch.raw[batch.starts[row] + place])
-                else None
-            )
-            named[row].append(
-                (-strength, place, Signal(name, value, band[0], band[1], band[2], is_rate, word))
-            )
-        for row, change, since, score, values in changes:
-            finding = None
-            if change in (OPENED, DESCRIBED):
-                signals = tuple(each[2] for each in sorted(named[row])[:EVENT_SIGNALS])
-                signature = Signature.of(batch.source(row).names, values)
-                severity: Any = "warning" if score > 1 else "notice"
-                finding = Finding(
-                    "anomaly", since, severity, signals, score=score, signature=signature
-                )
-            yield Change(row, "anomaly", finding)
+        while (row := run_rows(*(*given, row + 1))) < len(batch.slots):
+            source = batch.source(row)
+            own, (signals, _) = sources[source.slot], self._signals(source)
+            finding = finding_of(source, own, signals) if own["news"] == FOUND else None
+            changes.append(Change(row, "anomaly", finding))
+        return iter(changes)
 
     def release(self, source: SourceSignals) -> None:
+        signals, _ = self._signals(source)
+        for place in np.flatnonzero(signals["is_out"]):
+            let_go(signals[place])
         own = self._records.sources[source.slot]
-        own["open"], own["since"], own["described"] = 0, np.nan, 0
+        for field in (
+            "is_open",
+            "is_retold",
+            "episode_count",
+            "severity",
+            "told",
+            "top",
+            "out",
+            "echo",
+        ):
+            own[field] = 0
 
     def accept(self, source: SourceSignals, finding: Finding) -> None:
-        signals, pasts = (each[self._table.span(source)] for each in self._records.signals)
-        for place in map(source.layout.places.get, finding.names):
-            if place is not None:
-                forget_signal(signals[place], pasts[place])
-        if finding.type == "anomaly":
+        """Signals that are not out need nothing, since what they do is being learned."""
+        (signals, pasts), names = self._signals(source), set(finding.names)
+        is_own = finding.type == "anomaly"
+        for place, name in enumerate(source.names):
+            signal = signals[place]
+            is_word = is_own and name in names and signal["kind"] == STATE
+            if is_word or (signal["is_out"] and (is_own or name in names)):
+                accept_signal(signal, pasts[place])
+        if is_own:
             self.release(source)
 
     def warm_until(self, source: SourceSignals) -> float | None:
         """When its warm-up will end at its present pace: None if it has, inf before any reading."""
-        return clock.warm_until(self._records.sources[source.slot])
+        own = self._records.sources[source.slot]
+        if own["is_warm"] or not own["count"]:
+            return None if own["is_warm"] else inf
+        age, count, step = float(own["age"]), int(own["count"]), float(own["step"])
+        soonest, latest = measures.FAST_SECONDS
+        left = max((measures.FAST_READINGS + 1 - count) * step, soonest - age)
+        if not step or age + left > latest:
+            left = max((measures.WARM_READINGS - count) * step, measures.WARM_SECONDS - age)
+        return float(own["time"]) + left
 
     def usual(self, source: SourceSignals, name: str, hour: int) -> float | None:
-        """The median of a signal's means at this hour on the six days before, less events."""
-        signals, pasts = self._records.signals
-        position = self._table.span(source).start + source.layout.places[name]
-        places = (hour - 24 * np.arange(1, 7)) % WEEK_HOURS
-        means = pasts["hour_means"][position, places]
-        is_calm = self._records.sources["troubles"][source.slot, places] == 0
-        known = sorted(means[np.isfinite(means) & is_calm].tolist())
-        middle = (known[len(known) // 2] + known[~(len(known) // 2)]) / 2 if known else None
-        return None if middle is None else float(signals["origin"][position] + middle)
+        """A signal's usual level in this hour since the epoch, if that is known."""
+        level = usual_at(self._signals(source)[1][source.layout.places[name]], hour)
+        return None if isnan(level) else level
 
-
-def _shown(value: float) -> float | None:
-    """Without the noise of single precision, and without what JSON cannot hold."""
-    return float(f"{value:.7g}") if isfinite(value) else None
+    def _signals(self, source: SourceSignals) -> tuple[Records, Records]:
+        (signals, pasts), span = self._records.signals, self._table.span(source)
+        return signals[span], pasts[span]

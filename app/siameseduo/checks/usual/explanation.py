@@ -1,84 +1,123 @@
-"""What was expected of a signal, in its own units."""
+"""A finding in words and figures: which signals moved, and what was expected of each."""
+
+from collections.abc import Iterator
+from math import isfinite, isnan, log, log1p
 
 import numpy as np
 
-from siameseduo.checks.usual.bands import evidence_of
+from siameseduo.checks import signatures
+from siameseduo.checks.findings import Finding
+from siameseduo.checks.usual import state
+from siameseduo.checks.usual.episodes import INVOLVED
+from siameseduo.checks.usual.measures import JITTERS
 from siameseduo.checks.usual.state import (
-    BANDS,
-    FIRST_VIEW,
-    HOURLY,
     JUMP,
     LEVEL,
     MISMATCH,
-    MOTION,
+    RARE,
     RESIDUAL,
     SHIFT,
     VALUE,
-    Floats,
-    Signal,
-    Signals,
+    Records,
+    Source,
 )
-from siameseduo.learning.jit import kernel
+from siameseduo.limits import EVENT_SIGNALS
+from siameseduo.messages.outputs import SEVERITIES, Signal
+from siameseduo.signals.kinds import STATE, TOTAL
+from siameseduo.signals.table import SourceSignals
+
+_DURATION_UNIT = 900.0  # seconds, in a signature
 
 
-@kernel
-def band_of(signal: Signal, signals: Signals, view: int) -> tuple[float, float]:
-    low, high = signal.origin + signal.low[view], signal.origin + signal.high[view]
-    if view in (RESIDUAL, SHIFT):
-        return low + signal.usual_low, high + signal.usual_high
-    base = 0.0
-    if view == HOURLY:
-        base = signal.measures[VALUE] - signal.measures[JUMP]
-    elif view == MISMATCH:
-        partner: Signal = signals[signal.partner]
-        base = signal.slope * partner.measures[VALUE]
-    return low + base, high + base
+def finding_of(source: SourceSignals, own: Source, signals: Records) -> Finding:
+    """The source's present episode. Signals that are still out from earlier ones come last."""
+    fresh, is_out = signals["fresh"], signals["is_out"] > 0
+    is_named = is_out if own["severity"] else is_out | (fresh >= INVOLVED * fresh.max())
+    places = np.flatnonzero(is_named)
+    order = np.lexsort(
+        (-signals["strength"][places], -fresh[places], signals["is_new"][places] == 0)
+    )
+    named = (_described(source, place, signals[place]) for place in places[order][:EVENT_SIGNALS])
+    return Finding(
+        "anomaly",
+        float(own["since"]),
+        SEVERITIES[own["severity"]],
+        tuple(named),
+        score=float(own["told"]),
+        signature=signatures.Signature.of(source.names, _signature(own, signals)),
+    )
 
 
-@kernel
-def usual_band(signal: Signal, signals: Signals) -> tuple[float, float]:
-    """The value's records, narrowed by what is usual for the hour. NaN until they are known."""
-    low, high = band_of(signal, signals, VALUE)
-    if not np.isfinite(low):
-        return np.nan, np.nan
-    if np.isfinite(signal.usual):
-        hour_low, hour_high = band_of(signal, signals, RESIDUAL)
-        if hour_low <= high and low <= hour_high:
-            return max(low, hour_low), min(high, hour_high)
-    return low, high
+def _described(source: SourceSignals, place: int, signal: state.Signal) -> Signal:
+    name = source.names[place]
+    if signal["kind"] == STATE:
+        words, number = source.words.get(name, ()), int(signal["value"])
+        word = words[number] if number < len(words) else None
+        return Signal(name, float(number), None, None, None, state=word)
+    figures = [each for each in _figures(signal) if each[2] <= each[3]]
+    outside = (each for each in figures if not each[2] <= each[0] <= each[3])
+    value, usual, low, high = next(outside, figures[0])
+    usual = usual if low <= usual <= high else (low + high) / 2
+    shown = _shown(value, 12), _shown(usual), _shown(low), _shown(high)
+    return Signal(name, *shown, rate=bool(signal["kind"] == TOTAL))
 
 
-@kernel
-def expected_in(signal: Signal, low: float, high: float) -> float:
-    usual: float = signal.origin + signal.usual
-    return usual if low <= usual <= high else (low + high) / 2
+def _figures(signal: state.Signal) -> Iterator[tuple[float, float, float, float]]:
+    """A value, what was expected and a range, in each way that the signal can be out.
 
-
-@kernel
-def strongest_view(signal: Signal, bars: Floats) -> tuple[int, float]:
-    """The view that objects most to this signal, and the signal's strength over all views.
-
-    MOTION is named only if no other view objects, since it has no band for the value.
+    The plainest comes first. Every range lies within what the signal has commonly had.
     """
-    strongest, most, total = MOTION, 0.0, 0.0
-    for view in range(FIRST_VIEW, BANDS):
-        share = evidence_of(signal, view) / bars[view]
-        total += share
-        if share > most and view != MOTION:
-            strongest, most = view, share
-    return strongest, total
+    value, usual, stillness = (float(signal[each]) for each in ("value", "usual", "stillness"))
+    early, late = float(signal["usual_low"]), float(signal["usual_high"])
+    lows, highs = (signal["edges"][RARE] * [-1, 1]).T.tolist()
+    lowest, highest = min(lows[VALUE], early), max(highs[VALUE], late)
+    measures = signal["measures"].tolist()
+
+    def within(low: float, high: float) -> tuple[float, float]:
+        return max(low, lowest), min(high, highest)
+
+    def around_hour(measure: int) -> tuple[float, float]:
+        below, above = min(lows[measure], 0), max(highs[measure], 0)
+        return within(early + below / stillness, late + above / stillness)
+
+    if signal["missed"] > 0:
+        yield value, signal["due"], float(signal["due"]), max(highest, float(signal["due"]))
+    if not isnan(usual):
+        yield value, usual, *around_hour(RESIDUAL)
+    yield value, float(signal["average"]), lowest, highest
+    if measures[MISMATCH] < lows[MISMATCH] or measures[MISMATCH] > highs[MISMATCH]:
+        predicted = float(signal["predicted"])
+        band = within(predicted + lows[MISMATCH], predicted + highs[MISMATCH])
+        yield value, predicted, *band
+        yield predicted + measures[MISMATCH], predicted, *band
+    if not isnan(measures[JUMP]):
+        base, room = value - measures[JUMP] / stillness, JITTERS * float(signal["jitter"])
+        yield value, base, *within(base + lows[JUMP] / stillness, base + highs[JUMP] / stillness)
+        if signal["evidence"][state.SUDDEN] >= signal["strength"]:
+            yield value, base, *within(base - room, base + room)
+    if not isnan(measures[LEVEL]):
+        yield measures[LEVEL], float(signal["average"]), lows[LEVEL], highs[LEVEL]
+    if not isnan(shift := measures[SHIFT]):
+        yield (late if shift > 0 else early) + shift / stillness, usual, *around_hour(SHIFT)
 
 
-@kernel
-def value_and_band(
-    signal: Signal, signals: Signals, view: int, value: float
-) -> tuple[float, float, float]:
-    """Where only a moving average has left the band, that average stands for the value."""
-    if view == MOTION:
-        low, high = usual_band(signal, signals)
-        return value, low, high
-    low, high = band_of(signal, signals, view)
-    if view in (LEVEL, SHIFT, MISMATCH) and low <= value <= high:
-        above = signal.measures[view] - signal.high[view]
-        value = high + above if above > 0 else low + (signal.measures[view] - signal.low[view])
-    return value, low, high
+def _signature(own: Source, signals: Records) -> np.ndarray[tuple[int], np.dtype[np.float32]]:
+    count, sums = own["episode_count"], signals["sums"].astype(float)
+    each, mean = np.zeros((len(signals), signatures.EACH)), sums[:, 0] / count
+    strength = signals["strength" if own["is_retold"] else "fresh"]
+    each[:, signatures.STRENGTH] = np.sign(mean) * np.arcsinh(strength / 2)
+    each[:, signatures.MEAN] = np.arcsinh(mean)
+    each[:, signatures.SPREAD] = (
+        np.log((1 + np.maximum(sums[:, 1] - count * mean**2, 0)) / count) / 2
+    )
+    each[:, signatures.SHAKE] = np.arcsinh(sums[:, 2] / count)
+    each[(signals["is_out"] > 0) & (strength == 0)] = 0  # they are an earlier episode's
+    lasted = log1p((own["age"] - own["episode_age"]) / _DURATION_UNIT)
+    return np.concatenate([[log(own["told"]), lasted], each.ravel()]).astype(np.float32)
+
+
+def _shown(value: float, digits: int = 7) -> float | None:
+    """Without the noise of single precision, and without what JSON cannot hold."""
+    if not isfinite(value):
+        return None
+    return float(f"{value:.{digits}g}") if abs(value) > 1e-12 else 0.0

@@ -1,129 +1,257 @@
-"""The measures that are taken of a signal at each reading.
+"""What is measured of a signal at each reading.
 
-VALUE     the reading, or a counter's rate
-LEVEL     a moving average of the values
-JUMP      the value less the level before it
-MOTION    a moving average of the distance from one value to the next
-RESIDUAL  how far the value lies outside what is usual for the hour
-SHIFT     a moving average of the residuals, in which a small, lasting change adds up
-MISMATCH  a moving average of the value less what its partner predicts; see partners.py
+Each of three expectations gives one measure for the reading, and one for what lasts:
+
+                         the reading   what lasts
+    at any time          VALUE         LEVEL
+    as just before       JUMP          MOTION, the size of its moves
+    as at this hour      RESIDUAL      SHIFT
+
+MISMATCH, the lasting distance from what its load predicts, is taken in states.py. What lasts is a
+moving average of medians of three values, so that a lone glitch is no part of it.
 """
 
-import numpy as np
+from math import inf, isnan, log1p, nan
+from typing import Any
 
-from siameseduo.checks.usual.clock import is_gap, next_step
-from siameseduo.checks.usual.counters import value_or_rate
+from siameseduo.checks.usual.bands import (
+    FARTHEST,
+    ROUNDING,
+    TINY,
+    clamp,
+    forget_measure,
+    is_block_over,
+    learn_block,
+    near,
+)
+from siameseduo.checks.usual.schedule import turn_hour
 from siameseduo.checks.usual.state import (
+    BLOCKS,
+    DAY,
+    HIGH,
+    HOUR,
     JUMP,
     LEVEL,
+    LOW,
     MEASURES,
+    MINUTE,
     MOTION,
+    RARE,
+    RECENT,
     RESIDUAL,
     SHIFT,
+    SUDDEN,
+    UNKNOWN,
+    UNSEEN,
     VALUE,
     Past,
     Signal,
 )
-from siameseduo.learning.jit import kernel
+from siameseduo.learning.jit import kernel, shared
 
-SMOOTHING = 8  # readings
-MOTION_READINGS = 16
-SHIFT_SECONDS = 1800.0  # at least, however fast the readings come
-SPREAD_READINGS = 5000
-REACH = 3.0  # units
-ORIGIN_VALUES = 3
-LARGEST = 1e36  # leaves room for sums in single precision
+WARM_SECONDS = 3 * HOUR
+WARM_READINGS = 12
+# A fast source is often a machine that runs for less than three hours.
+FAST_READINGS = 300
+FAST_SECONDS = (5 * MINUTE, 30 * MINUTE)  # in which it sends so many: at least, and at most
+SLOW_STEP = 15 * MINUTE  # at this pace one reading stands for long enough to be no glitch
+LARGEST = 1e30  # leaves room for sums in single precision
+
+SMOOTHING = 8.0  # readings
+BASE_SMOOTHING = 3.0
+MOTION_READINGS = 16.0
+SHIFT_SECONDS = 30 * MINUTE  # at least, however fast the readings come
+LAG_SECONDS = 2 * HOUR
+REACH = 3.0  # units; a value further out counts for no more in an average
+DEVIATIONS = 3.0  # join the unit of the recent range, for signals that are still between spikes
+SLACK = 0.12  # units
+
+# A jump is sudden by how far it passes so many jitters, in a unit that is drawn from the jitter and
+# from the standard deviation of all its jumps.
+JITTERS = 2.0
+JITTER_UNIT = 2.5
+SPIKE_UNIT = 4.0
+WIDTH_UNIT = 0.2
+JITTER_READINGS = 100.0
+MOST_SUDDEN = 12.0  # units
+SCHEDULED_SHARE = 0.7
+
+
+@shared
+def tick(clock: Any, time: float) -> float:
+    """Move a source's or a signal's clock, and give the seconds that count towards its age."""
+    seconds = clamp(time - clock.time, 0.0, max(2 * HOUR, 4 * clock.step)) if clock.count else 0.0
+    clock.step += (seconds - clock.step) / clamp(clock.count, 1, 16)
+    clock.time, clock.age, clock.count = time, clock.age + seconds, clock.count + 1
+    if not clock.is_warm:
+        is_fast = clock.count > FAST_READINGS and FAST_SECONDS[0] <= clock.age <= FAST_SECONDS[1]
+        clock.is_warm = is_fast or (clock.age >= WARM_SECONDS and clock.count >= WARM_READINGS)
+    return seconds
 
 
 @kernel
-def within_reach(signal: Signal, measure: int, taken: float) -> float:
-    """Cut off near its records, so that one spike does not linger in an average."""
-    room = REACH * signal.unit[measure]
-    return float(min(max(taken, signal.low[measure] - room), signal.high[measure] + room))
-
-
-@kernel
-def settled(signal: Signal, measure: int, average: float, taken: float) -> float:
-    """A usual value ends a large fault at once, where the average would take many readings."""
-    low, high, unit = signal.low[measure], signal.high[measure], signal.unit[measure]
-    if low <= taken <= high and not low - unit <= average <= high + unit:
-        return float(min(max(average, low), high))
-    return average
-
-
-@kernel
-def take_measures(signal: Signal, past: Past, time: float, raw: float) -> None:
-    """Each is left NaN if it cannot be taken."""
+def begin(signal: Signal, past: Past, kind: int, value: float) -> None:
+    """Start to learn a signal that is new, or has turned out to be of another kind."""
+    signal.kind, signal.hour, signal.usual = kind, -9, nan
+    signal.value = signal.average = signal.lagged = clamp(value, -LARGEST, LARGEST)
+    signal.age = signal.step = signal.changed_age = signal.block_seconds = past.span_age = 0.0
+    signal.jump_age = signal.jitter = signal.move_variance = signal.out_seconds = signal.rest = 0.0
+    signal.count = signal.run = signal.hour_count = signal.block_count = signal.words = 0
+    signal.is_warm = signal.is_out = signal.partner = past.hours = 0
+    signal.variance, signal.recent_low, signal.recent_high = 0.0, -inf, inf
+    past.marks[:] = UNKNOWN
+    for hour in range(24):
+        past.recent[LOW, hour] = past.recent[HIGH, hour] = -inf
     for measure in range(MEASURES):
-        signal.measures[measure] = np.nan
-    if not np.isfinite(raw):
-        return
-    elapsed = time - signal.time
-    if is_gap(elapsed, signal.step):
-        signal.run, signal.shift, signal.mismatch = 0, 0.0, np.nan
-    signal.time, signal.step = time, next_step(signal.step, elapsed)
-    value = value_or_rate(signal, past, raw, elapsed)
-    if not np.isfinite(value):
-        return
-    if signal.count < ORIGIN_VALUES:
-        # The nearest to zero, since a wild first value would cost all precision for good.
-        signal.count += 1
-        if abs(value) < abs(signal.origin):
-            signal.origin = value
-        return
-    value = min(max(value - signal.origin, -LARGEST), LARGEST)
-    signal.measures[VALUE] = value
-    signal.count = min(signal.count + 1, SPREAD_READINGS)
-    signal.run = min(signal.run + 1, SPREAD_READINGS)
-    take_level(signal, value)
-    take_motion(signal, value)
-    take_shift(signal, value)
+        forget_measure(signal, past, measure)
 
 
 @kernel
-def take_level(signal: Signal, value: float) -> None:
-    jump, near = value - signal.level, within_reach(signal, VALUE, value)
-    signal.level = settled(signal, LEVEL, signal.level, value)
-    signal.level += (near - signal.level) / min(signal.run, SMOOTHING)
+def begin_at_zero(signal: Signal, past: Past, kind: int, source: Any) -> None:
+    """Start a total that its exporter left out for as long as it had nothing to count."""
+    begin(signal, past, kind, 0.0)
+    signal.time, signal.age, signal.step = source.time, source.age, source.step
+    signal.count, signal.is_warm = source.count, 1
+    for _ in range(BLOCKS):
+        for side in range(2):
+            signal.extremes[VALUE, side] = signal.extremes[LEVEL, side] = 0.0
+        learn_block(signal, past)
+
+
+@kernel
+def advance(signal: Signal, past: Past, time: float, is_calm: bool) -> None:
+    """Bring a signal up to the time of its next value, and learn any block or hour that ends."""
+    if not signal.is_out and is_block_over(signal, is_calm):
+        learn_block(signal, past)
+    if time - signal.time > max(30 * MINUTE, 4 * signal.step) or time < signal.time:
+        signal.run = 0
+    seconds = tick(signal, time)
+    if signal.is_out:
+        signal.out_seconds += seconds
+        signal.calm_seconds += seconds
+        signal.out_count += 1
+    else:
+        signal.block_seconds += seconds
+        signal.block_count += 1
+    hour = int(time / HOUR)
+    if hour != signal.hour:
+        turn_hour(signal, past, hour)
+
+
+@kernel
+def take_measures(signal: Signal, value: float) -> None:
+    value = clamp(value, -LARGEST, LARGEST)
+    signal.run = min(signal.run + 1, 1000)
+    if signal.run == 1:
+        signal.value = signal.previous = signal.before = value
+        signal.shift = signal.mismatch = 0.0
+    low, high = min(signal.value, signal.previous), max(signal.value, signal.previous)
+    before = signal.steady
+    signal.steady = value if signal.step >= SLOW_STEP else clamp(value, low, high)
+    signal.previous, signal.value = signal.value, value
+    signal.hour_sum, signal.hour_count = signal.hour_sum + signal.steady, signal.hour_count + 1
+    signal.hour_low, signal.hour_high = min(signal.hour_low, value), max(signal.hour_high, value)
+    signal.lagged += (signal.steady - signal.lagged) * signal.step / (LAG_SECONDS + signal.step)
+    for measure in range(MEASURES):
+        signal.measures[measure] = nan
+    _take_level(signal)
+    _weigh_recent(signal)
+    _take_jump(signal, signal.steady - before)
+    if not isnan(signal.usual):
+        _take_residual(signal)
+
+
+@kernel
+def expected(signal: Signal) -> float:
+    return float(signal.average if isnan(signal.usual) else signal.usual)
+
+
+@kernel
+def averaged(signal: Signal, measure: int, average: float, taken: float, share: float) -> float:
+    """A usual value ends a large fault at once, where the average would take many readings."""
+    low, high = -signal.edges[UNSEEN, measure, LOW], signal.edges[UNSEEN, measure, HIGH]
+    room = SLACK * signal.units[UNSEEN, measure] + 3 * abs(taken - clamp(taken, low, high))
+    average = clamp(average, low - room, high + room)
+    return average + (taken - average) * share + 1e-30  # smaller numbers slow the CPU down
+
+
+@kernel
+def _take_level(signal: Signal) -> None:
+    signal.measures[VALUE] = signal.value
+    taken, share = near(signal, VALUE, signal.steady, REACH), 1 / min(signal.run, SMOOTHING)
+    signal.level = averaged(signal, LEVEL, signal.level, taken, share)
     if signal.run >= SMOOTHING:
-        signal.measures[LEVEL], signal.measures[JUMP] = signal.level, jump
-    error, count = near - signal.mean, signal.count - ORIGIN_VALUES
-    signal.mean += error / count
-    signal.variance += (error * (near - signal.mean) - signal.variance) / count
+        signal.measures[LEVEL] = signal.level
+    if not signal.is_out:
+        mean = near(signal, VALUE, signal.average, REACH)
+        share = max(1 / signal.count, signal.step / (3 * DAY + signal.step))
+        signal.average = mean + (taken - mean) * share
 
 
 @kernel
-def take_motion(signal: Signal, value: float) -> None:
-    if signal.run > 1:
-        move = abs(within_reach(signal, JUMP, value - signal.previous))
-        signal.motion = settled(signal, MOTION, signal.motion, move)
-        signal.motion += (move - signal.motion) / min(signal.run - 1, MOTION_READINGS)
+def _weigh_recent(signal: Signal) -> None:
+    """Set how far the value is outside what most of the last day's hours kept to."""
+    low = min(signal.recent_low, signal.usual_low)
+    high = max(signal.recent_high, signal.usual_high)
+    outside, signal.evidence[RECENT] = max(signal.value - high, low - signal.value), 0.0
+    if outside > 0 and signal.is_warm and low <= high:
+        unit = (
+            high - low + DEVIATIONS * signal.variance**0.5 + ROUNDING * abs(signal.average) + TINY
+        )
+        signal.evidence[RECENT] = log1p(min(outside / unit, FARTHEST))
+    error = near(signal, VALUE, signal.value, REACH) - signal.average
+    variance = min(signal.variance, 9.0 * signal.units[UNSEEN, VALUE] * signal.units[UNSEEN, VALUE])
+    signal.variance = variance + (error * error - variance) / min(signal.count, 5000) + 1e-30
+
+
+@kernel
+def _take_jump(signal: Signal, move: float) -> None:
+    """A move back towards the usual levels is no jump."""
+    home = clamp(
+        signal.before, -signal.edges[UNSEEN, LEVEL, LOW], signal.edges[UNSEEN, LEVEL, HIGH]
+    )
+    jump = signal.value - clamp(signal.value, min(home, signal.before), max(home, signal.before))
+    signal.before += (signal.steady - signal.before) / min(signal.run, BASE_SMOOTHING)
+    signal.evidence[SUDDEN] = 0.0
+    if signal.run < 3:
+        return
+    signal.measures[JUMP] = jump * signal.stillness
+    if near(signal, JUMP, signal.measures[JUMP], 1.0) != signal.measures[JUMP]:
+        signal.jump_age = signal.age
+    _weigh_jump(signal, abs(jump) * signal.stillness)
+    most = REACH * signal.units[UNSEEN, VALUE]
+    signal.move_variance, signal.jitter = (
+        min(signal.move_variance, most * most),
+        min(signal.jitter, most),
+    )
+    if not signal.is_out:
+        square = min(move * move, most * most)
+        signal.move_variance += (square - signal.move_variance) / min(signal.count, 5000) + 1e-30
+    move = min(abs(move), 2 * signal.edges[RARE, JUMP, HIGH])  # a step is no motion
+    share = 1 / min(signal.run - 2, MOTION_READINGS)
+    signal.motion = averaged(signal, MOTION, signal.motion, move, share)
     if signal.run > MOTION_READINGS:
         signal.measures[MOTION] = signal.motion
-    signal.previous = value
 
 
 @kernel
-def take_shift(signal: Signal, value: float) -> None:
-    if np.isfinite(signal.usual):
-        residual = value - min(max(value, signal.usual_low), signal.usual_high)
-        weight = min(1 / SMOOTHING, signal.step / SHIFT_SECONDS)
-        signal.shift += (within_reach(signal, RESIDUAL, residual) - signal.shift) * weight
-        signal.measures[RESIDUAL], signal.measures[SHIFT] = residual, signal.shift
+def _weigh_jump(signal: Signal, size: float) -> None:
+    """Set how sudden a jump is beside those just before it, however often it has been seen."""
+    deviation = signal.move_variance**0.5
+    excess = size - JITTERS * signal.jitter - SCHEDULED_SHARE * signal.swing * signal.stillness
+    if excess > 0 and signal.is_warm:
+        unit = JITTER_UNIT * signal.jitter + SPIKE_UNIT * deviation
+        unit += WIDTH_UNIT * signal.width + ROUNDING * abs(signal.average) + TINY
+        signal.evidence[SUDDEN] = log1p(min(excess / unit, MOST_SUDDEN))
+    small = min(size, 6 * signal.jitter + deviation / 4)
+    signal.jitter += (small - signal.jitter) / min(signal.count, JITTER_READINGS) + 1e-30
 
 
 @kernel
-def gather(signal: Signal) -> None:
-    """Add the latest measures to the block and the hour. They are learned when those end."""
-    for measure in range(MEASURES):
-        taken = signal.measures[measure]
-        if taken < signal.block_low[measure]:
-            signal.block_low[measure] = taken
-        if taken > signal.block_high[measure]:
-            signal.block_high[measure] = taken
-    if not np.isnan(signal.measures[VALUE]):
-        signal.hour_sum += signal.measures[VALUE]
-        signal.hour_count += 1
-    if not np.isnan(signal.measures[JUMP]):
-        signal.hour_low = min(signal.hour_low, signal.measures[JUMP])
-        signal.hour_high = max(signal.hour_high, signal.measures[JUMP])
+def _take_residual(signal: Signal) -> None:
+    low, high = signal.usual_low, signal.usual_high
+    signal.measures[RESIDUAL] = (signal.value - clamp(signal.value, low, high)) * signal.stillness
+    steady = (signal.steady - clamp(signal.steady, low, high)) * signal.stillness
+    taken, share = near(signal, RESIDUAL, steady, REACH), signal.step / SHIFT_SECONDS
+    signal.shift = averaged(signal, SHIFT, signal.shift, taken, min(share, 1 / SMOOTHING))
+    signal.measures[SHIFT] = signal.shift

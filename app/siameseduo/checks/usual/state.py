@@ -1,7 +1,7 @@
-"""All that is known of a source: one SOURCE, and a SIGNAL and a PAST for each of its signals.
+"""All that the anomaly check keeps: a SOURCE, and a SIGNAL and a PAST for each of its signals.
 
 A SIGNAL is touched by every reading and a PAST about once an hour, so they lie in separate arrays.
-An age is the time for which the source has been watched: gaps and clock changes do not count.
+An age is the time for which something has been watched: gaps and clock changes do not count.
 """
 
 from typing import Any, TypeAlias
@@ -9,162 +9,185 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from siameseduo.learning.jit import kernel
+FORMAT = 2  # raise it with any change to the layouts below, or to their meaning
 
-FORMAT = 1  # of a dump; raise it with any change to the layouts below, or to their meaning
-
+MINUTE = 60.0
 HOUR = 3600.0
 DAY = 24 * HOUR
-
-# The measures that are taken of a signal at each reading. Each has a band: its records.
-JUMP, RESIDUAL, VALUE, LEVEL, SHIFT, MOTION, MISMATCH = range(7)
-MEASURES = 7
-# Two bands of what is rare rather than unseen. RECENT is for the value, and HOURLY for the jump.
-RECENT, HOURLY = range(MEASURES, MEASURES + 2)
-BANDS = 9
-# A view is a band that gives evidence. The bands before this one only give scales to the others.
-FIRST_VIEW = VALUE
-NO_PARTNER = -1
-
-BLOCKS = 32  # of readings, that the recent range is drawn from
-WEEKS = 4  # that a record stands for, counting the present one
-PEAKS = 128  # blocks whose highest evidence is kept
-EXCESSES = 64  # scores above 1 that are kept
 WEEK_HOURS = 168
+
+# What is measured of a signal at each reading; see measures.py.
+VALUE, LEVEL, JUMP, RESIDUAL, SHIFT, MISMATCH, MOTION = range(7)
+MEASURES = 7
+RARE_MEASURES = 4  # the first so many have a band of what is rare; see bands.py
+LOW, HIGH = range(2)  # a band's sides. Whatever is kept for the low one is negated.
+# The kinds of evidence; see scores.py. The first two are also each measure's bands.
+RARE, UNSEEN, SUDDEN, RECENT, DEEPEST = range(5)
+EVIDENCE = 5
+# What an hour of the last week was like for a signal: whether it was out, and for how long.
+UNKNOWN, CALM, BRIEF, LASTING = range(4)
+# What a source has to tell after a reading.
+NO_NEWS, FOUND, RECOVERED = range(3)
+NOTICE, WARNING, CRITICAL = range(3)
+
+BLOCKS = 16
+SPANS = 5
+KNOTS = 6
+PEAKS = 32
+ALARMS = 64
 
 # Numba reads the fields of a structured array as attributes, which mypy cannot follow.
 Source: TypeAlias = Any
 Signal: TypeAlias = Any
 Past: TypeAlias = Any
-Signals: TypeAlias = NDArray[np.void]
-Pasts: TypeAlias = NDArray[np.void]
-Floats: TypeAlias = NDArray[np.float64]
+Records: TypeAlias = NDArray[np.void]
+Bytes: TypeAlias = NDArray[np.uint8]
 
+_CLOCK = [
+    ("time", "<f8"),  # of the latest reading
+    ("age", "<f8"),
+    ("step", "<f8"),  # the mean time between readings
+    ("count", "<i8"),  # of readings
+]
 SOURCE = np.dtype(
     [
-        ("time", "<f8"),  # of the latest reading
-        ("age", "<f8"),
-        ("step", "<f8"),  # the usual time between readings
-        ("readings", "<i8"),
-        ("hour", "<f8"),  # whole hours since the epoch
+        *_CLOCK,
         ("day", "<i8"),  # whole days of age
-        ("week", "<i8"),  # whole weeks of age
-        ("blocks", "<i8"),
+        # Its stops; see states.py.
+        ("stop_age", "<f8"),  # when the present one began, or 0
+        ("unplanned_seconds", "<f8"),  # of that one, in which its schedule had it running
+        ("stops", "<f8"),  # of late
+        ("stopped_seconds", "<f8"),
+        ("resting_until", "<f8"),  # an age, like the next
+        ("unfamiliar_until", "<f8"),
+        # Its score; see scores.py.
+        ("score", "<f8"),
+        ("line", "<f8"),  # what `alarms_per_day` adds to 1, the score at which it pages
         ("block_age", "<f8"),  # when the present block began
-        ("block_readings", "<i8"),
-        ("warm", "<i8"),
-        ("open", "<i8"),
-        ("opened_age", "<f8"),
-        ("unusual_age", "<f8"),  # of the latest unusual reading
-        ("since", "<f8"),  # when the present run of unusual readings began, or NaN
-        ("troubled", "<i8"),  # whether an event has been open in this hour
-        ("near_age", "<f8"),  # of the latest reading that came near the threshold
-        ("episode_since", "<f8"),
-        ("episode_age", "<f8"),
-        ("episode_readings", "<i8"),
-        ("described", "<f8"),  # the highest score at which the episode was described, or 0
-        ("described_after", "<f8"),  # how long it had lasted at the latest
-        ("threshold", "<f8"),
-        ("peak_count", "<i8"),
-        ("noise", "<f4", 2),  # how high the evidence of RECENT and HOURLY commonly peaks
-        ("peak", "<f4", 2),  # of that evidence, in this block
-        ("peaks", "<f4", (2, PEAKS)),
-        ("top_score", "<f4"),  # in this block
-        ("excesses", "<f4", EXCESSES),  # the latest top scores above 1
-        ("excess_ages", "<f4", EXCESSES),
-        ("troubles", "u1", WEEK_HOURS),  # whether each hour had an event
-    ]
+        ("block_count", "<i8"),  # the count at which it did
+        ("blocks", "<i8"),
+        ("evidence", "<f4", EVIDENCE),
+        ("proven", "<f4", EVIDENCE),  # the part of that which may page
+        ("peak", "<f4", EVIDENCE),  # in this block
+        ("peaks", "<f4", (EVIDENCE, PEAKS)),
+        ("noise", "<f4", EVIDENCE),  # how high it commonly peaks
+        ("episode_peak", "<f4", EVIDENCE),
+        ("echo", "<f4", EVIDENCE),  # the peaks of episodes that paged in the last few hours
+        ("alarm_scores", "<f4", ALARMS),
+        ("alarm_ages", "<f4", ALARMS),
+        # Its episode; see episodes.py.
+        ("since", "<f8"),
+        ("episode_age", "<f8"),  # when it began
+        ("episode_count", "<i8"),  # of its readings; 0 if there is none
+        ("run_age", "<f8"),  # of the latest reading that was usual
+        ("unusual_age", "<f8"),  # of the latest that was not
+        ("over_age", "<f8"),  # of the latest that was over the line
+        ("top", "<f8"),  # its highest score
+        ("told", "<f8"),  # the score with which it was last told, or 0
+        ("paged_since", "<f8"),  # these three are of the latest episode that paged
+        ("paged_age", "<f8"),
+        ("paged_score", "<f8"),
+        ("retell_age", "<f8"),
+        ("out", "<i8"),  # how many signals are
+        ("severity", "u1"),
+        ("news", "u1"),
+        ("is_retold", "u1"),
+        ("is_open", "u1"),  # whether a finding stands
+        ("is_warm", "u1"),
+    ],
+    align=True,
 )
 SIGNAL = np.dtype(
     [
-        ("time", "<f8"),  # of the latest value
-        ("raw", "<f8"),  # the latest value, as given
-        ("origin", "<f8"),  # subtracted from values, so that single precision is enough
-        ("level", "<f8"),
-        ("shift", "<f8"),
-        ("motion", "<f8"),
+        *_CLOCK,
+        ("hour", "<i8"),  # whole hours since the epoch
+        ("words", "<i8"),  # a bit for each that a state is known to have
+        # Its latest values; see measures.py.
+        ("value", "<f8"),
         ("previous", "<f8"),
-        ("mismatch", "<f8"),
-        ("slope", "<f8"),
-        ("partner", "<i8"),  # the index of the signal that predicts this one
+        ("steady", "<f8"),  # the median of the last three
+        ("before", "<f8"),  # their average, from which a jump is measured
+        ("level", "<f8"),
+        ("lagged", "<f8"),  # their average over hours
+        ("average", "<f8"),  # and over days
         ("hour_sum", "<f8"),
-        ("mean", "<f8"),
         ("variance", "<f8"),
-        ("hour_count", "<i4"),
-        ("count", "<i4"),  # of values
+        ("move_variance", "<f8"),  # of `steady`, from one reading to the next
+        ("jitter", "<f4"),  # the size of its jumps of late, less the large ones
+        ("jump_age", "<f4"),  # when it last jumped far more than ever before
+        ("motion", "<f4"),
+        ("shift", "<f4"),
+        ("mismatch", "<f4"),
+        ("measures", "<f4", MEASURES),  # NaN where one could not be taken
         ("run", "<i4"),  # values since the last gap
-        ("rises", "<i2"),  # since the last fall
-        ("kind", "<i2"),
-        ("step", "<f4"),
-        ("usual", "<f4"),  # the value expected in this hour
+        # Its bands; see bands.py.
+        ("extremes", "<f4", (MEASURES, 2)),  # in this block
+        ("edges", "<f4", (2, MEASURES, 2)),  # infinite until enough has been learned
+        ("units", "<f4", (2, MEASURES)),  # in which a distance outside is counted
+        ("width", "<f4"),  # of its values in a median block
+        ("block_seconds", "<f4"),
+        ("block_count", "<i4"),
+        ("changed_age", "<f4"),  # when a change was accepted, or 0
+        ("caution", "<f4"),  # what its evidence is divided by
+        # Its schedule; see schedule.py.
+        ("hour_count", "<i4"),
+        ("hour_low", "<f4"),
+        ("hour_high", "<f4"),
+        ("usual", "<f4"),  # the level expected in this hour, or NaN
         ("usual_low", "<f4"),
         ("usual_high", "<f4"),
-        ("hour_low", "<f4"),  # jumps in this hour
-        ("hour_high", "<f4"),
+        ("recent_low", "<f4"),
+        ("recent_high", "<f4"),
+        ("stillness", "<f4"),  # of this hour of the day, where 1 is the average
+        ("swing", "<f4"),  # how much further it moves in this hour than in an average one
+        ("missed", "<f4"),  # the evidence that a daily peak has not come
+        ("due", "<f4"),  # the height of that peak
+        # Its state and load; see states.py.
+        ("rest", "<f4"),  # while it fails to run: the size that would end that
+        ("partner", "<i4"),  # one more than the place of the signal that predicts it, or 0
+        ("predicted", "<f4"),
+        ("knots", "<f4", (2, KNOTS)),  # the partner's values, and its own at each
+        # Its evidence; see scores.py.
+        ("evidence", "<f4", 4),
+        ("proven", "<f4", 2),
+        ("strength", "<f4"),  # all its evidence
+        ("fresh", "<f4"),  # less what has been told
         ("sums", "<f4", 3),  # over the episode: of its distance, of the square, and of its motion
-        ("measures", "<f4", MEASURES),  # of the latest reading
-        ("block_low", "<f4", MEASURES),
-        ("block_high", "<f4", MEASURES),
-        ("low", "<f4", BANDS),  # infinite until it has learned enough
-        ("high", "<f4", BANDS),
-        ("unit", "<f4", BANDS),  # what a distance outside the band is divided by
+        # While it is out; see episodes.py.
+        ("out_seconds", "<f4"),
+        ("out_count", "<i4"),
+        ("calm_seconds", "<f4"),
+        ("out_low", "<f4"),
+        ("out_high", "<f4"),
+        ("offset", "<f4"),  # its mean distance from what was expected
+        ("scatter", "<f4"),  # and from that
+        ("kind", "u1"),  # 0 until its first value
+        ("is_warm", "u1"),
+        ("is_out", "u1"),
+        ("is_new", "u1"),  # whether it went out at this reading
+        ("has_company", "u1"),  # whether other signals have been out with it
+        ("was_outside", "u1"),  # whether the value before this one left a band
+        ("disagrees", "u1"),  # with its partner
+        ("hour_mark", "u1"),
+        ("knot_count", "u1"),
     ],
     align=True,
 )
 PAST = np.dtype(
     [
-        ("first_age", "<f4", MEASURES),  # when each measure was first learned
-        ("record_low", "<f4", (MEASURES, WEEKS)),
-        ("record_high", "<f4", (MEASURES, WEEKS)),
-        ("recent_low", "<f4"),
-        ("recent_high", "<f4"),
-        ("block_lows", "<f4", BLOCKS),
-        ("block_highs", "<f4", BLOCKS),
-        ("jump_low", "<f4", 24),
-        ("jump_high", "<f4", 24),
-        ("jump_days", "u1", 24),
-        ("hour_means", "<f4", WEEK_HOURS),
-    ]
+        ("blocks", "<f4", (RARE_MEASURES, 2, BLOCKS)),  # the extremes of each
+        ("records", "<f4", (MEASURES, 2, SPANS)),
+        ("span_age", "<f4"),  # when the present span began
+        ("means", "<f4", WEEK_HOURS),
+        ("around", "<f4", (3, 3)),  # usual, lowest and highest; for three hours, by hour % 3
+        ("spreads", "<f4", 24),  # from the lowest value to the highest, by hour of the day
+        ("recent", "<f4", (2, 24)),  # the extremes of each hour of the last day
+        ("spread", "<f4"),  # in any hour
+        ("marks", "u1", WEEK_HOURS),
+        ("learned", "u1", MEASURES),  # how many blocks each measure has been taken in
+        ("block", "u1"),  # the next to be filled
+        ("span", "u1"),
+        ("hours", "u1"),  # that the spreads are drawn from
+    ],
+    align=True,
 )
-
-
-@kernel
-def forget_signal(signal: Signal, past: Past) -> None:
-    """Drop what was learned of its values, but not what kind of signal it is."""
-    signal.count = signal.run = signal.hour_count = 0
-    signal.level = signal.shift = signal.motion = signal.previous = 0.0
-    signal.mean = signal.variance = signal.hour_sum = 0.0
-    signal.origin = signal.hour_low = np.inf
-    signal.hour_high = -np.inf
-    signal.partner, signal.mismatch = NO_PARTNER, np.nan
-    signal.usual = signal.usual_low = signal.usual_high = np.nan
-    signal.measures[:] = np.nan
-    signal.block_low[:] = np.inf
-    signal.block_high[:] = -np.inf
-    signal.low[:] = -np.inf
-    signal.high[:] = np.inf
-    signal.unit[:] = 1.0
-    past.first_age[:] = np.inf
-    past.record_low[:] = np.inf
-    past.record_high[:] = -np.inf
-    past.recent_low = -np.inf
-    past.recent_high = np.inf
-    past.block_lows[:] = np.inf
-    past.block_highs[:] = -np.inf
-    past.jump_low[:] = 0.0
-    past.jump_high[:] = 0.0
-    past.jump_days[:] = 0
-    past.hour_means[:] = np.nan
-
-
-@kernel
-def start_source(source: Source, signals: Signals, pasts: Pasts) -> None:
-    """Make a zeroed source, and any zeroed signals, ready for their first reading."""
-    if not source.readings:
-        source.time = source.since = source.hour = np.nan
-        source.threshold = 1.0
-    for index in range(len(signals)):
-        signal: Signal = signals[index]
-        if signal.time == 0:
-            signal.time = signal.raw = np.nan
-            forget_signal(signal, pasts[index])

@@ -1,133 +1,133 @@
 """The compiled loop over a batch of readings."""
 
-from typing import TypeAlias
+from math import isnan
 
-import numpy as np
-from numpy.typing import NDArray
-
-from siameseduo.checks.usual.bands import evidence_of
-from siameseduo.checks.usual.clock import advance, block_is_over
-from siameseduo.checks.usual.counters import COUNTER
-from siameseduo.checks.usual.episodes import (
-    describe_again,
-    end_episode,
-    follow_episode,
-    has_faded,
-    signature_of,
+from siameseduo.checks.usual.episodes import follow_signal, follow_source
+from siameseduo.checks.usual.measures import advance, begin, begin_at_zero, take_measures, tick
+from siameseduo.checks.usual.scores import (
+    add_evidence,
+    fade_echo,
+    learn_noise,
+    score_of,
+    weigh_signal,
+    weigh_stop,
+    weigh_word,
 )
-from siameseduo.checks.usual.events import DESCRIBED, FADED, NOTHING, OPENED, follow
-from siameseduo.checks.usual.explanation import (
-    expected_in,
-    strongest_view,
-    value_and_band,
-)
-from siameseduo.checks.usual.learning import end_block, turn_hour
-from siameseduo.checks.usual.measures import gather, take_measures
-from siameseduo.checks.usual.partners import take_mismatch
-from siameseduo.checks.usual.score import score_of, set_bars
-from siameseduo.checks.usual.state import (
-    BANDS,
-    FIRST_VIEW,
-    HOUR,
-    VALUE,
-    Floats,
-    Pasts,
-    Signal,
-    Signals,
-    Source,
-    start_source,
+from siameseduo.checks.usual.state import DAY, NO_NEWS, Bytes, Past, Records, Signal, Source
+from siameseduo.checks.usual.states import (
+    SETTLING,
+    choose_partner,
+    excuse_stop,
+    follow_stops,
+    has_dropped,
+    pause_learning,
+    should_run,
+    stops_by_habit,
+    take_mismatch,
 )
 from siameseduo.learning.jit import kernel
+from siameseduo.signals.batch import Indices, Numbers
+from siameseduo.signals.kinds import CONDITION, KIND, RISEN, STATE
 
-# Row, what changed, since, score, signature.
-ChangeRow: TypeAlias = tuple[int, int, float, float, NDArray[np.float32]]
-# Row, then the fields of a Deviation.
-DeviationRow: TypeAlias = tuple[int, int, float, float, float, float, float, bool, int]
+UNFAMILIAR = 1.0  # the evidence at which a condition is in a state that the source seldom has
 
 
 @kernel
-def observe_rows(
-    sources: NDArray[np.void],
-    all_signals: Signals,
-    all_pasts: Pasts,
-    first: NDArray[np.int64],
-    slots: NDArray[np.int64],
-    times: Floats,
-    starts: NDArray[np.int64],
-    all_values: Floats,
+def run_rows(
+    sources: Records,
+    signals: Records,
+    pasts: Records,
+    first: Indices,
+    roles: Bytes,
+    slots: Indices,
+    times: Numbers,
+    starts: Indices,
+    values: Numbers,
+    kinds: Bytes,
     alarms_per_day: float,
-) -> tuple[list[ChangeRow], list[DeviationRow]]:
-    """For each reading:
+    start: int,
+) -> int:
+    """Judge and learn rows from `start` on, and stop at the first after which a source has news.
 
-    1. Move the source's clock, and turn the hour if it has ended.
-    2. Measure each signal, and add up each view's evidence.
-    3. Score the evidence, and open or close an event.
-    4. Learn the block, if it has ended and no event is open.
+    Gives that row, or the number of rows if there is none.
     """
-    no_signature = np.empty(0, np.float32)
-    changes = [(0, 0, 0.0, 0.0, no_signature) for _ in range(0)]
-    deviations = [(0, 0, 0.0, 0.0, 0.0, 0.0, 0.0, False, 0) for _ in range(0)]
-    evidence, bars = np.zeros(BANDS), np.zeros(BANDS)
-    for row in range(len(slots)):
-        present, values = 0, all_values[starts[row] : starts[row + 1]]
-        for value in values:
-            present += np.isfinite(value)
+    for row in range(start, len(slots)):
         source: Source = sources[slots[row]]
-        if not present:
-            describe_again(source)
-            continue
-        start = first[slots[row]]
-        signals, pasts = all_signals[start : start + len(values)], all_pasts[start:]
-        start_source(source, signals, pasts)
-
-        # 1
-        advance(source, times[row])
-        hour = np.floor(times[row] / HOUR)
-        if hour != source.hour:
-            turn_hour(source, signals, pasts, hour)
-
-        # 2
-        evidence[:] = 0.0
-        for index in range(len(signals)):
-            take_measures(signals[index], pasts[index], times[row], values[index])
-        for index in range(len(signals)):
-            signal: Signal = signals[index]
-            take_mismatch(signal, signals)
-            gather(signal)
-            for view in range(FIRST_VIEW, BANDS):
-                evidence[view] += evidence_of(signal, view)
-
-        # 3
-        change = NOTHING
-        if source.warm:
-            set_bars(source, present, bars)
-            score = score_of(source, evidence, bars)
-            change = follow(source, score)
-            score /= source.threshold
-            if change > OPENED or has_faded(source):
-                changes.append((row, change or FADED, np.nan, score, no_signature))
-                end_episode(source, signals)
-            elif follow_episode(source, signals, score, change):
-                since = source.since if change == OPENED else source.episode_since
-                told = score if source.open else min(score, 1.0)
-                signature = signature_of(source, signals, bars, told)
-                changes.append((row, change or DESCRIBED, since, told, signature))
-                explain(row, signals, bars, deviations)
-
-        # 4
-        if not source.open and (change != NOTHING or block_is_over(source)):
-            end_block(source, signals, pasts, change, alarms_per_day)
-    return changes, deviations
+        low, high, at = starts[row], starts[row + 1], first[slots[row]]
+        own: Records = signals[at : at + high - low]
+        past: Records = pasts[at : at + high - low]
+        role: Bytes = roles[at : at + high - low]
+        source.news = NO_NEWS
+        fade_echo(source, tick(source, times[row]))
+        _measure(source, own, past, role, values[low:high], kinds[low:high])
+        source.score = score_of(source, _weigh(source, own, past, role, values[low:high]))
+        learn_noise(source, alarms_per_day)
+        follow_source(source, own, source.score)
+        if source.news:
+            return row
+    return len(slots)
 
 
 @kernel
-def explain(row: int, signals: Signals, bars: Floats, deviations: list[DeviationRow]) -> None:
-    for index in range(len(signals)):
-        signal: Signal = signals[index]
-        view, strength = strongest_view(signal, bars)
-        if strength > 0:
-            is_rate = signal.kind == COUNTER
-            value = signal.origin + signal.measures[VALUE] if is_rate else signal.raw
-            value, low, high = value_and_band(signal, signals, view, value)
-            expected = expected_in(signal, low, high)
-            deviations.append((row, index, value, expected, low, high, strength, is_rate, view))
+def _measure(
+    source: Source, signals: Records, pasts: Records, roles: Bytes, values: Numbers, kinds: Bytes
+) -> None:
+    """Measure each signal by itself, and find the source's state."""
+    dropped, unplanned, has_habit = 0, 0, stops_by_habit(source)
+    for place in range(len(signals)):
+        signal: Signal = signals[place]
+        past: Past = pasts[place]
+        if not isnan(values[place]):
+            if kinds[place] & RISEN and source.is_warm:
+                begin_at_zero(signal, past, kinds[place] & KIND, source)
+            elif signal.kind != kinds[place] & KIND:
+                begin(signal, past, kinds[place] & KIND, values[place])
+            advance(signal, past, source.time, source.run_age >= source.unusual_age)
+            if signal.kind != STATE or roles[place] & CONDITION:
+                take_measures(signal, values[place])
+                has_dropped(signal, has_habit)
+            if roles[place] & CONDITION and weigh_signal(signal, 0, False) > UNFAMILIAR:
+                source.unfamiliar_until = source.age + SETTLING
+        dropped += signal.rest > 0
+        unplanned += should_run(signal)
+    follow_stops(source, dropped, unplanned, len(signals))
+    if int(source.age / DAY) != source.day:
+        source.day = int(source.age / DAY)
+        for place in range(len(signals)):
+            choose_partner(signals, pasts, roles, place)
+
+
+@kernel
+def _weigh(source: Source, signals: Records, pasts: Records, roles: Bytes, values: Numbers) -> int:
+    """Add up the signals' evidence, and give their number. Each counts until its next is due."""
+    source.evidence[:] = 0.0
+    source.proven[:] = 0.0
+    is_paging, source.out, watched = source.out > 0, 0, 0
+    for place in range(len(signals)):
+        signal: Signal = signals[place]
+        if roles[place] & CONDITION or abs(source.time - signal.time) > 4 * signal.step:
+            signal.fresh = signal.strength = 0.0
+        else:
+            watched += 1
+        if not (isnan(values[place]) or roles[place] & CONDITION):
+            lasting = 0.0
+            if signal.kind == STATE:
+                lasting = weigh_word(signal, int(values[place]))
+            else:
+                if signal.partner:
+                    is_condition = bool(roles[signal.partner - 1] & CONDITION)
+                    take_mismatch(signal, signals[signal.partner - 1], place, is_condition)
+                if source.age < source.resting_until or (source.stop_age and is_paging):
+                    pause_learning(signal, source.age - source.stop_age if source.stop_age else 0.0)
+                if source.age < source.resting_until:
+                    excuse_stop(signal)
+                lasting = weigh_signal(signal, roles[place], source.age < source.unfamiliar_until)
+                is_excused = source.age < max(source.resting_until, source.unfamiliar_until)
+                if source.stop_age and should_run(signal) and not is_excused:
+                    weigh_stop(signal, source.stop_age)
+            if signal.is_out:
+                follow_signal(signal, pasts[place], lasting, source.stop_age > 0)
+        if signal.strength > 0:
+            add_evidence(source, signal)
+        source.out += signal.is_out
+    return watched
