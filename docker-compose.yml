@@ -1,5 +1,5 @@
 # Kafka, two workers, a replay, Prometheus and Grafana, with every port on loopback.
-# The tests start `kafka` alone. docs/operations.md has the rest.
+# The tests start `kafka` alone. docs/deploying.md has the rest.
 name: siameseduo
 
 x-siameseduo: &siameseduo

@@ -8,7 +8,8 @@ from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.settings import load_settings
 from tests.messages.producers import record
 
-PAGE = (Path(__file__).parents[2] / "docs" / "formats.md").read_text("utf-8")
+DOCS, NAMES = Path(__file__).parents[2] / "docs", ("formats", "signals", "windows", "baselines")
+PAGE = "".join((DOCS / f"{name}.md").read_text("utf-8") for name in NAMES)
 BLOCKS = re.findall(r"(?:```(?:jsonl?|text)\n([^`]*)```\s*)?```toml\n([^`]*)```", PAGE)
 
 
