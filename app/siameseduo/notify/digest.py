@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol
 
+from siameseduo.events.health import Health
 from siameseduo.events.kept import KeptEvent
-from siameseduo.events.status import STATES, Status
+from siameseduo.events.status import STATES
 from siameseduo.notify import texts
 from siameseduo.notify.channels import Channel
 
@@ -19,15 +20,14 @@ class FleetState(Protocol):
 
     def kept(self, model: str) -> Mapping[str, KeptEvent]: ...
 
-    def statuses(self, model: str, now: float) -> Mapping[str, Status]: ...
+    def health(self, model: str, now: float) -> Sequence[Health]: ...
 
 
 def digest(state: FleetState, channel: Channel, since: float, now: float) -> texts.Report:
     """Sum up the route's models and sources, for the time since the last digest."""
     lines: list[str] = []
     for model in state.names():
-        statuses = state.statuses(model, now).items()
-        sources = {name: status for name, status in statuses if channel.covers(model, name)}
+        sources = [each for each in state.health(model, now) if channel.covers(model, each.source)]
         kept = [k for k in state.kept(model).values() if channel.covers(model, k.event.source)]
         recent = [k for k in kept if k.closed is None or max(k.closed, k.made_at) > since]
         if sources or recent:
@@ -36,8 +36,8 @@ def digest(state: FleetState, channel: Channel, since: float, now: float) -> tex
     return texts.Report("digest", title, lines or ["No source is watched."], channel.console_url)
 
 
-def _about(model: str, sources: Mapping[str, Status], recent: Sequence[KeptEvent]) -> Iterator[str]:
-    states = Counter(each.state for each in sources.values())
+def _about(model: str, sources: Sequence[Health], recent: Sequence[KeptEvent]) -> Iterator[str]:
+    states = Counter(each.state for each in sources)
     counts = ", ".join(f"{states[state]} {state}" for state in STATES if states[state])
     yield f"Sources of {model}: {counts or 'none'}"
     raised = [each for each in recent if not each.is_notice]
@@ -45,9 +45,8 @@ def _about(model: str, sources: Mapping[str, Status], recent: Sequence[KeptEvent
     yield f"Problems: {len({each.event.problem for each in raised})}, {len(still_open)} still open"
     drifts = [each for each in recent if each.event.type == "drift" and each.closed is None]
     notices = [each for each in recent if each.is_notice and each.event.type != "drift"]
-    unwell = [name for name, status in sources.items() if status.state not in ("healthy", "muted")]
-    unwell.sort(key=lambda name: (STATES.index(sources[name].state), name))
-    yield from _section("Least healthy", [f"{name}: {sources[name].state}" for name in unwell])
+    unwell = [each for each in sources if each.state not in ("healthy", "muted") or each.score >= 1]
+    yield from _section("Least healthy", [f"{h.source}: {h.reason or h.state}" for h in unwell])
     yield from _section("Drifts", list(map(_line, sorted(drifts, key=_soonest))))
     yield from _section("Notices", list(map(_line, sorted(notices, key=lambda k: -k.score))))
 
