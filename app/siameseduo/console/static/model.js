@@ -16,6 +16,8 @@ const COUNTS = {
   repeated_ids: "readings whose id another had",
   set_back: "clocks set back", forgotten: "sources gone and forgotten",
   forgotten_at_limit: "sources forgotten for want of room",
+  signals_forgotten: "signals gone and forgotten", signals_at_limit: "values of signals past the limit",
+  free_text: "states dropped as free text", unclassified: "readings with none of the classifier's features",
   held_back: "anomalies held back, as like false ones", events_dropped: "old events no longer kept",
 };
 
