@@ -54,8 +54,8 @@ def event_text(event: Event) -> str:
 
 
 def print_event(event: Event) -> None:
-    state = event.severity if event.kind == "opened" else event.kind
-    notices.print(f"{clock(event.timestamp)}  {state:8}  {event.source}  {event_text(event)}")
+    state = f"{event.kind:7} {event.severity:8}"
+    notices.print(f"{clock(event.timestamp)}  {state}  {event.source}  {event_text(event)}")
 
 
 @contextmanager

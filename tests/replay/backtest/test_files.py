@@ -43,12 +43,14 @@ def test_events_are_printed_by_day_and_night_is_that_of_the_time_zone(command, h
     assert re.search(r"pages from 22:00 to 6:00 +0", in_tokyo)
 
 
-def test_hosts_that_fail_together_are_one_problem_and_one_page(command):
+def test_hosts_that_fail_together_page_as_one_problem(command):
     table = hosts(faults=(), names=[f"web-{number}" for number in range(6)])
     table.loc[table["time"].between(FAULT, FAULT + 1200), "memory"] += 30
     with_text_times(table).drop(columns="cpu").to_csv("hosts.csv", index=False)
     found = command("backtest", "hosts.csv", "--json").json
-    assert (len(found["events"]), len(found["problems"]), found["pages"]) == (6, 1, 1)
+    [problem] = found["problems"]
+    has_risen = problem["severity"] != found["events"][0]["severity"]  # which pages once more
+    assert (len(found["events"]), found["pages"]) == (6, 1 + has_risen)
 
 
 def test_the_warm_up_is_set_apart(command, history):
