@@ -14,6 +14,7 @@ import psutil
 from siameseduo.kafka.cluster.repartition import Placement
 from siameseduo.messages.records import Record
 from siameseduo.settings import load_settings
+from siameseduo.times import format_time
 from tests.brokers.deployment import Deployment, eventually
 
 SOURCES, SIGNALS, START = 200, 8, 1_736_121_600
@@ -23,7 +24,7 @@ SETTINGS = 'partitions = 6\npredictions = "none"\nbudget = 0\nsession_timeout = 
 def messages(count):
     rows = np.random.default_rng(0).normal(50, 1, (count, SIGNALS)).round(3).tolist()
     for number, row in enumerate(rows):
-        source, moment = f"host-{number % SOURCES}", START + 60 * (number // SOURCES)
+        source, moment = f"host-{number % SOURCES}", format_time(START + 60 * (number // SOURCES))
         signals = {f"signal{place}": value for place, value in enumerate(row)}
         yield source.encode(), orjson.dumps({"source": source, "timestamp": moment} | signals)
 

@@ -125,7 +125,7 @@ def add_pending_labels(deployment):
 
 def save_detecting(folder):
     """Warm, with a named event, a mute, and a source in the middle of another event."""
-    opened, _ = observe(learner := ActiveLearner(detect=True), host("reviewed"))
+    opened, *_ = observe(learner := ActiveLearner(detect=True), host("reviewed"))
     learner.review(opened.id, "real", "leak", "restart it")
     learner.mute("muted", MONDAY, MONDAY + 9 * DAY)
     observe(learner, until(host(), FAULT + HOUR)[0])
