@@ -58,6 +58,10 @@ def list_(
     say(as_json, found, *lines)
 
 
+def _counted(sources: int) -> str:
+    return f"{sources} source{'s' * (sources != 1)}"
+
+
 def _change_row(change: dict[str, str]) -> list[str]:
     span = minute(change["change_from"]), minute(change["change_until"])
     told = change["labelled_by"] or "", change["note"] or ""
@@ -92,7 +96,7 @@ def mute(
     with deployment(settings) as both:
         done = sources.mute(*both, ask)
     when = f"from {minute(done.muted_from)} until {minute(done.muted_until)} UTC"
-    say(as_json, done.model_dump(), f"muted {done.matching} sources {when}")
+    say(as_json, done.model_dump(), f"muted {_counted(done.matching)} {when}")
 
 
 @commands.command()
@@ -140,7 +144,7 @@ def expect_change(
     with deployment(settings) as both:
         done = sources.expect_change(*both, asked(asks.NewChange, **about, **span))
     when = f"from {minute(done.change_from)} until {minute(done.change_until)} UTC"
-    text = f"expecting a change in {done.matching} sources {when}"
+    text = f"expecting a change in {_counted(done.matching)} {when}"
     say(
         as_json, done.model_dump(), f"called off the change in {shown(pattern)}" if cancel else text
     )
