@@ -134,6 +134,7 @@ class KeptEvents(KeyedParts[KeptEvent]):
         self._closed: tuple[dict[str, None], ...] = {}, {}, {}
         self._asked: dict[str, str] = {}  # by the query's id
         self._precedents: Precedents | None = None
+        self._taught: dict[str, object] = {}  # by each reviewed one, to tell when that changes
 
     def put(self, name: str, item: KeptEvent) -> None:
         super().put(name, item)
@@ -188,8 +189,13 @@ class KeptEvents(KeyedParts[KeptEvent]):
             self._asked[kept.peak[0]] = id
             if gone:
                 del self._asked[kept.peak[0]]
-        if kept.review:
+        taught = (
+            (kept.review, kept.name, kept.signatures[-1:]) if kept.review and not gone else None
+        )
+        if taught != self._taught.pop(id, None):
             self._precedents = None
+        if taught:
+            self._taught[id] = taught
 
 
 def is_comparable(kept: KeptEvent) -> bool:

@@ -13,7 +13,7 @@ from siameseduo.checks.findings import Finding
 from siameseduo.errors import InputError
 from siameseduo.events.grouping import Grouping, problem_of
 from siameseduo.events.kept import KeptEvent, KeptEvents
-from siameseduo.events.severity import DISMISSED, SEASON, judge, rank
+from siameseduo.events.severity import REVIEWED, SEASON, judge, rank
 from siameseduo.events.updates import (
     FEED,
     FEED_STOPPED,
@@ -211,7 +211,7 @@ class OpenEvents(KeyedParts[SourceRecord]):
             event = record.events.get(slot) or self._new_notice(step, finding)
             kept = KeptEvent(event, step.now)
         if kept.is_notice:
-            if held == DISMISSED != kept.held:
+            if held in REVIEWED and kept.held not in REVIEWED:
                 self.counts["held_back"] += 1
             kept.held = held
         if severity != "notice":

@@ -16,6 +16,7 @@ from siameseduo.checks.signatures import (
     WHOLE,
     Signature,
 )
+from siameseduo.events.line import Answer, Line
 from siameseduo.learning.method import Floats
 
 SHARPNESS = 4  # the power of the cosine that gives a precedent's weight
@@ -23,7 +24,7 @@ OTHER_SOURCE = 0.3  # of the weight
 AGREEING = 3  # sources, before their dismissals count on others
 NO_OPINION = 0.2  # its weight
 # Votes run from -1 to 1, and move the logarithm of the score by these multiples.
-QUICKER, SLOWER, FAINT = 0.4, 4.0, 0.05
+QUICKER, SLOWER, FAINT = 0.4, 2.5, 0.05
 # A dismissal says nothing of what is so many times stronger, further out or longer.
 STRONGER, FURTHER, LONGER = 2.0, 3.0, 4.0
 WEAKER = 4.0  # nor a real one of what is so much weaker than it began
@@ -68,6 +69,9 @@ class Precedents:
         for row, one in enumerate(signatures):
             self._wholes[row], self._each[row, : len(one.names)] = one.arrays()
             self._named[row, : len(one.names)] = [self._columns[name] for name in one.names]
+        scores = np.exp(self._best(self._wholes[:, SCORE])).tolist() if precedents else []
+        about = self._sources.tolist(), scores, self._real.tolist(), self._shares.tolist()
+        self.line = Line(list(map(Answer, *about)))
         self._reaches, self._each = _reach(self._each), _units(self._each)
 
     def shift(self, source: str, new: Signature) -> float:

@@ -9,6 +9,8 @@ from siameseduo.events.updates import SourceRecord
 from siameseduo.messages.outputs import SEVERITIES, Severity
 
 DISMISSED, TOLD_ALREADY = "it is like one that was marked false", "another event tells of it"
+UNDER_THE_LINE = "anomalies as weak as this have mostly been marked false"
+REVIEWED = DISMISSED, UNDER_THE_LINE
 SEASON = "its peers have drifted alike"
 # Slow and sudden change in the same signal are one trouble.
 _SAME_TROUBLE = {"anomaly": "drift", "drift": "anomaly"}
@@ -32,12 +34,14 @@ def judge(source: str, finding: Finding, record: SourceRecord, precedents: Prece
     if finding.held:
         return Judgement("notice", finding.held)
     if finding.type == "anomaly" and finding.score > 0:
-        shift = precedents.shift(source, finding.signature)
-        is_over = log(finding.score) + shift > 0
-        if shift < 0 and not is_over and severity != "notice":
+        liked = log(finding.score) + (shift := precedents.shift(source, finding.signature))
+        is_over = liked > log(line := precedents.line.of(source))
+        if severity == "notice":
+            severity = "warning" if is_over and finding.score <= 1 else severity
+        elif shift < 0 and liked <= 0 and not is_over:
             return Judgement("notice", DISMISSED)
-        if is_over and finding.score <= 1 and severity == "notice":
-            severity = "warning"
+        elif line > 1 and severity == "warning" and not is_over:
+            return Judgement("notice", UNDER_THE_LINE)
     if severity != "notice" and _is_told_already(finding, severity, record):
         return Judgement("notice", TOLD_ALREADY)
     return Judgement(severity)

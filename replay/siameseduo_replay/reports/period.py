@@ -9,7 +9,7 @@ from statistics import median
 
 from siameseduo.durations import format_duration
 from siameseduo.events.kept import KeptEvent
-from siameseduo.events.severity import DISMISSED
+from siameseduo.events.severity import REVIEWED
 from siameseduo.messages.outputs import KeptExample
 from siameseduo_replay.datasets.incidents import Incident
 from siameseduo_replay.judge.events import Alarm, Judgement, Rules, judge
@@ -82,7 +82,7 @@ class Period:
             "real": verdicts["real"],
             "false": verdicts["false"],
             "unreviewed": verdicts[None],
-            "held_back": sum(each.is_notice and each.held == DISMISSED for each in self._kept),
+            "held_back": sum(each.is_notice and each.held in REVIEWED for each in self._kept),
             "acknowledged": len(waits),
             "acknowledge_seconds": median(waits) if waits else None,
             "work_orders": judged.get("incidents"),

@@ -12,6 +12,7 @@ from siameseduo.model.queries.log import LoggedReading, Question, Rank
 from siameseduo.times import DAY
 
 _QUESTIONS_PER_DAY = 10  # where the settings give no number
+_CHOOSINESS = 2
 _SHARE = 0.8  # of them; the rest wait for events still to come
 
 
@@ -30,9 +31,15 @@ def ask_about(model: Model, kept: KeptEvent, now: float) -> list[Query]:
     today = (k for k in model.kept.made_since(now - DAY) if k.asked or not k.is_notice)
     spent = len(list(islice(today, per_day)))
     model.log.expire_due(now)
-    if spent >= _SHARE * per_day or len(model.log.open) >= settings.max_open_queries:
+    line = model.kept.precedents().line
+    worth = line.worth_of_asking(source, kept.score) / line.worth_of_asking(source, line.of(source))
+    # The fewer places are left, the nearer to the line a notice must be to get one.
+    if (
+        spent >= _SHARE * per_day * min(worth, 1) ** _CHOOSINESS
+        or len(model.log.open) >= settings.max_open_queries
+    ):
         return []
-    rank: Rank = {"value": 1 + kept.score, "episode": kept.event.id}
+    rank: Rank = {"value": 1 + worth, "episode": kept.event.id}
     placed, queries = model.place_question(source, rank, now)
     if not placed:
         return []

@@ -3,6 +3,7 @@
 from msgspec import Struct, structs
 
 from siameseduo.checks.classifier.baselines import BaselineOffer
+from siameseduo.events.severity import REVIEWED
 from siameseduo.events.updates import SourceUpdate
 from siameseduo.limits import SOURCES
 from siameseduo.model.entries.notices import ask_about
@@ -48,7 +49,7 @@ def _take(model: Model, update: SourceUpdate, now: float, effects: Effects) -> N
     anomaly = record.events.get("anomaly") if record else None
     effects.events += model.events.apply(update, now, model.live.number, model.schema)
     kept = model.kept.items.get(anomaly.id) if anomaly else None
-    if kept and kept.is_notice and kept.reason == "recovered" and not kept.held:
+    if kept and kept.is_notice and kept.reason == "recovered" and kept.held in ("", *REVIEWED):
         effects.queries += ask_about(model, kept, now)
 
 
