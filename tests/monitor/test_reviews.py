@@ -79,30 +79,30 @@ def test_an_event_like_a_named_one_carries_its_name_and_note():
 NEAR = {"size": 7.2, "length": 1}
 
 
-def near_miss(learner, name="db"):
+def notice(learner, name="db"):
     sources, times, rows = zip(*host(name, **NEAR), strict=True)
     outcomes = learner.observe_many(rows, [f"{name}@{time}" for time in times], sources, times)
     return [e for o in outcomes for e in o.events], [q for o in outcomes for q in o.queries]
 
 
 @pytest.mark.parametrize(("answer", "events"), [("leak", 2), ("Normal", 0), (None, 0)])
-def test_a_near_miss_is_asked_about_and_then_raised_if_it_was_real(answer, events):
-    none, (query,) = near_miss(learner := ActiveLearner(detect=True, questions_per_day=10))
+def test_a_notice_is_asked_about_and_then_raised_if_it_was_real(answer, events):
+    none, (query,) = notice(learner := ActiveLearner(detect=True, questions_per_day=10))
     assert (none, query.id, query.source) == ([], f"db@{MONDAY + FAULT}", "db")
     assert query.timestamp == MONDAY + FAULT
     learner.answer(query.id, answer)
-    assert [event.label for event in near_miss(learner, "other")[0]] == [answer] * events
+    assert [event.label for event in notice(learner, "other")[0]] == [answer] * events
     assert learner.classes == []
 
 
-def test_no_near_miss_is_asked_about_once_events_have_taken_the_days_questions():
+def test_no_notice_is_asked_about_once_events_have_taken_the_days_questions():
     observe(learner := ActiveLearner(detect=True, questions_per_day=1), host("busy"))
-    assert near_miss(learner) == ([], [])
+    assert notice(learner) == ([], [])
 
 
-def test_a_range_over_a_near_miss_teaches_it_until_it_is_withdrawn():
+def test_a_range_over_a_notice_teaches_it_until_it_is_withdrawn():
     def anomalies(name):
-        return [event.label for event in near_miss(learner, name)[0] if event.type == "anomaly"]
+        return [event.label for event in notice(learner, name)[0] if event.type == "anomaly"]
 
     learner, span = detecting(), ("db", MONDAY + FAULT - HOUR, MONDAY + FAULT + HOUR)
     assert anomalies("db") == []

@@ -1,6 +1,7 @@
 """Events as they are kept, with their evidence and what people did to them."""
 
 from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any, Literal
 
 from msgspec import Struct
@@ -155,10 +156,8 @@ class KeptEvents(KeyedParts[KeptEvent]):
         return self.items.get(self._asked.get(query, ""))
 
     def made_since(self, time: float) -> Iterator[KeptEvent]:
-        for kept in reversed(self.items.values()):
-            if kept.made_at < time:
-                return
-            yield kept
+        """Of the latest few hundred. A replay may play sources one after another."""
+        return (kept for kept in islice(reversed(self.items.values()), 500) if kept.made_at >= time)
 
     def precedents(self) -> Precedents:
         if self._precedents is None:

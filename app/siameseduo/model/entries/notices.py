@@ -21,6 +21,8 @@ def ask_about(model: Model, kept: KeptEvent, now: float) -> list[Query]:
     if not (schema and kept.peak) or kept.review:
         return []
     (id, time, features), source = kept.peak, kept.event.source
+    if (record := model.events.items.get(source)) and time < (record.first_time or 0) + DAY:
+        return []  # it may be no more than the source's daily rhythm, which will be learned anyway
     if (other := model.log.items.get(id)) and (other.source, other.time) != (source, time):
         id = distinct_id(id, source, time)
     if kept.asked or id in model.log.items:
