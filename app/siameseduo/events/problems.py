@@ -173,6 +173,13 @@ def _metric(name: str) -> str:
 
 
 def _direction(signal: Signal) -> str:
+    """Which way a signal has gone. One that has yet to reach its limit is going towards it.
+
+    >>> _direction(Signal("disk", 78, None, None, None, limit=100, time_left=(1e5, 2e5)))
+    'up'
+    """
+    if signal.time_left and signal.limit is not None and signal.value is not None:
+        return "up" if signal.limit > signal.value else "down"
     usual = signal.limit if signal.expected is None else signal.expected
     if signal.state is not None or signal.value is None or usual in (None, signal.value):
         return "unusual"
