@@ -202,8 +202,7 @@ class Model:
         self.daily.used, self.totals = ledger.asked_today, ledger.totals
         self.counts, self.topic_ids = Counter(ledger.counts), ledger.topic_ids
         self.counted, self.applied.highest, self.ticked = map(AppliedOffsets, ledger.offsets)
-        floor = ledger.offsets[1] if ledger.applied_floor is None else ledger.applied_floor
-        self.applied.floor = AppliedOffsets(floor)
+        self.applied.floor = AppliedOffsets(ledger.applied_floor)
         for keyed in self.keyed:
             keyed.restore(parts)
         join_up_events(self.events, parts)

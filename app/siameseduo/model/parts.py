@@ -46,7 +46,7 @@ class Ledger(Struct):
     offsets: tuple[Offsets, Offsets, Offsets] = field(name="marks")  # readings, labels and ticks
     open_queries: int
     insight: Insight | None
-    applied_floor: Offsets | None = None
+    applied_floor: Offsets = {}
     topic_ids: dict[str, str] = {}
     counts: dict[str, int] = {}
 

@@ -25,6 +25,7 @@ class Page(msgspec.Struct):
     read_until: ReadUntil
     schema: Schema | None = None
     topic_ids: Mapping[str, str] = {}
+    signals: int = 0  # of all its sources
     warming: dict[str, float] = {}  # until when, for each source that is warming up
     matched: list[str] = []  # the rules and derived signals that any of them has signals for
 
@@ -47,7 +48,9 @@ class Page(msgspec.Struct):
             source.read_until, source.changed = further or None, False
             stored.append((state, further))
         packed = np.frombuffer(msgspec.msgpack.encode(stored), np.uint8)
-        return cls([source.name for source in sources], packed, read_until, warming=warming)
+        signals = sum(sum(map(bool, each.learned.names)) for each in states if each.learned)
+        names = [source.name for source in sources]
+        return cls(names, packed, read_until, signals=signals, warming=warming)
 
     @classmethod
     def joined(cls, pages: Iterable["Page"]) -> Self:

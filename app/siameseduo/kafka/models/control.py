@@ -76,7 +76,9 @@ class Models:
         warming = {source: until for page in pages for source, until in page.warming.items()}
         settings = workers[0].settings_for(name) if workers else self._settings.for_model(name)
         idle = unmatched(settings, (text for p in pages for text in p.matched)) if pages else []
-        return facts | {"warming_up": warming_shown(warming), "unmatched": idle}
+        sources, signals = sum(len(p.names) for p in pages), sum(p.signals for p in pages)
+        watched = {"sources": sources, "signals": signals}
+        return facts | watched | {"warming_up": warming_shown(warming), "unmatched": idle}
 
     def warm_up(self, name: str, schema: Schema, learned: Mapping[str, WarmStart]) -> list[str]:
         """Store each for the worker that reads its source. Gives the sources that need none."""

@@ -58,3 +58,9 @@ def upgraded_entry(entry: LogEntry, format: int, earlier: Reversible[LogEntry]) 
 
 def _time(value: Tree | None) -> float:
     return float((value or {}).get("at", 0))
+
+
+def upgraded_ledger(part: Tree) -> Tree:
+    """Format 1 kept only the highest offset of the labels that it had applied."""
+    floor = part.get("applied_floor")
+    return part | {"applied_floor": part["marks"][1] if floor is None else floor}

@@ -55,6 +55,7 @@ def _steps() -> dict[str, Callable[[Tree], Tree]]:
         "event/": events.upgraded_event,
         "sources/": sources.upgraded_page,
         "history/": sources.upgraded_history,
+        "ledger": changes.upgraded_ledger,
         "receipt/": changes.upgraded_receipt,
         "worker/": workers.upgraded_heartbeat,
         "shadow/": adaptive.upgraded_shadow,
