@@ -1,14 +1,25 @@
-"""What a reading and a source cost, as the fleet grows."""
+"""What the anomaly check costs for a reading and for a source, as the fleet grows.
+
+python -m tests.benchmarks.incidents.cost
+"""
 
 import time
 
 import numpy as np
 
-from siameseduo.checks.usual import Detector
+from siameseduo.checks.usual import Usual
+from siameseduo.settings.model import ModelSettings
+from siameseduo.signals.batch import Batcher
+from siameseduo.signals.table import SignalTable
 
 SIGNALS, STEP = 38, 60.0
-FLEETS = (100, 1_000, 10_000)
+FLEETS = (100, 1_000)
 ROUNDS = 192  # readings a source that are timed: three hours, so each learns several times
+
+
+def watching():
+    table = SignalTable()
+    return table, Batcher(table), Usual(ModelSettings(), table)
 
 
 def grown_source():
@@ -16,27 +27,34 @@ def grown_source():
     times = np.arange(0, 8 * 86400 + ROUNDS * STEP, STEP)
     values = np.random.default_rng(0).normal(50, 1, (len(times), SIGNALS))
     values[:, ::2] += 20 * np.sin(2 * np.pi * times / 86400)[:, None]
-    detector = Detector(SIGNALS)
-    slot = detector.add()
-    detector.observe(np.full(len(times) - ROUNDS, slot), times[:-ROUNDS], values[:-ROUNDS])
-    return detector.dump(slot), times[-ROUNDS:], values[-ROUNDS:]
+    table, batcher, check = watching()
+    table.add_signals(source := table.add("a"), [f"s{place:02}" for place in range(SIGNALS)])
+    slots = [source.slot] * (len(times) - ROUNDS)
+    check.run(batcher.of_rows(slots, times[:-ROUNDS], values[:-ROUNDS]))
+    return table.save(source), times[-ROUNDS:], values[-ROUNDS:]
 
 
-def seconds_a_reading(sources, state, times, values):
+def seconds_a_reading(sources, learned, times, values):
     """Sources take turns in a random order, as on a topic, so none stays in the CPU's cache."""
-    detector, random, seconds = Detector(SIGNALS), np.random.default_rng(0), 0.0
-    slots = np.array([detector.load(state) for _ in range(sources)])
+    (table, batcher, check), random, seconds = watching(), np.random.default_rng(0), 0.0
+    slots = np.array([table.add(str(number), learned).slot for number in range(sources)])
     for moment, reading in zip(times, values, strict=True):
-        batch = random.permutation(slots), np.full(sources, moment), np.tile(reading, (sources, 1))
+        rows = random.permutation(slots), np.full(sources, moment), np.tile(reading, (sources, 1))
+        batch = batcher.of_rows(*rows)
         seconds -= time.thread_time()
-        detector.observe(*batch)
+        check.run(batch)
         seconds += time.thread_time()
     return seconds / (sources * len(times))
 
 
-def print_costs():
-    state, times, values = grown_source()
-    print(f"\nAt {SIGNALS} signals, a source's state is {len(state):,} bytes. A reading takes:")
+def main():
+    learned, times, values = grown_source()
+    size = len(learned.records["usual"].data)
+    print(f"At {SIGNALS} signals, a source's state is {size:,} bytes. A reading takes:")
     for sources in FLEETS:
-        seconds = min(seconds_a_reading(sources, state, times, values) for _ in range(3))
+        seconds = min(seconds_a_reading(sources, learned, times, values) for _ in range(3))
         print(f"  {1e6 * seconds:.1f} µs among {sources:,} sources")
+
+
+if __name__ == "__main__":
+    main()

@@ -3,10 +3,14 @@
 import numpy as np
 import pytest
 
-from tests.checks.usual.driving import Watch, only_page, paged_at, pages
+from tests.checks.usual.driving import Watch, only_page, pages
 from tests.checks.usual.sources import DAY, HOUR, MINUTE, MONDAY, daily, during, shop, steady
 
 SEEDS = pytest.mark.parametrize("seed", range(3))
+
+
+def paged_for(name, times, signals):
+    return [page.time for page in pages(times, signals) if page.finding.names[0] == name]
 
 
 @pytest.mark.parametrize("signals", [1, 5, 38])
@@ -48,6 +52,17 @@ def test_a_fault_stands_while_it_lasts_and_is_raised_again_after_its_repair(chan
     assert end <= first.ended <= end + 30 * MINUTE
 
 
+@SEEDS
+def test_a_fault_just_outside_a_wide_range_stands_each_time_that_it_comes(seed):
+    times, values = steady(28, signals=1, seed=seed)
+    values[:, 0] += 20 * np.sin(2 * np.pi * times / (8 * HOUR))
+    faults = [(12 * DAY, 2 * DAY), (20.3 * DAY, 7 * HOUR), (25.6 * DAY, 7 * HOUR)]
+    for fault in faults:
+        values[during(times, *fault)] += 100 - values[during(times, *fault)].round()
+    spans = np.array([(page.time, page.ended) for page in pages(times, values, after=DAY)])
+    assert spans == pytest.approx(np.cumsum(faults, axis=1), abs=HOUR)
+
+
 def test_a_fault_that_comes_and_goes_is_one_finding():
     times, values = daily(6)
     values[during(times, 4 * DAY, 8 * HOUR) & (times % (20 * MINUTE) < 10 * MINUTE), 2] += 20
@@ -60,7 +75,7 @@ def test_a_fault_that_keeps_coming_is_raised_each_time(seed):
     starts = (np.arange(8, 29, 2.5) + np.random.default_rng(seed).random(9)) * DAY
     for start in starts:
         signals["delay"][during(times, start, HOUR)] *= 4
-    assert paged_at(times, signals, after=DAY) == pytest.approx(starts, abs=30 * MINUTE)
+    assert paged_for("delay", times, signals) == pytest.approx(starts, abs=30 * MINUTE)
 
 
 @SEEDS
@@ -68,7 +83,7 @@ def test_a_huge_spike_does_not_hide_a_smaller_fault_after_it(seed):
     times, signals = shop(14, seed=seed)
     signals["delay"][during(times, 10 * DAY, 15 * MINUTE)] *= 80
     signals["delay"][during(times, 10.5 * DAY, 2 * HOUR)] *= 2.2
-    assert paged_at(times, signals, after=DAY) == pytest.approx([10 * DAY, 10.5 * DAY], abs=HOUR)
+    assert paged_for("delay", times, signals) == pytest.approx([10 * DAY, 10.5 * DAY], abs=HOUR)
 
 
 def test_a_second_fault_and_a_much_worse_one_are_episodes_of_the_same_finding():

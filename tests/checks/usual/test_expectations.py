@@ -103,8 +103,10 @@ def test_a_signal_is_expected_from_the_load(roles, seed):
     duty[fault := during(times, 23 * DAY + 9 * HOUR, 3 * HOUR)] = 55
     signals = machine(times, duty, seed) | {"duty": duty}
     signals["shake"][fault] *= 1.5
-    page = only_page(times, signals, times[fault][0], HOUR, after=14 * DAY, roles=roles)
+    *others, page = pages(times, signals, after=14 * DAY, roles=roles)
     assert page.finding.names == ["shake"]
+    assert 0 <= page.time - times[fault][0] <= HOUR
+    assert len(others) <= (0 if roles else 1)  # a set-point's widest step, if it is no condition
 
 
 @SEEDS

@@ -1,6 +1,6 @@
 """A signal's two bands for each measure, and how they are learned.
 
-Values are learned in blocks of some hours. The RARE band is what all but a fifth of the last
+Values are learned in blocks of some hours. The RARE band is what all but a few of the last
 BLOCKS kept to, so no spike or sentinel moves it. The UNSEEN band is the record of the last few
 weeks. While a signal is young both look back over most of its life, but never to its very start,
 so that wild first readings are soon forgotten.
@@ -39,23 +39,26 @@ ROUNDING = 1e-6  # of a signal's size; a smaller change is none
 TINY = 1e-14
 FARTHEST = 30.0  # units; a signal that was constant would else give endless evidence
 
-# An average can keep to a very narrow band. Its unit therefore includes a share of the unit of what
-# it averages, and a change that is tiny beside the readings' own range raises nothing.
-AVERAGES = (0, 0, 0, 0, 3, 0, 2)
-UNIT_SHARES = (0.0, 0.18, 0.0, 0.0, 0.25, 0.1, 0.1)
-SPIKINESS = 4.0  # standard deviations of its jumps join a rare band's unit, for signals that burst
-SEEN_SHARE = 0.2
+# A unit is the band's width, and more. An average can keep to a very narrow band, so its unit has a
+# share of the width of what it averages: a change that is tiny beside that raises nothing. A rare
+# band's has a share of the record's width, and of the values'. Both grow for signals that burst.
+AVERAGED = (VALUE, VALUE, VALUE, VALUE, RESIDUAL, VALUE, JUMP)  # by measure
+UNIT_SHARES = (0.0, 0.12, 0.0, 0.0, 0.2, 0.1, 0.1)
 WIDTH_SHARES = (0.3, 0.0, 0.15, 0.2)
-BURSTS = 2.0
+SEEN_SHARE = 0.2
+BURSTS = 3.0  # standard deviations of the signal's moves, in the width of what is averaged
+SPIKINESS = 4.0  # and in a rare band's unit
 
 # A young signal has yet to show its daily range, and one with few values its noise.
-YOUTH = 4.0
-YOUTH_DAYS = 0.95
+YOUTH = 7.0
+YOUTH_DAYS = 1.2
 CHANCE = 100.0
 
-# The most that one fault moves a band, in units. A spike is then known when it comes again, while
-# a fault that lasts stays far outside the bands of the averages.
-WIDENING = (15.0, 1.5, 15.0, 15.0, 0.5, 0.5, 1.0)
+# By measure, the most that one fault moves a band: in units, and for one that lasted, as a share of
+# the way to it. A spike is then known when it comes again. LEVEL's is counted from its rare band,
+# so a fault that lasts stays outside it however often it comes.
+WIDENING = (8.0, 0.5, 8.0, 8.0, 0.5, 1.0, 1.0)
+LASTING_SHARES = (0.5, 0.3, 1.0, 1.0, 1.0, 1.0, 1.0)
 # What several signals come back from so early is as likely a habit as a fault. For a signal on its
 # own, that holds for the first day.
 EARLY_DAYS = 3.5
@@ -137,17 +140,16 @@ def learn_block(signal: Signal, past: Past) -> None:
 def learn_fault(signal: Signal, past: Past, has_lasted: bool) -> None:
     """Note that a fault has been seen, now that it is over, but hardly what it was like."""
     early = (EARLY_DAYS if signal.has_company else 1.0) * DAY
-    if has_lasted and signal.age - signal.changed_age - signal.out_seconds < early:
-        for side in range(2):
-            signal.extremes[LEVEL, side] = signal.extremes[VALUE, side]
-    else:
+    is_habit = has_lasted and signal.age - signal.changed_age - signal.out_seconds < early
+    for side in range(2):
+        extreme = signal.extremes[VALUE, side]
+        if is_habit:
+            signal.extremes[LEVEL, side] = extreme
+            continue
         for measure in range(MEASURES):
-            band = RARE if measure == LEVEL else UNSEEN
-            unit = signal.units[band, measure]
-            if UNIT_SHARES[measure] > 0 or not is_flat(signal, unit):  # else it has no scale
-                for side in range(2):
-                    most = signal.edges[band, measure, side] + WIDENING[measure] * unit
-                    signal.extremes[measure, side] = min(signal.extremes[measure, side], most)
+            _limit_widening(signal, measure, side, LASTING_SHARES[measure] if has_lasted else 1.0)
+        if extreme > signal.extremes[VALUE, side] and not has_lasted:
+            signal.wildest[side] = max(signal.wildest[side], extreme)
     set_bands(signal, past)
 
 
@@ -165,13 +167,23 @@ def set_bands(signal: Signal, past: Past) -> None:
         signal.units[RARE, measure] = max(rare, SEEN_SHARE * unseen)
         signal.units[UNSEEN, measure] = unseen
         if UNIT_SHARES[measure] > 0:
-            share = UNIT_SHARES[measure] * _median_width(past, AVERAGES[measure])
+            share = UNIT_SHARES[measure] * _median_width(past, AVERAGED[measure])
             share += BURSTS * UNIT_SHARES[measure] * signal.move_variance**0.5
             signal.units[RARE, measure] += share
             signal.units[UNSEEN, measure] += share
         elif measure in (VALUE, JUMP, RESIDUAL):
             signal.units[RARE, measure] += SPIKINESS * signal.move_variance**0.5
             signal.units[RARE, measure] += WIDTH_SHARES[measure] * signal.width
+
+
+@kernel
+def _limit_widening(signal: Signal, measure: int, side: int, share: float) -> None:
+    band = RARE if measure == LEVEL else UNSEEN
+    edge, unit = signal.edges[band, measure, side], signal.units[band, measure]
+    outside, most = signal.extremes[measure, side] - edge, WIDENING[measure] * unit
+    has_scale = UNIT_SHARES[measure] > 0 or not is_flat(signal, unit)
+    if has_scale and outside > 0 and (share < 1 or outside > most):
+        signal.extremes[measure, side] = edge + min(most, share * outside)
 
 
 @kernel

@@ -42,12 +42,13 @@ CRITICAL_SECONDS = 15 * MINUTE
 INVOLVED = 0.25  # of the strongest signal's evidence
 NEWS_SECONDS = 30 * MINUTE  # for which a signal that has gone out counts in full
 CLEAR_SECONDS = 12 * MINUTE
+FAR = 0.25  # units
 BACK = 1.2  # a signal is on its way back while its evidence is less
 
 # The range of a signal that is out widens to its values within hours, and narrows within days.
 WIDENING_SECONDS = 2400.0
-NARROWING_DAYS = 2.0
-WORSE_WEIGHT = 2.5
+NARROWING_DAYS = 0.6
+WORSE_WEIGHT = 3.0
 
 
 @kernel
@@ -55,7 +56,7 @@ def follow_signal(signal: Signal, past: Past, lasting: float, is_stopped: bool) 
     """Follow a signal that is out: whether it is getting worse, and whether it is back."""
     mark_hour(signal, signal.out_seconds)
     _watch_for_worse(signal)
-    if lasting > BACK:
+    if lasting > BACK or _is_still_far(signal):
         signal.calm_seconds = 0.0
         error = signal.value - expected(signal) - signal.offset
         signal.offset += error / min(signal.out_count + 1, 24)
@@ -148,6 +149,12 @@ def _tell(source: Source, signals: Records, score: float) -> None:
 @kernel
 def _tell_again(source: Source, signals: Records) -> None:
     """Whenever a fault has lasted twice as long, since it may outgrow one that was dismissed."""
+    lasts = False
+    for place in range(len(signals)):
+        signal: Signal = signals[place]
+        lasts = lasts or (signal.is_out > 0 and signal.calm_seconds == 0 and signal.was_outside > 0)
+    if not lasts:
+        return
     _begin_episode(source, signals)
     _add_reading(source, signals)
     source.since, source.episode_age = source.paged_since, source.paged_age
@@ -212,6 +219,15 @@ def _watch_for_worse(signal: Signal) -> None:
         widening if above > 0 else narrowing
     )
     signal.out_low += (min(value, usual) - signal.out_low) * (widening if below > 0 else narrowing)
+
+
+@kernel
+def _is_still_far(signal: Signal) -> bool:
+    """Whether it has yet to come half of the way back to its range, whatever its evidence."""
+    low, high = -signal.edges[RARE, VALUE, LOW], signal.edges[RARE, VALUE, HIGH]
+    room = FAR * signal.units[RARE, VALUE]
+    is_high = signal.steady - high > max((signal.out_high - high) / 2, room)
+    return bool(is_high or low - signal.steady > max((low - signal.out_low) / 2, room))
 
 
 @kernel

@@ -66,15 +66,15 @@ REACH = 3.0  # units; a value further out counts for no more in an average
 DEVIATIONS = 3.0  # join the unit of the recent range, for signals that are still between spikes
 SLACK = 0.12  # units
 
-# A jump is sudden by how far it passes so many jitters, in a unit that is drawn from the jitter and
-# from the standard deviation of all its jumps.
+# A jump is sudden by how far it passes so many jitters. Its unit is drawn from the jitter, the
+# standard deviation of the moves and the width of the values.
 JITTERS = 2.0
 JITTER_UNIT = 2.5
 SPIKE_UNIT = 4.0
 WIDTH_UNIT = 0.2
 JITTER_READINGS = 100.0
 MOST_SUDDEN = 12.0  # units
-SCHEDULED_SHARE = 0.7
+SCHEDULED_SHARE = 0.7  # of how much more it always moves in this hour
 
 
 @shared
@@ -99,6 +99,7 @@ def begin(signal: Signal, past: Past, kind: int, value: float) -> None:
     signal.count = signal.run = signal.hour_count = signal.block_count = signal.words = 0
     signal.is_warm = signal.is_out = signal.partner = past.hours = 0
     signal.variance, signal.recent_low, signal.recent_high = 0.0, -inf, inf
+    signal.wildest[:] = -inf
     past.marks[:] = UNKNOWN
     for hour in range(24):
         past.recent[LOW, hour] = past.recent[HIGH, hour] = -inf
@@ -159,6 +160,8 @@ def take_measures(signal: Signal, value: float) -> None:
     _take_jump(signal, signal.steady - before)
     if not isnan(signal.usual):
         _take_residual(signal)
+    if _is_glitch(signal):
+        signal.measures[VALUE] = signal.measures[JUMP] = signal.measures[RESIDUAL] = nan
 
 
 @kernel
@@ -173,6 +176,16 @@ def averaged(signal: Signal, measure: int, average: float, taken: float, share: 
     room = SLACK * signal.units[UNSEEN, measure] + 3 * abs(taken - clamp(taken, low, high))
     average = clamp(average, low - room, high + room)
     return average + (taken - average) * share + 1e-30  # smaller numbers slow the CPU down
+
+
+@kernel
+def _is_glitch(signal: Signal) -> bool:
+    """Whether a lone value is like one that has paged, and was too wild for the records to take."""
+    side = HIGH if signal.value > signal.average else LOW
+    taken, edge = signal.measures[VALUE] * (2 * side - 1), signal.edges[UNSEEN, VALUE, side]
+    if not edge < taken <= signal.wildest[side] or signal.step >= SLOW_STEP:
+        return False
+    return near(signal, VALUE, signal.previous, 0.0) == signal.previous
 
 
 @kernel

@@ -16,7 +16,7 @@ from siameseduo.checks.usual.state import (
     LASTING,
     LOW,
     RARE,
-    UNKNOWN,
+    UNKEPT,
     UNSEEN,
     VALUE,
     WEEK_HOURS,
@@ -34,7 +34,7 @@ EVENNESS = 1.0  # the all-day spread joins an hour's own, so that a still hour i
 def turn_hour(signal: Signal, past: Past, hour: int) -> None:
     if signal.hour_count:
         _learn_recent(signal, past)
-    if signal.hour_count and signal.out_seconds < KEPT_DAYS * DAY:
+    if signal.hour_count and signal.hour_mark != UNKEPT:
         _learn_hour(signal, past)
     for coming in range(hour + 1 if hour == signal.hour + 1 else hour - 1, hour + 2):
         usual, place = usual_at(past, coming), coming % WEEK_HOURS
@@ -55,7 +55,8 @@ def turn_hour(signal: Signal, past: Past, hour: int) -> None:
 @kernel
 def mark_hour(signal: Signal, seconds: float) -> None:
     """Note that this hour has trouble in it, which has lasted so long."""
-    signal.hour_mark = max(signal.hour_mark, BRIEF if seconds < BRIEF_HOURS * HOUR else LASTING)
+    mark = BRIEF if seconds < BRIEF_HOURS * HOUR else LASTING
+    signal.hour_mark = max(signal.hour_mark, mark if seconds < KEPT_DAYS * DAY else UNKEPT)
 
 
 @kernel
@@ -146,29 +147,28 @@ def _look_for_peak(signal: Signal, past: Past) -> None:
         return
     today = -inf
     for back in range(2, 5):
-        today = max(today, _two_hours(past, signal.hour - back, BRIEF))
+        today = max(today, _two_hours(past, signal.hour - back))
     lowest, highest, days = inf, -inf, 0
     for day in range(1, 7):
-        peak = _two_hours(past, signal.hour - 3 - 24 * day, CALM)
+        peak = _two_hours(past, signal.hour - 3 - 24 * day)
         if peak <= today:
             return
         if peak < inf:
             lowest, highest, days = min(lowest, peak), max(highest, peak), days + 1
     for back in range(5, 13):  # it may have run early
-        today = max(today, _two_hours(past, signal.hour - back, BRIEF))
+        today = max(today, _two_hours(past, signal.hour - back))
     middle = (today + lowest) / 2
     is_job = usual_at(past, signal.hour - 7) < middle and usual_at(past, signal.hour + 2) < middle
     if days >= 4 and is_job:
-        unit = highest - lowest + signal.units[RARE, VALUE] / 100 + past.spread / 4
+        unit = (highest - lowest) / 2 + signal.units[RARE, VALUE] / 100 + past.spread / 4
         signal.missed, signal.due = log1p(max((lowest - today) / unit - 1, 0.0)), 2 * lowest - today
         signal.rest = lowest if signal.missed > 0 else signal.rest
 
 
 @kernel
-def _two_hours(past: Past, hour: int, worst: int) -> float:
-    """The mean of this hour and the next. Infinite unless both have a mark up to `worst`."""
+def _two_hours(past: Past, hour: int) -> float:
+    """The mean of this hour and the next. Infinite unless both were calm."""
     total = 0.0
     for each in range(hour, hour + 2):
-        found = past.marks[each % WEEK_HOURS]
-        total += past.means[each % WEEK_HOURS] if UNKNOWN < found <= worst else inf
+        total += past.means[each % WEEK_HOURS] if past.marks[each % WEEK_HOURS] == CALM else inf
     return total / 2

@@ -14,8 +14,8 @@ commonly peaks on this source. The score is about the highest of these ratios.
 
 from math import exp, inf, log1p
 
-from siameseduo.checks.usual.bands import FARTHEST, YOUTH_DAYS, is_flat, ranked
-from siameseduo.checks.usual.measures import SLOW_STEP, WARM_SECONDS
+from siameseduo.checks.usual.bands import FARTHEST, YOUTH_DAYS, clamp, is_flat, ranked
+from siameseduo.checks.usual.measures import SLOW_STEP
 from siameseduo.checks.usual.state import (
     ALARMS,
     DAY,
@@ -45,28 +45,29 @@ from siameseduo.signals.kinds import ONLY_DOWN, ONLY_UP, TOTAL
 
 # By measure.
 RARE_WEIGHTS = (0.5, 0.35, 1.9, 0.4, 0.0, 0.0, 0.0)
-UNSEEN_WEIGHTS = (6.0, 3.3, 0.1, 0.1, 2.7, 6.0, 3.0)
+UNSEEN_WEIGHTS = (7.5, 2.7, 0.1, 0.1, 2.7, 6.0, 4.2)
 SUDDEN_WEIGHT = 0.5  # in a signal's strength
-MISSED_WEIGHT = 2.0
-ONE_SIDE = 1.0
+MISSED_WEIGHT = 2.0  # of a daily job that has not run
+STOP = 2.0  # the evidence of each signal in a stop that is off schedule
+NEW_WORD = 15.0  # and of a word that a state never had
 MOST_UNITS = 1000.0
-STOP = 2.0
-NEW_WORD = 15.0
+MOST_GAIN = 1.5  # in LEVEL's weight, where a signal's width is mostly noise
 OTHERS = 0.1  # what evidence counts for beside a stronger piece
 UNPROVEN = 0.6  # a score from evidence that may not page is squashed from here
 
 # By kind of evidence. A bar is FLOORS + BARS * signals ** BREADTHS, and a share of the noise.
-FLOORS = (0.0, 0.0, 2.5, 3.0, 0.0)
-BARS = (0.9, 1.2, 0.5, 0.1, 2.3)
-BREADTHS = (0.6, 0.42, 0.5, 0.33, 0.15)
-NOISE_SHARES = (0.5, 0.0, 0.8, 1.0, 0.5)
-ECHO_SHARES = (0.7, 0.0, 0.1, 0.1, 0.7)  # a burst like one that has just paged is the same trouble
-ECHO_HOURS = 4.0
+FLOORS = (0.0, 0.0, 1.6, 3.0, 0.0)
+BARS = (0.9, 1.35, 0.55, 0.1, 2.7)
+BREADTHS = (0.6, 0.2, 0.5, 0.33, 0.15)
+NOISE_SHARES = (0.5, 1.2, 1.2, 1.0, 0.6)
+ECHO_SHARES = (0.7, 0.0, 0.4, 0.1, 0.7)  # a burst like one that has just paged is the same trouble
+ECHO_HOURS = 10.0
+NOISE_HOURS = (1.0, 6.0, 1.0, 1.0, 6.0)  # the length of a block
+NOISE_RANKS = (0.25, 0.15, 0.25, 0.25, 0.15)  # the share of blocks that peak higher than the noise
+MOST_NOISE = 4.0  # times the rest of the bar
+RECORDS_DAYS = 1.5  # younger records are often broken, however calm the source
 SUDDEN_YOUTH = 2.0
-CROWD = 0.05
-BY_CHANCE = 1.0
-NOISE_HOURS = 1.0  # the length of a block
-NOISE_RANK = 0.25  # of the blocks peak higher than the noise
+CROWD = 0.05  # the chance evidence of each signal past the 64th
 DIAL_DAYS = 14.0
 
 
@@ -154,19 +155,20 @@ def score_of(source: Source, signals: int) -> float:
 
 @kernel
 def learn_noise(source: Source, alarms_per_day: float) -> None:
-    """As a block ends: how high each kind of evidence commonly peaks, and the line."""
-    seconds = min(NOISE_HOURS * HOUR, source.age / 8)
-    if source.age - source.block_age < seconds or source.count - source.block_count < 10:
-        return
-    if source.is_warm and source.age - source.block_age < source.age - WARM_SECONDS / 100:
-        newest, count = source.blocks % PEAKS, min(source.blocks + 1, PEAKS)
-        for kind in range(EVIDENCE):
-            source.peaks[kind, newest], source.peak[kind] = source.peak[kind], 0.0
-            if count > 3 and NOISE_SHARES[kind]:
-                source.noise[kind] = ranked(source.peaks[kind], count, int(NOISE_RANK * count + 1))
-        source.blocks += 1
-    source.block_age, source.block_count = source.age, source.count
-    _set_line(source, alarms_per_day)
+    """As each kind's block ends, learn how high that kind of evidence commonly peaks."""
+    for kind in range(EVIDENCE * source.is_warm):
+        seconds = max(min(NOISE_HOURS[kind] * HOUR, source.age / 8), 10 * source.step)
+        if kind in (UNSEEN, DEEPEST) and source.age < RECORDS_DAYS * DAY:
+            source.peak[kind] = 0.0
+        elif source.age - source.block_ages[kind] >= seconds:
+            source.peaks[kind, source.blocks[kind] % PEAKS] = source.peak[kind]
+            source.blocks[kind] += 1
+            source.block_ages[kind], source.peak[kind] = source.age, 0.0
+            count = min(source.blocks[kind], PEAKS)
+            rank = int(NOISE_RANKS[kind] * count + 1)
+            source.noise[kind] = ranked(source.peaks[kind], count, rank) if count > 3 else 0.0
+            if kind == RARE:
+                _set_line(source, alarms_per_day)
 
 
 @kernel
@@ -203,6 +205,8 @@ def _weigh_measure(signal: Signal, measure: int, role: int, is_unfamiliar: bool)
         return 0.0
     rare = RARE_WEIGHTS[measure] * _distance(signal, RARE, measure, side)
     unseen = UNSEEN_WEIGHTS[measure] * _distance(signal, UNSEEN, measure, side)
+    if measure == LEVEL:
+        unseen *= clamp(signal.width / signal.units[UNSEEN, LEVEL], 1.0, MOST_GAIN)
     signal.evidence[RARE] += rare
     signal.evidence[UNSEEN] = _joined(signal.evidence[UNSEEN], unseen)
     if _is_proven(signal, measure, side) and (measure == MISMATCH or not is_unfamiliar):
@@ -236,17 +240,10 @@ def _distance(signal: Signal, band: int, measure: int, side: int) -> float:
     if not outside > 0:
         return 0.0
     if measure <= LEVEL:  # how far it has been on one side says nothing of the other
-        reach = signal.edges[band, measure, side] - (
-            signal.average if side == HIGH else -signal.average
-        )
-        unit = min(unit, ONE_SIDE * max(reach, 0.0) + signal.width / 2 + signal.move_variance**0.5)
-    if (
-        signal.rest > 0
-        and measure == VALUE
-        and side == LOW
-        and signal.edges[band, measure, LOW] < 0
-    ):
-        unit = min(unit, -signal.edges[band, measure, LOW])  # nothing is far from any something
+        own, centre = signal.edges[band, measure, side], signal.average * (2 * side - 1)
+        unit = min(unit, max(own - centre, 0.0) + signal.width / 2 + signal.move_variance**0.5)
+        if signal.rest > 0 and measure == VALUE and side == LOW and own < 0:
+            unit = min(unit, -own)  # a signal that was never near zero is a whole unit from it
     units = FARTHEST if is_flat(signal, unit) else min(outside / unit, MOST_UNITS)
     return log1p(units / signal.caution)
 
@@ -262,10 +259,13 @@ def _bar(source: Source, kind: int, signals: int) -> float:
     if kind != DEEPEST:  # among very many signals, chance evidence grows with their number
         bar += CROWD * max(signals - 64, 0)
     if kind == UNSEEN:  # after n readings, a healthy signal breaks a record at about 2 in n of them
-        bar += BY_CHANCE * signals / source.count
+        bar += signals / source.count
     if kind in (SUDDEN, RECENT) and source.age < 7 * DAY:
         bar *= 1 + SUDDEN_YOUTH * exp(-source.age / (YOUTH_DAYS * DAY))
-    bar += NOISE_SHARES[kind] * source.noise[kind] + ECHO_SHARES[kind] * source.echo[kind]
+    # One signal's own records already say how restless it is.
+    noise = source.noise[kind] * (1 - 1 / signals if kind in (UNSEEN, DEEPEST) else 1.0)
+    noise = min(noise, MOST_NOISE * bar)  # faults that keep coming must not become the noise
+    bar += NOISE_SHARES[kind] * noise + ECHO_SHARES[kind] * source.echo[kind]
     return float(bar)
 
 
@@ -279,5 +279,5 @@ def _set_line(source: Source, alarms_per_day: float) -> None:
             source.alarm_scores[place] = 0.0
     allowed = alarms_per_day * max((source.age - max(start, oldest)) / DAY, 1.0)
     source.line = 0.0
-    if allowed < ALARMS:
-        source.line = max(ranked(source.alarm_scores, ALARMS, int(allowed)) - 1, 0.0)
+    if allowed < ALARMS:  # with room to spare, since trouble that is growing passes an old line
+        source.line = max(ranked(source.alarm_scores, ALARMS, max(int(allowed) - 2, 0)) - 1, 0.0)

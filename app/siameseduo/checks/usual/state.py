@@ -25,7 +25,7 @@ LOW, HIGH = range(2)  # a band's sides. Whatever is kept for the low one is nega
 RARE, UNSEEN, SUDDEN, RECENT, DEEPEST = range(5)
 EVIDENCE = 5
 # What an hour of the last week was like for a signal: whether it was out, and for how long.
-UNKNOWN, CALM, BRIEF, LASTING = range(4)
+UNKNOWN, CALM, BRIEF, LASTING, UNKEPT = range(5)
 # What a source has to tell after a reading.
 NO_NEWS, FOUND, RECOVERED = range(3)
 NOTICE, WARNING, CRITICAL = range(3)
@@ -63,9 +63,8 @@ SOURCE = np.dtype(
         # Its score; see scores.py.
         ("score", "<f8"),
         ("line", "<f8"),  # what `alarms_per_day` adds to 1, the score at which it pages
-        ("block_age", "<f8"),  # when the present block began
-        ("block_count", "<i8"),  # the count at which it did
-        ("blocks", "<i8"),
+        ("block_ages", "<f8", EVIDENCE),  # when the present block began
+        ("blocks", "<i8", EVIDENCE),
         ("evidence", "<f4", EVIDENCE),
         ("proven", "<f4", EVIDENCE),  # the part of that which may page
         ("peak", "<f4", EVIDENCE),  # in this block
@@ -124,6 +123,7 @@ SIGNAL = np.dtype(
         ("extremes", "<f4", (MEASURES, 2)),  # in this block
         ("edges", "<f4", (2, MEASURES, 2)),  # infinite until enough has been learned
         ("units", "<f4", (2, MEASURES)),  # in which a distance outside is counted
+        ("wildest", "<f4", 2),  # the extremes of brief faults that were far outside the records
         ("width", "<f4"),  # of its values in a median block
         ("block_seconds", "<f4"),
         ("block_count", "<i4"),

@@ -130,4 +130,4 @@ def _weigh(source: Source, signals: Records, pasts: Records, roles: Bytes, value
         if signal.strength > 0:
             add_evidence(source, signal)
         source.out += signal.is_out
-    return watched
+    return max(watched, 1)

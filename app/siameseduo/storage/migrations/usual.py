@@ -138,6 +138,7 @@ def _take_values(signal: Signal, old: Any, source: Any) -> None:
     signal["jitter"], signal["move_variance"] = old["motion"], old["motion"] ** 2 / 2
     signal["variance"], signal["recent_low"], signal["recent_high"] = old["variance"], -inf, inf
     signal["motion"], signal["shift"] = old["motion"] / 2, old["shift"]
+    signal["wildest"] = -inf
     signal["extremes"], signal["hour"], signal["usual"] = -inf, -9, nan
 
 
