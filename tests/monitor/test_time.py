@@ -20,16 +20,21 @@ FAULT = readings("." * 100 + "a" * 900 + "." * 100)
 ITS_EVENT = [("opened", "a", 100, 160), ("closed", "a", 100, 1060)]
 
 
+def classifying(**settings):
+    """FAULT begins during the warm-up, so to the anomaly check it is its end that is unusual."""
+    return taught(detect=False, **settings)
+
+
 def test_a_fault_is_seen_between_hour_old_normal_readings():
     old = readings("." * len(FAULT), -HOUR)
     mixed = [each for pair in zip(FAULT, old, strict=True) for each in pair]
-    assert brief(observe(learner := taught(), mixed)) == ITS_EVENT
+    assert brief(observe(learner := classifying(), mixed)) == ITS_EVENT
     assert learner.counts["late"] == len(old)
 
 
 def test_a_run_of_old_readings_does_not_split_an_event():
     mixed = FAULT[:500] + readings("." * 100, -HOUR) + FAULT[500:]
-    assert brief(observe(taught(), mixed)) == ITS_EVENT
+    assert brief(observe(classifying(), mixed)) == ITS_EVENT
 
 
 def test_an_old_fault_reading_does_not_lengthen_a_blip():
@@ -54,7 +59,8 @@ def test_a_late_reading_is_still_predicted():
 def test_a_reading_from_the_future_changes_no_sources_events(ahead, letter):
     fleet = sorted(FAULT + readings("." * len(FAULT), source="other"), key=lambda each: each[1])
     stray = readings(letter, int(500 + ahead))
-    assert brief(observe(taught(silent_after=20), fleet[:1000] + stray + fleet[1000:])) == ITS_EVENT
+    events = observe(classifying(silent_after=20), fleet[:1000] + stray + fleet[1000:])
+    assert brief(events) == ITS_EVENT
 
 
 def test_a_blip_that_ends_in_the_future_opens_nothing():
@@ -77,7 +83,7 @@ def test_a_source_that_stops_is_silent_whatever_its_neighbours_clock_says(skew):
 
 
 def test_a_clock_set_back_is_believed_after_five_minutes_and_its_events_are_new():
-    first = observe(learner := taught(), FAULT)
+    first = observe(learner := classifying(), FAULT)
     again = observe(
         learner,
         [(s, at, {"heat": row["heat"] + 0.5}) for s, at, row in readings("." * 400, -400) + FAULT],
