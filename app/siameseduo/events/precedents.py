@@ -29,6 +29,7 @@ QUICKER, SLOWER, FAINT = 0.4, 2.5, 0.05
 STRONGER, FURTHER, LONGER = 2.0, 3.0, 4.0
 WEAKER = 4.0  # nor a real one of what is so much weaker than it began
 ALIKE = 0.5  # the least cosine at which two count as alike
+SAME = 0.7  # and of their evidence, for a dismissal to count: a start is no one signal's fault
 _COURSE, _SHAPE = [STRENGTH, MEAN], [STRENGTH, MEAN, SPREAD, SHAKE]
 
 
@@ -81,6 +82,7 @@ class Precedents:
         alike, is_own = self._cosines(new, _COURSE), self._sources == source
         weights = np.maximum(alike, 0) ** SHARPNESS * self._relevance(new)
         weights *= np.where(is_own, 1, OTHER_SOURCE * self._shares)
+        weights *= self._real | (self._cosines(new, [STRENGTH]) >= SAME)
         agree = ~self._real & (alike >= ALIKE)
         if min(len(set(self._sources[agree])), len(set(self._answers[agree]))) < AGREEING:
             weights *= self._real | is_own

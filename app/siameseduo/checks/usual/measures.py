@@ -57,6 +57,7 @@ FAST_SECONDS = (5 * MINUTE, 30 * MINUTE)  # in which it sends so many: at least,
 SLOW_STEP = 15 * MINUTE  # at this pace one reading stands for long enough to be no glitch
 LARGEST = 1e30  # leaves room for sums in single precision
 
+FROZEN_READINGS = 12
 SMOOTHING = 8.0  # readings
 BASE_SMOOTHING = 3.0
 MOTION_READINGS = 16.0
@@ -142,7 +143,8 @@ def advance(signal: Signal, past: Past, time: float, is_calm: bool) -> None:
 @kernel
 def take_measures(signal: Signal, value: float) -> None:
     value = clamp(value, -LARGEST, LARGEST)
-    signal.run = min(signal.run + 1, 1000)
+    signal.run = 1 if _is_frozen(signal) else min(signal.run + 1, 1000)
+    signal.repeats = min(signal.repeats + 1, FROZEN_READINGS) if value == signal.value else 0
     if signal.run == 1:
         signal.value = signal.previous = signal.before = value
         signal.shift = signal.mismatch = 0.0
@@ -176,6 +178,17 @@ def averaged(signal: Signal, measure: int, average: float, taken: float, share: 
     room = SLACK * signal.units[UNSEEN, measure] + 3 * abs(taken - clamp(taken, low, high))
     average = clamp(average, low - room, high + room)
     return average + (taken - average) * share + 1e-30  # smaller numbers slow the CPU down
+
+
+@kernel
+def _is_frozen(signal: Signal) -> bool:
+    """A value that sticks inside its range is `frozen`. Here it is a gap, and its end no jump."""
+    if signal.repeats < FROZEN_READINGS or signal.is_out:
+        return False
+    always_moved = signal.edges[UNSEEN, MOTION, LOW] < -signal.units[UNSEEN, MOTION] / 100
+    room = signal.width / 100
+    low, high = -signal.edges[UNSEEN, VALUE, LOW] + room, signal.edges[UNSEEN, VALUE, HIGH] - room
+    return bool(always_moved and low < signal.value < high)
 
 
 @kernel

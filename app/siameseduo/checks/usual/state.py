@@ -169,6 +169,7 @@ SIGNAL = np.dtype(
         ("was_outside", "u1"),  # whether the value before this one left a band
         ("disagrees", "u1"),  # with its partner
         ("hour_mark", "u1"),
+        ("repeats", "u1"),  # of its latest value
         ("knot_count", "u1"),
     ],
     align=True,
