@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from math import inf, isnan
-from typing import Any
 
 import numpy as np
 
@@ -50,15 +49,13 @@ class Usual:
 
     def run(self, batch: Batch) -> Iterator[Change]:
         table, sources, changes, row = self._table, self._records.sources, [], -1
-        given: Any = (
-            *(sources, *self._records.signals, table.first, table.roles),
-            *(batch.slots, batch.times, batch.starts, batch.values, batch.kinds),
-            self._alarms_per_day,
-        )
-        while (row := run_rows(*(*given, row + 1))) < len(batch.slots):
+        signals, pasts = self._records.signals
+        state = sources, signals, pasts, table.first, table.roles
+        rows = batch.slots, batch.times, batch.starts, batch.values, batch.kinds
+        while (row := run_rows(*state, *rows, self._alarms_per_day, row + 1)) < len(batch.slots):
             source = batch.source(row)
-            own, (signals, _) = sources[source.slot], self._signals(source)
-            finding = finding_of(source, own, signals) if own["news"] == FOUND else None
+            own, span = sources[source.slot], table.span(source)
+            finding = finding_of(source, own, signals[span]) if own["news"] == FOUND else None
             changes.append(Change(row, "anomaly", finding))
         return iter(changes)
 

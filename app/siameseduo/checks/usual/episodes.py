@@ -37,7 +37,7 @@ from siameseduo.signals.kinds import STATE
 UNUSUAL = 0.5  # a score
 GROWTH = 1.5  # an episode is told again when its score has grown so much
 HOLD_SECONDS = 30.0  # or a fast source would have far more chances to alarm than a slow one
-CRITICAL_SCORE = 5.0
+CRITICAL_SCORE = 10.0
 CRITICAL_SECONDS = 15 * MINUTE
 INVOLVED = 0.25  # of the strongest signal's evidence
 NEWS_SECONDS = 30 * MINUTE  # for which a signal that has gone out counts in full
@@ -165,11 +165,8 @@ def _tell_again(source: Source, signals: Records) -> None:
 @kernel
 def _put_out(source: Source, signals: Records) -> bool:
     """Whether any signal joins those that are out."""
-    strongest, before = 0.0, source.out
-    for place in range(len(signals)):
-        signal: Signal = signals[place]
-        strongest = max(strongest, signal.fresh)
-    least = max(INVOLVED * strongest, BACK if source.severity > NOTICE else 0.0)
+    before, least = source.out, INVOLVED * _strongest(signals)
+    least = max(least, BACK if source.severity > NOTICE else 0.0)
     for place in range(len(signals)):
         signal: Signal = signals[place]
         signal.is_new = not signal.is_out and signal.fresh >= least
@@ -179,9 +176,18 @@ def _put_out(source: Source, signals: Records) -> bool:
         elif signal.fresh >= least:
             _widen(signal)
     for place in range(len(signals) if source.out > 1 else 0):
-        signal: Signal = signals[place]
-        signal.has_company = signal.is_out
+        each: Signal = signals[place]
+        each.has_company = each.is_out
     return bool(source.out > before)
+
+
+@kernel
+def _strongest(signals: Records) -> float:
+    strongest = 0.0
+    for place in range(len(signals)):
+        signal: Signal = signals[place]
+        strongest = max(strongest, signal.fresh)
+    return strongest
 
 
 @kernel

@@ -198,7 +198,7 @@ def _is_glitch(signal: Signal) -> bool:
     taken, edge = signal.measures[VALUE] * (2 * side - 1), signal.edges[UNSEEN, VALUE, side]
     if not edge < taken <= signal.wildest[side] or signal.step >= SLOW_STEP:
         return False
-    return near(signal, VALUE, signal.previous, 0.0) == signal.previous
+    return bool(near(signal, VALUE, signal.previous, 0.0) == signal.previous)
 
 
 @kernel

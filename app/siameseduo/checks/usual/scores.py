@@ -150,7 +150,7 @@ def score_of(source: Source, signals: int) -> float:
     full /= 1 + source.line
     if full > UNPROVEN:  # it nears 1 and never gets there, so that such scores still rank
         full = 1 - (1 - UNPROVEN) * UNPROVEN / full
-    return max(proven / (1 + source.line), full)
+    return float(max(proven / (1 + source.line), full))
 
 
 @kernel

@@ -94,7 +94,7 @@ def learned(names: Sequence[str], dump: bytes) -> Learned:
     olds = np.frombuffer(body, _SIGNAL, count, _SOURCE.itemsize)
     old_pasts = np.frombuffer(body, _PAST, count, size)
     signals, pasts = np.zeros(count, state.SIGNAL), np.zeros(count, state.PAST)
-    for place in np.flatnonzero(olds["count"] > 3):
+    for place in np.flatnonzero(olds["count"] > 3).tolist():
         signal, past = signals[place], pasts[place]
         is_total = olds[place]["kind"] == _COUNTER or names[place].endswith(RATE)
         signal["kind"] = kinds.TOTAL if is_total else kinds.GAUGE
