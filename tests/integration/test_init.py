@@ -37,6 +37,10 @@ def send(deployment, pairs):
     deployment.send_pairs("readings", pairs)
 
 
+def opened(deployment):
+    return [each for each in deployment.messages("events", 1) if each["kind"] == "opened"]
+
+
 def initialised(deployment, *flags):
     """The deployment then has the settings that `init` wrote, and no others."""
     about = "--broker", deployment.broker, "--name", deployment.name, *flags
@@ -72,7 +76,7 @@ def test_each_format_gives_an_event_that_names_its_source_and_signal(deployment,
     assert (said["chosen"]["counters"], said["unsure"]) == (["batches_total"], [])
     deployment.start_worker()
     deployment.model(readings=2 * (HEALTHY + FAULTY))
-    [event] = deployment.messages("events", 1)
+    [event] = opened(deployment)
     assert (event["source"], event["signals"][0]["name"]) == ("mixer-2", "bearing")
     assert not deployment.records("dead_letters")
 
@@ -93,14 +97,14 @@ def test_sparkplug_s_aliases_outlive_a_restart_and_a_death_is_an_event(deploymen
     assert worker.stop() == 0
     report(range(HEALTHY, HEALTHY + FAULTY))
     deployment.start_worker()
-    [event] = deployment.messages("events", 1)
+    [event] = opened(deployment)
     assert (event["source"], event["signals"][0]["name"]) == ("plant/edge/mixer-2", "bearing")
     span = {"from": format_time(START + STEP * HEALTHY), "to": format_time(time.time())}
     deployment.send("labels", [span | {"source": event["source"], "label": "hot"}])
     assert deployment.messages("examples", 1)[0]["features"]["bearing"] > 60
     send(deployment, [node.death(session=3)])
-    events = deployment.messages("events", 4)
-    silent = {each["source"] for each in events if each["type"] == "silent"}
+    eventually(lambda: len(opened(deployment)) >= 3)
+    silent = {each["source"] for each in opened(deployment) if each["type"] == "silent"}
     assert silent == {"plant/edge/mixer-1", "plant/edge/mixer-2"}
     assert not deployment.records("dead_letters")
 
