@@ -39,6 +39,8 @@ class Query:
     nearest: Sequence[dict[str, Any]] = ()
     trend: dict[str, Any] | None = field(default=None, repr=False)
     withdrawn: bool = False  # sent again like this when a better question displaces it
+    kind: Literal["reading", "notice", "name"] = "reading"  # what it asks about
+    event: str | None = None  # the id of that notice, or of the event that has no name
 
     def message(self) -> dict[str, Any]:
         return _message(self, "timestamp", "expires_at")
@@ -113,6 +115,8 @@ class Event:
     opened_as: str | None = None  # its label when it opened, if that has been renamed
     severity: Severity = "warning"
     problem: str = ""  # shared by the events that have one cause
+    confidence: float | None = None  # in an anomaly's name, if the classifier gave it
+    why: str | None = None  # what that rests on, in words
 
     def message(self) -> dict[str, Any]:
         signals = [

@@ -196,6 +196,8 @@ class ListedEvent(OpenEvent):
         description="The named event that it is most like, by all of it so far."
     )
     note: str | None = Field(description="That one's.")
+    confidence: float | None = Field(None, description="In its name, if the classifier gave it.")
+    why: str | None = Field(None, description="What that name rests on.")
     review: EventAction | None
     acknowledged: EventAction | None
     accepted: EventAction | None
@@ -305,6 +307,8 @@ class Query(Reply):
     reason: str
     expires_at: str
     trend: Trend | None
+    kind: str = Field("reading", description="What it asks about: reading, notice or name.")
+    event: str | None = Field(None, description="That notice, or the event that has no name.")
 
 
 class Claimed(Reply):
