@@ -51,6 +51,20 @@ def test_a_reply_of_prometheus_gives_rows_for_each_target(read, indent):
         assert missing(report) == {"heat": 0, "queue": 0}
 
 
+def test_a_histogram_in_a_reply_of_prometheus_gives_its_percentiles(read):
+    result = [
+        {
+            "metric": {"__name__": "wait_bucket", "instance": "a", "job": "j", "le": bound},
+            "values": [[T + 30 * n, str(rise * n)] for n in range(15)],
+        }
+        for bound, rise in (("1", 1000), ("2", 2000), ("+Inf", 2000))
+    ]
+    reply = {"status": "success", "data": {"resultType": "matrix", "result": result}}
+    _, report = read("reply.json", [reply])
+    highest = {name: each["max"] for name, each in report["ranges"].items()}
+    assert highest == {"wait_p50": 1, "wait_p95": 1.9, "wait_p99": 1.98}
+
+
 def test_two_jobs_on_one_target_are_two_sources(read):
     lines = [
         {"name": "rtt", "labels": {"instance": "web", "job": job}}

@@ -1,4 +1,4 @@
-"""What comes before a reading's fields are taken: aliases, rates and alignment.
+"""What comes before a reading's fields are taken: aliases, percentiles, rates and alignment.
 
 All of it goes by name, so a source's state outlives a change of the model's features.
 """
@@ -6,13 +6,15 @@ All of it goes by name, so a source's state outlives a change of the model's fea
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache, partial
-from math import inf, isfinite, isnan
+from math import inf, isfinite, isnan, nan
 from typing import Any
 
 from msgspec import Struct, field, structs
 
 from siameseduo.errors import InputError
 from siameseduo.limits import FIELDS, NAME_LENGTH
+from siameseduo.messages import roles
+from siameseduo.messages.histograms import Bucket, Histogram, bucket_named, percentile_names
 from siameseduo.messages.quality import without_bad
 from siameseduo.messages.records import Reading
 from siameseduo.messages.sessions import Birth, Changes, Death, History
@@ -22,6 +24,7 @@ from siameseduo.settings.model import ModelSettings
 from siameseduo.signals import totals
 from siameseduo.signals.alignment import Aligner, OpenRows, PreparedReading
 from siameseduo.signals.fields import fields_of, is_counter, why_unwatched
+from siameseduo.signals.percentiles import Counted
 from siameseduo.signals.schema import Schema
 from siameseduo.signals.totals import Total
 
@@ -45,9 +48,11 @@ class SourceValues(Struct, array_like=True, gc=False):
     time: float = -inf  # of its latest values
     step: float = 0.0  # since the moment before
     moments: int = 0  # different times so far
+    histograms: dict[str, Counted] = {}
 
     def size(self) -> int:
         entries = sum(len(row.values) for row in self.open.rows) + len(self.open.held)
+        entries += sum(each.size() for each in self.histograms.values())
         return _ENTRY_BYTES * (entries + len(self.totals) + len(self.declared))
 
 
@@ -105,7 +110,10 @@ class Preparer:
                 if not (aligner or isinstance(values, dict)):
                     made.append(reading)
                     continue
-                values = self._with_rates(self._flat(values), reading, own)
+                values = self._flat(values)
+                percentiles = self._take_percentiles(values, reading.time, own)
+                values = self._with_rates(values, reading, own)
+                values.update(percentiles)
                 if aligner:
                     self._align(aligner, reading, values, own)
                 else:
@@ -136,6 +144,7 @@ class Preparer:
         self._counters = frozenset(schema.counters if schema else ())
         self._plain = self._wanted - self._counters
         self._met: set[str] = set()  # other signals that need nothing done to them
+        self._bucket = lru_cache(FIELDS)(self._wanted_bucket)
         if self._aligner:
             self._aligner.signals = self._wanted
 
@@ -173,6 +182,34 @@ class Preparer:
         if self._aligner and self.schema:
             self._aligner.close(own.open, own.open.rows, by)
             own.open = OpenRows()
+
+    def _take_percentiles(
+        self, values: dict[str, Any], time: float, own: SourceValues
+    ) -> dict[str, Any]:
+        """Take the histograms and their buckets out of `values`, and give their percentiles."""
+        made: dict[str, Any] = {}
+        for name in [n for n, v in values.items() if self._bucket(n) or type(v) is Histogram]:
+            given, bucket = values.pop(name), self._bucket(name)
+            histogram = bucket.histogram if bucket else name
+            if histogram not in own.histograms and len(own.histograms) < FIELDS:
+                own.histograms[histogram] = Counted()
+            counted = own.histograms.get(histogram) or Counted()
+            if bucket:
+                count = self._total(given)
+                found = counted.take_bucket(bucket.bound, nan if count is None else count, time)
+            else:
+                found = counted.take(given, time)
+            if found:
+                names = percentile_names(histogram, "_" if bucket else ".")
+                made.update(zip(names, found, strict=True))
+        return made
+
+    def _wanted_bucket(self, name: str) -> Bucket | None:
+        """A bucket that the settings exclude, or take for a feature itself, is left as it is."""
+        if (bucket := bucket_named(name)) is None or name in self._wanted or name in self._counters:
+            return None
+        is_named = not {name, name.partition("{")[0]}.isdisjoint(self._given.include)
+        return None if is_named or roles.matches(name, self._given.exclude) else bucket
 
     def _with_rates(
         self, values: dict[str, Any], reading: Reading, own: SourceValues

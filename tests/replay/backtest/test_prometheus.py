@@ -9,6 +9,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import httpx
+import numpy as np
 import pytest
 
 from siameseduo.times import DAY, format_time
@@ -52,7 +53,17 @@ def open_metrics():
         for metric in ("cpu", "memory", "requests_total")
         for at, host, value in zip(table["time"], table["host"], table[metric], strict=True)
     ]
-    return "".join(lines) + "# EOF\n"
+    return "".join([*lines, *histogram()]) + "# EOF\n"
+
+
+def histogram():
+    """Three days of a service, of whose requests a tenth are slow for the hour from FAULT."""
+    random, times = np.random.default_rng(0), np.arange(FAULT - 2 * DAY, FAULT + DAY, STEP)
+    waits = random.lognormal(np.log(0.1), 0.4, (len(times), 2000))
+    waits[(times >= FAULT) & (times < FAULT + HOUR), :200] *= 20
+    for bound in ("0.1", "0.25", "1", "5", "+Inf"):
+        for at, count in zip(times, (waits <= float(bound)).sum(1).cumsum(), strict=True):
+            yield f'wait_bucket{{instance="api:80",job="api",le="{bound}"}} {count} {at}\n'
 
 
 @pytest.fixture(scope="module")
@@ -99,6 +110,13 @@ def test_it_finds_the_fault_in_two_weeks(command, url):
     settings = Path("kept/siameseduo.toml").read_text()
     assert 'format = "prometheus"' in settings
     assert 'counters = ["requests_total"]' in settings
+
+
+def test_it_finds_a_fault_that_only_a_histogram_s_percentiles_show(command, url):
+    flags = "--match", '{job="api"}', "--since", "8d", "--json"
+    found = command("backtest", "--prometheus", url, *flags).json
+    assert openings(found["events"]) == [("api:80", "anomaly", "wait_p95", FAULT)]
+    assert found["left_out"] == {}
 
 
 @pytest.mark.parametrize("newest_first", [False, True])

@@ -6,6 +6,7 @@ from zlib import crc32
 
 from siameseduo.errors import InputError
 from siameseduo.limits import NAME_LENGTH
+from siameseduo.messages.histograms import BOUND, BUCKET
 from siameseduo.messages.values import RATE
 from siameseduo.settings.input import Layout
 
@@ -94,15 +95,20 @@ def features_of(sample: dict[str, Any], unnamed: Container[str]) -> dict[str, An
     return {signal_name(name, labels, unnamed) + ending: sample["value"]}
 
 
-def signal_name(name: str, labels: dict[str, Any], unnamed: Container[str]) -> str:
+def signal_name(metric: str, labels: dict[str, Any], unnamed: Container[str]) -> str:
     """Name a series' signal by its metric and its labels.
 
     >>> signal_name("cpu_total", {"mode": "idle", "cpu": "0", "job": "node"}, {"job"})
     'cpu_total{cpu=0,mode=idle}'
     """
+    name = metric
     if pairs := [f"{key}={value}" for key, value in labels.items() if key not in unnamed]:
         pairs.sort()
         name = f"{name}{{{','.join(pairs)}}}"
     if len(name) > _LONGEST:
+        if BOUND in labels and BOUND not in unnamed and metric.endswith(BUCKET) and pairs[1:]:
+            # A histogram's buckets must differ in their bounds alone.
+            rest = {key: value for key, value in labels.items() if key != BOUND}
+            return f"{signal_name(metric, rest, unnamed)[:-1]},{BOUND}={labels[BOUND]!s:.24}}}"
         return f"{name[: _LONGEST - 10]}~{crc32(name.encode()):08x}}}"
     return name

@@ -10,7 +10,7 @@ from siameseduo.settings.formulas import Formula
 from siameseduo.setup.proposing.proposal import Proposal
 from siameseduo.setup.proposing.series import SeriesSample
 
-NO_SIGNALS = ("_bucket", "_info", "_created")  # endings, by Prometheus's conventions
+NO_SIGNALS = ("_info", "_created")  # endings, by Prometheus's conventions
 
 # About the scrape, or the inner workings of a runtime. `up` is about the target, so it is watched.
 _OF_THE_SCRAPE = (

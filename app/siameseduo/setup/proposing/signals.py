@@ -10,6 +10,7 @@ import numpy as np
 
 from siameseduo.errors import InputError
 from siameseduo.messages import roles
+from siameseduo.messages.histograms import BUCKET, bucket_named
 from siameseduo.messages.quality import QUALITY, flags_among, good_among
 from siameseduo.messages.values import RATE, is_truth, number, state_code
 from siameseduo.setup.proposing.exporters import NO_SIGNALS, is_counter_by_convention
@@ -65,7 +66,7 @@ def choose_signals(
         proposal.choose("exclude", patterns, "every other field is a signal, also a new one")
     watched = [name for name, kind in kinds.items() if kind in _SIGNALS]
     if counters := [name for name, kind in kinds.items() if kind == COUNTER]:
-        brief = _briefly(counters, watched, ("_total", "_count", "_sum"))
+        brief = _briefly(counters, watched, ("_total", "_count", "_sum", BUCKET))
         proposal.choose("counters", brief, "running totals, watched as rates")
     if states := [name for name, kind in kinds.items() if kind == STATE]:
         proposal.choose("states", states, "each word is a value")
@@ -82,6 +83,7 @@ def _kinds(
     metrics: dict[str, list[Series]] = defaultdict(list)
     for name, by_source in sample.signals.items():
         metrics[name.partition("{")[0]] += by_source.values()
+    histograms = {name.partition("{")[0] for name in sample.signals if bucket_named(name)}
     is_prometheus = proposal.input_settings().format == "prometheus"
     flags = flags_among(tuple(metrics)) if options.quality_column != "none" else {}
     chosen = [each.partition("{")[0] for each in options.feature_columns if each != "*"]
@@ -92,6 +94,8 @@ def _kinds(
         kind = declared.get(name.removesuffix(RATE)) or _kind_in_values(name, series)
         if is_prometheus and is_counter_by_convention(name, metrics):
             kind = GAUGE if _verdicts(series)[1] else COUNTER
+        if name in histograms:
+            kind = COUNTER
         if roles.matches(name, chosen):
             return STATE if kind in (FREE_TEXT, _WORD) else kind if kind in _SIGNALS else GAUGE
         if chosen and "*" not in options.feature_columns:
