@@ -1,10 +1,11 @@
 """From the readings of many sources to one page, and the messages that page for nothing."""
 
 import time
-from contextlib import closing
+from contextlib import ExitStack, closing
 
+from siameseduo.events.kept import KEPT
 from siameseduo.kafka.cluster import clients
-from siameseduo.kafka.state.chunks import store_own
+from siameseduo.kafka.state.chunks import read_state, store_own
 from siameseduo.notify.sender import DIGESTED, group_of
 from tests.brokers.deployment import eventually
 from tests.integration.test_sources import send
@@ -21,6 +22,16 @@ def route(name, to, url, more=""):
     return f'[notify.routes.{name}]\nto = "{to}"\nurl = "{url}"\n{more}\n'
 
 
+def route_in(name, hook):
+    prefix = f"SIAMESEDUO_NOTIFY__ROUTES__{name}__"
+    return {f"{prefix}TO": "webhook", f"{prefix}URL": f"http://{hook.address}"}
+
+
+def acknowledged(deployment):
+    parts = read_state(deployment.settings).models["default"]
+    return [kept for kept in KEPT.all_in(parts).values() if kept.acknowledged]
+
+
 def readings(sources, signal, value, start, count=3, step=1):
     return [
         (source, start + step * n, {signal: value + n / 99})
@@ -35,7 +46,7 @@ def news(hook):
 
 def test_forty_sources_are_one_message_on_each_route_through_a_kill(deployment, tmp_path):
     webs, start = [f"web-{n}" for n in range(40)], time.time() - DAY
-    with Webhook() as hook, Webhook() as chat, Webhook() as pager:
+    with Webhook() as hook, Webhook() as chat, Webhook() as pager, ExitStack() as more:
         receiver = f"{{name: pager, webhook_configs: [{{url: 'http://{pager.address}'}}]}}"
         grouping = "{receiver: pager, group_by: [problem], group_wait: 1s}"
         config = f"route: {grouping}\nreceivers: [{receiver}]"
@@ -46,13 +57,17 @@ def test_forty_sources_are_one_message_on_each_route_through_a_kill(deployment, 
                 + route("chat", "apprise", f"json://{chat.address}")
                 + route("pager", "alertmanager", alertmanager)
             ).create_topics()
-            workers = [deployment.start_worker() for _ in range(2)]
+            # Each worker also has a route that the other lacks.
+            own = {name: more.enter_context(Webhook()) for name in "AB"}
+            workers = [deployment.start_worker(environment=route_in(*each)) for each in own.items()]
             for worker in workers:
                 worker.ready()
             trouble = readings(webs, "latency", 95, start) + readings(["db"], "disk", 95, start)
             send(deployment, trouble)
             eventually(lambda: sum(count for _, count in news(hook)) >= 41 and chat.received)
-            assert sorted(news(hook)) == [("opened", 1), ("opened", 40)]
+            for each in (hook, *own.values()):
+                eventually(lambda each=each: sum(count for _, count in news(each)) >= 41)
+                assert sorted(news(each)) == [("opened", 1), ("opened", 40)]
             eventually(lambda: len(firing(alertmanager)) == 41 and len(pager.received) >= 2)
             assert len({alert["labels"]["problem"] for alert in firing(alertmanager)}) == 2
             assert len(pager.received) == 2
@@ -61,6 +76,10 @@ def test_forty_sources_are_one_message_on_each_route_through_a_kill(deployment, 
             (on_duty,) = eventually(lambda: [each for each in workers if each.metric(sent)])
             eventually(lambda: not unsent(deployment, "hook") and not unsent(deployment, "chat"))
             on_duty.kill()
+            (forty,) = [p for m in hook.received for p in m["problems"] if p["source_count"] == 40]
+            acknowledging = deployment.run("problems", "ack", forty["id"])
+            assert acknowledging.returncode == 0, acknowledging.stderr
+            eventually(lambda: len(acknowledged(deployment)) == 40)
             late = readings(["web-40"], "latency", 95, start + 5)
             send(deployment, late + readings([*webs, "web-40"], "latency", 40, start + 60, 20, 200))
             eventually(lambda: ("closed", 41) in news(hook) and len(chat.received) >= 2)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.kafka.state.heartbeats import EVERY, WORKER, Heartbeat
@@ -14,6 +14,7 @@ from siameseduo.worker.outbox import Outbox
 
 _FORGET_AFTER = 3600  # seconds; a worker that was killed could not remove its own
 _FOLLOWING = "following the state"
+WORKER_ID = uuid.uuid4().hex
 
 
 async def send_heartbeats(
@@ -22,9 +23,10 @@ async def send_heartbeats(
     outbox: Outbox,
     health: Health,
     troubles: Mapping[str, str],
+    leads: Callable[[], bool] = lambda: False,
 ) -> None:
     """Until cancelled. One that does not come back shows that new weights would not either."""
-    own, beat = f"{WORKER}{uuid.uuid4().hex}", Heartbeat.of(settings, {}, 0)
+    own, beat = WORKER + WORKER_ID, Heartbeat.of(settings, {}, 0)
     heard, awaited = None, False
     try:
         while True:
@@ -32,8 +34,8 @@ async def send_heartbeats(
             if (newest := follower.own.get(own)) != heard:
                 heard, awaited = newest, False
                 health.done(_FOLLOWING)
-            if now - beat.at >= EVERY or beat.troubles != troubles:
-                beat.at, beat.troubles = now, dict(troubles)
+            if now - beat.at >= EVERY or (beat.troubles, beat.leads) != (troubles, leads()):
+                beat.at, beat.troubles, beat.leads = now, dict(troubles), leads()
                 outbox.state(None, own, pack(beat))
                 if not awaited:
                     awaited = True

@@ -167,13 +167,17 @@ def _jobs(
     stack.push_async_callback(app.stop)
     stack.push_async_callback(agents.stop)
     bound = settings.model_copy(update={"web": url.removeprefix("http://")})  # the port may be 0
+
+    def leads() -> bool:
+        return (settings.topics.journal, 0) in app.assigned()
+
     return [
         app.start(),
         agents.run(),
         feed.watch(),
         lag.measure(app, agents.positions),
-        send_heartbeats(settings, follower, context.outbox, health, models.troubles),
-        send_notifications(bound, app, follower, metrics),
+        send_heartbeats(settings, follower, context.outbox, health, models.troubles, leads),
+        send_notifications(bound, leads, follower, metrics),
         point_out_unmatched(settings, follower),
         _watch_follower(follower, health),
     ]

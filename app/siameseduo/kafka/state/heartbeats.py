@@ -21,12 +21,14 @@ class Heartbeat(msgspec.Struct):
     at: float
     settings: dict[str, State]  # by model; those of any other model are under ""
     troubles: dict[str, str]  # for each model that the worker cannot open, the cause
+    routes: list[str] = []  # the names of those that it has
+    leads: bool = False  # it has the journal's first partition, and so sends by its routes
 
     @classmethod
     def of(cls, settings: Settings, troubles: Mapping[str, str], now: float) -> "Heartbeat":
         models = {name: settings.for_model(name) for name in ("", *settings.models)}
         given = {n: own.model_dump(mode="json", exclude_defaults=True) for n, own in models.items()}
-        return cls(now, given, dict(troubles))
+        return cls(now, given, dict(troubles), list(settings.notify.routes))
 
     def settings_for(self, model: str) -> ModelSettings:
         """Without any setting that this release does not know."""
