@@ -1,5 +1,6 @@
 """How the commands print results and progress, and check the files that they will write."""
 
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
@@ -40,7 +41,8 @@ def print_grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 def print_json(result: object) -> None:
-    print(orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY).decode())
+    """In ASCII, so that it is JSON whatever the terminal's encoding."""
+    print(json.dumps(orjson.loads(orjson.dumps(result, option=orjson.OPT_SERIALIZE_NUMPY))))
 
 
 def clock(time: float) -> str:

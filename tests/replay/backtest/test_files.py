@@ -152,3 +152,9 @@ def test_readings_with_no_time_or_no_file_are_refused(command):
     assert "--time-column" in command("backtest", "hosts.csv").refusal
     assert "--time-column" in command("backtest", "hosts.jsonl").refusal
     assert "No such file" in command("backtest", "hots.csv").refusal
+
+
+def test_its_json_is_ascii_so_that_no_locale_spoils_it(command):
+    with_text_times(hosts(0.1, names=["K\u00fchler"])).to_csv("hosts.csv", index=False)
+    done = command("backtest", "hosts.csv", "--json")
+    assert done.out.isascii() and done.json["health"][0]["source"] == "K\u00fchler"
