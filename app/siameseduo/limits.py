@@ -1,8 +1,9 @@
 """Limits on input. Past one, a message is refused before more work is done on it."""
 
-# Below Kafka's default of 1 MB, so that a label still fits when it is forwarded.
-MESSAGE_BYTES = 900_000
-READINGS_IN_MESSAGE = 20_000
+# What Kafka takes by default, and so what a batch of the OpenTelemetry Collector may come to.
+MESSAGE_BYTES = 1 << 20
+READINGS_IN_MESSAGE = 60_000  # an OTLP point takes 20 bytes or more
+LABEL_BYTES = 900_000  # less, so that a label still fits when it is forwarded
 NESTING = 32
 FIELDS = 100_000
 FEATURES = 16_384

@@ -6,10 +6,12 @@ import time
 
 from confluent_kafka.admin import NewTopic
 
+from siameseduo.kafka.cluster import clients
 from siameseduo.times import format_time
 from tests.brokers.deployment import admin_for, eventually
 from tests.checks.usual.sources import HOUR
 from tests.integration.traffic import repeating
+from tests.messages.telemetry import otlp
 from tests.monitor.test_anomalies import FAULT, host
 
 FORMATS, KEYS, HOSTS = ("json", "prometheus"), ("keyed", "unkeyed"), 6
@@ -98,6 +100,22 @@ def test_unkeyed_json_and_prometheus_give_the_keyed_events_as_a_backlog_and_live
     unkeyed = (1 + len(live[0][2])) * len(backlog + live)
     eventually(lambda: sum(w.metric("repartitioned_records_total") for w in workers) == unkeyed)
     eventually(lambda: all(w.metric('lag_records{topic="readings"}') == 0 for w in workers))
+    assert deployment.dead_letters() == []
+
+
+def test_the_collector_s_largest_batch_is_copied_and_scored(deployment):
+    """It has no key and many hosts, and more points than any other format's message."""
+    now, batch, number = int(time.time()), b"", 0
+    signals = {f"s{n}": 1 for n in range(100)}
+    while len(batch) < 995_000:  # messages of Protobuf that are joined are one
+        [(_, message)] = otlp(f"host-{number % 50}", now - 3600 + 60 * (number // 50), signals)
+        batch, number = batch + message, number + 1
+    assert len(batch) <= 1_000_000 and 100 * number > 20_000
+    deployment.configure('align = 30\n[input]\nformat = "otlp"').create_topics()
+    deployment.producer = clients.producer(deployment.settings, {"message.max.bytes": 1 << 20})
+    deployment.send("readings", [batch])
+    deployment.start_worker()
+    assert deployment.model(readings=number)["readings"] == number
     assert deployment.dead_letters() == []
 
 

@@ -132,7 +132,7 @@ def test_limits_on_a_message():
     name = "n" * limits.NAME_LENGTH
     assert decoded({"id": name, "source": name})[0].source == name
     assert "limit of 256 characters" in cause({"source": name + "n"})
-    assert "limit of 900000 bytes" in cause(b" " * limits.MESSAGE_BYTES + b"{}")
+    assert "limit of 1048576 bytes" in cause(b" " * limits.MESSAGE_BYTES + b"{}")
     assert len(decoded([{}] * limits.READINGS_IN_MESSAGE)) == limits.READINGS_IN_MESSAGE
     assert "more readings than the limit" in cause([{}] * (limits.READINGS_IN_MESSAGE + 1))
     assert "not JSON" in cause(b"[" * 400_000 + b"]" * 400_000)

@@ -244,9 +244,10 @@ def _send(settings: "Settings", model: str, messages: list[dict[str, Any]]) -> N
     from siameseduo.kafka.cluster.clients import connect
     from siameseduo.kafka.cluster.sending import Outgoing, send_all
     from siameseduo.kafka.cluster.topics import create_topics
+    from siameseduo.limits import LABEL_BYTES
     from siameseduo.messages.records import checked
 
-    values = [checked(orjson.dumps(message)) for message in messages]
+    values = [checked(orjson.dumps(message), LABEL_BYTES) for message in messages]
     if settings.create_topics:
         create_topics(connect(settings), settings)
     send_all(settings, (Outgoing(settings.topics.labels, model.encode(), each) for each in values))

@@ -9,7 +9,7 @@ import orjson
 from msgspec import Struct
 
 from siameseduo.errors import InputError
-from siameseduo.limits import MESSAGE_BYTES
+from siameseduo.limits import LABEL_BYTES, MESSAGE_BYTES
 
 # Strings are matched first, so that what is inside them is left alone.
 _NOT_FINITE = re.compile(rb'("(?>(?:[^"\\]++|\\.)*)"?)|-?(?:NaN|nan|Infinity|inf)', re.DOTALL)
@@ -57,12 +57,12 @@ def origin(record: Record) -> str:
     return f"{record.topic}:{record.partition}:{record.offset}"
 
 
-def checked(value: bytes | None) -> bytes:
+def checked(value: bytes | None, most: int = MESSAGE_BYTES) -> bytes:
     """Refuse a message that is empty or too large."""
     if not value:
         raise InputError("the message is empty")
-    if len(value) > MESSAGE_BYTES:
-        raise InputError(f"the message is larger than the limit of {MESSAGE_BYTES} bytes")
+    if len(value) > most:
+        raise InputError(f"the message is larger than the limit of {most} bytes")
     return value
 
 
@@ -80,7 +80,7 @@ def parse_json(text: bytes) -> Any:
 
 
 def json_object(value: bytes | None) -> dict[str, Any]:
-    message = parse_json(checked(value))
+    message = parse_json(checked(value, LABEL_BYTES))
     if type(message) is not dict:
         raise InputError("the message is not a JSON object")
     return message

@@ -14,7 +14,7 @@ from siameseduo.checks.classifier.reader import FeatureReader
 from siameseduo.checks.classifier.sampling import Sample, sample_of
 from siameseduo.errors import InputError
 from siameseduo.events.updates import SOURCE
-from siameseduo.limits import MESSAGE_BYTES
+from siameseduo.limits import LABEL_BYTES
 from siameseduo.messages.labels import range_id
 from siameseduo.messages.values import RATE
 from siameseduo.model.labels.classes import Classes
@@ -145,7 +145,7 @@ class Teacher:
                 " rows outside its faults"
             )
         message = order.message(self._model, sample)
-        while len(orjson.dumps(message)) > MESSAGE_BYTES and len(sample) > 1:
+        while len(orjson.dumps(message)) > LABEL_BYTES and len(sample) > 1:
             message = order.message(self._model, sample := sample[::2])
         return message
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from siameseduo.kafka.cluster.clients import VALUE_BYTES
+from siameseduo.kafka.cluster.oversize import deflated, inflated, size_of
 from siameseduo.messages.records import Record
 
 PREFIX = "__connect.errors."
@@ -32,10 +33,12 @@ class Letter:
 
 
 def dead_letter(record: Record, cause: str, stage: str) -> DeadLetter:
-    """Make a record's dead letter. One too large is cut, and its headers say where the whole is."""
-    key, value = record.key, record.value
-    own: Headers = [header for header in record.headers if not header[0].startswith(PREFIX)]
-    size = len(key or b"") + len(value or b"") + sum(len(k) * 4 + len(v or b"") + 8 for k, v in own)
+    """Make a record's dead letter.
+
+    One that is too large even when compressed is cut, and its headers say where the whole is.
+    """
+    key, headers = record.key, [each for each in record.headers if not each[0].startswith(PREFIX)]
+    value, headers = deflated(key, record.value, headers)
     facts = {
         "topic": record.topic,
         "partition": record.partition,
@@ -44,11 +47,12 @@ def dead_letter(record: Record, cause: str, stage: str) -> DeadLetter:
         "stage": stage,
         "exception.message": cause[:_CAUSE_LENGTH],
     }
-    if size > VALUE_BYTES:
-        key, value, own = key and key[:_KEPT_WHEN_CUT], value and value[:_KEPT_WHEN_CUT], []
+    if size_of(key, value, headers) > VALUE_BYTES:
+        key, value = (each and each[:_KEPT_WHEN_CUT] for each in (key, record.value))
+        headers = []
         facts["truncated"] = "true"
     added = [(PREFIX + name, str(fact).encode(errors="replace")) for name, fact in facts.items()]
-    return DeadLetter(key, value, [*own, *added])
+    return DeadLetter(key, value, [*headers, *added])
 
 
 def open_letter(record: Record) -> Letter | None:
@@ -60,8 +64,9 @@ def open_letter(record: Record) -> Letter | None:
     }
     headers = [header for header in record.headers if not header[0].startswith(PREFIX)]
     try:
+        value, headers = inflated(record.value, headers)
         place = facts["topic"], int(facts["partition"]), int(facts["offset"])
-        original = Record(*place, int(facts["timestamp"]), record.key, record.value, headers)
+        original = Record(*place, int(facts["timestamp"]), record.key, value, headers)
         return Letter(record, original, facts["exception.message"], "truncated" in facts)
     except (KeyError, ValueError):
         return None

@@ -3,7 +3,7 @@
 A source's state is on one worker, which needs its readings in order. A producer that keys records
 by source has seen to both. Any other reading is *misplaced*: the worker that meets it in the input
 leaves it, and scores its copy instead. A copy has the original's key, value and headers, and one
-more header that says where the original is.
+more header that says where the original is. The value is compressed if the copy would be too large.
 """
 
 from collections import defaultdict
@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 from aiokafka.partitioner import murmur2
 from msgspec import structs
 
+from siameseduo.kafka.cluster.oversize import deflated, inflated
 from siameseduo.kafka.cluster.sending import Outgoing
 from siameseduo.limits import SOURCES
 from siameseduo.messages.readings import ReadingDecoder
@@ -84,7 +85,7 @@ class Placement:
             # Partitions with the same number have the same worker.
             homes[record.partition % partitions] += placed
         return [
-            Outgoing(self._topic, record.key, record.value, copy_headers(record, places), home)
+            Outgoing(self._topic, record.key, *copy_of(record, places), home)
             for home, places in homes.items()
         ]
 
@@ -153,9 +154,11 @@ def home_of(group: str, partitions: int) -> int:
     return int(murmur2(group.encode()) & 0x7FFFFFFF) % partitions
 
 
-def copy_headers(record: Record, places: Sequence[int] = ()) -> list[tuple[str, Any]]:
+def copy_of(record: Record, places: Sequence[int]) -> tuple[bytes | None, list[tuple[str, Any]]]:
+    """The value and the headers of a copy that is for the readings at these places."""
     origin = f"{record.topic}:{record.partition}:{record.offset}:{record.timestamp}"
-    return [*record.headers, (ORIGIN, f"{origin}:{','.join(map(str, places))}".encode())]
+    own = ORIGIN, f"{origin}:{','.join(map(str, places))}".encode()
+    return deflated(record.key, record.value, [*record.headers, own])
 
 
 def original_of(copy: Record) -> Record:
@@ -165,10 +168,10 @@ def original_of(copy: Record) -> Record:
 def _open_copy(copy: Record) -> tuple[Record, Container[int]]:
     """The original, and the places of its readings. What is no copy stands for itself."""
     try:
-        *headers, (_, origin) = copy.headers
+        value, (*headers, (_, origin)) = inflated(copy.value, copy.headers)
         topic, partition, offset, timestamp, places = (origin or b"").decode().split(":")
         where = topic, int(partition), int(offset), int(timestamp)
         wanted = set(map(int, places.split(","))) if places else ()
     except ValueError:
         return copy, ()
-    return Record(*where, copy.key, copy.value, headers), wanted
+    return Record(*where, copy.key, value, headers), wanted

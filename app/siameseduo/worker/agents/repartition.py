@@ -22,7 +22,7 @@ from siameseduo.kafka.cluster.clients import (
     unread_spans,
 )
 from siameseduo.kafka.cluster.dead_letters import dead_letter
-from siameseduo.kafka.cluster.repartition import Placement, copy_headers, home_of
+from siameseduo.kafka.cluster.repartition import Placement, copy_of, home_of
 from siameseduo.kafka.cluster.topics import readings_partitions, topic_ids
 from siameseduo.kafka.state.chunks import chunks
 from siameseduo.kafka.state.follower import StateFollower
@@ -233,8 +233,8 @@ class RepartitionAgent(FencedAgent):
             places = self._placement.homes(waiting.readings, homes)
         try:
             for home, own in places.items():
-                headers = copy_headers(record, own)
-                writer.produce(topics.repartition, record.value, record.key, home, headers=headers)
+                value, headers = copy_of(record, own)
+                writer.produce(topics.repartition, value, record.key, home, headers=headers)
         except KafkaException as error:
             if error.args[0].code() != KafkaError.MSG_SIZE_TOO_LARGE:
                 raise
