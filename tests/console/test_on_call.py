@@ -205,7 +205,7 @@ def test_a_problem_is_one_row_and_takes_one_response_for_all_its_events(site, sh
 def test_a_source_shows_a_signal_of_its_own_and_a_change_is_announced_there(site, show):
     send(site, "unlike", host("first")[:5])
     eventually(lambda: site.totals("unlike").readings)
-    send(site, "unlike", [("fan", at, {"rpm": row["cpu"]}) for _, at, row in host()[:30]])
+    send(site, "unlike", [("fan", at, {"rpm": row["cpu"]}) for _, at, row in host()[:12]])
     eventually(lambda: site.api.get("sources", params={"model": "unlike"}).json()["matching"] == 2)
     page = show("unlike", "source", filters={"source": "fan"})
     expect(page.locator(".lanes .lane")).to_have_text([re.compile("^rpm")])
