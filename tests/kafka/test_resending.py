@@ -2,10 +2,11 @@ import pytest
 
 from siameseduo.kafka.cluster.clients import connect, producer
 from siameseduo.kafka.cluster.dead_letters import Letter, dead_letter
-from siameseduo.kafka.cluster.resending import Checker, resend, waiting_letters
+from siameseduo.kafka.cluster.resending import Checker
 from siameseduo.settings import load_settings
 from siameseduo.signals.schema import Schema
 from tests.brokers.deployment import eventually
+from tests.cli.commands import json_of
 from tests.messages.producers import record
 
 SPAN = {"source": "p", "from": "2024-03-09T12:00:00Z", "to": "2024-03-09T13:00:00Z"}
@@ -50,15 +51,16 @@ def test_what_would_be_refused_again_keeps_waiting(role, message, words):
 def test_what_was_sent_again_stays_so_when_kafka_forgets_the_group(deployment):
     def refuse(*offsets):
         for offset in offsets:
-            letter = dead_letter(record({"temp": 2}, offset=offset), "an old cause", "score")
+            letter = dead_letter(record({"temp": 2}, offset=offset), f"cause {offset}", "score")
             deployment.send("dead_letters", [letter.value], headers=letter.headers, partition=0)
 
     def waiting():
-        return [letter.original.offset for letter in waiting_letters(settings)]
+        letters = json_of("dead-letters", "list", "--config", deployment.config)["letters"]
+        return [int(letter["origin"].rpartition(":")[2]) for letter in letters]
 
     admin = connect(settings := deployment.create_topics().settings)
     refuse(10, 11, 12)
-    resend(settings, {(0, 1)})
+    assert json_of("dead-letters", "resend", "--cause", "11", "--config", deployment.config)["sent"]
     [deleted] = admin.delete_consumer_groups([f"{settings.name}.dead-letters"]).values()
     deleted.result()
     assert waiting() == [12, 10]

@@ -37,13 +37,14 @@ def list_letters(
     """Count the dead letters that wait, by cause, and show the last few."""
     from siameseduo.kafka.cluster.clients import connect
     from siameseduo.kafka.cluster.resending import waiting_letters
+    from siameseduo.kafka.state.resent import resent_until
     from siameseduo.messages.records import by_cause, origin
 
-    connect(settings)
+    done = resent_until(connect(settings), settings)
     last: deque[Letter] = deque(maxlen=limit)
 
     def refusals() -> Iterator["Refusal"]:
-        for letter in waiting_letters(settings):
+        for letter in waiting_letters(settings, done):
             if cause in letter.cause:
                 last.append(letter)
                 yield letter.original, letter.cause
@@ -75,14 +76,16 @@ def resend(
     """Have the workers try again, once, the dead letters that these settings accept."""
     from siameseduo.kafka.cluster import resending
     from siameseduo.kafka.cluster.clients import connect
+    from siameseduo.kafka.state.resent import resent_until, store_resent
     from siameseduo.kafka.state.stored import stored_schemas
     from siameseduo.messages.records import by_cause
 
-    checker = resending.Checker(settings, stored_schemas(connect(settings), settings))
+    checker = resending.Checker(settings, stored_schemas(admin := connect(settings), settings))
+    done = resent_until(admin, settings)
     chosen: set[tuple[int, int]] = set()
 
     def refusals() -> Iterator["Refusal"]:
-        for letter in resending.waiting_letters(settings):
+        for letter in resending.waiting_letters(settings, done):
             if cause not in letter.cause:
                 continue
             if still := checker.cause(letter):
@@ -91,8 +94,8 @@ def resend(
                 chosen.add((letter.stored.partition, letter.stored.offset))
 
     refused = by_cause(refusals())
-    if not dry_run:
-        resending.resend(settings, chosen)
+    if chosen and not dry_run:
+        store_resent(admin, settings, resending.resend(settings, chosen, done))
     facts = {"sent": 0 if dry_run else len(chosen), "accepted": len(chosen), "refusals": refused}
     sent = f"{'would send' if dry_run else 'sent'}: {len(chosen)}"
     say(as_json, facts, sent, *cause_lines("still refused", refused))

@@ -1,14 +1,13 @@
 """Treats the dead letters as a queue: lists those that wait, and has them tried again.
 
-The state topic has how far the queue has been dealt with. So do a consumer group's offsets, which
-Kafka's own tools show, but which it forgets after a week.
+A consumer group's offsets mark how far the queue has been dealt with. Kafka forgets them after a
+week, so callers also give `done`, the same marks by partition as the state has them.
 """
 
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager
 
 from confluent_kafka import Consumer, TopicPartition
-from msgspec import Struct
 
 from siameseduo.checks.classifier.reader import FeatureReader
 from siameseduo.errors import InputError
@@ -17,9 +16,7 @@ from siameseduo.kafka.cluster.clients import (
     TIMEOUT,
     Place,
     as_broker_error,
-    connect,
     consumer,
-    is_embedded,
     partition_numbers,
     read_spans,
     unread_spans,
@@ -27,23 +24,12 @@ from siameseduo.kafka.cluster.clients import (
 from siameseduo.kafka.cluster.dead_letters import Letter, open_letter
 from siameseduo.kafka.cluster.repartition import Placement
 from siameseduo.kafka.cluster.sending import Outgoing, send_all
-from siameseduo.kafka.cluster.topics import topic_ids
-from siameseduo.kafka.state.chunks import Parts, read_state, store_own
 from siameseduo.messages.labels import Label, RangeLabel, change_in, decode_label
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Record
 from siameseduo.model.labels.classes import Classes
 from siameseduo.settings import Settings
 from siameseduo.signals.schema import ABSENT, Schema
-from siameseduo.storage.parts import Part
-
-
-class _Resent(Struct):
-    topic_id: str  # since a topic that is made again starts its offsets again
-    ends: list[tuple[int, int]]  # a partition, and the offset after the last that was dealt with
-
-
-RESENT = Part("resent", _Resent)
 
 
 @contextmanager
@@ -57,24 +43,12 @@ def _group(settings: Settings) -> Iterator[Consumer]:
 
 
 def waiting_spans(
-    settings: Settings, timeout: float = TIMEOUT, own: Parts | None = None
+    settings: Settings, timeout: float = TIMEOUT, done: Mapping[int, int] | None = None
 ) -> dict[Place, range]:
-    """Give the offsets of the letters that have not been sent again.
-
-    `own` are the state's parts that belong to no model, from a caller that follows them.
-    """
+    """Give the offsets of the letters that have not been sent again."""
     with _group(settings) as group:
         spans = unread_spans(group, settings.topics.dead_letters, timeout)
-    if own is None and any(spans.values()):
-        own = read_state(settings, [0], lambda part: part == RESENT).own
-    resent = RESENT.one_in(own or {})
-    ends = dict(resent.ends) if resent and resent.topic_id == _topic_id(settings) else {}
-    return {p: range(max(s.start, ends.get(p[1], 0)), s.stop) for p, s in spans.items()}
-
-
-def _topic_id(settings: Settings) -> str:
-    admin, topic = connect(settings), settings.topics.dead_letters
-    return "" if is_embedded(admin) else topic_ids(admin, [topic]).get(topic, "")
+    return {p: range(max(s.start, (done or {}).get(p[1], 0)), s.stop) for p, s in spans.items()}
 
 
 def read_letters(settings: Settings, spans: Mapping[Place, range]) -> Iterator[Letter]:
@@ -86,8 +60,8 @@ def read_letters(settings: Settings, spans: Mapping[Place, range]) -> Iterator[L
             yield from filter(None, map(open_letter, records))
 
 
-def waiting_letters(settings: Settings) -> Iterator[Letter]:
-    return read_letters(settings, waiting_spans(settings))
+def waiting_letters(settings: Settings, done: Mapping[int, int]) -> Iterator[Letter]:
+    return read_letters(settings, waiting_spans(settings, done=done))
 
 
 class Checker:
@@ -135,20 +109,19 @@ class Checker:
                     raise InputError(cause)
 
 
-def resend(settings: Settings, chosen: set[tuple[int, int]]) -> None:
-    """Give the workers the letters at these (partition, offset)s once more.
+def resend(
+    settings: Settings, chosen: set[tuple[int, int]], done: Mapping[int, int]
+) -> dict[int, int]:
+    """Give the workers the letters at these (partition, offset)s once more, and give the new marks.
 
     Readings go to the repartition topic, which only workers read, so that the other consumers of
     their own topic do not see them twice. Labels go back to the labels topic.
 
     1. Send them, and copy each letter that was passed over to the back of the queue.
-    2. Once all of that is acknowledged, mark it. A crash before it repeats, and loses nothing.
+    2. Once all of that is acknowledged, commit. A crash before it repeats, and loses nothing.
     """
-    last = dict(sorted(chosen))
-    if not last:
-        return
-
-    placement, spans = Placement(settings), waiting_spans(settings)
+    last, spans = dict(sorted(chosen)), waiting_spans(settings, done=done)
+    placement = Placement(settings)
     with closing(consumer(settings)) as reader:
         partitions = len(partition_numbers(reader, settings.topics.repartition))
 
@@ -165,12 +138,11 @@ def resend(settings: Settings, chosen: set[tuple[int, int]]) -> None:
                 yield from placement.copies(original, readings, partitions)
 
     send_all(settings, messages())
-    ends = [(number, last.get(number, span.start - 1) + 1) for (_, number), span in spans.items()]
-    store_own(settings, RESENT, _Resent(_topic_id(settings), ends))
     topic = settings.topics.dead_letters
     with _group(settings) as group:
         offsets = [TopicPartition(topic, number, offset + 1) for number, offset in last.items()]
         group.commit(offsets=offsets, asynchronous=False)
+    return {number: last.get(number, span.start - 1) + 1 for (_, number), span in spans.items()}
 
 
 def _as_it_was(record: Record) -> Outgoing:
