@@ -66,6 +66,13 @@ def test_unrelated_events_stay_apart(since, signals):
     assert fleet.fail("web-2", since, **signals).problem != first.problem
 
 
+def test_a_source_whose_backlog_is_read_later_joins_the_problem_of_its_time():
+    first = (fleet := Fleet()).fail("web-1", 0, latency=300)
+    fleet.mend(900)
+    assert fleet.fail("web-1", DAY, latency=300).problem != first.problem
+    assert fleet.fail("web-2", 60, latency=300).problem == first.problem
+
+
 def test_a_sources_anomaly_limit_and_fault_for_one_trouble_are_one_problem():
     fleet = Fleet()
     events = [fleet.fail("db", 0, disk=300), fleet.fail("db", 1800, "fault")]

@@ -42,7 +42,7 @@ class Grouping:
 
     def __init__(self, kept: KeptEvents) -> None:
         self._kept = kept
-        self._groups: dict[str, _Group] | None = None  # the open ones, and the latest
+        self._groups: dict[str, _Group] | None = None  # made from the kept events when needed
         self._failures: dict[tuple[str, Symptom], deque[KeptEvent]] = {}
 
     def forget(self) -> None:
@@ -77,22 +77,21 @@ class Grouping:
         return max(found, key=found.__getitem__, default=None)
 
     def _near(self, event: Event) -> list[tuple[str, _Group]]:
-        """The problems that began with the event, and had not ended when it began."""
-        if self._groups is None:
+        """The problems that began with the event, and had not ended when it began.
+
+        Old ones count too, since a backlog's partitions are not read in step.
+        """
+        if self._groups is None or len(self._groups) > 2 * len(self._kept.items):
             self._groups, self._failures = {}, {}
             for kept in self._kept.items.values():
                 if not kept.is_notice:
                     self.add(kept)
-        slack, near = _slack(event), []
-        for id, group in list(self._groups.items()):
-            is_with = group.first - slack <= event.since <= group.last + slack
-            is_past = group.last + _LONGEST_SPREAD * slack < event.since
-            if is_past or (is_with and event.since <= group.first + _LONGEST_SPREAD * slack):
+        slack, since, near = _slack(event), event.since, []
+        for id, group in self._groups.items():
+            if group.first - slack <= since <= group.last + slack:
                 members = filter(None, map(self._kept.items.get, group.events))
-                if any(each.closed is None or each.closed >= event.since for each in members):
-                    near += [(id, group)] * is_with
-                elif is_past:
-                    del self._groups[id]
+                is_on = any(each.closed is None or each.closed >= since for each in members)
+                near += [(id, group)] * (is_on and since <= group.first + _LONGEST_SPREAD * slack)
         return near
 
     def _are_linked(self, one: tuple[str, Symptom], other: tuple[str, Symptom]) -> bool:
