@@ -1,3 +1,6 @@
+import json
+
+import pandas as pd
 import pytest
 
 from siameseduo.errors import InputError
@@ -41,3 +44,13 @@ def test_a_model_s_window_applies(file, tmp_path):
 def test_a_file_that_is_not_there():
     with pytest.raises(InputError, match=r"nowhere\.csv: No such file"):
         output_of("inspect", "nowhere.csv")
+
+
+def test_the_settings_say_how_a_file_is_read(tmp_path):
+    rows = [{"rig": f"r{n % 2}", "at": 1_750_000_000 + n, "gear": n % 3} for n in range(9)]
+    (messages := tmp_path / "a.jsonl").write_text("\n".join(map(json.dumps, rows)))
+    (config := tmp_path / "s.toml").write_text('states = ["gear"]\n[input]\nsource = "rig"')
+    found = json_of("inspect", messages, "--config", config)["models"]["default"]
+    assert (found["sources"], found["ranges"]["gear"]["words"]) == (2, ["0", "1", "2"])
+    pd.DataFrame(rows).to_csv(table := tmp_path / "a.csv", index=False)
+    assert json_of("inspect", table, "--config", config)["sources"] == 2

@@ -3,7 +3,7 @@ import pytest
 from siameseduo.events.mutes import Mute, Mutes
 from siameseduo.settings.model import ModelSettings
 from siameseduo.setup.history import read_history
-from siameseduo.setup.warm_up import warm_up
+from siameseduo.setup.warm_up import WarmUp
 from siameseduo.storage.packing import pack
 from siameseduo.tables import TableOptions
 from siameseduo.times import DAY, format_time
@@ -27,7 +27,8 @@ def warmed(tmp_path):
         )
         settings = ModelSettings(states=["mode"])
         history = read_history(path, TableOptions(), [], settings)
-        return warm_up(history, settings, None, mutes and pack(Mutes(mutes)))[1]
+        (warming := WarmUp(settings, None, mutes and pack(Mutes(mutes)))).play_history(history)
+        return warming.learned
 
     return run
 

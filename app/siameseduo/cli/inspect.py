@@ -36,15 +36,31 @@ def inspect(
 ) -> None:
     """Show how a file or a topic would be read, and what would be refused. Changes nothing."""
     if target and (Path(target).exists() or "/" in target or not _knows_broker(settings)):
-        from siameseduo.setup.inspection import inspect_table
-        from siameseduo.tables import read_table
-
-        found = inspect_table(read_table(target, table_options), settings.for_model(model))
-        lines = list(_model_lines(found))
+        found = _inspect_file(settings, Path(target), table_options, model)
     else:
         found = _inspect_topics(settings, target, messages)
-        lines = list(_topic_lines(found))
-    say(as_json, found, *lines)
+    say(as_json, found, *(_topic_lines if "models" in found else _model_lines)(found))
+
+
+def _inspect_file(
+    settings: "Settings", path: Path, options: "TableOptions", model: str
+) -> dict[str, Any]:
+    """JSON is read as a worker would read it, if the settings say how and no flag does."""
+    from siameseduo.messages.readings import ReadingDecoder
+    from siameseduo.setup.inspection import inspect_records, inspect_table
+    from siameseduo.setup.laid_out import with_source_column
+    from siameseduo.tables import TableOptions, read_table
+    from siameseduo.tables.files import naming, read_messages
+
+    own, layout = settings.for_model(model), settings.input
+    says_how = bool(layout.model_fields_set - {"topics", "pattern"} or own.states)
+    if says_how and options == TableOptions(encoding=options.encoding):
+        with naming(path):
+            records = read_messages(path, options)
+        if records is not None:
+            found = inspect_records(records, ReadingDecoder(layout), settings.for_model, {})
+            return {"topics": [path.name]} | found
+    return inspect_table(read_table(path, with_source_column(path, options, layout)), own)
 
 
 def _knows_broker(settings: "Settings") -> bool:

@@ -1,17 +1,17 @@
 """`teach`: sends a file's labels or work orders to a model, and warms its sources up."""
 
 import logging
-import reprlib
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from siameseduo.cli import flags
+from siameseduo.cli import flags, warming
 from siameseduo.cli.gathering import with_settings
 from siameseduo.cli.model import models_of
 from siameseduo.cli.output import say, warning_once
+from siameseduo.cli.past_flags import PastFlags, is_file, with_past_flags
 from siameseduo.cli.table_flags import with_table_flags
 from siameseduo.errors import InputError
 
@@ -42,13 +42,17 @@ def register(app: typer.Typer) -> None:
 
 @with_table_flags
 @with_settings
+@with_past_flags
 @warning_once("siameseduo.tables.columns")
 def teach(
     settings: "Settings",
     table_options: "TableOptions",
-    file: Annotated[
-        Path | None,
-        typer.Argument(help="Readings with a column of labels, or a history."),
+    past_flags: PastFlags,
+    target: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[FILE|TOPIC]", help="Readings with a column of labels, or a history."
+        ),
     ] = None,
     ranges: Ranges = None,
     ranges_time_format: RangesTimeFormat = None,
@@ -68,24 +72,31 @@ def teach(
     """Send labelled rows or work orders to a model. Doing so twice adds nothing.
 
     Labels that were corrected or withdrawn since they were taught stay as they are.
-    A history also warms its sources up, and needs no labels.
+    A history also warms its sources up, and needs no labels. It may be a topic, or Prometheus.
     Without FILE, the readings of the ranges are found in Kafka.
     """
     from siameseduo.names import name_text
+    from siameseduo.setup.laid_out import holds_messages
     from siameseduo.setup.work_orders import options_for_orders
     from siameseduo.tables.files import naming
 
     model = name_text(model, "model")
     signed = {"labelled_by": name_text(by, "--by")} if by else {}
-    if file:
+    past_flags.span(target)
+    if file := Path(target) if target and is_file(target) else None:
         with naming(file):
             file.stat()  # a mistyped name should not wait for the broker
     if otherwise and not (file and ranges):
         raise InputError("--otherwise needs both a history FILE and --ranges")
     if withdraw and (file or not ranges):
         raise InputError("--withdraw takes --ranges, and no FILE")
+    is_stream = past_flags != PastFlags() or bool(target and not file)
+    if is_stream and (ranges or table_options.label_column):
+        raise InputError("a topic, Prometheus, --since and --until only warm up: give no labels")
     left: set[str] = set()
-    if ranges:
+    if is_stream or (file and not ranges and holds_messages(file, table_options, settings.input)):
+        result, text = warming.from_stream(settings, model, target, past_flags, table_options)
+    elif ranges:
         options = options_for_orders(table_options, ranges_time_format, beside_history=bool(file))
         past = (file, table_options) if file else None
         plan, history = _plan(settings, model, (ranges, options), past, otherwise, withdraw)
@@ -93,13 +104,17 @@ def teach(
         plan.ranges = [each for each in plan.ranges if each["id"] not in left]
         _send(settings, model, [*plan.baselines, *(signed | each for each in plan.ranges)])
         result, text = _outcome(model, plan, withdraw)
-        if file and history and (own := _model_settings(settings, model)).detect is not False:
-            facts, said = _warm_up(settings, model, own, file, history)
+        if (
+            file
+            and history
+            and (own := warming.model_settings(settings, model)).detect is not False
+        ):
+            facts, said = warming.from_table(settings, model, own, file, history)
             result, text = result | facts, f"{text}\n{said}"
     elif not file:
-        raise InputError("give a FILE of readings, --ranges, or both")
+        raise InputError("give a FILE of readings, --ranges, or both; or a TOPIC, or --prometheus")
     elif labels := _labels(
-        settings, model, own := _model_settings(settings, model), file, table_options
+        settings, model, own := warming.model_settings(settings, model), file, table_options
     ):
         left = left if overwrite else _changed_since(settings, model, labels)
         labels = [label for label in labels if label["id"] not in left]
@@ -108,7 +123,7 @@ def teach(
         result = {"model": model, "examples": len(labels), "labels": counts}
         text = f"sent {len(labels)} examples of {len(counts)} classes to model {model!r}"
     else:
-        result, text = _warm_up(settings, model, own, file, table_options)
+        result, text = warming.from_table(settings, model, own, file, table_options)
     if left:
         result["changed_since"] = sorted(left)
         text += f"\nleft {len(left)} that were corrected or withdrawn since: see --overwrite"
@@ -122,49 +137,6 @@ def _changed_since(settings: "Settings", model: str, messages: list[dict[str, An
     if model not in stored_schemas(connect(settings), settings):
         return set()
     return models_of(settings).changed_since(model, messages)
-
-
-def _model_settings(settings: "Settings", model: str) -> "ModelSettings":
-    """A running worker may have been given `--detect`, which this command's settings lack."""
-    from siameseduo.kafka.cluster.clients import connect
-    from siameseduo.kafka.state.stored import stored_workers
-
-    each = (worker.settings_for(model) for worker in stored_workers(connect(settings), settings))
-    told = next((w.model_dump(include={"detect", "alarms_per_day"}) for w in each if w.detect), {})
-    return settings.for_model(model).model_copy(update=told)
-
-
-def _warm_up(
-    settings: "Settings",
-    model: str,
-    own: "ModelSettings",
-    file: Path,
-    past: "History | TableOptions",
-) -> tuple[dict[str, Any], str]:
-    """`past` is the file's readings if they have been read already, or else how to read them."""
-    from siameseduo.kafka.cluster.clients import connect
-    from siameseduo.kafka.cluster.topics import create_topics
-    from siameseduo.kafka.state.stored import stored_mutes, stored_schemas
-    from siameseduo.setup.history import History, read_history
-    from siameseduo.setup.warm_up import warm_up
-    from siameseduo.tables.files import naming
-
-    schema = stored_schemas(admin := connect(settings), settings).get(model)
-    history = past if isinstance(past, History) else read_history(file, past, [], own, schema)
-    with naming(file):
-        schema, learned = warm_up(history, own, schema, stored_mutes(admin, settings, model))
-    if settings.create_topics:
-        create_topics(admin, settings)
-    passed = models_of(settings).warm_up(model, schema, learned)
-    short = [name for name, one in learned.items() if one.warm_until and name not in passed]
-    warmed = len(learned) - len(passed) - len(short)
-    lines = [f"warmed up {warmed} sources of model {model!r} from {len(history)} readings"]
-    lines += [f"already warm, and left as they are: {reprlib.repr(passed)}"] * bool(passed)
-    lines += [f"too short to finish warming up: {reprlib.repr(short)}"] * bool(short)
-    if "" in learned:
-        lines.append("the file names no source, so this is for readings that name none")
-    facts = {"model": model, "warmed": warmed, "already_warm": passed, "too_short": short}
-    return facts, "\n".join(lines)
 
 
 def _labels(

@@ -18,8 +18,8 @@ from siameseduo.events.problems import Problem, problems_among
 from siameseduo.messages.outputs import Event
 from siameseduo.messages.records import Reading
 from siameseduo.notify.news import NewsDesk
+from siameseduo.past.inputs import Past
 from siameseduo.times import DAY, LAST
-from siameseduo_replay.backtest.inputs import Past
 from siameseduo_replay.datasets.incidents import Incident, of_sources
 from siameseduo_replay.judge.events import Judgement, Rules, alarms_in, judge
 

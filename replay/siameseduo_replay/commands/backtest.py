@@ -1,10 +1,7 @@
 """`siameseduo backtest`."""
 
 import shlex
-import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
-from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 from urllib.parse import quote
@@ -13,37 +10,26 @@ from typer import Argument, Option
 
 from siameseduo.cli import flags
 from siameseduo.cli.output import indented
+from siameseduo.cli.past_flags import PastFlags, with_past_flags
 from siameseduo.errors import InputError
 from siameseduo_replay.commands.flags import JudgeFlags
 
 if TYPE_CHECKING:
     from siameseduo.messages.records import Reading
     from siameseduo.tables import TableOptions
-    from siameseduo_replay.backtest.inputs import Past
     from siameseduo_replay.backtest.run import Backtest
 
 _SETTINGS = "siameseduo.toml"
 
 
+@with_past_flags
 def backtest(
     target: Annotated[
         str | None,
         Argument(metavar="[FILE|TOPIC]", help="By default, the topics that a worker reads."),
     ] = None,
     *,
-    prometheus: Annotated[
-        str | None, Option(metavar="URL", help="Read a Prometheus server instead.")
-    ] = None,
-    match: Annotated[
-        list[str] | None, Option(metavar="SELECTOR", help="Its series to read. Repeatable.")
-    ] = None,
-    token_file: Annotated[
-        Path | None, Option(exists=True, dir_okay=False, help="Holds its bearer token.")
-    ] = None,
-    since: Annotated[
-        str | None, Option(help="A time, or so long ago.  [default: all; of Prometheus, 14d]")
-    ] = None,
-    until: Annotated[str | None, Option(help="A time, or so long ago.")] = None,
+    past_flags: PastFlags,
     warm_up: Annotated[
         float, flags.duration_option("--warm-up", "Set apart each source's events in this time.")
     ] = 86_400.0,
@@ -75,29 +61,22 @@ def backtest(
 
     It needs no labels and no worker. It works out the settings as `init` does, or takes --config.
     """
+    from siameseduo.past.inputs import Past
     from siameseduo.settings import load_settings
     from siameseduo.setup.proposing.proposal import Choice, Proposal
     from siameseduo.setup.work_orders import options_for_orders
-    from siameseduo.times import parse_moment, time_zone
-    from siameseduo_replay.backtest.inputs import Past
+    from siameseduo.times import time_zone
     from siameseduo_replay.backtest.page import BacktestReport
-    from siameseduo_replay.backtest.prometheus import Prometheus
     from siameseduo_replay.backtest.run import Backtest
     from siameseduo_replay.datasets.incidents import read_incidents
     from siameseduo_replay.reports.terminal import check_writable, print_json
 
-    if bool(prometheus) != bool(match) or (prometheus and target) or (token_file and not match):
-        raise InputError("give a FILE or a TOPIC, or else both --prometheus and --match")
+    start, end = past_flags.span(target)
     if not incidents:
         judge_flags.refuse()
     check_writable(output, Path(target) if target else None, incidents, config)
     if save and save.exists() and (save.is_file() or any(save.iterdir())):
         raise InputError(f"--save needs a new or empty folder, which {save} is not")
-    now, since = time.time(), since or ("14d" if prometheus else None)
-    start = parse_moment(since, "--since", now, ago=True) if since else -inf
-    end = parse_moment(until, "--until", now, ago=True) if until else now if prometheus else inf
-    if start >= end:
-        raise InputError("--since must come before --until")
     layout, rules = (
         options_for_orders(table_options, incidents_time_format, True),
         judge_flags.rules(),
@@ -109,13 +88,7 @@ def backtest(
     zone = time_zone(table_options.timezone or proposal.given.input.timezone or "UTC")
 
     test = Backtest(past := Past(proposal, table_options, not config, start, end), warm_up)
-    with ExitStack() as opened:
-        if prometheus:
-            token = token_file.read_text("utf-8-sig").strip() if token_file else None
-            server = opened.enter_context(closing(Prometheus(prometheus, match or (), token)))
-            subject, parts = server.name, past.read_prometheus(server)
-        else:
-            subject, parts = target or "the readings topics", _parts_of(past, target)
+    with past_flags.reading(past, target) as (subject, parts):
         _play(test, parts)
 
     if listed is not None:
@@ -128,14 +101,6 @@ def backtest(
     else:
         report.print()
         print(f"wrote {output}", *(["next:", *indented(commands)] if save else []), sep="\n")
-
-
-def _parts_of(past: "Past", target: str | None) -> "Iterator[list[Reading]]":
-    """A name with the ending of a file is one, so that a mistyped name waits for no broker."""
-    endings = ".csv", ".tsv", ".txt", ".gz", ".parquet", ".xlsx", ".jsonl", ".ndjson"
-    if target and (Path(target).exists() or "/" in target or target.lower().endswith(endings)):
-        return past.read_file(Path(target))
-    return past.read_topics(target)
 
 
 def _play(test: "Backtest", parts: "Iterator[list[Reading]]") -> None:

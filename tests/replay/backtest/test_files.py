@@ -158,3 +158,9 @@ def test_its_json_is_ascii_so_that_no_locale_spoils_it(command):
     with_text_times(hosts(0.1, names=["K\u00fchler"])).to_csv("hosts.csv", index=False)
     done = command("backtest", "hosts.csv", "--json")
     assert done.out.isascii() and done.json["health"][0]["source"] == "K\u00fchler"
+
+
+def test_a_table_s_sources_are_in_the_column_that_the_settings_name(command):
+    with_text_times(hosts(0.1)).rename(columns={"host": "rig"}).to_csv("rigs.csv", index=False)
+    Path("plant.toml").write_text('[input]\nsource = "rig"')
+    assert command("backtest", "rigs.csv", "--config", "plant.toml", "--json").json["sources"] == 2

@@ -12,11 +12,12 @@ import httpx
 import numpy as np
 import pytest
 
+from siameseduo.past.prometheus import Prometheus
 from siameseduo.times import DAY, format_time
-from siameseduo_replay.backtest.prometheus import Prometheus
 from tests.brokers.deployment import eventually
 from tests.brokers.jars import free_port
 from tests.deploy.tools import tool
+from tests.messages import telemetry
 from tests.replay.hosts import HOUR, STEP, hosts, openings
 
 FIRST = (int(time.time()) // DAY - 15) * DAY
@@ -117,6 +118,18 @@ def test_it_finds_a_fault_that_only_a_histogram_s_percentiles_show(command, url)
     found = command("backtest", "--prometheus", url, *flags).json
     assert openings(found["events"]) == [("api:80", "anomaly", "wait_p95", FAULT)]
     assert found["left_out"] == {}
+
+
+def test_teach_warms_a_worker_up_from_it(command, url, deployment):
+    settings = 'align = 300\ncounters = ["*_total"]\n[input]\nformat = "prometheus"'
+    flags = "--match", NODES, "--since", format_time(FIRST + 12 * DAY), "--json"
+    config = deployment.configure(settings).config
+    assert command("teach", "--prometheus", url, *flags, "--config", config).json["warmed"] == 2
+    for at in range(FIRST + 14 * DAY, FIRST + 14 * DAY + HOUR, STEP):
+        deployment.send_pairs("readings", telemetry.prometheus("db:9100", at, {"memory": 70}))
+    deployment.start_worker()
+    opened = deployment.messages("events", 1)[:1]
+    assert openings(opened) == [("db:9100", "anomaly", "memory", FIRST + 14 * DAY)]
 
 
 @pytest.mark.parametrize("newest_first", [False, True])

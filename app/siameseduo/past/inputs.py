@@ -1,4 +1,4 @@
-"""The past that a backtest plays, from a file, a topic or Prometheus: in parts, in time order."""
+"""The past that is played, from a file, a topic or Prometheus: in parts, in time order."""
 
 import pickle
 import sqlite3
@@ -14,7 +14,6 @@ from pathlib import Path
 import numpy as np
 import orjson
 
-from siameseduo.cli.output import without_warnings
 from siameseduo.errors import InputError
 from siameseduo.kafka.cluster.clients import connect, read_topic
 from siameseduo.kafka.readings.newest import newest_records, topics_to_sample
@@ -22,13 +21,14 @@ from siameseduo.messages import roles
 from siameseduo.messages.readings import ReadingDecoder
 from siameseduo.messages.records import Reading, Record
 from siameseduo.names import DEFAULT_MODEL
+from siameseduo.past.prometheus import Prometheus
 from siameseduo.setup.history import History
+from siameseduo.setup.laid_out import with_source_column
 from siameseduo.setup.proposing.proposal import Choice, Proposal
 from siameseduo.setup.proposing.samples import from_records, from_table, read_with_sources
 from siameseduo.tables import TableOptions
 from siameseduo.tables.files import messages_in, naming, read_messages
 from siameseduo.times import format_time
-from siameseduo_replay.backtest.prometheus import Prometheus
 
 _PART = 2000  # readings or messages
 _VALUES_A_PART = 200_000
@@ -98,9 +98,9 @@ class Past:
 
     def _read_table(self, path: Path) -> Iterator[list[Reading]]:
         """A table's layout is worked out from all of its cells, so it is read whole."""
-        timezone = self.options.timezone or self.proposal.given.input.timezone
-        with without_warnings():  # it tries several ways, and only the last one's notes are true
-            table, options = read_with_sources(path, replace(self.options, timezone=timezone))
+        layout = self.proposal.given.input
+        options = replace(self.options, timezone=self.options.timezone or layout.timezone)
+        table, options = read_with_sources(path, with_source_column(path, options, layout))
         self.notes += table.notes
         self.notes += (
             f"column {name!r} is no signal ({why})" for name, why in table.left_out.items()

@@ -1,0 +1,1 @@
+"""Past readings from a file, a topic or Prometheus, for `backtest` and `teach`."""
