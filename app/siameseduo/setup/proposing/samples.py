@@ -15,7 +15,8 @@ from siameseduo.messages.records import Reading, Record
 from siameseduo.setup.inspection import in_parts, inspect_records
 from siameseduo.setup.proposing.conditions import choose_conditions
 from siameseduo.setup.proposing.exporters import choose_limits, is_telegrafs_own, own_metrics
-from siameseduo.setup.proposing.layout import COLUMN_ROLES, choose_format, choose_layout
+from siameseduo.setup.proposing.formats import choose_format
+from siameseduo.setup.proposing.layout import COLUMN_ROLES, choose_layout
 from siameseduo.setup.proposing.proposal import Proposal
 from siameseduo.setup.proposing.series import SeriesSample, choose_pace, pace_in
 from siameseduo.setup.proposing.signals import GAUGE, STATE, choose_signals
