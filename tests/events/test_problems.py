@@ -120,6 +120,25 @@ def test_the_likeliest_origin_comes_first_with_its_reason(since, signals, reason
     assert problem.has_origin and not problem.origins[1].reason
 
 
+def test_a_small_move_of_a_signal_that_never_varied_is_not_the_furthest():
+    def fail(source, signal, score):
+        finding = Finding("anomaly", 0, signals=(signal,), score=score)
+        return fleet.tell(source, 60, {"anomaly": finding})[0]
+
+    fleet = Fleet()
+    fail("web-1", Signal("errors", 1, 0, 0, 0), score=1.5)
+    event = fail("db", Signal("errors", 400, 5, 0, 10), score=9)
+    assert fleet.problem(event).sources == ["db", "web-1"]
+
+
+def test_the_percentiles_of_one_quantity_are_one_symptom():
+    fleet = Fleet()
+    events = [fleet.fail(f"web-{n}", 0, **{f"wait_p{n}{{path=/}}": 300}) for n in (95, 99, 50)]
+    problem = fleet.problem(events[0])
+    assert (len(problem.events), problem.has_origin) == (3, False)
+    assert problem.title.startswith("wait up on 3 of")
+
+
 def test_it_lists_the_changes_that_were_announced_near_its_start():
     near, far = (Mute("db", at, at + 600, is_change=True) for at in (DAY - 1800, 0))
     event = (fleet := Fleet()).fail("web-1", DAY, latency=300)

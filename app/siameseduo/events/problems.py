@@ -3,12 +3,13 @@
 Nothing is stored of a problem but its id in each of its events, so it is always as they are.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import takewhile
-from math import inf, log1p
+from itertools import islice, takewhile
+from math import expm1, inf, log1p
 from typing import NamedTuple
 
 from siameseduo.durations import format_duration
@@ -24,6 +25,7 @@ _FURTHER = 2.0  # times the next source's distance, for one to have moved furthe
 _RARE = 1 / 3  # of the other sources, for a symptom to be one that they did not have
 _ANNOUNCED_WITHIN = 3600.0  # seconds of a problem's start
 _MOST_WIDTHS = 1e6
+_PERCENTILE = re.compile(r"(?<=.)[._]p(50|75|90|95|98|99|999)$")
 
 
 class Symptom(NamedTuple):
@@ -112,7 +114,9 @@ class Problem:
     def origins(self) -> list[Origin]:
         """Its sources, by how far each moved, how early, and how unlike the others."""
         starts = {name: min(e.since for e in own) for name, own in self._by_source.items()}
-        distances = {name: _distance(own) for name, own in self._by_source.items()}
+        distances = defaultdict[str, float](float)
+        for kept in self.events:
+            distances[kept.event.source] = max(distances[kept.event.source], _distance(kept))
         counts = Counter(each for own in self._symptoms.values() for each in own)
         others, first = len(starts) - 1, min(starts.values())
         odd = {
@@ -162,14 +166,20 @@ def problems_among(
 
 def symptoms_of(event: Event) -> list[Symptom]:
     """At least one, the strongest first."""
-    found = [Symptom(_metric(each.name), _direction(each)) for each in event.signals[:_LEADING]]
-    found += [Symptom(_metric(name), event.type) for name in event.features[:_LEADING]]
+    moved = dict.fromkeys(Symptom(_metric(each.name), _direction(each)) for each in event.signals)
+    absent = dict.fromkeys(Symptom(_metric(name), event.type) for name in event.features)
+    found = [*islice(moved, _LEADING), *islice(absent, _LEADING)]
     plain = Symptom(event.label or "", "") if event.type == "fault" else Symptom("", event.type)
     return list(dict.fromkeys(found)) or [plain]
 
 
 def _metric(name: str) -> str:
-    return name.partition("{")[0].removesuffix(RATE)
+    """A signal without its labels. The percentiles of one quantity say one thing.
+
+    >>> [_metric(name) for name in ("wait_p95{path=/}", "wait.p50", "hits:rate", "pump_p1")]
+    ['wait', 'wait', 'hits', 'pump_p1']
+    """
+    return _PERCENTILE.sub("", name.partition("{")[0].removesuffix(RATE))
 
 
 def _direction(signal: Signal) -> str:
@@ -186,17 +196,21 @@ def _direction(signal: Signal) -> str:
     return "up" if usual is not None and signal.value > usual else "down"
 
 
-def _distance(events: Sequence[Event]) -> float:
-    """How many widths of its usual range the furthest signal lay outside it."""
-    if any(event.type == "silent" for event in events):
+def _distance(kept: KeptEvent) -> float:
+    """How many widths of its usual range the furthest signal lay outside it.
+
+    A signal that hardly varied has next to no width, so an anomaly is held to what its check made
+    of it. A score grows as the logarithm of the distance.
+    """
+    if kept.event.type == "silent":
         return _MOST_WIDTHS
     widths = (
         max(s.value - s.high, s.low - s.value) / max(s.high - s.low, 1e-3 * abs(s.value), 1e-12)
-        for event in events
-        for s in event.signals
+        for s in kept.event.signals
         if s.value is not None and s.low is not None and s.high is not None
     )
-    return min(max([0.0, *widths]), _MOST_WIDTHS)
+    most = expm1(min(kept.score or inf, log1p(_MOST_WIDTHS)))
+    return min(max([0.0, *widths]), most)
 
 
 def _reason(
