@@ -69,13 +69,6 @@ def test_a_review_is_taken_back_or_changed_with_its_effect(verdict):
     assert (event.label, event.like) == (None, None)
 
 
-def test_an_event_like_a_named_one_carries_its_name_and_note():
-    learner, opened = reviewed("real", "leak", "restart it")
-    (alike,), (unlike,) = other(learner), other(learner, "third", signal=3)
-    assert (alike.label, alike.like, alike.note) == ("leak", opened.id, "restart it")
-    assert (unlike.label, unlike.like, unlike.note) == (None, None, None)
-
-
 NEAR = {"size": 7.2, "length": 1}
 
 
@@ -92,7 +85,7 @@ def test_a_notice_is_asked_about_and_then_raised_if_it_was_real(answer, events):
     assert query.timestamp == MONDAY + FAULT
     learner.answer(query.id, answer)
     assert [event.label for event in notice(learner, "other")[0]] == [answer] * events
-    assert learner.classes == []
+    assert learner.classes == ["leak"] * (answer == "leak")
 
 
 def test_no_notice_is_asked_about_once_events_have_taken_the_days_questions():

@@ -18,13 +18,13 @@ def raised(events):
     return [(e.source, e.signals[0].name) for e in events if e.kind == "opened"]
 
 
-@pytest.mark.parametrize("detect", [None, True], ids=["beside the classifier", "alone"])
-def test_a_signal_that_comes_later_and_a_source_with_other_signals_are_watched(detect):
-    learner = ActiveLearner(detect=detect, rules=RULES)
+@pytest.mark.parametrize("classes", [["ok"], []], ids=["beside the classifier", "alone"])
+def test_a_signal_that_comes_later_and_a_source_with_other_signals_are_watched(classes):
+    learner = ActiveLearner(classes=classes, rules=RULES)
     given = [("web", {"cpu": 1}), ("web", {"cpu": 2, "eth1_errors": 9}), ("db", {"lag": 9})]
     events = observe(learner, [(name, MONDAY + at, row) for at, (name, row) in enumerate(given)])
     assert raised(events) == [("web", "eth1_errors"), ("db", "lag")]
-    assert learner.counts["unclassified"] == (detect is None)
+    assert learner.counts["unclassified"] == len(classes)
 
 
 def test_values_sent_one_to_a_message_are_watched_whichever_the_first_source_had():

@@ -65,7 +65,7 @@ def test_a_signal_s_next_value_is_never_lost_in_one_row():
 def test_a_value_from_a_wrong_clock_costs_at_most_one_row(stray):
     values = scheduled(9)
     values.insert(13, (stray, "a", 99))
-    scoring = Scoring(ModelSettings(align=5, silent_after=10**6), {}.get)
+    scoring = Scoring(ModelSettings(align=5, silent_after=10**6, detect=False), {}.get)
     scored = scoring.score(readings(*values), T + 90)
     rows = zip(scored.rows.matrix.tolist(), scored.timings, strict=True)
     taken = [row for row, timing in rows if timing < LATE]
@@ -74,7 +74,7 @@ def test_a_value_from_a_wrong_clock_costs_at_most_one_row(stray):
 
 
 def test_a_row_that_lacks_a_signal_closes_once_no_more_is_coming():
-    scoring = Scoring(ModelSettings(align=5, include=["a", "b"]), {}.get)
+    scoring = Scoring(ModelSettings(align=5, include=["a", "b"], detect=False), {}.get)
     assert not scoring.score(readings((0, "a", 1)), now=100).labels
     assert not scoring.gatherer.close_overdue("m", 104)
     [row] = scoring.gatherer.close_overdue("m", 105)

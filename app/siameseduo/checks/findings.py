@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct
 
-from siameseduo.checks.signatures import Signature
+from siameseduo.checks.deviations import Deviations
 from siameseduo.messages.outputs import Severity, Signal
 
 # A source has at most one finding, and so one open event, in each slot.
@@ -23,7 +23,7 @@ class Finding(Struct, frozen=True, omit_defaults=True):
     label: str | None = None  # a fault's class
     # An anomaly's strength, where 1 is the line between notice and warning until reviews move it.
     score: float = 0.0
-    signature: Signature = Signature()
+    deviations: Deviations = Deviations()  # an anomaly's
     held: str = ""  # why it pages nobody, which the monitor says and no check does
 
     @property

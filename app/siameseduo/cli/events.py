@@ -76,7 +76,7 @@ def show(settings: "Settings", id: Id, model: AnyModel = None, as_json: flags.Js
     with deployment(settings) as (view, _):
         found = events.show(view, asked(asks.AboutEvent, id=id, model=model)).model_dump()
     keys = ["model", "source", "type", "label", "severity", "held", "since", "updated_at"]
-    keys += ["closed_at", "reason", "like", "note", "model_version"]
+    keys += ["closed_at", "reason", "confidence", "why", "like", "note", "model_version"]
     facts = [(key, found[key]) for key in keys if found[key]]
     facts += [("problem", f"{own['id']}: {own['title']}")] if (own := found["group"]) else []
     facts += [

@@ -1,16 +1,18 @@
 """Events as they are kept, with their evidence and what people did to them."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from siameseduo.checks.classifier.naming import Example, Namer
+from siameseduo.checks.deviations import Deviations
 from siameseduo.checks.findings import Finding
-from siameseduo.checks.signatures import Signature
 from siameseduo.events.evidence import kept_trend
-from siameseduo.events.precedents import Precedent, Precedents
 from siameseduo.events.updates import SourceUpdate
+from siameseduo.events.verdicts import Reviewed, Verdicts
 from siameseduo.limits import EVENTS_KEPT, NOTICES_KEPT
 from siameseduo.messages.outputs import Event
 from siameseduo.signals.schema import Schema
@@ -18,7 +20,11 @@ from siameseduo.signals.trends import Trend
 from siameseduo.storage.parts import KeyedParts, Part
 
 Verdict = Literal["real", "false"]
-_ACTIONS, _SIGNATURES, _EXAMPLES = 100, 16, 6
+_ACTIONS, _DEVIATIONS, _EXAMPLES = 100, 24, 6  # of one event
+_APART = 1.3  # times as long as it had lasted at the one before, for deviations to be kept
+# A fault is known by how it begins. What follows days later is as often like another's.
+_ONSET = 4 * 3600.0  # seconds from when it opened
+_TEACHING, _CALM = 50, 100  # the latest events of one class, and the latest calm moments
 
 
 class Action(Struct):
@@ -29,9 +35,9 @@ class Action(Struct):
     what: Literal["acknowledged", "real", "false", "taken back", "accepted", "acceptance undone"]
     label: str | None = None
     note: str | None = None
-    range: str | None = None  # the id of the range label that did it
+    range: str | None = None  # the id of the label that did it, if that was of a range or a reading
     problem: str | None = None  # if it was done to all of that at once, and so is one answer
-    teaches: bool = True  # the classifier; of a problem's events, only one does
+    teaches: bool = True  # the classifier; of a problem's events, not all do
 
 
 class KeptEvent(Struct):
@@ -42,7 +48,7 @@ class KeptEvent(Struct):
     closed: float | None = None
     reason: str | None = None
     held: str = ""  # why it is a notice, where its check took it for more
-    like: str | None = None  # by all that is known of it so far
+    like: str | None = None  # the event that it got a name from, even if that has been taken back
     score: float = 0.0  # its highest
     told: list[str] = []  # the signals that its messages have led with
     told_since: float = 0.0  # of the finding that was last told, and its score
@@ -50,10 +56,11 @@ class KeptEvent(Struct):
     updated: float | None = None  # when its last `updated` message was
     has_grown: bool = False  # since someone last acknowledged or reviewed it
     moved: bool = False  # whether a person put it in its problem
-    signatures: list[Signature] = []
+    deviations: list[Deviations] = []  # an anomaly's, from its start to its end
+    calm: Deviations | None = None  # its source's once it was over: a normal example, unlabelled
     trend: Trend | None = None
     examples: list[tuple[float, Any]] = []  # times and features, for a review to teach
-    peak: tuple[str, float, Any] | None = None  # a notice's reading: id, time and features
+    peak: tuple[str, float, Any] | None = None  # an anomaly's reading: id, time and features
     asked: bool = False  # about that reading
     review: Action | None = None  # the latest
     actions: list[Action] = []
@@ -87,6 +94,10 @@ class KeptEvent(Struct):
         is_open = not self.is_notice and self.closed is None
         return is_open and (self.has_grown or not (self.verdict or self.acknowledged))
 
+    def of_onset(self, rows: Sequence[Deviations]) -> list[Deviations]:
+        """Those of its deviations by which it is named, and by which it teaches."""
+        return [row for row in rows if self.is_notice or row.time <= self.event.timestamp + _ONSET]
+
     def add(self, action: Action) -> None:
         self.actions, self.has_grown = [*self.actions, action], False
         if len(self.actions) > _ACTIONS:
@@ -94,7 +105,7 @@ class KeptEvent(Struct):
         if action.what in ("real", "false", "taken back"):
             self.review = action
 
-    def add_finding(self, finding: Finding, precedents: Precedents) -> None:
+    def add_finding(self, finding: Finding) -> None:
         """Note what later anomalies are compared by. A dismissal is of what was seen by then."""
         if finding.type != "anomaly":
             return
@@ -102,13 +113,20 @@ class KeptEvent(Struct):
             self.peak = None  # this update's evidence has the new one
         self.score = max(self.score, finding.score)
         has_outgrown = self.verdict == "false" and (self.is_notice or self.has_grown)
-        if finding.signature.names and not has_outgrown:
-            self.signatures = [*self.signatures[: _SIGNATURES - 1], finding.signature]
-            self.like = precedents.most_alike(finding.signature, self.event.id, not self.is_notice)
+        if finding.deviations.names and not has_outgrown:
+            rows, new = self.deviations, finding.deviations
+            is_crowded = (
+                rows[1:] and rows[-2].seconds <= rows[-1].seconds < _APART * rows[-2].seconds
+            )
+            if is_crowded or len(rows) >= _DEVIATIONS:
+                rows, new = rows[:-1], structs.replace(new, score=max(new.score, rows[-1].score))
+            self.deviations = [*rows, new]
 
     def add_evidence(
         self, update: SourceUpdate, finding: Finding | None, schema: Schema | None
     ) -> None:
+        if update.calm and self.event.type == "anomaly":
+            self.calm = update.calm
         if (seen := update.evidence) is None:
             return
         is_classified = self.event.type in ("fault", "novel")
@@ -119,7 +137,7 @@ class KeptEvent(Struct):
         features = schema.features(seen.values) if schema and fits else None
         if is_classified and seen.abnormal and fits and len(self.examples) < _EXAMPLES:
             self.examples = [*self.examples, (update.time, features)]
-        if self.is_notice and self.score and self.peak is None and seen.reading:
+        if self.score and self.peak is None and seen.reading:
             self.peak = seen.reading, update.time, features
 
 
@@ -131,11 +149,15 @@ class KeptEvents(KeyedParts[KeptEvent]):
 
     def __init__(self) -> None:
         super().__init__(KEPT)
-        # The ids of closed ones: notices that nobody has looked at, the unreviewed, the rest.
-        self._closed: tuple[dict[str, None], ...] = {}, {}, {}
+        # The ids of closed ones: unseen notices, the unreviewed, the reviewed and the named.
+        self._closed: tuple[dict[str, None], ...] = {}, {}, {}, {}
         self._asked: dict[str, str] = {}  # by the query's id
-        self._precedents: Precedents | None = None
-        self._taught: dict[str, object] = {}  # by each reviewed one, to tell when that changes
+        self._verdicts: Verdicts | None = None
+        self._namer: Namer | None = None
+        # By each reviewed one, to tell when that changes: what was said, and its last deviations.
+        self._taught: dict[str, tuple[object, object]] = {}
+        self._names: dict[str, str] = {}  # that people gave, by event
+        self.retaught: set[str] = set()  # those whose reviews changed, for others' names to follow
 
     def put(self, name: str, item: KeptEvent) -> None:
         super().put(name, item)
@@ -151,6 +173,7 @@ class KeptEvents(KeyedParts[KeptEvent]):
         self.items = dict(sorted(stored.items(), key=lambda pair: pair[1].made_at))
         for id, kept in self.items.items():
             self._index(id, kept)
+        self.retaught.clear()
 
     def asked_as(self, query: str) -> KeptEvent | None:
         return self.items.get(self._asked.get(query, ""))
@@ -159,26 +182,52 @@ class KeptEvents(KeyedParts[KeptEvent]):
         """Of the latest few hundred. A replay may play sources one after another."""
         return (kept for kept in islice(reversed(self.items.values()), 500) if kept.made_at >= time)
 
-    def precedents(self) -> Precedents:
-        if self._precedents is None:
-            reviewed = (
-                kept for kept in self.items.values() if kept.verdict and is_comparable(kept)
-            )
-            self._precedents = Precedents(list(map(precedent, reviewed)))
-        return self._precedents
+    @property
+    def has_names(self) -> bool:
+        return bool(self._names)
+
+    @property
+    def names(self) -> list[str]:
+        """That people have given to anomalies."""
+        return sorted(set(self._names.values()))
+
+    def verdicts(self) -> Verdicts:
+        if self._verdicts is None:
+            self._verdicts = Verdicts(list(map(_reviewed, self._with_verdicts())))
+        return self._verdicts
+
+    def namer(self) -> Namer:
+        """The classifier, as the reviews that stand have taught it."""
+        if self._namer is None:
+            examples, counts = [], Counter[str | None]()
+            for kept in reversed(self._with_verdicts() if self._names else []):
+                if kept.review and kept.review.teaches and (kept.name or kept.verdict == "false"):
+                    counts[kept.name] += 1
+                    if counts[kept.name] <= _TEACHING:
+                        rows = kept.of_onset(kept.deviations)
+                        examples.append(Example(kept.event.id, kept.name, rows))
+            self._namer = Namer(examples[::-1], self._calm)
+        return self._namer
 
     def make_room(self) -> int:
-        """Gives how many were dropped. Reviewed ones go only to leave room for new ones."""
-        (notices, unreviewed, reviewed), before = self._closed, len(self.items)
+        """Gives how many were dropped. Reviewed ones go only for want of room, and named last."""
+        (notices, unreviewed, reviewed, named), before = self._closed, len(self.items)
         while len(notices) > NOTICES_KEPT:
             self.remove(next(iter(notices)))
-        while len(unreviewed) + len(reviewed) > EVENTS_KEPT:
-            self.remove(next(iter(unreviewed if len(unreviewed) > EVENTS_KEPT // 10 else reviewed)))
+        while len(unreviewed) + len(reviewed) + len(named) > EVENTS_KEPT:
+            is_many = len(unreviewed) > EVENTS_KEPT // 10
+            self.remove(next(iter(unreviewed if is_many else reviewed or named)))
         return before - len(self.items)
+
+    def _with_verdicts(self) -> list[KeptEvent]:
+        return [kept for kept in self.items.values() if kept.verdict and is_comparable(kept)]
+
+    def _calm(self) -> list[Deviations]:
+        return list(islice((k.calm for k in reversed(self.items.values()) if k.calm), _CALM))
 
     def _index(self, id: str, kept: KeptEvent, gone: bool = False) -> None:
         is_unseen = kept.is_notice and not (kept.asked or kept.review)
-        own = self._closed[0 if is_unseen else 2 if kept.verdict else 1]
+        own = self._closed[0 if is_unseen else 3 if kept.name else 2 if kept.verdict else 1]
         for ids in self._closed:
             if ids is own and kept.closed is not None and not gone:
                 ids[id] = None
@@ -188,22 +237,25 @@ class KeptEvents(KeyedParts[KeptEvent]):
             self._asked[kept.peak[0]] = id
             if gone:
                 del self._asked[kept.peak[0]]
-        taught = (
-            (kept.review, kept.name, kept.signatures[-1:]) if kept.review and not gone else None
-        )
-        if taught != self._taught.pop(id, None):
-            self._precedents = None
-        if taught:
-            self._taught[id] = taught
+        self._note_teaching(id, None if gone else kept)
+
+    def _note_teaching(self, id: str, kept: KeptEvent | None) -> None:
+        before = self._taught.pop(id, (None, None))
+        self._names.pop(id, None)
+        if kept and kept.review and kept.event.type == "anomaly":
+            self._taught[id] = (kept.review, kept.name), kept.deviations[-1:]
+            if kept.name:
+                self._names[id] = kept.name
+        if (after := self._taught.get(id, (None, None))) != before:
+            self._verdicts = self._namer = None
+        if kept and after[0] != before[0]:
+            self.retaught.add(id)
 
 
 def is_comparable(kept: KeptEvent) -> bool:
-    return bool(kept.signatures) and all(each.names for each in kept.signatures)
+    return bool(kept.deviations) and all(each.names for each in kept.deviations)
 
 
-def precedent(kept: KeptEvent) -> Precedent:
-    event = kept.event
-    answer = (kept.review and kept.review.problem) or event.id
-    return Precedent(
-        event.id, event.source, kept.signatures, kept.verdict == "real", bool(kept.name), answer
-    )
+def _reviewed(kept: KeptEvent) -> Reviewed:
+    answer = (kept.review and kept.review.problem) or kept.event.id
+    return Reviewed(kept.event.source, kept.deviations, kept.verdict == "real", answer)

@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from math import inf
 
 from msgspec import structs
 
@@ -13,6 +14,7 @@ from siameseduo.checks.findings import Finding
 from siameseduo.errors import InputError
 from siameseduo.events.grouping import Grouping, problem_of
 from siameseduo.events.kept import KeptEvent, KeptEvents
+from siameseduo.events.names import named
 from siameseduo.events.severity import REVIEWED, SEASON, judge, rank
 from siameseduo.events.updates import (
     FEED,
@@ -31,6 +33,7 @@ ACCEPTABLE = ("anomaly", "drift", "missing", "frozen")
 _LEADING = 3  # signals of an anomaly or a drift; a weaker one that joins is no news
 _MUCH_WORSE = 4.0  # times the score that was last told
 _DECISIONS_KEPT = 32
+_TICK = 0.001  # seconds between two updates, since consumers tell repeats by their times
 
 
 @dataclass
@@ -49,8 +52,8 @@ class OpenEvents(KeyedParts[SourceRecord]):
     """Turns findings into events, each of which opens and closes exactly once.
 
     Every finding has an event. A notice is kept and published nowhere. It is `opened`, under the
-    same id, if it rises to a warning; `updated` when it gets worse, another signal joins it or it
-    gets a name; and `closed` when its finding ends, or a person ends it. Severity never falls. An
+    same id, if it rises to a warning; `updated` when it gets worse, another signal joins it or its
+    name changes; and `closed` when its finding ends, or a person ends it. Severity never falls. An
     update that is old, or says what is already so, changes nothing.
 
     >>> events = OpenEvents("pumps")
@@ -129,14 +132,37 @@ class OpenEvents(KeyedParts[SourceRecord]):
             self._follow(step, slot, is_news=slot in changes)
 
     def tell_name(self, id: str, time: float) -> list[Event]:
-        """Publish the name that a person has just given an event, if that is open."""
+        """Publish the name that a person has just given an open event that is no anomaly."""
         kept = self.kept.items[id]
-        if kept.closed is not None or kept.is_notice or not (kept.review and kept.name):
+        is_told = kept.closed is None and not kept.is_notice and kept.event.type != "anomaly"
+        if not (is_told and kept.review and kept.name):
             return []
-        kept.updated = max(time, kept.event.timestamp)
+        event = replace(kept.event, label=kept.name, note=kept.review.note)
+        message = _update_of(kept, event, time)
         self.kept.put(id, kept)
-        named = replace(kept.event, label=kept.name, note=kept.review.note, like=None)
-        return [replace(named, kind="updated", timestamp=kept.updated)]
+        return [message]
+
+    def follow_reviews(self, time: float) -> list[Event]:
+        """Bring anomalies' names in line with the latest reviews. Gives the open ones' messages.
+
+        A closed one is named anew only if its name came from such a review, or it was asked about.
+        """
+        changed, self.kept.retaught, messages = self.kept.retaught, set(), []
+        for id, kept in list(self.kept.items.items()) if changed else ():
+            before, is_affected = kept.event, id in changed or kept.like in changed
+            is_open = kept.closed is None and before.source in self.items
+            if before.type != "anomaly" or not (is_affected or is_open or kept.asked):
+                continue
+            kept.event = named(self.kept, kept, before, kept.deviations, keep=not is_affected)
+            if kept.event == before:
+                continue
+            if is_open and (record := self.record(before.source)):
+                record.events["anomaly"] = kept.event
+                self.put(before.source, record)
+                if kept.event.label != before.label and not kept.is_notice:
+                    messages.append(_update_of(kept, kept.event, time))
+            self.kept.put(id, kept)
+        return messages
 
     def move(self, id: str, problem: str, time: float, by_hand: bool = True) -> list[Event]:
         """Put an event in another problem, as in a split or a merge, or their undo."""
@@ -197,9 +223,10 @@ class OpenEvents(KeyedParts[SourceRecord]):
 
     def _follow(self, step: _Step, slot: str, is_news: bool) -> None:
         """Bring a finding's event up to it."""
-        record, precedents = step.record, self.kept.precedents()
+        record = step.record
         finding = record.findings[slot]
-        severity, held = judge(step.source, finding, record, precedents)
+        is_known = finding.severity == "notice" and self._is_known_fault(finding)
+        severity, held = judge(step.source, finding, record, self.kept.verdicts(), is_known)
         is_drift = slot == "drift" and severity != "notice"
         if is_drift and is_season(step.source, finding, self.summaries.items, step.time):
             severity, held = "notice", SEASON
@@ -216,10 +243,12 @@ class OpenEvents(KeyedParts[SourceRecord]):
             kept.held = held
         if severity != "notice":
             self._publish(step, kept, finding, severity)
-        elif kept.is_notice and finding.score >= kept.score:
-            kept.event = self._described(kept.event, finding, real_only=False)
+        elif not kept.is_notice:
+            self._rename(step, kept, self._named(kept, kept.event, finding))
+        elif finding.score >= kept.score:
+            kept.event = self._named(kept, _described(kept.event, finding), finding)
         if is_news:
-            kept.add_finding(finding, precedents)
+            kept.add_finding(finding)
         record.events[slot] = kept.event
         self.kept.put(kept.event.id, kept)
 
@@ -227,9 +256,9 @@ class OpenEvents(KeyedParts[SourceRecord]):
         """Open a notice, or tell what is new of an open event."""
         before, is_ranked = kept.event, finding.type in ("anomaly", "drift")
         leading = finding.names[:_LEADING] if is_ranked else finding.names
-        named = finding.names if finding.type == "anomaly" else leading  # its order may change
-        event = self._described(before, finding, real_only=True)
-        event = replace(event, severity=max(severity, before.severity, key=rank))
+        told = finding.names if finding.type == "anomaly" else leading  # its order may change
+        event = replace(before, severity=max(severity, before.severity, key=rank))
+        event = _described(same := self._named(kept, event, finding), finding)
         if kept.is_notice:
             event = replace(event, since=finding.since, timestamp=step.time)
             problem = self._grouping.place(event, step.record.raised)
@@ -240,30 +269,37 @@ class OpenEvents(KeyedParts[SourceRecord]):
             is_worse = finding.type == "anomaly" and (
                 finding.since > kept.told_since or finding.score > _MUCH_WORSE * kept.told_score > 0
             )
-            is_named = bool(event.label and not before.label)
             has_grown = (
                 is_worse or event.severity != before.severity or set(leading) - set(kept.told)
             )
-            if not (has_grown or is_named):
-                kept.event = before if finding.type == "anomaly" else event
+            if not has_grown:
+                self._rename(step, kept, same if finding.type == "anomaly" else event)
                 return
-            event = replace(event, label=kept.name or event.label)
-            time = max(step.time, event.timestamp)
-            step.messages.append(replace(event, kind="updated", timestamp=time))
-            kept.updated = time
-            kept.has_grown |= bool(has_grown and kept.actions)
-        kept.event, kept.told = event, list(dict.fromkeys([*kept.told, *named]))
+            kept.has_grown |= bool(kept.actions)
+            if finding.type != "anomaly":
+                event = replace(event, label=kept.name or event.label)
+            elif kept.verdict == "false":
+                event = self._named(kept, event, finding)  # it has outgrown its review's name
+            kept.updated = max(step.time, event.timestamp)
+            step.messages.append(replace(event, kind="updated", timestamp=kept.updated))
+        kept.event, kept.told = event, list(dict.fromkeys([*kept.told, *told]))
         kept.told_since, kept.told_score = finding.since, finding.score
 
-    def _described(self, event: Event, finding: Finding, real_only: bool) -> Event:
-        """With the finding's signals, and the name of any reviewed anomaly that is like it."""
-        event = replace(event, signals=finding.signals, features=list(finding.features))
-        if finding.type != "anomaly" or (event.label and event.severity != "notice"):
+    def _named(self, kept: KeptEvent, event: Event, finding: Finding) -> Event:
+        if finding.type != "anomaly" or not self.kept.has_names:
             return event
-        alike = self.kept.precedents().most_alike(finding.signature, event.id, real_only)
-        if (like := self.kept.items.get(alike or "")) and like.review:
-            return replace(event, label=like.name, like=like.event.id, note=like.review.note)
-        return replace(event, label=None, like=None, note=None)
+        return named(self.kept, kept, event, [finding.deviations], keep=not kept.is_notice)
+
+    def _rename(self, step: _Step, kept: KeptEvent, event: Event) -> None:
+        """Take an open event that is no worse than it was, and tell only of a new name."""
+        if event.label != kept.event.label:
+            step.messages.append(_update_of(kept, event, step.time))
+        kept.event = event
+
+    def _is_known_fault(self, finding: Finding) -> bool:
+        """One reading is too little to go by."""
+        guess = finding.deviations.seconds and self.kept.namer().name(finding.deviations)
+        return bool(guess and self.kept.items[guess.example].verdict == "real")
 
     def _new_notice(self, step: _Step, finding: Finding) -> Event:
         label = finding.label or (None if finding.type == "anomaly" else finding.type)
@@ -333,6 +369,16 @@ def check_acceptable(kept: KeptEvent) -> None:
         raise InputError(
             f"a {type} event cannot be accepted: {advice.get(type, 'review it as false')}"
         )
+
+
+def _described(event: Event, finding: Finding) -> Event:
+    return replace(event, signals=finding.signals, features=list(finding.features))
+
+
+def _update_of(kept: KeptEvent, event: Event, time: float) -> Event:
+    """The message that tells of a name."""
+    kept.updated = max(time, event.timestamp, (kept.updated or -inf) + _TICK)
+    return replace(event, kind="updated", timestamp=kept.updated)
 
 
 def _is_stopped(record: SourceRecord) -> bool:

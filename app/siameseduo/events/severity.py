@@ -4,8 +4,8 @@ from math import log
 from typing import NamedTuple
 
 from siameseduo.checks.findings import Finding
-from siameseduo.events.precedents import Precedents
 from siameseduo.events.updates import SourceRecord
+from siameseduo.events.verdicts import QUICKER, Verdicts
 from siameseduo.messages.outputs import SEVERITIES, Severity
 
 DISMISSED, TOLD_ALREADY = "it is like one that was marked false", "another event tells of it"
@@ -25,17 +25,21 @@ def rank(severity: Severity) -> int:
     return SEVERITIES.index(severity)
 
 
-def judge(source: str, finding: Finding, record: SourceRecord, precedents: Precedents) -> Judgement:
-    """
-    >>> judge("db-1", Finding("limit", 0, "critical"), SourceRecord(0), Precedents([]))
+def judge(
+    source: str, finding: Finding, record: SourceRecord, verdicts: Verdicts, is_known: bool = False
+) -> Judgement:
+    """`is_known` says that the classifier is sure of an anomaly's fault, which then pages sooner.
+
+    >>> judge("db-1", Finding("limit", 0, "critical"), SourceRecord(0), Verdicts([]))
     Judgement(severity='critical', held='')
     """
     severity = finding.severity
     if finding.held:
         return Judgement("notice", finding.held)
     if finding.type == "anomaly" and finding.score > 0:
-        liked = log(finding.score) + (shift := precedents.shift(source, finding.signature))
-        is_over = liked > log(line := precedents.line.of(source))
+        shift = verdicts.shift(source, finding.deviations)
+        liked = log(finding.score) + (QUICKER if is_known and shift >= 0 else shift)
+        is_over = liked > log(line := verdicts.line.of(source))
         if severity == "notice":
             severity = "warning" if is_over and finding.score <= 1 else severity
         elif shift < 0 and liked <= 0 and not is_over:

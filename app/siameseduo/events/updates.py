@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
+from siameseduo.checks.deviations import Deviations
 from siameseduo.checks.drift.summaries import Summary
 from siameseduo.checks.findings import Finding
 from siameseduo.events.evidence import Evidence
@@ -35,6 +36,7 @@ class SourceUpdate(Struct, omit_defaults=True):
     evidence: Evidence | None = None
     decisions: int = 0  # that the scoring half had followed
     summary: Summary | None = None  # once a day, to compare it with its peers
+    calm: Deviations | None = None  # if an anomaly has just ended
 
 
 class Decision(Struct):

@@ -22,7 +22,7 @@ class Review:
     by: str | None
     given_at: float
     problem: str | None = None  # if it is about all the events of this
-    teaches: bool = True  # the classifier; of a problem's events, only one does
+    teaches: bool = True  # the classifier; of a problem's events, not all do
 
 
 @dataclass(frozen=True, slots=True)

@@ -33,7 +33,7 @@ from siameseduo.model.files import read_model, write_model
 from siameseduo.model.methods import check_import
 from siameseduo.model.model import Effects, Model
 from siameseduo.model.scoring import Scored, Scoring
-from siameseduo.model.summary import counts_shown
+from siameseduo.model.summary import counts_shown, with_names
 from siameseduo.monitor.pages import PAGE, WarmStart
 from siameseduo.monitor.sources import Source, SourceState
 from siameseduo.names import DEFAULT_MODEL, class_name, name_text
@@ -86,7 +86,7 @@ class ActiveLearner:
 
     @property
     def classes(self) -> list[str]:
-        return list(self._model.live.classes.names)
+        return with_names(self._model.live.classes.names, self._model.kept.names)
 
     @property
     def accuracy(self) -> tuple[float, float, float] | None:
@@ -157,7 +157,7 @@ class ActiveLearner:
     ) -> list[Event]:
         """Say that an event, or a whole problem, was "real" or "false". None takes that back.
 
-        Gives the `updated` message, if this names an event that is open.
+        Gives an `updated` message for each open event whose name this changes.
         """
         message = {"event": event, "verdict": verdict, "label": label, "note": note}
         kept = self._model.kept.items.get(event)

@@ -20,7 +20,7 @@ from siameseduo.model.offsets import AppliedOffsets
 from siameseduo.model.parts import LEDGER, TRAINER, WATCH, WEIGHTS, Ledger, Published
 from siameseduo.model.queries.budget import TokenBucket
 from siameseduo.model.queries.daily import DailyQuestions
-from siameseduo.model.queries.log import LOGGED, QueryLog, Rank
+from siameseduo.model.queries.log import LOGGED, LoggedReading, QueryLog, Rank
 from siameseduo.model.queries.requests import RecentRequests
 from siameseduo.model.totals import Totals
 from siameseduo.model.version import Version
@@ -110,13 +110,20 @@ class Model:
     def place_question(self, source: str, rank: Rank, now: float) -> tuple[bool, list[Query]]:
         """Whether it gets one of the day's places, and the withdrawal of any that it displaces."""
         placed, displaced = self.daily.place(source, rank, self.log.open.values(), now)
-        if not (displaced and self.schema):
-            return placed, []
-        withdrawal = replace(
-            displaced.query(self.name, self.schema), expires_at=now, withdrawn=True
-        )
-        self.log.expire(displaced)
-        return placed, [withdrawal]
+        return placed, self._withdraw(displaced, now)
+
+    def withdraw_needless_questions(self, now: float) -> list[Query]:
+        """Those about events that have since been reviewed, or that the classifier has named."""
+        queries = []
+        for logged in list(self.log.open.values()):
+            kept = self.kept.asked_as(logged.id)
+            if kept and (kept.verdict or (kept.event.label and not kept.is_notice)):
+                queries += self._withdraw(logged, now)
+        return queries
+
+    def tokens(self, now: float) -> int:
+        """How many questions the budget allows now."""
+        return self.budget.available(now, may_borrow=len(self.live.classes.taught) < 2)
 
     def keyed_part(self, part: str) -> object:
         """The mutes, or a source's record, baselines or history, as they would be stored."""
@@ -219,6 +226,13 @@ class Model:
                 kept.closed, kept.reason = kept.event.timestamp, "imported"
                 self.kept.put(kept.event.id, kept)
 
+    def _withdraw(self, logged: LoggedReading | None, now: float) -> list[Query]:
+        if not (logged and self.schema):
+            return []
+        withdrawal = replace(logged.query(self.name, self.schema), expires_at=now, withdrawn=True)
+        self.log.expire(logged)
+        return [withdrawal]
+
     def _trained_parts(self) -> dict[str, object]:
         return {WEIGHTS: self.published(), TRAINER: self.live.training()}
 
@@ -235,5 +249,6 @@ class Model:
             applied_floor=self.applied.floor,
             topic_ids=self.topic_ids,
             counts=self.counts,
+            names=self.kept.names,
         )
         return {LEDGER: ledger, WATCH: trainer.watch() if trainer else {}}

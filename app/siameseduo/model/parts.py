@@ -49,6 +49,7 @@ class Ledger(Struct):
     applied_floor: Offsets = {}
     topic_ids: dict[str, str] = {}
     counts: dict[str, int] = {}
+    names: list[str] = []  # that people have given to anomalies
 
 
 WEIGHTS, TRAINER, LEDGER = (

@@ -69,6 +69,8 @@ class Scoring:
         self.monitor.classifier.adopt(self._scorer, (), (), None)
         self.reader, self.gatherer = self.monitor.reader, Gatherer(self.monitor)
         self.version = 0
+        # Whether its last readings were classified. Those with no source always are.
+        self._has_classified = not settings.detect
         self._report: Report | None = None
         self._rng = np.random.default_rng(settings.seed)  # only for thinning
 
@@ -87,7 +89,8 @@ class Scoring:
 
     def horizon(self) -> int:
         """How many more readings may be scored before the report is due. 0 if it never is."""
-        return 0 if self.monitor.classifier.is_idle else self._scorer.horizon()
+        is_idle = self.monitor.classifier.is_idle and not self._has_classified
+        return 0 if is_idle else self._scorer.horizon()
 
     def score(
         self, readings: Sequence[Reading], now: float, most_requests: int = sys.maxsize
@@ -103,6 +106,8 @@ class Scoring:
     ) -> Scored:
         """Take readings whose rows have been gathered already."""
         arrivals, classified = self.monitor.observe(readings, now, refused)
+        if arrivals.readings:
+            self._has_classified = classified is not None
         if classified is None:
             is_idle = self.monitor.classifier.is_idle
             readings = arrivals.readings if is_idle else ()

@@ -33,6 +33,11 @@ def counts_shown(counts: Mapping[str, int]) -> dict[str, int]:
     return {name: counts.get(name, 0) for name in COUNTS}
 
 
+def with_names(classes: Sequence[str], names: Sequence[str]) -> list[str]:
+    """The classes of readings, and then the names that only events have."""
+    return list(dict.fromkeys([*classes, *names]))
+
+
 def warming_shown(warming: Mapping[str, float]) -> State:
     """How many sources, and until when each of those that will be the last."""
     last = nlargest(_WARMING_NAMED, warming, warming.__getitem__)
@@ -48,7 +53,7 @@ def summary(name: str, published: Published, ledger: Ledger, blind: Sequence[Bli
         "method": published.identity["method"],
         "version": published.version,
         "blind": [vars(each) for each in blind],
-        "classes": published.classes,
+        "classes": with_names(published.classes, ledger.names),
         "features": list(schema.names),
         "left_out": schema.left_out,
         "window": schema.window and schema.window.model_dump(),

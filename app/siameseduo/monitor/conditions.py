@@ -5,6 +5,7 @@ from math import inf
 
 from msgspec import structs
 
+from siameseduo.checks.deviations import Deviations
 from siameseduo.checks.drift.summaries import Summary
 from siameseduo.checks.findings import SLOTS, Finding
 from siameseduo.events.lifecycle import ACCEPTABLE
@@ -69,6 +70,16 @@ class Conditions:
     def summarise(self, source: Source, summary: Summary) -> None:
         if update := self.change(source, {}, summary.time, reading_time=summary.time):
             update.summary = summary
+
+    def describe(self, source: Source, deviations: Deviations, time: float) -> None:
+        """Send an anomaly's latest deviations. Those of the calm after it go with its end."""
+        if anomaly := source.watched[0].findings.get("anomaly"):
+            anomaly = structs.replace(anomaly, deviations=deviations)
+            self.change(source, {"anomaly": anomaly}, time, reading_time=time)
+            return
+        for update in self.updates[-len(SLOTS) :]:
+            if (update.source, update.time) == (source.name, time) and "anomaly" in update.changes:
+                update.calm = deviations
 
     def drop(self, source: Source, time: float, reason: str, but: str = "") -> None:
         """Close its events. Trouble that goes on is found anew."""

@@ -208,8 +208,12 @@ class Round:
             trends = self._showing.trends(batch, sources, times)
             full = {*trends.full, *self._full_feature_trends()}
             summaries = self._checks.drift.summaries if self._checks.drift else {}
-            for row in sorted({*found, *self._due, *full, *summaries}):
+            described = self._checks.usual.described if self._checks.usual else {}
+            for row in sorted({*found, *self._due, *full, *summaries, *described}):
                 self._tell(own := _Row(*self._rows[row]), found[row], trends, row, row in full)
+                if row in described:
+                    self._conditions.describe(own.source, described[row], own.time)
+                    self._caused_by(own.arrival)
                 if row in summaries:
                     self._conditions.summarise(own.source, summaries[row])
                     self._caused_by(own.arrival)
@@ -228,7 +232,8 @@ class Round:
         own = source.watched[0]
         gaps = (each.finding for each in changes if each.slot == "silent" and self._wait == inf)
         for gap in filter(None, gaps):
-            moment = self._moments[min(row.arrival, len(self._moments) - 1)]
+            moments = self._moments or [self._silence.read]  # none, if a leap ended the last batch
+            moment = moments[min(row.arrival, len(moments) - 1)]
             self._silence.end_gap(source, gap, row.before, time, moment)
             self._caused_by(self._arrival_at(gap.since + gap.score, source, row.arrival))
         first, before = len(conditions.updates), dict(own.findings)

@@ -1,5 +1,6 @@
 """The settings of one model."""
 
+from collections.abc import Sequence
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
@@ -83,13 +84,16 @@ class ModelSettings(MonitoringSettings):
         """Whether a row depends on its source's earlier readings."""
         return bool(self.window or self.join or self.align or self.counters)
 
-    @property
-    def wants_classes(self) -> bool:
-        """Whether the classifier runs even before it has been taught anything."""
-        asks = self.budget and not self.detect
-        return bool(
-            asks or self.classes or self.normal or self.baseline or self.window or self.join
-        )
+    def classifies_readings(self, classes: Sequence[str], taught: Sequence[str]) -> bool:
+        """Whether the plain classifier gets the readings that the checks do.
+
+        In a monitor that knows only faults, it would call every healthy source one of them.
+        """
+        if self.classes or self.normal or self.baseline or self.window or self.join:
+            return True
+        if self.detect is False:
+            return bool(self.budget or classes)
+        return self.knows_normal(taught) or (self.detect is None and len(taught) > 1)
 
     @property
     def is_watched(self) -> bool:

@@ -4,8 +4,8 @@ import time
 
 import numpy as np
 
+from siameseduo.checks.deviations import Deviations
 from siameseduo.checks.findings import Finding
-from siameseduo.checks.signatures import EACH, WHOLE, Signature
 from siameseduo.events.updates import SourceUpdate
 from siameseduo.kafka.state.examples import ExampleIndex
 from siameseduo.kafka.state.stored import example_record
@@ -56,8 +56,8 @@ def events():
     (model, features), rng = _model(), np.random.default_rng(0)
 
     def event(number):
-        signature = Signature.of(list(features), rng.normal(size=WHOLE + EACH * SIGNALS))
-        anomaly = Finding("anomaly", 2 * number, score=5, signature=signature)
+        deviations = Deviations.of(list(features), rng.normal(0, 3, (SIGNALS, 4)), score=5)
+        anomaly = Finding("anomaly", 2 * number, score=5, deviations=deviations)
         for step, finding in enumerate((anomaly, None)):
             at = 2 * number + step
             update = SourceUpdate(f"pump-{number % 100}", at, (0, at, 0), 0, {"anomaly": finding})

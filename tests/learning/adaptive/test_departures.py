@@ -25,7 +25,7 @@ def wandering(count, seed=0):
 
 
 def learner_without(*parts):
-    return ActiveLearner("adaptive", budget=0.03, options={"without": parts})
+    return ActiveLearner("adaptive", budget=0.03, options={"without": parts}, detect=False)
 
 
 def test_a_class_that_shows_only_against_the_recent_level_is_learned():

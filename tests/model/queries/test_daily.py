@@ -91,7 +91,7 @@ def test_a_trend_shows_the_signals_that_changed_most():
 
 
 def test_someone_who_answers_at_once_gets_the_days_number_of_questions():
-    learner, times = ActiveLearner(budget=0.2, questions_per_day=3), []
+    learner, times = ActiveLearner(budget=0.2, questions_per_day=3, detect=False), []
     for number, row in enumerate(np.random.default_rng(0).random((288, 2)).tolist()):
         for query in learner.observe(row, None, f"s{number % 8}", number * 900).queries:
             if not query.withdrawn:

@@ -74,8 +74,8 @@ class Classifier:
 
     It reads one fixed row of features, which may be a window, a join or the change from a baseline.
     Every reading gets a prediction, even a late or muted one, so that is a step of its own:
-    `predict` gives the verdicts that `run` then finds in its batch. A model with no classes, whose
-    settings ask for none, is idle and makes no rows.
+    `predict` gives the verdicts that `run` then finds in its batch. In a monitor that has no
+    normal class and whose settings ask for none, it is idle and makes no rows.
     """
 
     slots: Sequence[Slot] = ("class",)
@@ -94,18 +94,15 @@ class Classifier:
         self._stored, self._find, self._offline = stored, find, offline
         self._scorer: Scorer | None = None
         self._classes: Sequence[str] = ()
-        self._knows_normal = False
+        self._knows_normal, self.is_idle = False, True
         self._wander: Wander | None = None
-
-    @property
-    def is_idle(self) -> bool:
-        return self._scorer is None or not (self._classes or self.settings.wants_classes)
 
     def adopt(
         self, scorer: Scorer, classes: Sequence[str], taught: Sequence[str], wander: Wander | None
     ) -> None:
         self._scorer, self._classes, self._wander = scorer, classes, wander
         self._knows_normal = self.settings.knows_normal(taught)
+        self.is_idle = not self.settings.classifies_readings(classes, taught)
         self.reader.has_classes = bool(classes)
 
     def predict(

@@ -5,12 +5,14 @@ from math import inf, isnan
 
 import numpy as np
 
+from siameseduo.checks.deviations import Deviations
 from siameseduo.checks.findings import Change, Finding, Slot
 from siameseduo.checks.usual import measures
 from siameseduo.checks.usual.accepting import accept_signal, let_go
+from siameseduo.checks.usual.describing import deviations_of
 from siameseduo.checks.usual.explanation import finding_of
 from siameseduo.checks.usual.schedule import usual_at
-from siameseduo.checks.usual.state import FORMAT, FOUND, PAST, SIGNAL, SOURCE, Records
+from siameseduo.checks.usual.state import DESCRIBED, FORMAT, FOUND, PAST, SIGNAL, SOURCE, Records
 from siameseduo.checks.usual.stream import run_rows
 from siameseduo.settings.model import ModelSettings
 from siameseduo.signals.batch import Batch
@@ -46,17 +48,23 @@ class Usual:
     def __init__(self, settings: ModelSettings, table: SignalTable) -> None:
         self._table, self._alarms_per_day = table, float(settings.alarms_per_day)
         self._records = table.records("usual", FORMAT, SOURCE, SIGNAL, PAST)
+        # By row of the last batch: an anomaly that only goes on, or the calm after one has ended.
+        self.described: dict[int, Deviations] = {}
 
     def run(self, batch: Batch) -> Iterator[Change]:
         table, sources, changes, row = self._table, self._records.sources, [], -1
-        signals, pasts = self._records.signals
+        (signals, pasts), self.described = self._records.signals, {}
         state = sources, signals, pasts, table.first, table.roles
         rows = batch.slots, batch.times, batch.starts, batch.values, batch.kinds
         while (row := run_rows(*state, *rows, self._alarms_per_day, row + 1)) < len(batch.slots):
             source = batch.source(row)
             own, span = sources[source.slot], table.span(source)
-            finding = finding_of(source, own, signals[span]) if own["news"] == FOUND else None
-            changes.append(Change(row, "anomaly", finding))
+            if own["news"] == FOUND:
+                changes.append(Change(row, "anomaly", finding_of(source, own, signals[span])))
+                continue
+            self.described[row] = deviations_of(source, own, signals[span])
+            if own["news"] != DESCRIBED:
+                changes.append(Change(row, "anomaly", None))
         return iter(changes)
 
     def release(self, source: SourceSignals) -> None:
@@ -73,6 +81,7 @@ class Usual:
             "top",
             "out",
             "echo",
+            "described",
         ):
             own[field] = 0
 

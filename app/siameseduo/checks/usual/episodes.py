@@ -9,7 +9,7 @@ finding stands while there is an episode, or any signal is out.
 
 from math import log1p
 
-from siameseduo.checks.usual.bands import FARTHEST, TINY, clamp, learn_fault
+from siameseduo.checks.usual.bands import FARTHEST, learn_fault
 from siameseduo.checks.usual.measures import expected
 from siameseduo.checks.usual.schedule import mark_hour
 from siameseduo.checks.usual.scores import learn_episode
@@ -79,7 +79,7 @@ def follow_source(source: Source, signals: Records, score: float) -> None:
         if score > 1 and is_over and source.age - source.over_age > 2 * source.step:
             end_episode(source)
         if not source.episode_count:
-            _begin_episode(source, signals)
+            _begin_episode(source)
         source.unusual_age = source.age
     else:
         source.run_age = source.age
@@ -89,7 +89,7 @@ def follow_source(source: Source, signals: Records, score: float) -> None:
         ):
             end_episode(source)
     if source.episode_count or score > UNUSUAL:
-        _add_reading(source, signals)
+        _add_reading(source)
     if score > UNUSUAL and source.age - source.run_age >= HOLD_SECONDS:
         _tell(source, signals, score)
     elif source.out and not source.episode_count and source.age >= source.retell_age:
@@ -105,28 +105,16 @@ def end_episode(source: Source) -> None:
 
 
 @kernel
-def _begin_episode(source: Source, signals: Records) -> None:
+def _begin_episode(source: Source) -> None:
     source.since, source.episode_age = source.time, source.age
     source.episode_peak[:] = 0.0
-    for place in range(len(signals)):
-        signal: Signal = signals[place]
-        signal.sums[:] = 0.0
 
 
 @kernel
-def _add_reading(source: Source, signals: Records) -> None:
-    """Add to what the episode's signature is made from."""
+def _add_reading(source: Source) -> None:
     source.episode_count += 1
     for kind in range(EVIDENCE):
         source.episode_peak[kind] = max(source.episode_peak[kind], source.evidence[kind])
-    for place in range(len(signals)):
-        signal: Signal = signals[place]
-        distance = (signal.value - signal.average) / (signal.variance**0.5 + TINY)
-        distance = clamp(distance, -1e3, 1e3)
-        moves = abs(signal.value - signal.previous) / (signal.jitter + TINY)
-        signal.sums[0] += distance
-        signal.sums[1] += distance * distance
-        signal.sums[2] += max(min(moves, FARTHEST) - 2, 0.0) / 8
 
 
 @kernel
@@ -155,8 +143,8 @@ def _tell_again(source: Source, signals: Records) -> None:
         lasts = lasts or (signal.is_out > 0 and signal.calm_seconds == 0 and signal.was_outside > 0)
     if not lasts:
         return
-    _begin_episode(source, signals)
-    _add_reading(source, signals)
+    _begin_episode(source)
+    _add_reading(source)
     source.since, source.episode_age = source.paged_since, source.paged_age
     source.severity, source.told, source.news = WARNING, source.paged_score, FOUND
     source.retell_age, source.is_retold = 2 * source.age - source.paged_age, 1

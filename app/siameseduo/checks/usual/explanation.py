@@ -1,13 +1,13 @@
 """A finding in words and figures: which signals moved, and what was expected of each."""
 
 from collections.abc import Iterator
-from math import isfinite, isnan, log, log1p
+from math import isfinite, isnan
 
 import numpy as np
 
-from siameseduo.checks import signatures
 from siameseduo.checks.findings import Finding
 from siameseduo.checks.usual import state
+from siameseduo.checks.usual.describing import deviations_of
 from siameseduo.checks.usual.episodes import INVOLVED
 from siameseduo.checks.usual.measures import JITTERS
 from siameseduo.checks.usual.state import (
@@ -26,8 +26,6 @@ from siameseduo.messages.outputs import SEVERITIES, Signal
 from siameseduo.signals.kinds import STATE, TOTAL
 from siameseduo.signals.table import SourceSignals
 
-_DURATION_UNIT = 900.0  # seconds, in a signature
-
 
 def finding_of(source: SourceSignals, own: Source, signals: Records) -> Finding:
     """The source's present episode. Signals that are still out from earlier ones come last."""
@@ -44,7 +42,7 @@ def finding_of(source: SourceSignals, own: Source, signals: Records) -> Finding:
         SEVERITIES[own["severity"]],
         tuple(named),
         score=float(own["told"]),
-        signature=signatures.Signature.of(source.names, _signature(own, signals)),
+        deviations=deviations_of(source, own, signals),
     )
 
 
@@ -99,21 +97,6 @@ def _figures(signal: state.Signal) -> Iterator[tuple[float, float, float, float]
         yield measures[LEVEL], float(signal["average"]), lows[LEVEL], highs[LEVEL]
     if not isnan(shift := measures[SHIFT]):
         yield (late if shift > 0 else early) + shift / stillness, usual, *around_hour(SHIFT)
-
-
-def _signature(own: Source, signals: Records) -> np.ndarray[tuple[int], np.dtype[np.float32]]:
-    count, sums = own["episode_count"], signals["sums"].astype(float)
-    each, mean = np.zeros((len(signals), signatures.EACH)), sums[:, 0] / count
-    strength = signals["strength" if own["is_retold"] else "fresh"]
-    each[:, signatures.STRENGTH] = np.sign(mean) * np.arcsinh(strength / 2)
-    each[:, signatures.MEAN] = np.arcsinh(mean)
-    each[:, signatures.SPREAD] = (
-        np.log((1 + np.maximum(sums[:, 1] - count * mean**2, 0)) / count) / 2
-    )
-    each[:, signatures.SHAKE] = np.arcsinh(sums[:, 2] / count)
-    each[(signals["is_out"] > 0) & (strength == 0)] = 0  # they are an earlier episode's
-    lasted = log1p((own["age"] - own["episode_age"]) / _DURATION_UNIT)
-    return np.concatenate([[log(own["told"]), lasted], each.ravel()]).astype(np.float32)
 
 
 def _shown(value: float, digits: int = 7) -> float | None:

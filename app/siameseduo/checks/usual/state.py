@@ -27,7 +27,7 @@ EVIDENCE = 5
 # What an hour of the last week was like for a signal: whether it was out, and for how long.
 UNKNOWN, CALM, BRIEF, LASTING, UNKEPT = range(5)
 # What a source has to tell after a reading.
-NO_NEWS, FOUND, RECOVERED = range(3)
+NO_NEWS, FOUND, RECOVERED, DESCRIBED = range(4)
 NOTICE, WARNING, CRITICAL = range(3)
 
 BLOCKS = 16
@@ -93,6 +93,7 @@ SOURCE = np.dtype(
         ("is_retold", "u1"),
         ("is_open", "u1"),  # whether a finding stands
         ("is_warm", "u1"),
+        ("described", "<u2"),  # readings of its anomaly; see describing.py
     ],
     align=True,
 )
@@ -152,7 +153,7 @@ SIGNAL = np.dtype(
         ("proven", "<f4", 2),
         ("strength", "<f4"),  # all its evidence
         ("fresh", "<f4"),  # less what has been told
-        ("sums", "<f4", 3),  # over the episode: of its distance, of the square, and of its motion
+        ("deviation", "<f4", 3),  # its level, size and motion in an anomaly; see describing.py
         # While it is out; see episodes.py.
         ("out_seconds", "<f4"),
         ("out_count", "<i4"),

@@ -2,6 +2,7 @@
 
 from math import isnan
 
+from siameseduo.checks.usual.describing import follow_deviations
 from siameseduo.checks.usual.episodes import follow_signal, follow_source
 from siameseduo.checks.usual.measures import advance, begin, begin_at_zero, take_measures, tick
 from siameseduo.checks.usual.scores import (
@@ -63,6 +64,8 @@ def run_rows(
         source.score = score_of(source, _weigh(source, own, past, role, values[low:high]))
         learn_noise(source, alarms_per_day)
         follow_source(source, own, source.score)
+        if source.is_open or source.episode_count or source.described:
+            follow_deviations(source, own, past, role, values[low:high])
         if source.news:
             return row
     return len(slots)

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Sequence
 
+from siameseduo.checks.classifier.naming import likeness
 from siameseduo.console.api import asks, replies
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.view import View
-from siameseduo.events.kept import KEPT, Action, KeptEvent, is_comparable, precedent
+from siameseduo.events.kept import KEPT, Action, KeptEvent, is_comparable
 from siameseduo.events.lifecycle import ACCEPTABLE
-from siameseduo.events.precedents import ALIKE, Precedents
 from siameseduo.events.problems import Problem
 from siameseduo.events.updates import SOURCE
 from siameseduo.learning.method import State
@@ -17,7 +17,7 @@ from siameseduo.model.changes.subjects import joint_version, review_version
 from siameseduo.names import matches
 from siameseduo.times import format_time, parse_moment
 
-_ALIKE, _NOTICES = 5, 10
+_ALIKE, _NOTICES, _LEAST_LIKENESS = 5, 10, 0.5
 
 
 def search(view: View, ask: asks.EventSearch) -> replies.Events:
@@ -31,7 +31,7 @@ def search(view: View, ask: asks.EventSearch) -> replies.Events:
         and (kept.closed is None or not ask.open)
         and ask.type in (None, kept.event.type)
         and ask.verdict in (None, kept.verdict or "none")
-        and (not ask.name or ask.name.casefold() in (_name(view, kept) or "").casefold())
+        and (not ask.name or ask.name.casefold() in (_name(kept) or "").casefold())
     ]
     fitting.sort(key=lambda kept: -kept.event.timestamp)
     severities = {None: ("warning", "critical"), "all": SEVERITIES}.get(
@@ -99,7 +99,7 @@ def signals_of(event: Event) -> list[str]:
 
 
 def _alike(view: View, kept: KeptEvent) -> Sequence[tuple[KeptEvent, float | None]]:
-    """Anomalies by their signatures. Others by type and class, with the source's own first."""
+    """Anomalies by their deviations. Others by type and class, with the source's own first."""
     event = kept.event
     earlier = [
         each
@@ -109,12 +109,9 @@ def _alike(view: View, kept: KeptEvent) -> Sequence[tuple[KeptEvent, float | Non
     earlier.sort(key=lambda each: (each.event.source != event.source, -each.event.timestamp))
     if not is_comparable(kept):
         return [(each, None) for each in earlier if each.event.label == event.label][:_ALIKE]
-    if not (earlier := list(filter(is_comparable, earlier))):
-        return []
-    precedents = Precedents(list(map(precedent, earlier)))
-    likeness = precedents.likeness(kept.signatures[-1]).round(3).tolist()
-    best = sorted(zip(earlier, likeness, strict=True), key=lambda pair: -pair[1])
-    return [(each, how) for each, how in best[:_ALIKE] if how >= ALIKE]
+    likenesses = [round(likeness(kept.deviations, each.deviations), 3) for each in earlier]
+    best = sorted(zip(earlier, likenesses, strict=True), key=lambda pair: -pair[1])
+    return [(each, how) for each, how in best[:_ALIKE] if how >= _LEAST_LIKENESS]
 
 
 def _find(view: View, ask: asks.AboutEvent) -> KeptEvent:
@@ -124,25 +121,18 @@ def _find(view: View, ask: asks.AboutEvent) -> KeptEvent:
     raise RefusalError(404, f"there is no event {ask.id!r}, or it is no longer kept")
 
 
-def _name(view: View, kept: KeptEvent) -> str | None:
-    like = _like(view, kept)
-    return kept.name or (like and like.name) or kept.event.label
-
-
-def _like(view: View, kept: KeptEvent) -> KeptEvent | None:
-    return view.follower.part(kept.event.model, KEPT, kept.like) if kept.like else None
+def _name(kept: KeptEvent) -> str | None:
+    return kept.name or kept.event.label
 
 
 def listed(view: View, kept: KeptEvent) -> State:
-    event, like = kept.event, _like(view, kept)
+    event = kept.event
     message = event.message()
     for shown, signal in zip(message["signals"], event.signals, strict=True):
         shown["text"] = signal.text()
     return message | {
-        "label": _name(view, kept),
+        "label": _name(kept),
         "version": review_version(kept),
-        "like": like.event.id if like and like.name else event.like,
-        "note": like.review.note if like and like.name and like.review else event.note,
         "held": kept.held if kept.is_notice and kept.held else None,
         "needs_attention": kept.needs_attention,
         "updated_at": None if kept.updated is None else format_time(kept.updated),

@@ -7,7 +7,7 @@ from siameseduo.errors import InputError
 from siameseduo.model.blindness import Blindness
 from siameseduo.model.changes.subjects import range_version
 from siameseduo.model.labels.ranges import StoredRange
-from siameseduo.model.summary import summary, warming_shown
+from siameseduo.model.summary import summary, warming_shown, with_names
 from siameseduo.settings import Settings
 from siameseduo.times import format_time
 
@@ -44,7 +44,7 @@ def model(view: View, settings: Settings, name: str) -> replies.Model:
     return replies.Model.model_validate(
         summary(name, heading, ledger, view.blindness(settings, [name])[name])
         | {
-            "classes": classes,
+            "classes": with_names(classes, ledger.names),
             "baseline_as": applied.baseline_as if applied.baseline else None,
             "classes_declared": bool(own.classes),
             "normal": [each for each in classes if own.normal_classes and not own.is_fault(each)],

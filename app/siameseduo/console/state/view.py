@@ -105,11 +105,11 @@ class View:
         return self._each(model, SOURCE, lambda record: record)
 
     def kept(self, model: str) -> dict[str, KeptEvent]:
-        """Without their evidence, but for the signatures of those that were reviewed."""
+        """Without their evidence, but for the deviations of those that were reviewed."""
 
         def digest(whole: KeptEvent) -> KeptEvent:
-            signatures = whole.signatures if whole.verdict else []
-            return structs.replace(whole, trend=None, examples=[], signatures=signatures)
+            deviations = whole.deviations if whole.verdict else []
+            return structs.replace(whole, trend=None, examples=[], deviations=deviations)
 
         return self._each(model, KEPT, digest)
 

@@ -35,9 +35,9 @@ def shares_of(model: Model, change: Change) -> Sequence[Change]:
     events, whole = problem.events, replace(change, problem=problem.id)
     if isinstance(whole, Review):
         events = [e for e in events if not (e.review and e.review.time > whole.given_at)] or events
-        first, *rest = sorted(events, key=lambda kept: -len(kept.examples))
-        others = [replace(whole, event=kept.event.id, teaches=False) for kept in rest]
-        return [replace(whole, event=first.event.id), *others]
+        teachers = _teachers(problem, events)
+        events = sorted(events, key=lambda kept: kept.event.id not in teachers)
+        return [replace(whole, event=e.event.id, teaches=e.event.id in teachers) for e in events]
     if isinstance(whole, Acceptance):
         events, skipped = acceptable(problem)
         if skipped:
@@ -77,6 +77,18 @@ def regrouped(
     if len(events) == len(names):
         raise InputError("a split must leave the problem at least one event")
     return problem_of(f"{events[0]} split from {problem.id}"), events
+
+
+def _teachers(problem: Problem, events: Sequence[KeptEvent]) -> set[str]:
+    """The event with the most readings to teach, and the anomaly that is nearest the origin.
+
+    The other sources' anomalies may be only effects, which any fault upstream would have.
+    """
+    places = {source: place for place, source in enumerate(problem.sources)}
+    nearest = sorted(events, key=lambda kept: places.get(kept.event.source, len(places)))
+    anomalies = [kept for kept in nearest if kept.deviations]
+    richest = max(events, key=lambda kept: len(kept.examples))
+    return {kept.event.id for kept in [*anomalies[:1], *[richest] * bool(richest.examples)]}
 
 
 def _problem(model: Model, id: str) -> Problem:

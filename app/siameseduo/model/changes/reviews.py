@@ -1,6 +1,7 @@
 """What people say of events and sources."""
 
 from dataclasses import replace
+from math import inf
 
 from siameseduo.errors import InputError
 from siameseduo.events.kept import Action, KeptEvent, Verdict
@@ -18,10 +19,7 @@ def review(model: Model, given: Review) -> list[Label]:
     kept, settings = _kept(model, given.event), model.settings
     if kept.review and given.given_at < kept.review.time:
         raise InputError(f"a later review of event {given.event!r} stands")
-    given, label = (
-        replace(given, label=given.label and model.live.classes.renamed(given.label)),
-        None,
-    )
+    given, label = replace(given, label=given.label and _spelling(model, given.label)), None
     if given.verdict == "real":
         label = given.label or (kept.event.label if kept.event.type == "fault" else None)
     elif given.verdict == "false":
@@ -64,8 +62,8 @@ def restore_review(
     return labels
 
 
-def answer_notice(model: Model, kept: KeptEvent, label: Label, now: float) -> None:
-    """Take an answer about a notice as its review. One reading is too little to start a class."""
+def answer_question(model: Model, kept: KeptEvent, label: Label, now: float) -> None:
+    """Take an answer about a notice or an event as its review."""
     is_real = label.label is not None and model.settings.is_fault(label.label)
     verdict: Verdict | None = None if label.label is None else "real" if is_real else "false"
     about = label.label if is_real else None, None, label.by, label.given_at
@@ -78,18 +76,31 @@ def answer_notice(model: Model, kept: KeptEvent, label: Label, now: float) -> No
 
 
 def review_by_range(model: Model, given: RangeLabel) -> None:
-    """A fault's range says that the anomalies in it were real, where nobody has said otherwise."""
-    span = model.ranges.items[id := given.id]
-    is_fault = span.label is not None and model.settings.is_fault(span.label)
-    for kept in [each for each in model.kept.items.values() if each.event.source == span.source]:
+    span = model.ranges.items[given.id]
+    review_within(model, replace(given, label=span.label), span.source, span.start, span.end)
+
+
+def review_within(
+    model: Model, given: Label | RangeLabel, source: str, start: float, end: float
+) -> None:
+    """A fault's label says that the anomalies of its time were real, and what they were.
+
+    It leaves those that someone has reviewed. Beside a warning, a notice teaches no name.
+    """
+    id, name = given.id, given.label and _spelling(model, given.label)
+    is_fault = name is not None and model.settings.is_fault(name)
+    own = [each for each in model.kept.items.values() if each.event.source == source]
+    within = {each.event.id for each in own if is_fault and _is_within(each, start, end)}
+    has_warning = any(each.event.id in within and not each.is_notice for each in own)
+    for kept in own:
         is_its = bool(kept.review and kept.review.range == id)
-        is_within = span.start <= kept.event.timestamp <= span.end and kept.event.type == "anomaly"
-        # Someone who took this range's review back has had the later word.
+        # Someone who took this label's review back has had the later word.
         is_overruled = (
             kept.review and not kept.review.range and id in (a.range for a in kept.actions)
         )
-        if is_fault and is_within and (is_its or not (kept.verdict or is_overruled)):
-            _add(model, kept, Action(given.given_at, given.by, "real", span.label, range=id))
+        if kept.event.id in within and (is_its or not (kept.verdict or is_overruled)):
+            about, teaches = (given.given_at, given.by), not (has_warning and kept.is_notice)
+            _add(model, kept, Action(*about, "real", name, range=id, teaches=teaches))
         elif is_its and kept.verdict:
             _add(model, kept, Action(given.given_at, given.by, "taken back", range=id))
 
@@ -117,6 +128,19 @@ def start_afresh(model: Model, source: str, time: float, reason: str) -> list[Ev
     model.histories.remove(source)
     model.baselines.reset(source, time)
     return model.events.overhaul(source, time, reason)
+
+
+def _is_within(kept: KeptEvent, start: float, end: float) -> bool:
+    """Whether it is an anomaly that opened in the span, or lasted all through it."""
+    event, until = kept.event, inf if kept.closed is None else kept.closed
+    is_around = event.since <= start and end < until
+    return event.type == "anomaly" and (start <= event.timestamp <= end or is_around)
+
+
+def _spelling(model: Model, name: str) -> str:
+    """Names that differ only in case are one, as classes are."""
+    name = model.live.classes.spelling(name)
+    return next((each for each in model.kept.names if each.casefold() == name.casefold()), name)
 
 
 def _kept(model: Model, id: str) -> KeptEvent:

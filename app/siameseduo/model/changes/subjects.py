@@ -184,7 +184,7 @@ class ReviewSubject(Subject):
 
     def apply(self, change: Review | Label) -> None:
         if isinstance(change, Label):
-            reviews.answer_notice(self.model, self._event(), change, self.editor.now)
+            reviews.answer_question(self.model, self._event(), change, self.editor.now)
             return
         name = (self.value() or {}).get("label")
         self.editor.take_examples(reviews.review(self.model, change))
@@ -222,7 +222,7 @@ class LabelSubject(Subject):
 
     def apply(self, change: Label) -> None:
         earlier = self.editor.logged(self.id) if change.features is None else None
-        kept = self.editor.take(change)
+        kept = self._take(change)
         if earlier and earlier.label != kept.label:
             self.editor.mark_corrected(self.id, True)
 
@@ -243,7 +243,7 @@ class LabelSubject(Subject):
         if not value["corrected"]:  # its range may have changed since
             name = self.model.ranges.class_of(self.id, otherwise=name)
         label = Label(self.id, self.model.name, name, now, details.get("features"), by=value["by"])
-        self.editor.take(replace(label, pinned=value["pinned"], labelled_at=value["at"]))
+        self._take(replace(label, pinned=value["pinned"], labelled_at=value["at"]))
         self.editor.mark_corrected(self.id, value["corrected"])
 
     def changed_at(self) -> float:
@@ -255,6 +255,13 @@ class LabelSubject(Subject):
     @staticmethod
     def text(value: Value) -> str:
         return str(value["label"] or "no class")
+
+    def _take(self, label: Label) -> KeptExample:
+        """A reading's class is also the name of any anomaly that its source then had."""
+        kept = self.editor.take(label)
+        if kept.source in self.model.events.items and not self.model.whole_of(self.id):
+            reviews.review_within(self.model, label, kept.source, kept.timestamp, kept.timestamp)
+        return kept
 
     def _named(self, value: Value) -> str:
         name = "withdrawn, or 'cannot tell'" if value["label"] is None else repr(value["label"])

@@ -101,6 +101,7 @@ def undo(editor: Editor, entries: Sequence[LogEntry], command: LogEntry) -> Undo
                 entry.id, entry.of = f"{command.id}:{len(done.restored)}", command.id
                 entry.problem = problems[kind, id]
                 done.restored.append(entry)
+    editor.events += editor.model.events.follow_reviews(editor.now)
     _update_receipts(editor, {about: timelines[about] for about in changed}, are_undone)
     return done
 

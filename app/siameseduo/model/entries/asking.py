@@ -21,8 +21,7 @@ def ask(model: Model, schema: Schema, candidates: Sequence[Candidate], now: floa
 
     if model.live.trainer.observe(model.totals.readings, candidates):
         model.live.number += 1
-    tokens = model.budget.available(now, may_borrow=len(model.live.classes.taught) < 2)
-    tokens = max(0, min(tokens, model.settings.max_open_queries - len(model.log.open)))
+    tokens = max(0, min(model.tokens(now), model.settings.max_open_queries - len(model.log.open)))
     settings = model.settings
     is_rationed = settings.detect and settings.questions_per_day is not None
     if is_rationed and not (settings.normal or model.live.classes.taught):

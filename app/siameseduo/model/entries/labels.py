@@ -39,6 +39,9 @@ class Labels:
                     if kept:
                         lessons.add(entry, change_in(one), kept)
         effects.events += editor.events
+        if model.kept.retaught:
+            effects.events += model.events.follow_reviews(now)
+            effects.queries += model.withdraw_needless_questions(now)
         lessons.predict()
         editor.train()
 

@@ -3,10 +3,9 @@
 from msgspec import Struct, structs
 
 from siameseduo.checks.classifier.baselines import BaselineOffer
-from siameseduo.events.severity import REVIEWED
 from siameseduo.events.updates import SourceUpdate
 from siameseduo.limits import SOURCES
-from siameseduo.model.entries.notices import ask_about
+from siameseduo.model.entries.questions import follow_questions
 from siameseduo.model.model import Effects, Model
 from siameseduo.storage.parts import Part
 
@@ -44,13 +43,12 @@ UPDATES = Part("updates", Updates)
 
 
 def _take(model: Model, update: SourceUpdate, now: float, effects: Effects) -> None:
-    """An anomaly that has come and gone as a notice may be asked about."""
+    """Follow the update. Its source's anomaly may then be asked about."""
     record = model.events.items.get(update.source)
     anomaly = record.events.get("anomaly") if record else None
     effects.events += model.events.apply(update, now, model.live.number, model.schema)
-    kept = model.kept.items.get(anomaly.id) if anomaly else None
-    if kept and kept.is_notice and kept.reason == "recovered" and kept.held in ("", *REVIEWED):
-        effects.queries += ask_about(model, kept, now)
+    if anomaly and (kept := model.kept.items.get(anomaly.id)):
+        effects.queries += follow_questions(model, kept, update.time, now)
 
 
 def _renamed(model: Model, update: SourceUpdate) -> SourceUpdate:

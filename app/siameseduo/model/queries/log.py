@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from siameseduo.learning.method import Floats, State
 from siameseduo.messages.outputs import Query
@@ -21,11 +21,14 @@ class Question(TypedDict):
     expires_at: float
     nearest: list[State]
     trend: State | None
+    kind: NotRequired[Literal["reading", "notice", "name"]]
+    event: NotRequired[str | None]
 
 
 class Rank(TypedDict, total=False):
     value: float
     episode: str
+    is_event: bool  # whether it is about one, and not only a reading
     used: bool  # whether it has taken one of the day's places
     opened_by: str
     held_until: float

@@ -1,7 +1,8 @@
 """Sources' records, kept events and journal entries of formats 1 and 2.
 
 Format 2 kept near misses and held-back anomalies apart from events, and they become notices. Its
-signatures and trends went by the places of the model's features, and now go by name.
+trends went by the places of the model's features, and now go by name. So did the signatures by
+which it compared anomalies. Those become deviations, so that its reviews go on teaching.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,9 +17,9 @@ from msgspec import Struct, structs
 from siameseduo.checks.classifier.baselines import BaselineOffer
 from siameseduo.checks.classifier.check import finding_of, verdicts_of
 from siameseduo.checks.classifier.periods import AbnormalPeriod
+from siameseduo.checks.deviations import Deviations
 from siameseduo.checks.findings import Finding
 from siameseduo.checks.holding import Hold
-from siameseduo.checks.signatures import EACH, WHOLE, Signature
 from siameseduo.errors import InputError
 from siameseduo.events.evidence import Evidence
 from siameseduo.events.grouping import problem_of
@@ -54,7 +55,7 @@ class OldFinding(Struct):
             self.features,
             self.label if self.type == "fault" else None,
             self.score,
-            _named(Signature((), self.signature), fields),
+            _of_signature(Deviations((), self.signature), fields) if fields else Deviations(),
         )
 
 
@@ -96,7 +97,7 @@ def upgraded_event(tree: Tree) -> Tree:
         "told": [*(signal["name"] for signal in event.get("signals", ())), *event["features"]],
         "told_since": event["timestamp"],
         "told_score": tree.get("score", 0.0),
-        "signatures": [[[], values] for values in tree.get("signatures", ())],
+        "deviations": [[[], values] for values in tree.get("signatures", ())],
     }
 
 
@@ -105,22 +106,23 @@ def period_in(earlier: Mapping[str, Any]) -> AbnormalPeriod | None:
 
 
 def join_up(events: OpenEvents, parts: Mapping[str, object]) -> None:
-    """What no one part can do alone: link records and kept events, and name the signatures."""
+    """What no one part can do alone: link records and kept events, and convert the signatures."""
     kept, fields = events.kept, None
     for record in events.items.values():
         for event in record.events.values():
             if event.id not in kept.items:  # format 1 kept only those that were open
                 kept.put(event.id, KeptEvent(event, event.timestamp))
     for id, each in list(kept.items.items()):
-        if not all(signature.names for signature in each.signatures):
+        if not all(row.names for row in each.deviations):
             fields = _fields_in(parts) if fields is None else fields
-            named = (_named(signature, fields) for signature in each.signatures)
-            each.signatures = [signature for signature in named if signature.names]
+            rows = (_of_signature(row, fields) for row in each.deviations)
+            each.deviations = [row for row in rows if row.names]
             kept.put(id, each)
         own = events.record(each.event.source) if each.is_notice and each.closed is None else None
         if own and each.event.type in own.findings.keys() - own.events.keys():
             own.events[each.event.type] = each.event
             events.put(each.event.source, own)
+    kept.retaught.clear()
 
 
 class _OldEvidence(Struct):
@@ -247,11 +249,17 @@ def _finding_behind(event: Event) -> Finding:
     return OldFinding(event.type, event.label, event.since, *about).upgraded()
 
 
-def _named(signature: Signature, fields: Sequence[str]) -> Signature:
-    if signature.names or not (fields and signature.values):
-        return signature
-    values = np.frombuffer(signature.values, "<f2").astype(float)
-    return Signature.of(fields[: (len(values) - WHOLE) // EACH], values)
+def _of_signature(row: Deviations, fields: Sequence[str]) -> Deviations:
+    """A row with no names holds a signature: two logarithms, then four squashed numbers a field."""
+    if row.names or not (fields and row.values):
+        return row
+    values = np.frombuffer(row.values, "<f2").astype(float)
+    strength, mean, spread, shake = values[2:].reshape(-1, 4)[: len(fields)].T
+    level = np.sinh(mean)
+    size = np.hypot(level, 0.8 * np.exp(spread))
+    each = np.column_stack([2 * np.sinh(strength), level, size, 1 + 8 * np.sinh(shake)])
+    score, seconds = float(np.exp(values[0])), 900 * float(np.expm1(values[1]))
+    return Deviations.of(fields, each, score=score, seconds=seconds)
 
 
 def _fields_in(parts: Mapping[str, object]) -> Sequence[str]:
