@@ -50,6 +50,8 @@ def follow_renames(model: Model) -> None:
         kept.event = _renamed(kept.event, new)
         for action in filter(None, [kept.review, *kept.actions]):
             action.label = action.label and new(action.label)
+        if kept.name:
+            model.kept.put(kept.event.id, kept)
     for record in model.events.items.values():
         record.events = {slot: _renamed(event, new) for slot, event in record.events.items()}
     for logged in model.log.items.values():

@@ -28,7 +28,7 @@ class Chemical:
         runs = pd.read_parquet(folder / "chemical.parquet")
         earlier = pd.read_parquet(folder / "chemical_earlier_faults.parquet")
         incidents = pd.read_csv(folder / "chemical_incidents.csv")
-        signals = list(earlier.columns.drop("label"))
+        self.signals = signals = list(earlier.columns.drop("label"))
         runs["time"] = runs["time"].map(pd.Timestamp.timestamp)
         self.faults = dict(zip(incidents["source"], incidents["label"], strict=True))
         start = pd.Timestamp(incidents["from"][0]).timestamp()
@@ -67,10 +67,16 @@ class Chemical:
         return names
 
     def moments(self):
-        """By fault: its deviations, with the seconds since its first anomaly. Then calm ones."""
+        """By fault, its deviations with the seconds since its first anomaly.
+
+        Then the deviations of calm, and of the notices that the healthy hours raised.
+        """
         learner, opened, moments = self.learner(), {}, defaultdict(dict)
         kept, records = learner._model.kept, learner._model.events.items
         calm = [each.calm for each in kept.items.values() if each.calm]
+        calm = list({row.values: row for row in calm}.values())[-100:]  # the runs share their start
+        later = (each for each in kept.items.values() if each.event.source in self.faults)
+        notices = {each.deviations[0].values: each.deviations for each in later if each.deviations}
         for time, readings in groupby(self._faulty, lambda reading: reading[1]):
             for event in observe(learner, list(readings)):
                 if event.type == "anomaly":
@@ -78,7 +84,7 @@ class Chemical:
             for source, first in opened.items():
                 if finding := records[source].findings.get("anomaly"):
                     moments[self.faults[source]].setdefault(finding.deviations, time - first)
-        return moments, calm
+        return moments, calm, list(notices.values())
 
     def halves(self, count):
         random, faults = np.random.default_rng(0), sorted(self.examples)
