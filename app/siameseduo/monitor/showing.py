@@ -80,8 +80,7 @@ class Showing:
         if usual and (anomaly := findings.get("anomaly")) and anomaly.severity != "notice":
             hours = trend.hours()
             for name in (s.name for s in anomaly.signals[:SIGNALS] if s.name in trend.names):
-                levels = ((hour, usual.usual(signals, name, hour)) for hour in hours)
-                trend.rhythms[name] = [(hour, level) for hour, level in levels if level is not None]
+                trend.rhythms[name] = list(usual.usual(signals, name, hours).items())
         return trend
 
 

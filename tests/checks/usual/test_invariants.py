@@ -78,5 +78,5 @@ def test_the_usual_level_follows_the_day_and_leaves_out_a_fault():
     signals["cpu"][times > 7.5 * DAY] += 200
     watch = Watch().play(times, signals)
     for hour in range(8 * 24, 9 * 24):
-        usual = watch.check.usual(watch.source, "cpu", int(MONDAY / HOUR) + hour)
+        [usual] = watch.check.usual(watch.source, "cpu", [int(MONDAY / HOUR) + hour]).values()
         assert usual == pytest.approx(healthy[during(times, hour * HOUR, HOUR)].mean(), rel=0.25)

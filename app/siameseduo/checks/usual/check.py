@@ -11,7 +11,7 @@ from siameseduo.checks.usual import measures
 from siameseduo.checks.usual.accepting import accept_signal, let_go
 from siameseduo.checks.usual.describing import deviations_of
 from siameseduo.checks.usual.explanation import finding_of
-from siameseduo.checks.usual.schedule import usual_at
+from siameseduo.checks.usual.schedule import usual_in
 from siameseduo.checks.usual.state import DESCRIBED, FORMAT, FOUND, PAST, SIGNAL, SOURCE, Records
 from siameseduo.checks.usual.stream import run_rows
 from siameseduo.settings.model import ModelSettings
@@ -109,10 +109,12 @@ class Usual:
             left = max((measures.WARM_READINGS - count) * step, measures.WARM_SECONDS - age)
         return float(own["time"]) + left
 
-    def usual(self, source: SourceSignals, name: str, hour: int) -> float | None:
-        """A signal's usual level in this hour since the epoch, if that is known."""
-        level = usual_at(self._signals(source)[1][source.layout.places[name]], hour)
-        return None if isnan(level) else level
+    def usual(self, source: SourceSignals, name: str, hours: Sequence[int]) -> dict[int, float]:
+        """A signal's usual level in those of these hours since the epoch for which it is known."""
+        pasts, levels = self._signals(source)[1], np.empty(len(hours))
+        usual_in(pasts, source.layout.places[name], np.array(hours, np.int64), levels)
+        found = zip(hours, levels.tolist(), strict=True)
+        return {hour: level for hour, level in found if not isnan(level)}
 
     def _signals(self, source: SourceSignals) -> tuple[Records, Records]:
         (signals, pasts), span = self._records.signals, self._table.span(source)

@@ -21,9 +21,11 @@ from siameseduo.checks.usual.state import (
     VALUE,
     WEEK_HOURS,
     Past,
+    Records,
     Signal,
 )
 from siameseduo.learning.jit import kernel
+from siameseduo.signals.batch import Indices, Numbers
 
 BRIEF_HOURS = 18.0  # what lasts longer cannot be a daily habit
 KEPT_DAYS = 3.0  # of a fault; the other days of the week must still show what is usual
@@ -74,6 +76,13 @@ def usual_at(past: Past, hour: int) -> float:
     upper = fourth if count > 6 else third if count > 4 else second if count > 2 else first
     lower = fourth if count > 5 else third if count > 3 else second if count > 1 else first
     return (upper + lower) / 2 if count else nan
+
+
+@kernel
+def usual_in(pasts: Records, place: int, hours: Indices, levels: Numbers) -> None:
+    for at in range(len(hours)):
+        past: Past = pasts[place]
+        levels[at] = usual_at(past, hours[at])
 
 
 @kernel
