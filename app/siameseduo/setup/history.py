@@ -38,7 +38,7 @@ class History:
         if np.isnan(table.times).any():
             raise InputError(f"reading {np.isnan(table.times).argmax() + 1} has no time")
         by_time = np.argsort(table.times, kind="stable")
-        by_time = by_time[~np.isnan(table.features[by_time]).all(axis=1)]
+        by_time = by_time[np.asarray(~np.isnan(table.features).all(axis=1))[by_time]]
         if not len(by_time):
             raise InputError("no reading has a value")
         given = table.sources or [min(named, default="")] * len(table.times)

@@ -14,6 +14,7 @@ from siameseduo.times import PER_SECOND, epoch_unit, time_zone
 Seconds = NDArray[np.float64]
 
 _EXCEL_1970 = 25_569
+_AT_ONCE = 50_000  # times, each of which takes 700 bytes while it is being split
 _ORDERS = {
     "year-first": ("%Y-%m-%d", "%Y%m%d", "%y-%m-%d", "%Y-%b-%d"),
     "day-first": ("%d-%m-%Y", "%d-%m-%y", "%d-%b-%Y", "%d-%B-%Y", "%d-%b-%y"),
@@ -102,7 +103,8 @@ def _read(column: "pd.Series[str]", form: str | None) -> tuple[Seconds, Seconds]
     elif form not in _ORDERS and (form or re.fullmatch(r"[-+]?\d*[.,]?\d+(e\S+)?", column.iloc[0])):
         clock, offsets = _from_numbers(column, form)
     else:
-        clock, offsets = _from_words(column, form)
+        codes = pd.factorize(column)[0]  # a fleet's sources share their times
+        clock, offsets = (each[codes] for each in _from_words(column.drop_duplicates(), form))
     # Years 1678 to 2261, which every library can hold.
     if (faulty := ~(np.abs(clock) < 9.2e9)).any():
         raise _refusal(column, faulty, "is not a time; if it is, describe it with --time-format")
@@ -135,7 +137,8 @@ def _floats(column: "pd.Series[str]") -> NDArray[np.float64]:
 
 
 def _from_words(column: "pd.Series[str]", order: str | None) -> tuple[Seconds, Seconds]:
-    parts = column.str.lower().str.extract(_PARTS)
+    pieces = (column.iloc[at : at + _AT_ONCE] for at in range(0, len(column), _AT_ONCE))
+    parts = pd.concat([each.str.lower().str.extract(_PARTS) for each in pieces])
     hour, minute, second = (_floats(parts[key].fillna("0")) for key in ("hour", "minute", "second"))
     half = parts["half"].fillna("").to_numpy()
     valid = (hour <= np.where(half == "", 24, 12)) & (minute < 60) & (second < 61)
