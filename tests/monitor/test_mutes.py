@@ -62,3 +62,13 @@ def test_unmuting_leaves_next_weeks_mute():
     assert format_time(planned[0]) in worker.send({"source": "db", "muted_until": None})
     worker.send({"source": "db", "muted_from": planned[0], "muted_until": None})
     assert worker.spans() == [past]
+
+
+def test_a_shutdown_that_is_over_can_be_muted_for_readings_that_are_yet_to_be_read():
+    worker = Worker()
+    worker.read(50, 5, lag=WEEK)
+    start = worker.clock - WEEK
+    worker.send({"source": "db", "muted_from": start, "muted_until": start + 3600})
+    assert worker.spans() == [(start, start + 3600)]
+    assert worker.read(99, 55, lag=WEEK) == []
+    assert worker.read(99, 15, lag=WEEK) == ["opened"]

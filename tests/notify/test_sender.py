@@ -10,6 +10,7 @@ from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.notify.channels import channels_of
 from siameseduo.notify.sender import EventSender
 from tests.brokers.deployment import eventually
+from tests.notify.alertmanager import firing, running_alertmanager
 from tests.notify.test_channels import EVENT
 from tests.notify.webhook import Webhook
 
@@ -78,3 +79,20 @@ def test_what_waits_for_the_morning_comes_then_from_another_worker(deployment):
         ("a", "closed"),
         ("e1", "opened"),
     ]
+
+
+def test_the_next_sender_repeats_a_closing_to_the_alertmanager_that_missed_it(deployment, tmp_path):
+    def configure(*urls):
+        route = f'to = "alertmanager"\nurl = "{", ".join(urls)}"'
+        return deployment.configure(f"[notify]\nwait = 0\n[notify.routes.pager]\n{route}")
+
+    with running_alertmanager(tmp_path / "a") as one, running_alertmanager(tmp_path / "b") as two:
+        with sending(configure(one, two).create_topics(), Counter()):
+            deployment.send("events", [EVENT.message()], key="db-3")
+            eventually(lambda: firing(one) and firing(two))
+        with sending(configure(one), Counter()):
+            deployment.send("events", [replace(EVENT, kind="closed").message()], key="db-3")
+            eventually(lambda: not firing(one))
+        assert firing(two)
+        with sending(configure(one, two), Counter()):
+            eventually(lambda: not firing(two))
