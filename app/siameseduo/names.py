@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from numbers import Integral, Real
 
@@ -11,6 +12,7 @@ import numpy as np
 from siameseduo.errors import InputError
 from siameseduo.limits import NAME_LENGTH
 
+SEPARATE = "are watched as separate sources"
 DEFAULT_MODEL = "default"
 _NARROW = {code + 0xFEE0: code for code in range(0x21, 0x7F)} | {0x3000: 0x20}
 _WHOLE = re.compile(r"(-?\d+)\.0+")
@@ -62,3 +64,12 @@ def unpadded(name: str) -> str:
 def matches(name: str, pattern: str) -> bool:
     """Whether a name fits a pattern. `*` and `?` are wildcards, and a name always fits itself."""
     return name == pattern or fnmatchcase(name, pattern)
+
+
+def alike_sources(sources: Iterable[str]) -> list[str]:
+    """A worker too takes `db` and `DB.` for two sources, which is seldom what a file means."""
+    spellings: dict[str, list[str]] = defaultdict(list)
+    for name in sources:
+        spellings[unicodedata.normalize("NFKC", name).casefold().strip(" .")].append(name)
+    alike = (own for own in spellings.values() if len(own) > 1)
+    return [f"{' and '.join(map(ascii, own))} {SEPARATE}" for own in alike]

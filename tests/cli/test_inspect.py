@@ -54,3 +54,11 @@ def test_the_settings_say_how_a_file_is_read(tmp_path):
     assert (found["sources"], found["ranges"]["gear"]["words"]) == (2, ["0", "1", "2"])
     pd.DataFrame(rows).to_csv(table := tmp_path / "a.csv", index=False)
     assert json_of("inspect", table, "--config", config)["sources"] == 2
+
+
+def test_a_history_s_last_column_of_hosts_is_no_class_and_two_spellings_are_pointed_out(tmp_path):
+    lines = [f"{1_750_000_000 + n},{n % 7}.5,{('db', 'web', 'DB')[n % 3]}" for n in range(30)]
+    (file := tmp_path / "a.csv").write_text("\n".join(["time,load,host", *lines]))
+    assert json_of("inspect", file)["classes"] == 0
+    unsure = json_of("init", file, "--output", tmp_path / "s.toml")["unsure"]
+    assert "'db' and 'DB' are watched as separate sources" in unsure

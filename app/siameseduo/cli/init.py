@@ -45,6 +45,7 @@ def init(
 
     What --config sets is kept. In messages, a COLUMN is a field's path.
     """
+    from siameseduo.names import SEPARATE
     from siameseduo.settings import load_settings
     from siameseduo.setup.proposing.proposal import Choice, Proposal
 
@@ -61,6 +62,8 @@ def init(
         report, commands = _from_topic(proposal, target, table_options, messages), []
     if registry:
         proposal.input["registry"] = Choice({"url": registry}, "")
+    notes = (note for found in report["models"].values() for note in found["notes"])
+    proposal.doubts += [note for note in notes if note.endswith(SEPARATE)]
     try:
         output.write_text(
             proposal.toml(config.read_text("utf-8-sig") if config else ""), "utf-8", "replace"

@@ -90,6 +90,7 @@ def _warming(settings: "Settings", model: str, own: "ModelSettings") -> "WarmUp"
 def _store_warm(settings: "Settings", model: str, warming: "WarmUp") -> tuple[dict[str, Any], str]:
     from siameseduo.kafka.cluster.clients import connect
     from siameseduo.kafka.cluster.topics import create_topics
+    from siameseduo.names import alike_sources
 
     if warming.schema is None:
         raise InputError("there are no readings")
@@ -101,6 +102,7 @@ def _store_warm(settings: "Settings", model: str, warming: "WarmUp") -> tuple[di
     lines = [f"warmed up {warmed} sources of model {model!r} from {warming.readings} readings"]
     lines += [f"already warm, and left as they are: {reprlib.repr(passed)}"] * bool(passed)
     lines += [f"too short to finish warming up: {reprlib.repr(short)}"] * bool(short)
+    lines += alike_sources(learned)
     if "" in learned:
         lines.append("the history names no source, so this is for readings that name none")
     facts = {"model": model, "warmed": warmed, "already_warm": passed, "too_short": short}

@@ -12,6 +12,7 @@ from siameseduo.learning.method import Floats
 from siameseduo.messages.readings import Reading, ReadingDecoder
 from siameseduo.messages.records import Record, Refusal, by_cause
 from siameseduo.messages.values import missing_note
+from siameseduo.names import alike_sources
 from siameseduo.settings.model import ModelSettings
 from siameseduo.signals.intake import Intake, Values
 from siameseduo.signals.preparation import Refused
@@ -117,7 +118,11 @@ class _ModelSample:
             **found,
             "left_out": left_out,
             **_sources_and_rate(self._sources, np.array(self.times)),
-            "notes": [*notices.notes, *skipped_notes(notices.skipped)],
+            "notes": [
+                *notices.notes,
+                *skipped_notes(notices.skipped),
+                *alike_sources(dict.fromkeys(self._sources)),
+            ],
             "counts": dict(self._reader.counts),
         }
 
@@ -193,6 +198,7 @@ def inspect_table(table: "Table", settings: ModelSettings) -> dict[str, Any]:
         "labels": dict(sorted(labels.items())),
         "notes": [
             *table.notes,
+            *alike_sources(dict.fromkeys(table.sources or ())),
             *([f"{table.no_zone}; it is shown as UTC"] if table.no_zone else []),
         ],
     }

@@ -132,6 +132,8 @@ def _table(columns: Columns, format: str, require_zone: bool) -> Table:
         # A message has no last column, and its `on` or `off` is a value.
         is_json = format in JSON and times is not None
         free = [i for i in columns.unclaimed() if not (is_json and _has_truths(columns, i))]
+        if times is not None and source is None:  # a history's `host` is no class, though last
+            free = [i for i in free if not roles.likeliest([columns.titles[i]], roles.SOURCES)]
         label = columns.take("label", find_labels(grid, free, is_ucr=format == ".tsv"))
     table = _wide(columns, flags, times)
     if len(table.names) == 1 and "none" not in (options.tag_column, options.value_column):

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, tzinfo
 from functools import cached_property
-from unicodedata import normalize
 
 import tomlkit
 
@@ -17,6 +16,7 @@ from siameseduo.events.mutes import Mutes
 from siameseduo.events.problems import Problem, problems_among
 from siameseduo.messages.outputs import Event
 from siameseduo.messages.records import Reading
+from siameseduo.names import alike_sources
 from siameseduo.notify.news import NewsDesk
 from siameseduo.past.inputs import Past
 from siameseduo.times import DAY, LAST
@@ -64,7 +64,7 @@ class Backtest:
         if not self.learners:
             cause = next(iter(self.past.left_out), "there are none in that time")
             raise InputError(f"no reading can be played: {cause}")
-        self.past.notes += _alike_names(self.spans)
+        self.past.notes += alike_sources(self.spans)
         self.events.sort(key=lambda event: event.timestamp)
 
     @property
@@ -187,15 +187,6 @@ class _NoState:
 
 def is_night(time: float, zone: tzinfo) -> bool:
     return not NIGHT_UNTIL <= datetime.fromtimestamp(time, zone).hour < NIGHT_FROM
-
-
-def _alike_names(sources: Iterable[str]) -> list[str]:
-    """A worker too takes `db` and `DB.` for two sources, which is seldom what a file means."""
-    spellings: dict[str, list[str]] = defaultdict(list)
-    for name in sources:
-        spellings[normalize("NFKC", name).casefold().strip(" .")].append(name)
-    alike = (own for own in spellings.values() if len(own) > 1)
-    return [f"{' and '.join(map(ascii, own))} are watched as separate sources" for own in alike]
 
 
 def _ignoring(signal: str, sources: Sequence[str]) -> str:
