@@ -11,10 +11,11 @@ from siameseduo.model.labels.applied import AppliedLabels
 from siameseduo.model.offsets import AppliedOffsets
 from siameseduo.model.queries.log import QueryLog
 from siameseduo.notify import targets
+from siameseduo.worker.agents import runner
 from siameseduo.worker.agents.repartition import RepartitionAgent
 from siameseduo.worker.faust_internals import GroupApp
 from siameseduo.worker.repartition.progress import Progress
-from siameseduo.worker.serving.checkpoint import Checkpoint
+from siameseduo.worker.serving.paging import Paging
 
 
 def around(owner, name):
@@ -31,7 +32,9 @@ def commit_early():
     @around(GroupApp, "_fetch")
     async def _(fetch, app, wanted):
         fetched = await fetch(app, wanted)
-        await app.commit_offsets({key: batch[-1].offset + 1 for key, batch in fetched.items()})
+        await app.commit_offsets(
+            {key: (batch[-1].offset + 1, "") for key, batch in fetched.items()}
+        )
         return fetched
 
 
@@ -58,7 +61,11 @@ def skip_stored_state():
 
 
 def forget_sources():
-    Checkpoint.take_changes = lambda self, *_: {}
+    Paging.survey = lambda self, *_: []
+
+
+def skip_replay():
+    runner.commit_note = lambda offset, learned: ""
 
 
 def score_where_read():
@@ -84,6 +91,7 @@ SABOTAGE = {
     "no-fencing": remove_fencing,
     "skip-state": skip_stored_state,
     "forget-sources": forget_sources,
+    "no-replay": skip_replay,
     "no-repartition": score_where_read,
     "forget-copies": forget_copies,
     "send-once": send_once,

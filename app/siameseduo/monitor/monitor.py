@@ -17,7 +17,7 @@ from siameseduo.events.updates import SOURCE, SourceUpdate
 from siameseduo.messages.records import Reading
 from siameseduo.monitor.checks import Checks
 from siameseduo.monitor.conditions import Conditions
-from siameseduo.monitor.pages import HISTORY, Page, ReadUntil
+from siameseduo.monitor.pages import HISTORY, Page, ReadUntil, Roster
 from siameseduo.monitor.rounds import IN_CHANGE, IN_MUTE, Arrivals, Round
 from siameseduo.monitor.silence import Moment, Silence
 from siameseduo.monitor.sources import Source, SourceState
@@ -107,6 +107,7 @@ class Monitor:
             source = self.find_elsewhere(name) or Source(name, SourceState(0))
             source.partition, source.state.heard = "", self._clock(now)
             self.sources.add(source)
+            self._excuse_gap(source)
         if not source.is_placed and (record := reading.record):
             source.place(f"{record.topic}:{record.partition}")
         return source
@@ -131,6 +132,7 @@ class Monitor:
         for source in sorted(sources, key=lambda source: source.state.heard):
             self.sources.add(source)
             source.changed = source.page is None
+            self._excuse_gap(source)
             if source.state.condition or self._stored(SOURCE + source.name):
                 self._resume(source, now)
             self.silence.heard = Moment(source.state.heard)
@@ -140,15 +142,20 @@ class Monitor:
 
     def page_of(self, sources: Iterable[Source], read_until: ReadUntil) -> Page:
         """These sources' states, as they are stored."""
-        states, warming = [], {}
+        states = []
         for source in (sources := list(sources)):
             learned = source.signals and self.checks.table.save(source.signals)
             states.append(structs.replace(source.state, learned=learned or source.state.learned))
-            if (until := self.checks.warm_until(source)) is not None:
-                warming[source.name] = until
-        page = Page.of(sources, states, read_until, warming)
-        page.matched = sorted(set().union(*map(self.checks.matched, sources)))
-        return page
+        return Page.of(sources, states, read_until, self._warming(sources))
+
+    def roster_of(self, sources: Sequence[Source]) -> Roster:
+        return Roster(
+            [source.name for source in sources],
+            [source.latest_time for source in sources],
+            sum(len(source.signals.layout.places) for source in sources if source.signals),
+            self._warming(sources),
+            sorted(set().union(*map(self.checks.matched, sources))),
+        )
 
     def time_of(self, reading: Reading, earlier: float | None) -> float:
         """The stream's time after this reading. A stray or a leap does not move it."""
@@ -156,6 +163,16 @@ class Monitor:
         if earlier is None or not (source and (clock := source.state.clock)):
             return reading.time
         return earlier if clock.lone or clock.time != reading.time else reading.time
+
+    def _warming(self, sources: Iterable[Source]) -> dict[str, float]:
+        untils = ((source.name, self.checks.warm_until(source)) for source in sources)
+        return {name: until for name, until in untils if until is not None}
+
+    def _excuse_gap(self, source: Source) -> None:
+        """Readings that were scored elsewhere leave a gap here, which was no silence."""
+        if source.state.condition and (until := source.scored_until or -inf) > source.latest_time:
+            self.sources.watch(source).last_time = until
+            self.checks.presence.excuse_gap(source.watched[1])
 
     def _parse(
         self, readings: Sequence[Reading], refused: Refused

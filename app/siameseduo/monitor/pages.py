@@ -1,6 +1,7 @@
-"""Sources' states as stored: some dozens to a page, so that a change rewrites only its page."""
+"""Sources' states as stored: a few to a page, with a small roster of each page for all to read."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from math import inf
 from typing import Self
 
 import msgspec
@@ -25,9 +26,7 @@ class Page(msgspec.Struct):
     read_until: ReadUntil
     schema: Schema | None = None
     topic_ids: Mapping[str, str] = {}
-    signals: int = 0  # of all its sources
     warming: dict[str, float] = {}  # until when, for each source that is warming up
-    matched: list[str] = []  # the rules and derived signals that any of them has signals for
 
     @classmethod
     def of(
@@ -48,9 +47,7 @@ class Page(msgspec.Struct):
             source.read_until, source.changed = further or None, False
             stored.append((state, further))
         packed = np.frombuffer(msgspec.msgpack.encode(stored), np.uint8)
-        signals = sum(sum(map(bool, each.learned.names)) for each in states if each.learned)
-        names = [source.name for source in sources]
-        return cls(names, packed, read_until, signals=signals, warming=warming)
+        return cls([source.name for source in sources], packed, read_until, warming=warming)
 
     @classmethod
     def joined(cls, pages: Iterable["Page"]) -> Self:
@@ -82,6 +79,41 @@ class Page(msgspec.Struct):
         ]
 
 
+class Location(msgspec.Struct, array_like=True):
+    """Where a page lies in the sources topic.
+
+    Its versions take turns under two keys, so one that is cut short spoils nothing.
+    """
+
+    partition: int
+    offset: int
+    side: int  # which key has this version
+    sizes: tuple[int, int]  # in bytes, under each
+
+
+class Roster(msgspec.Struct):
+    """What every worker and command may know of a page's sources, and where the rest is."""
+
+    names: list[str]
+    times: list[float] = []  # of each one's latest reading, which may be newer than the page
+    signals: int = 0  # of all of them
+    warming: dict[str, float] = {}  # until when, for each that is warming up
+    matched: list[str] = []  # the rules and derived signals that any of them has signals for
+    location: Location | None = None
+    page: Page | None = None  # on a broker that cannot keep the sources topic, or if migrated
+
+    @property
+    def latest(self) -> dict[str, float]:
+        """Without those that have no time."""
+        pairs = zip(self.names, self.times, strict=False)
+        return {name: time for name, time in pairs if time > -inf}
+
+
+def partition_of(page: str) -> str:
+    """The partition of the readings, as topic:number, that a page's name belongs to."""
+    return page.removeprefix(ROSTER).rpartition("/")[0]
+
+
 class WarmStart(msgspec.Struct):
     """What the checks learned of a source elsewhere, for whichever worker reads it."""
 
@@ -89,4 +121,5 @@ class WarmStart(msgspec.Struct):
     warm_until: float | None  # by the source's time; None once it is warm
 
 
-PAGE, HISTORY = Part("sources/", Page), Part("history/", WarmStart)
+PAGE, ROSTER = Part("page", Page), Part("sources/", Roster)
+HISTORY = Part("history/", WarmStart)

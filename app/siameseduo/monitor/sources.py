@@ -80,6 +80,7 @@ class Source:
     page: str | None = None  # of the checkpoint
     is_placed: bool = False  # whether a reading has borne `partition` out
     changed: bool = True  # since the last checkpoint
+    scored_until: float | None = None  # its time, if readings after its state were scored elsewhere
     size: int = 0
     signals: SourceSignals | None = None  # once it is watched
     ignored: list[str] = field(default_factory=list)  # the signals that people have ruled out
@@ -104,6 +105,17 @@ class Source:
         """Of two states of one source, this is greater for the later."""
         own = self.state.condition
         return *((own.set_backs, own.last_time) if own else (0, -inf)), self.state.heard
+
+    @property
+    def latest_time(self) -> float:
+        return self.state.condition.last_time if self.state.condition else -inf
+
+    @property
+    def standing(self) -> object:
+        """It changes with whatever reading the same readings again might not bring back."""
+        own, values = self.state.condition, self.state.values
+        told = own and (own.sent, own.decided, own.overhauls, own.is_muted, own.is_changing)
+        return told, values and (values.born, values.is_dead)
 
     def place(self, partition: str) -> None:
         """Note where its readings come from. If that has changed, other workers must let it go."""

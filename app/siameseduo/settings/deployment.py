@@ -33,6 +33,7 @@ class Topics(BaseModel):
     repartition: TopicName
     journal: TopicName
     state: TopicName
+    sources: TopicName
     examples: TopicName
 
     @model_validator(mode="after")

@@ -123,6 +123,11 @@ class SignalTable:
             for each in self._records.values()
         )
 
+    def reserve(self, signals: int) -> None:
+        """Make room for so many, since growing would hold the records twice for a moment."""
+        if (size := signals + signals // 4) > len(self.roles):
+            self._grow_positions(size)
+
     def add(self, name: str, learned: Learned | None = None) -> SourceSignals:
         """A new source, or one that goes on from what was learned of it."""
         if not self._free_slots:
@@ -230,7 +235,7 @@ class SignalTable:
         else:
             first, self._end = self._end, self._end + capacity
             if self._end > len(self.roles):
-                self._grow_positions()
+                self._grow_positions(max(2 * len(self.roles), self._end))
         for array in (self.roles, *self._signal_arrays()):
             _bytes(array, slice(first, first + len(source.names)))[:] = _bytes(array, old)
         self._free_runs[source.capacity].append(old.start)
@@ -257,12 +262,12 @@ class SignalTable:
         for each in self._records.values():
             each.sources = _grown(each.sources, size)
 
-    def _grow_positions(self) -> None:
-        """The new halves take memory only as they are used."""
-        size = max(2 * len(self.roles), self._end)
+    def _grow_positions(self, size: int) -> None:
+        """The new positions take memory only as they are used."""
         self.roles = _grown(self.roles, size)
         for each in self._records.values():
-            each.signals = [_grown(array, size) for array in each.signals]
+            for number in range(len(each.signals)):
+                each.signals[number] = _grown(each.signals[number], size)
 
 
 def _capacity(width: int) -> int:

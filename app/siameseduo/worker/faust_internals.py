@@ -389,8 +389,8 @@ class GroupApp(faust.App):
 
         await self._in_thread(seek())
 
-    async def commit_offsets(self, offsets: Mapping[Partition, int]) -> bool:
-        """Of the partitions still assigned. False if the group refused, as in a rebalance."""
+    async def commit_offsets(self, offsets: Mapping[Partition, tuple[int, str]]) -> bool:
+        """With their metadata, for the partitions still assigned. False if the group refused."""
 
         async def commit() -> bool:
             owned = {tp: offsets[tp] for tp in self._client.assignment() if tp in offsets}

@@ -36,14 +36,14 @@ async def send_heartbeats(
                 health.done(_FOLLOWING)
             if now - beat.at >= EVERY or (beat.troubles, beat.leads) != (troubles, leads()):
                 beat.at, beat.troubles, beat.leads = now, dict(troubles), leads()
-                outbox.state(None, own, pack(beat))
+                outbox.state(own, pack(beat))
                 if not awaited:
                     awaited = True
                     health.progress(_FOLLOWING, patience=5)
-                for id, other in WORKER.all_in(stored := dict(follower.own)).items():
+                for id, other in WORKER.all_in(dict(follower.own)).items():
                     if now - other.at > _FORGET_AFTER:
-                        outbox.state(None, WORKER + id, None, len(stored[WORKER + id]))
+                        outbox.state(WORKER + id, None)
             await asyncio.sleep(1)
     finally:
         health.done(_FOLLOWING)
-        outbox.state(None, own, None, len(follower.own.get(own, b"1")))
+        outbox.state(own, None)

@@ -76,11 +76,10 @@ class Outbox:
         place = {"partition": journal.home(model, self._homes), "headers": headers}
         return self.send(self.topics.journal, value, model.encode(), **place)
 
-    def state(self, model: str | None, part: str, data: bytes | None, earlier: int = 0) -> None:
-        """A part that no owner writes: a checkpoint, or a heartbeat. `earlier` is its last size."""
-        partition = 0 if model is None else journal.home(model, self._homes)
-        for chunk in chunks(model, part, data, earlier):
-            self.send(self.topics.state, **vars(chunk), partition=partition)
+    def state(self, part: str, data: bytes | None) -> None:
+        """A small part that belongs to no model, such as a heartbeat."""
+        for chunk in chunks(None, part, data, earlier=1):
+            self.send(self.topics.state, **vars(chunk), partition=0)
 
     def query(self, query: Query) -> None:
         """One too large for a record loses its trend and its nearest examples."""

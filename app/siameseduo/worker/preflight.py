@@ -38,7 +38,7 @@ _NO_COORDINATOR_YET = (
     KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
 )
 _READ, _WRITE = {"READ"}, {"WRITE"}
-_RIGHTS = {"labels": _READ} | dict.fromkeys(("repartition", *INTERNAL), _READ | _WRITE)
+_RIGHTS = {"labels": _READ} | dict.fromkeys(("repartition", "sources", *INTERNAL), _READ | _WRITE)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from confluent_kafka.admin import AdminClient
 
 from siameseduo.kafka.cluster.clients import connect, is_embedded
 from siameseduo.kafka.cluster.topics import readings_partitions
+from siameseduo.kafka.state.changelog import ChangelogWriter
 from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.kafka.state.layout import claim_format, settle_layout
 from siameseduo.notify.channels import channels_of
@@ -37,6 +38,7 @@ from siameseduo.worker.health.rules import point_out_unmatched
 from siameseduo.worker.heartbeat import send_heartbeats
 from siameseduo.worker.notifications import send_notifications
 from siameseduo.worker.outbox import Outbox
+from siameseduo.worker.serving.checkpoint import Checkpointer
 from siameseduo.worker.serving.feed import ReadingsFeed
 from siameseduo.worker.serving.served_models import ServedModels
 
@@ -155,12 +157,15 @@ def _jobs(
         settings, _EMBEDDED_WAIT_MS if context.admin is None else _WAIT_MS, lag.note_reset
     )
     app.fetch_size = models.fetch_size
-    feed = ReadingsFeed(app, context, models, follower, homes)
+    writer = ChangelogWriter(settings, homes, is_inline=context.admin is None)
+    checkpointer = Checkpointer(writer, follower, models.paged)
+    feed = ReadingsFeed(app, context, models, checkpointer, follower, homes)
     agents = Agents(
         app,
         context,
         ScoreAgent(context, feed, models),
         LabelAgent(settings, admin, follower, context.outbox),
+        checkpointer,
         partial(RepartitionAgent, context, app.is_member, admin, follower),
         homes,
     )

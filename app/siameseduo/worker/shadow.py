@@ -30,6 +30,7 @@ from siameseduo.kafka.models.shadows import PROGRESS, Progress, Shadows, describ
 from siameseduo.kafka.models.store import ModelStore, succeed
 from siameseduo.kafka.readings.interleave import Interleaver
 from siameseduo.kafka.state.archive import ModelArchive
+from siameseduo.kafka.state.changelog import read_pages
 from siameseduo.learning.method import State
 from siameseduo.messages.records import Record
 from siameseduo.model.methods import identity, method_for, with_identity
@@ -38,9 +39,8 @@ from siameseduo.model.parts import WEIGHTS
 from siameseduo.model.rebuild import relearn
 from siameseduo.model.shadow.learner import Shadow
 from siameseduo.model.shadow.record import ShadowRecord
-from siameseduo.monitor.pages import PAGE
 from siameseduo.settings.model import ModelSettings
-from siameseduo.worker.serving.checkpoint import Checkpoint
+from siameseduo.worker.serving.restoring import sources_on
 
 log = logging.getLogger(__name__)
 
@@ -144,8 +144,10 @@ class ShadowProcess:
         foreign = of_another_input(model, archive, examples)
         relearn(model, [each for each in examples if each.label and each.id not in foreign], now)
         succeed(model, parts)
-        pages = store.parts_under(name, PAGE)
-        sources = Checkpoint(lambda: pages, {}).restore(lambda _: True, model.schema)
+        rosters = store.rosters(name)
+        pages = read_pages(store.settings, rosters)
+        found = [s for key, page in pages for s in sources_on(page, model.schema, {}, rosters[key])]
+        sources = list({s.name: s for s in sorted(found, key=lambda s: s.progress)}.values())
         self._shadow = Shadow(model, self.record, sources, now)
         self._next_offset, self._learner = self._offset + 1, None
         self._waiting.clear()

@@ -106,6 +106,10 @@ class Presence:
         learned: Numbers = self._records.sources["patience"][slots]
         return np.maximum(learned, records.LEAST_WAIT)
 
+    def excuse_gap(self, source: SourceSignals) -> None:
+        """The time until its next reading says nothing of the source, as after a mute."""
+        self._records.sources[source.slot]["is_muted"] = True
+
     def release(self, source: SourceSignals) -> None:
         own, timed = self._records.sources[source.slot], self._signals(source)["lapses"]
         own["is_muted"], own["raised"], own["told"], own["told_level"] = True, 0, 0, USUAL

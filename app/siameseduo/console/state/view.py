@@ -3,10 +3,8 @@
 import reprlib
 import time
 from collections.abc import Callable, Iterable
-from math import isfinite
 from typing import Any, TypeVar
 
-import numpy as np
 from msgspec import structs
 
 from siameseduo.checks.drift.peers import Difference, differences
@@ -20,6 +18,7 @@ from siameseduo.events.mutes import MUTES, Mutes
 from siameseduo.events.problems import Problem, problems_among
 from siameseduo.events.status import Status, status_of
 from siameseduo.events.updates import FEED, SOURCE, SourceRecord
+from siameseduo.kafka.state.changelog import read_source, rosters_in
 from siameseduo.kafka.state.chunks import LAYOUT, LOST
 from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.kafka.state.heartbeats import running_workers, why_blind
@@ -29,7 +28,7 @@ from siameseduo.model.blindness import Blindness
 from siameseduo.model.labels.ranges import RANGE, StoredRange
 from siameseduo.model.parts import LEDGER, WEIGHTS, Ledger, Published
 from siameseduo.model.queries.log import LOGGED, LoggedReading
-from siameseduo.monitor.pages import PAGE, Page
+from siameseduo.monitor.pages import ROSTER, Roster
 from siameseduo.monitor.sources import SourceState
 from siameseduo.settings import Settings
 from siameseduo.settings.model import ModelSettings
@@ -158,29 +157,32 @@ class View:
         )
 
     def checkpointed(self, model: str, source: str) -> SourceState | None:
-        packed = self.follower.pages(model)
-        states = (
-            each.state
-            for name, page in self._pages(model).items()
-            if source in page.names and PAGE + name in packed
-            for each in PAGE.read(packed[PAGE + name]).sources()
-            if each.name == source and each.state.condition
-        )
-        return max(states, key=lambda s: s.condition.last_time if s.condition else 0, default=None)
+        """From the sources topic, so it waits for Kafka. It may be up to an hour old."""
+        parts = self.follower.rosters(model)
+        names = (ROSTER + n for n, roster in self._pages(model).items() if source in roster.names)
+        rosters = rosters_in(model, {name: parts[name] for name in names if name in parts})
+        found = [
+            s for s in read_source(self.follower.settings, rosters, source) if s.state.condition
+        ]
+        return max(found, key=lambda each: each.progress).state if found else None
+
+    def latest_times(self, model: str) -> dict[str, float]:
+        """Of each source's readings, as of about half a minute ago."""
+        pairs = (pair for roster in self._pages(model).values() for pair in roster.latest.items())
+        return dict(sorted(pairs, key=lambda pair: pair[1]))
 
     def latest_time(self, model: str, source: str) -> float | None:
-        """Of the source's readings, at its last checkpoint."""
-        own = (state := self.checkpointed(model, source)) and state.condition
-        return own.last_time if own and isfinite(own.last_time) else None
+        own = (roster for roster in self._pages(model).values() if source in roster.names)
+        return max(filter(None, (roster.latest.get(source) for roster in own)), default=None)
 
     def ranges(self, model: str) -> dict[str, StoredRange]:
         """Without their readings."""
         return self._each(model, RANGE, lambda whole: structs.replace(whole, sample=[]))
 
-    def _pages(self, model: str) -> dict[str, Page]:
-        """Without their states."""
-        pages, none = self.follower.pages(model), np.empty(0, np.uint8)
-        return self._digested(model, PAGE, pages, lambda page: structs.replace(page, states=none))
+    def _pages(self, model: str) -> dict[str, Roster]:
+        """The roster of each page of sources."""
+        rosters = self.follower.rosters(model)
+        return self._digested(model, ROSTER, rosters, lambda one: structs.replace(one, page=None))
 
     def _single(self, model: str, kind: Part[T], digest: Callable[[T], Digest]) -> Digest:
         if (data := self.follower.packed(model, kind)) is None:

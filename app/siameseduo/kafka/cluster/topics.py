@@ -49,6 +49,13 @@ CONFIGS: dict[str, dict[str, object]] = {
         "max.compaction.lag.ms": 5 * _MINUTE,
         "delete.retention.ms": 60 * _MINUTE,
     },
+    "sources": {
+        "cleanup.policy": "compact",
+        "segment.ms": 30 * _MINUTE,
+        "segment.bytes": 128 << 20,
+        "min.compaction.lag.ms": 10 * _MINUTE,
+        "delete.retention.ms": 60 * _MINUTE,
+    },
     "examples": {"cleanup.policy": "compact", "min.compaction.lag.ms": _MINUTE},
 }
 # The rest are tuning, which a managed cluster may refuse.
@@ -146,7 +153,7 @@ def _partitions_for(
     if role in INTERNAL:
         names = [getattr(settings.topics, each) for each in INTERNAL]
         return min((sizes[name] for name in names if name in sizes), default=settings.partitions)
-    names = readings_topics(admin, settings) if role == "repartition" else []
+    names = readings_topics(admin, settings) if role in ("repartition", "sources") else []
     return max((sizes[name] for name in names if name in sizes), default=settings.partitions)
 
 
@@ -216,7 +223,7 @@ def topic_problems(admin: AdminClient, settings: Settings) -> list[Problem]:
         return problems
     for name, role in roles.items() if len(cluster.brokers) >= REPLICAS else ():
         copies = min((len(each.replicas) for each in existing[name].partitions.values()), default=0)
-        if copies == 1 and role in ("labels", *INTERNAL):
+        if copies == 1 and role in ("labels", "sources", *INTERNAL):
             text = f"topic {name} has one replica, so a lost disk loses labels: give it {REPLICAS}"
             problems.append(Problem(name, text, False))
     resources = [ConfigResource(ResourceType.TOPIC, name) for name in roles]
@@ -233,7 +240,7 @@ def topic_problems(admin: AdminClient, settings: Settings) -> list[Problem]:
 
 def _config_problems(role: str, name: str, config: dict[str, str]) -> list[Problem]:
     policy = config["cleanup.policy"]
-    compacted = role in ("state", "examples")
+    compacted = role in ("state", "sources", "examples")
     expires = any(config.get(key, "-1") != "-1" for key in ("retention.ms", "retention.bytes"))
     most_bytes = int(config.get("max.message.bytes", RECORD_BYTES))  # managed clusters hide some
     checks = [

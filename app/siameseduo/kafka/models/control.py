@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +21,7 @@ from siameseduo.events.updates import FEED, SOURCE, SourceRecord
 from siameseduo.kafka.cluster.sending import Outgoing, send_all
 from siameseduo.kafka.models.store import ModelStore, replacement, succeed
 from siameseduo.kafka.state.archive import entry_record
+from siameseduo.kafka.state.changelog import read_pages, removal
 from siameseduo.kafka.state.chunks import LOST, SHADOW, Chunk, Parts, read_state
 from siameseduo.kafka.state.heartbeats import Heartbeat, is_summarised, running_workers, why_blind
 from siameseduo.kafka.state.lease import Changes
@@ -36,7 +38,7 @@ from siameseduo.model.parts import LEDGER, TRAINER, WEIGHTS
 from siameseduo.model.queries.log import LOGGED
 from siameseduo.model.summary import summary, warming_shown
 from siameseduo.model.totals import Totals
-from siameseduo.monitor.pages import PAGE, Page, WarmStart
+from siameseduo.monitor.pages import ROSTER, Page, WarmStart
 from siameseduo.names import name_text
 from siameseduo.settings import Settings
 from siameseduo.signals.schema import Schema
@@ -72,7 +74,7 @@ class Models:
 
     def summary(self, name: str) -> State:
         facts = self._summary(name, self.store.parts(name), workers := self.store.workers())
-        pages = list(self._pages(name))
+        pages = self.store.rosters(name).values()
         warming = {source: until for page in pages for source, until in page.warming.items()}
         settings = workers[0].settings_for(name) if workers else self._settings.for_model(name)
         idle = unmatched(settings, (text for p in pages for text in p.matched)) if pages else []
@@ -202,11 +204,12 @@ class Models:
         line of history.
         """
         self.store.parts(name)
+        rosters, topic = self.store.rosters(name), self._settings.topics.sources
 
         def changes(stored: Parts) -> Changes:
             parts = [part for part in stored if not part.startswith(APPLIED)]
             parts += (
-                part for kind in (PAGE, SHADOW) for part in self.store.parts_under(name, kind)
+                part for kind in (ROSTER, SHADOW) for part in self.store.parts_under(name, kind)
             )
             gone = dict.fromkeys((name, part) for part in parts)
             gone[name, LEDGER] = pack(structs.replace(LEDGER.read(stored[LEDGER]), totals=Totals()))
@@ -218,14 +221,12 @@ class Models:
             return Changes(gone, records, events=closed)
 
         self.store.write(name, changes)
+        removals = (removal(topic, page, roster.location) for page, roster in rosters.items())
+        send_all(self._settings, chain.from_iterable(removals))
 
     def _pages(self, name: str) -> Iterator[Page]:
         """The checkpoints of a model's sources. A damaged one must not prevent a backup."""
-        for part, data in self.store.parts_under(name, PAGE).items():
-            try:
-                yield PAGE.read(data, f"the checkpoint {part}")
-            except InputError as error:
-                log.warning("some sources are left out: %s", error)
+        return (page for _, page in read_pages(self._settings, self.store.rosters(name)))
 
     def _warm_sources(self, name: str) -> set[str]:
         starts = (each for page in self._pages(name) for each in page.warm_starts().items())

@@ -15,6 +15,7 @@ from siameseduo.errors import BrokerError, InputError
 from siameseduo.kafka.cluster.clients import cause_of, connect
 from siameseduo.kafka.state import versions
 from siameseduo.kafka.state.archive import ModelArchive, entry_record
+from siameseduo.kafka.state.changelog import PageName, rosters_in
 from siameseduo.kafka.state.chunks import LAYOUT, LOST, VERSIONS, Parts, read_state
 from siameseduo.kafka.state.heartbeats import Heartbeat, is_summarised, running_workers
 from siameseduo.kafka.state.journal import home
@@ -27,7 +28,7 @@ from siameseduo.model.model import Model
 from siameseduo.model.parts import LEDGER, WEIGHTS
 from siameseduo.model.queries.log import LOGGED
 from siameseduo.model.reshaping import carry_log, follow_features, follow_renames
-from siameseduo.monitor.pages import PAGE
+from siameseduo.monitor.pages import ROSTER, Roster
 from siameseduo.settings import Settings
 from siameseduo.storage.packing import pack
 
@@ -61,9 +62,12 @@ class ModelStore:
         raise InputError(f"there is no model {name!r}: see `siameseduo model list`")
 
     def parts_under(self, name: str, prefix: str) -> Parts:
-        """Of those that no owner writes: sources' pages, or a shadow's."""
+        """Of those that no owner writes: the sources' rosters, or a shadow's."""
         stored = read_state(self.settings, [self.home(name)], lambda part: part.startswith(prefix))
-        return (stored.pages if prefix == PAGE else stored.models).get(name, {})
+        return (stored.rosters if prefix == ROSTER else stored.models).get(name, {})
+
+    def rosters(self, name: str) -> dict[PageName, Roster]:
+        return rosters_in(name, self.parts_under(name, ROSTER))
 
     def archive(self, name: str, version: int | None = None) -> ModelArchive:
         return ModelArchive(self.settings, name, self.home(name), version).read_on()

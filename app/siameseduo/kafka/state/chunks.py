@@ -11,7 +11,7 @@ from siameseduo.kafka.cluster.clients import read_topic
 from siameseduo.kafka.cluster.dead_letters import Headers
 from siameseduo.kafka.cluster.sending import Outgoing, send_all
 from siameseduo.messages.records import Record
-from siameseduo.monitor.pages import PAGE
+from siameseduo.monitor.pages import ROSTER
 from siameseduo.settings import Settings
 from siameseduo.storage.packing import pack
 from siameseduo.storage.parts import Part
@@ -68,7 +68,7 @@ class Assembler:
         self._wanted = wanted
         self._partial: dict[tuple[str | None, str], tuple[bytes, dict[int, bytes]]] = {}
         self.models: dict[str, Parts] = {}
-        self.pages: dict[str, Parts] = {}  # of each model's sources, which only scoring reads
+        self.rosters: dict[str, Parts] = {}  # of each model's sources, which no owner reads
         self.own: Parts = {}
 
     def add(self, record: Record) -> tuple[str | None, str] | None:
@@ -93,7 +93,7 @@ class Assembler:
 
     def _set(self, model: str | None, part: str, data: bytes | None) -> tuple[str | None, str]:
         self._partial.pop((model, part), None)
-        by_model = self.pages if part.startswith(PAGE) else self.models
+        by_model = self.rosters if part.startswith(ROSTER) else self.models
         parts = self.own if model is None else by_model.setdefault(model, {})
         if data is None:
             parts.pop(part, None)
@@ -106,7 +106,7 @@ class Assembler:
 
 def is_owned(part: str) -> bool:
     """Whether the holder of the model's lease writes it."""
-    return not part.startswith((PAGE, SHADOW))
+    return not part.startswith((ROSTER, SHADOW))
 
 
 def read_state(

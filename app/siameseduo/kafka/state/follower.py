@@ -37,7 +37,7 @@ class StateFollower:
         wanted: Callable[[str], bool] = lambda part: not part.startswith((TRAINER, WATCH, SHADOW)),
         wait_ms: int = 10,
     ) -> None:
-        self._settings, self._wait_ms = settings, wait_ms
+        self.settings, self._wait_ms = settings, wait_ms
         self._assembler = Assembler(wanted)
         self._changed = threading.Condition()
         self._stopping = threading.Event()
@@ -71,16 +71,19 @@ class StateFollower:
     def parts(self, model: str) -> Parts:
         return dict(self._assembler.models.get(model, {}))
 
-    def pages(self, model: str) -> Parts:
-        return dict(self._assembler.pages.get(model, {}))
+    def rosters(self, model: str) -> Parts:
+        return dict(self._assembler.rosters.get(model, {}))
 
-    def models_with_pages(self) -> list[str]:
-        return list(self._assembler.pages)
+    def roster(self, model: str, page: str) -> bytes | None:
+        return self._assembler.rosters.get(model, {}).get(page)
+
+    def models_with_rosters(self) -> list[str]:
+        return list(self._assembler.rosters)
 
     def present_ends(self) -> dict[Place, int]:
         """Past all that has been written, in open transactions too."""
-        with closing(consumer(self._settings, SEE_UNCOMMITTED)) as reader:
-            spans = stored_spans(reader, self._settings.topics.state)
+        with closing(consumer(self.settings, SEE_UNCOMMITTED)) as reader:
+            spans = stored_spans(reader, self.settings.topics.state)
         return {place: span.stop for place, span in spans.items() if span}
 
     def has_read(self, ends: Mapping[Place, int]) -> bool:
@@ -106,9 +109,9 @@ class StateFollower:
                 self._changed.notify_all()
 
     def _follow(self) -> None:
-        topic = self._settings.topics.state
+        topic = self.settings.topics.state
         options = SIGNAL_ENDS | {"fetch.wait.max.ms": self._wait_ms}
-        with closing(consumer(self._settings, options)) as reader:
+        with closing(consumer(self.settings, options)) as reader:
             behind = stored_spans(reader, topic)
             self._next = dict.fromkeys(behind, 0)
             reader.assign([TopicPartition(*place, OFFSET_BEGINNING) for place in behind])

@@ -13,6 +13,7 @@ from siameseduo.events.mutes import MUTES
 from siameseduo.events.updates import SOURCE
 from siameseduo.kafka.cluster.clients import TIMEOUT, VALUE_BYTES
 from siameseduo.kafka.cluster.dead_letters import Headers
+from siameseduo.kafka.state.changelog import read_source, rosters_in
 from siameseduo.kafka.state.chunks import Assembler, Chunk, Parts, example_key, read_state
 from siameseduo.kafka.state.heartbeats import WORKER, Heartbeat, running_workers
 from siameseduo.messages.outputs import KeptExample
@@ -21,7 +22,7 @@ from siameseduo.model.labels.ranges import RANGE
 from siameseduo.model.methods import identity
 from siameseduo.model.model import Model
 from siameseduo.model.parts import LEDGER, WEIGHTS
-from siameseduo.monitor.pages import PAGE
+from siameseduo.monitor.pages import ROSTER
 from siameseduo.settings import Settings
 from siameseduo.signals.preparation import SourceValues
 from siameseduo.signals.schema import Schema
@@ -70,9 +71,8 @@ def stored_ranges(admin: AdminClient, settings: Settings, model: str) -> Parts:
 
 def stored_values(admin: AdminClient, settings: Settings, model: str, source: str) -> SourceValues:
     """What a source's last checkpoint has of its open rows and its birth."""
-    pages = _stored(admin, settings, lambda part: part.startswith(PAGE)).pages.get(model, {})
-    own = (page for page in PAGE.all_in(pages).values() if source in page.names)
-    found = (each.state.values for page in own for each in page.sources() if each.name == source)
+    parts = _stored(admin, settings, lambda part: part.startswith(ROSTER)).rosters.get(model, {})
+    found = (each.state.values for each in read_source(settings, rosters_in(model, parts), source))
     return max(filter(None, found), key=lambda values: values.born, default=SourceValues())
 
 

@@ -14,7 +14,7 @@ from siameseduo.checks.classifier.joins import LastValues
 from siameseduo.checks.classifier.reader import RecentReadings
 from siameseduo.checks.classifier.windows import OpenWindow
 from siameseduo.events.updates import NOWHERE, Position
-from siameseduo.monitor.pages import Page, ReadUntil, WarmStart
+from siameseduo.monitor.pages import PAGE, Page, ReadUntil, WarmStart
 from siameseduo.monitor.sources import Condition, Source, SourceState
 from siameseduo.signals.clock import SourceClock
 from siameseduo.signals.preparation import SourceValues
@@ -71,6 +71,15 @@ def upgraded_page(tree: Tree) -> Tree:
     schema = Part("schema", Schema).read(tree["schema"]) if tree.get("schema") else None
     states = [(_state(state, schema), further) for state, further in old]
     return tree | {"states": np.frombuffer(msgspec.msgpack.encode(states), np.uint8)}
+
+
+def upgraded_roster(tree: Tree) -> Tree:
+    """The state topic had the whole page where it now has the roster."""
+    page = PAGE.read(upgraded_page(tree))
+    sources = page.sources()
+    signals = sum(len(each.state.learned.names) for each in sources if each.state.learned)
+    listed = {"names": page.names, "times": [each.latest_time for each in sources]}
+    return listed | {"signals": signals, "warming": page.warming, "page": page}
 
 
 def upgraded_history(tree: Tree) -> Tree:

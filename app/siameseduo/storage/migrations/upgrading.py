@@ -53,7 +53,7 @@ def _steps() -> dict[str, Callable[[Tree], Tree]]:
         "watch": adaptive.upgraded_watch,
         "source/": events.upgraded_record,
         "event/": events.upgraded_event,
-        "sources/": sources.upgraded_page,
+        "sources/": sources.upgraded_roster,
         "history/": sources.upgraded_history,
         "ledger": changes.upgraded_ledger,
         "receipt/": changes.upgraded_receipt,

@@ -7,6 +7,7 @@ from collections.abc import AsyncIterable, Awaitable, Callable
 from math import inf
 from typing import Any
 
+from siameseduo.kafka.cluster.commits import commit_note
 from siameseduo.kafka.cluster.topics import Trimmer
 from siameseduo.worker.agents.fenced import FencedAgent
 from siameseduo.worker.agents.label import LabelAgent
@@ -15,12 +16,13 @@ from siameseduo.worker.agents.repartition import RepartitionAgent
 from siameseduo.worker.agents.score import ScoreAgent
 from siameseduo.worker.context import WorkerContext
 from siameseduo.worker.faust_internals import Fetch, Fetched, GroupApp, Partition
+from siameseduo.worker.serving.checkpoint import Checkpointer
 
 log = logging.getLogger(__name__)
 
 _TICK = 0.02
 _COMMIT_EVERY = 5.0
-_CHECKPOINT_BYTES_A_SECOND, _LONGEST_CHECKPOINT_GAP = 500_000, 60.0
+_STORE_AT_STOP = 6.0  # seconds; the next worker learns the rest again
 JOINING = "joining the consumer group"
 
 
@@ -37,6 +39,7 @@ class Agents:
         context: WorkerContext,
         scorer: ScoreAgent,
         labeller: LabelAgent,
+        checkpointer: Checkpointer,
         repartitioner: Callable[[], RepartitionAgent],
         homes: int,
     ) -> None:
@@ -45,13 +48,12 @@ class Agents:
         self._topics, self._trimmer = context.settings.topics, Trimmer(context.admin)
         self._new_repartitioner = repartitioner
         self._repartitioner: RepartitionAgent | None = None
-        self._scorer, self._labeller = scorer, labeller
+        self._scorer, self._labeller, self._checkpointer = scorer, labeller, checkpointer
         self._feed, self._models = scorer.feed, scorer.models
         self._owners: dict[int, LearnAgent] = {}
-        self._committed: dict[Partition, int] = {}
-        self._checkpointed: dict[Partition, int] = {}
+        self._committed: dict[Partition, tuple[int, str]] = {}
         self._listening: dict[str, Callable[[Partition], bool]] = {}  # agents between fetches
-        self._member_at = self._next_checkpoint = -inf
+        self._member_at = -inf
         self._stopping = False
         self._failure: BaseException | None = None
 
@@ -89,9 +91,11 @@ class Agents:
         """Commit offsets only once the broker has all that came of them.
 
         1. Send the reports, and wait until the broker has them and the predictions.
-        2. Write the sources that changed, and wait again.
-        3. Commit the offsets.
+        2. Store the sources that are due. If that takes long, a later commit covers it.
+        3. Commit the offsets, each with where the stored sources stand.
         """
+        checkpointer = self._checkpointer
+        await checkpointer.finish_round(timeout if handing_over else 0)
         async with self._scorer.sending:
             # 1
             self._models.report(everything=True)
@@ -99,29 +103,27 @@ class Agents:
             if not await self._context.outbox.acknowledged(timeout):
                 return False
             # 2
-            if self._checkpoint(readings, handing_over):
-                self._checkpointed = readings
-                if not await self._context.outbox.acknowledged(timeout):
-                    return False  # a large one takes longer, and the next commit covers it
-            stored = {k: at for k, at in self._checkpointed.items() if at <= readings.get(k, -1)}
-            offsets = {
-                key: min(offset, stored.get(key, offset))
-                for key, offset in offsets.items()
-                if key in stored or key not in readings
-            }
+            if readings is self._feed.handled and self._may_store():
+                checkpointer.start_round(readings, handing_over)
+        await checkpointer.finish_round(timeout)
         # 3
         self._context.health.progress("writing to Kafka")
-        moved = {
-            key: offset for key, offset in offsets.items() if self._committed.get(key) != offset
-        }
+        told, learned = checkpointer.stored
+        commits = {key: (offset, "") for key, offset in offsets.items() if key not in readings}
+        for key in told.keys() & readings.keys():
+            offset = max(min(offsets[key], told[key]), self._feed.resumed_at.get(key, 0))
+            commits[key] = offset, commit_note(offset, learned[key])
+        moved = {key: each for key, each in commits.items() if self._committed.get(key) != each}
         try:
             committed = await asyncio.wait_for(self._app.commit_offsets(moved), timeout)
         except TimeoutError:
             return False
         if committed:
             self._committed |= moved
-            copies = self._topics.repartition
-            self._trimmer.trim({key: at for key, at in offsets.items() if key[0] == copies})
+            copies = (
+                k for k in learned.keys() & commits.keys() if k[0] == self._topics.repartition
+            )
+            self._trimmer.trim({key: min(learned[key], commits[key][0]) for key in copies})
         return committed
 
     async def stop(self) -> None:
@@ -130,29 +132,19 @@ class Agents:
             thread.stop()
         for thread in threads:
             await asyncio.to_thread(thread.join, 5)
-        if self._failure is None:
-            await self.commit(handing_over=True)
+        deadline, has_more = time.monotonic() + _STORE_AT_STOP, self._failure is None
+        while has_more and time.monotonic() < deadline:
+            has_more = await self.commit(handing_over=True) and self._checkpointer.has_more
+        self._feed.interrupt()
         self._labeller.interrupt()
 
     def _threads(self) -> list[FencedAgent]:
         return [*self._owners.values(), *filter(None, [self._repartitioner])]
 
-    def _checkpoint(self, handled: dict[Partition, int], handing_over: bool) -> bool:
-        """Whether the stored sources now reflect these offsets."""
-        now = time.monotonic()
-        if not self._feed.is_restored:
-            return False
-        if self._models.needs_order:
-            # A worker back from a long pause must not overwrite what its successor has stored.
-            is_member = now - self._member_at < self._context.settings.session_timeout
-            if not is_member or (now < self._next_checkpoint and not handing_over):
-                return False
-        read = {f"{topic}:{number}": (at, time.time()) for (topic, number), at in handled.items()}
-        size = self._models.checkpoint(read, everything=handing_over)
-        self._next_checkpoint = now + min(
-            size / _CHECKPOINT_BYTES_A_SECOND, _LONGEST_CHECKPOINT_GAP
-        )
-        return True
+    def _may_store(self) -> bool:
+        """A worker back from a long pause must not overwrite what its successor has stored."""
+        is_member = time.monotonic() - self._member_at < self._context.settings.session_timeout
+        return self._feed.is_restored and (is_member or not self._models.needs_order)
 
     def _is_fetching(self) -> bool:
         """Or has no need to: a partition is not fetched while its agent is busy."""
@@ -215,7 +207,7 @@ class Agents:
             await self.commit(timeout=1.5, handing_over=True)
         self._feed.interrupt()
         self._labeller.interrupt()
-        self._committed, self._checkpointed = {}, {}
+        self._committed = {}
 
     async def _assigned(self, app: Any, assigned: set[Partition], /, **signal: Any) -> None:
         """An owner that keeps its partition keeps its lease: if that went stale, it is fenced."""

@@ -4,7 +4,8 @@ import asyncio
 import logging
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import compress
 from typing import Any
@@ -42,13 +43,17 @@ class ScoreAgent:
         self.sending = asyncio.Lock()  # a commit must see the outbox run empty
 
     async def handle(self, fetch: Fetched) -> None:
-        if records := await self.feed.take(fetch):  # 1
+        records = await self.feed.take(fetch)  # 1
+        if records and self.feed.is_replaying:
+            await self._learn_again(records)
+        elif records:
             await self._handle_records(records)
             self._metrics.tombstones.inc(sum(record.value is None for record in records))
             oldest = min(batch[0].timestamp for batch in (records, *fetch.values()))
             self._metrics.latency.observe(max(0, time.time() - oldest / 1000))
         async with self.sending:
-            if (until := self.feed.scored()) is not None:
+            self.feed.note_scored()
+            if (until := self.feed.scored_until()) is not None:
                 self._pass_time(until)  # 5
 
     def _pass_time(self, until: float) -> None:
@@ -60,9 +65,7 @@ class ScoreAgent:
     async def _handle_records(self, records: Sequence[Record]) -> None:
         readings, misplaced, refusals = await self._decode(records)  # 2
         self.feed.left.add(misplaced)
-        by_model: dict[str, list[Reading]] = defaultdict(list)
-        for reading in readings:
-            by_model[reading.model].append(reading)
+        by_model = _by_model(readings)
         async with self.sending, self._context.turns.scoring():
             for record, cause in refusals:
                 self._outbox.dead_letter(record, cause, "score")
@@ -70,7 +73,19 @@ class ScoreAgent:
             for model, own in by_model.items():  # 3
                 score = partial(self._score, model, most_requests=most_requests)
                 self._refuse([(reading, unforeseen(e)) for reading, e in isolate(score, own)[1]])
+            self.feed.note_scored()
             self.models.report()  # 4
+
+    async def _learn_again(self, records: Sequence[Record]) -> None:
+        """All that came of these records was sent, but their sources were stored before them."""
+        readings = filter(self.models.knows, (await self._decode(records)).readings)
+        async with self.sending, self._context.turns.scoring():
+            for model, own in _by_model(readings).items():
+                with suppress(InputError):
+                    scoring = self.models.scoring(model)
+                    isolate(partial(scoring.score, now=time.time(), most_requests=0), own)
+                    scoring.take_report()
+            self.feed.note_scored()
 
     async def _decode(self, records: Sequence[Record]) -> Decoded:
         """While the schema registry is away, it waits."""
@@ -99,12 +114,12 @@ class ScoreAgent:
     def _score(self, model: str, readings: Sequence[Reading], most_requests: int) -> None:
         """A model that cannot be opened does not stop the others."""
         try:
-            scoring = self.models.scoring(model, now := time.time())
+            scoring = self.models.scoring(model)
         except InputError as error:
             self._refuse([(reading, str(error)) for reading in readings])
             self.models.drop_if_empty(model)
             return
-        self._send(model, scoring, scored := scoring.score(readings, now, most_requests))
+        self._send(model, scoring, scored := scoring.score(readings, time.time(), most_requests))
         if len(scored.rows.refused) == len(readings):
             self.models.drop_if_empty(model)
 
@@ -132,3 +147,10 @@ class ScoreAgent:
         """A row of many records is keyed by its source."""
         topic, stamp = self._context.settings.topics.readings, int(time.time() * 1000)
         return Record(topic, 0, 0, stamp, row.source.encode() or None, None)
+
+
+def _by_model(readings: Iterable[Reading]) -> dict[str, list[Reading]]:
+    by_model: dict[str, list[Reading]] = defaultdict(list)
+    for reading in readings:
+        by_model[reading.model].append(reading)
+    return by_model

@@ -75,7 +75,7 @@ class LeftReadings:
         if self._spans and WANTED not in self._follower.own and time.monotonic() > self._next_call:
             self._next_call = time.monotonic() + 1
             if self.first_uncopied(topic_ids):
-                self._outbox.state(None, WANTED, pack({}))
+                self._outbox.state(WANTED, pack({}))
 
     def first_uncopied(self, topic_ids: Mapping[str, str]) -> dict[Place, int]:
         """The offset, for each partition that has such a reading."""

@@ -1,139 +1,177 @@
-"""One model's sources in the state topic. Each page belongs to a partition of the readings."""
+"""Decides which pages of sources to store, and so how far offsets may be committed.
 
-import logging
-from collections import defaultdict
-from collections.abc import Callable, Mapping
-from itertools import count
+What a source has told, or been told, is stored before its readings are committed. What it has only
+learned is stored seldom, since Kafka holds the readings from which it can be learned again.
+"""
 
-from siameseduo.errors import InputError
+import asyncio
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from math import inf
+from typing import NamedTuple
+
+from siameseduo.kafka.cluster.clients import Place
+from siameseduo.kafka.state.changelog import ChangelogWriter, Rewrite
+from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.monitor.monitor import Monitor
-from siameseduo.monitor.pages import PAGE, Page, ReadUntil
-from siameseduo.monitor.sources import Source
-from siameseduo.signals.schema import Schema
-from siameseduo.storage.packing import pack
+from siameseduo.monitor.pages import ReadUntil
+from siameseduo.worker.serving.paging import KeptPage, Paging, Survey
 
-log = logging.getLogger(__name__)
+_WRITTEN_PER_BYTE_READ = 3
+_LONGEST_STALE, _LIST_EVERY = 3600.0, 30.0
+_BYTES_AT_ONCE = 32 << 20  # before compression; scoring waits while they are copied
+_BYTES_A_SECOND, _LONGEST_REST = 2_000_000, 60.0
 
-# So that a page is one Kafka record, which is written whole or not at all.
-_PAGE_BYTES = 400_000
+Offsets = Mapping[Place, int]
 
 
-class Checkpoint:
-    """Stores one model's sources in pages, and restores them after a rebalance.
+class Stored(NamedTuple):
+    """For each partition, how far the stored sources reflect its readings."""
 
-    A page holds some dozens of sources of one partition, so a change rewrites only that page.
-    Other workers' pages are indexed too, for a source whose readings move here.
-    """
+    told: Offsets  # with all that came of them, so this may be committed
+    learned: Offsets  # in full, so the next worker learns again from here
+
+
+class _Behind(NamedTuple):
+    model: str
+    monitor: Monitor
+    paging: Paging
+    page: KeptPage
+
+
+@dataclass
+class _Writing:
+    task: asyncio.Future[int]
+    rewrites: list[tuple[KeptPage, Rewrite]]
+    stored: Stored  # once it is done
+
+
+class Checkpointer:
+    """Stores this worker's sources, a round at a time. A round is written beside the scoring."""
 
     def __init__(
-        self, stored: Callable[[], Mapping[str, bytes]], topic_ids: Mapping[str, str]
+        self,
+        writer: ChangelogWriter,
+        follower: StateFollower,
+        models: Callable[[], Iterable[tuple[str, Monitor, Paging]]],
     ) -> None:
-        """`stored` gives the model's pages, of all workers."""
-        self._stored, self._topic_ids = stored, topic_ids
-        self._own: dict[str, list[Source]] = {}  # by page, as last written or read
-        self._others: dict[str, tuple[bytes, list[str]]] = {}
-        self._page_of: dict[str, str] = {}  # for the sources on those
+        self._writer, self._follower, self._models = writer, follower, models
+        self._abandoned = threading.Event()
+        self._credit = 0.0  # bytes
+        self.begin({}, {})
 
-    def any_schema(self) -> Schema | None:
-        """For a model whose owner has not stored one yet."""
-        pages = (self._opened(name, data) for name, data in self._stored().items())
-        return next((page.schema for page in pages if page and page.schema), None)
+    def begin(self, starts: Offsets, topic_ids: Mapping[str, str]) -> None:
+        """With sources that reflect all before `starts`. Any round is abandoned."""
+        self._abandoned.set()
+        self._abandoned, self._topic_ids = threading.Event(), topic_ids
+        self._writing: _Writing | None = None
+        self._last, self.stored = Survey(time.monotonic(), starts), Stored({}, {})
+        self._rests_until = self._hurries_until = -inf
+        self.has_more = False  # whether the last round left out a page that was due
 
-    def restore(self, is_mine: Callable[[str], bool], schema: Schema | None) -> list[Source]:
-        """Of a source that has been on two partitions, the later state."""
-        found: dict[str, Source] = {}
-        for page, data in self._stored().items():
-            if is_mine(_partition(page)):
-                self._own[page] = self._sources(page, data, schema)
-                for source in self._own[page]:
-                    both = found.get(source.name, source), source
-                    found[source.name] = max(both, key=lambda each: each.progress)
-        return list(found.values())
+    def earn(self, bytes_read: float) -> None:
+        self._credit = min(self._credit + _WRITTEN_PER_BYTE_READ * bytes_read, _BYTES_AT_ONCE)
 
-    def look_at_others(self) -> None:
-        stored = self._stored()
-        for page in [p for p, (data, _) in self._others.items() if stored.get(p) is not data]:
-            for name in self._others.pop(page)[1]:
-                if self._page_of.get(name) == page:
-                    del self._page_of[name]
-        for page in stored.keys() - self._own.keys() - self._others.keys():
-            names = opened.names if (opened := self._opened(page, stored[page])) else []
-            self._others[page] = stored[page], names
-            self._page_of |= dict.fromkeys(names, page)
+    def hurry(self, seconds: float) -> None:
+        """Store every change for so long, as sources may be moving to other workers."""
+        self._hurries_until = max(self._hurries_until, time.monotonic() + seconds)
 
-    def is_elsewhere(self, name: str) -> bool:
-        return name in self._page_of
+    def start_round(self, handled: Offsets, handing_over: bool) -> None:
+        """Between batches, once the broker has all that came of the readings before `handled`."""
+        now = time.monotonic()
+        if self._writing or (now < self._rests_until and not handing_over):
+            return
+        is_hurried = handing_over or self._writer.is_inline or now < self._hurries_until
+        behind = [
+            _Behind(model, monitor, paging, page)
+            for model, monitor, paging in self._models()
+            if handing_over or monitor.needs_order  # mere trends can wait
+            for page in paging.survey(monitor.sources, self._last, is_hurried)
+        ]
+        self._last = Survey(now, {**self._last.offsets, **handled})
+        read = {f"{topic}:{number}": (at, time.time()) for (topic, number), at in handled.items()}
+        rewrites = [(each.page, self._whole(each, read)) for each in self._due(behind, now)]
+        left = [each for each in behind if each.page.stale_since]
+        rewrites += [(e.page, listed) for e in left if (listed := self._listed(e, now))]
+        stored = Stored(
+            _earliest(handled, (each.page.pressing_since for each in left)),
+            _earliest(handled, (each.page.stale_since for each in left)),
+        )
+        if rewrites:
+            # A source that moves is on its new page before it leaves the old one.
+            ordered = sorted((r for _, r in rewrites), key=lambda r: (not r.roster, r.earlier > 0))
+            work = asyncio.to_thread(self._writer.write, ordered, self._abandoned)
+            self._writing = _Writing(asyncio.ensure_future(work), rewrites, stored)
+        else:
+            self.stored = stored
 
-    def find_elsewhere(self, name: str, schema: Schema | None) -> Source | None:
-        """A source whose key has moved to another partition brings its state along."""
-        if (page := self._page_of.get(name)) is None:
+    async def finish_round(self, timeout: float) -> bool:
+        """Whether no round is still being written. Raises what the broker refuses."""
+        if writing := self._writing:
+            await asyncio.wait([writing.task], timeout=timeout)
+            if writing.task.done() and writing is self._writing:
+                size = writing.task.result()
+                for page, rewrite in writing.rewrites:
+                    page.location = rewrite.location
+                self._credit = max(self._credit - size, -_BYTES_AT_ONCE)
+                self._rests_until = time.monotonic() + min(size / _BYTES_A_SECOND, _LONGEST_REST)
+                self._writing, self.stored = None, writing.stored
+        return self._writing is None
+
+    def _due(self, behind: list[_Behind], now: float) -> list[_Behind]:
+        """The pressing ones first, and then the oldest, as far as the readings have paid."""
+
+        def waiting(each: _Behind) -> tuple[bool, float]:
+            since = each.page.pressing_since or each.page.stale_since or self._last
+            return not each.page.pressing_since, since.time
+
+        due, size, credit = list[_Behind](), 0, self._credit
+        self.has_more = False
+        for each in sorted(behind, key=waiting):
+            can_wait, since = waiting(each)
+            if can_wait and credit <= 0 and now - since < _LONGEST_STALE:
+                break
+            if size >= _BYTES_AT_ONCE:
+                self.has_more = True
+                break
+            due.append(each)
+            size += (own := each.page.size)
+            credit -= max(each.page.location.sizes) if each.page.location else own
+        return due
+
+    def _whole(self, behind: _Behind, read: ReadUntil) -> Rewrite:
+        _, monitor, paging, page = behind
+        page.stale_since = page.pressing_since = None
+        page.standings = [source.standing for source in page.sources]
+        if not page.sources:
+            del paging.pages[page.name]
+            return self._rewrite(behind)
+        rewrite = self._rewrite(behind)
+        rewrite.page = monitor.page_of(page.sources, read)
+        rewrite.page.schema, rewrite.page.topic_ids = monitor.reader.schema, dict(self._topic_ids)
+        return rewrite
+
+    def _listed(self, behind: _Behind, now: float) -> Rewrite | None:
+        """Its roster alone, so that people see when its sources were heard, and which are warm."""
+        page = behind.page
+        if page.pressing_since or not (before := page.roster):
             return None
-        found = (s for s in self._sources(page, self._others[page][0], schema) if s.name == name)
-        if source := next(found, None):
-            source.page = None
-            if source.state.condition:
-                source.state.condition.announced = False
-        return source
+        if before.warming or now - page.listed_at >= _LIST_EVERY:
+            rewrite = self._rewrite(behind)
+            return rewrite if rewrite.roster != before else None
+        return None
 
-    def take_changes(self, monitor: Monitor, read_until: ReadUntil) -> dict[str, bytes | None]:
-        """The pages to write; None for those that are now empty."""
-        sources, schema, changed = monitor.sources, monitor.reader.schema, set[str]()
-        room: dict[str, dict[str, int]] = defaultdict(dict)  # by partition, the pages' sizes
-        for page, members in self._own.items():
-            kept: list[Source] = []
-            size = 0
-            for source in members:
-                fits = not kept or size + source.size <= 2 * _PAGE_BYTES
-                if fits and sources.get(source.name) is source and source.page == page:
-                    kept.append(source)
-                    size += source.size
-                elif source.page == page:
-                    source.page = None
-            if len(kept) < len(members) or any(source.changed for source in kept):
-                changed.add(page)
-            self._own[page] = kept
-            if size < _PAGE_BYTES:
-                room[_partition(page)][page] = size
-        for source in sources:
-            if source.page is None:
-                changed.add(self._place(source, room[source.partition]))
-        pages: dict[str, bytes | None] = {}
-        for page in sorted(changed, key=lambda page: not self._own[page]):  # removals last
-            stored = monitor.page_of(self._own[page], read_until)
-            stored.schema, stored.topic_ids = schema, self._topic_ids
-            pages[page] = pack(stored) if stored.names else None
-        return pages
-
-    def _place(self, source: Source, room: dict[str, int]) -> str:
-        names = (f"{PAGE}{source.partition}/{number}" for number in count())
-        page, size = room.popitem() if room else (next(n for n in names if n not in self._own), 0)
-        source.page = page
-        self._own.setdefault(page, []).append(source)
-        if size + source.size < _PAGE_BYTES:
-            room[page] = size + source.size
-        return page
-
-    def _sources(self, page: str, data: bytes, schema: Schema | None) -> list[Source]:
-        if (stored := self._opened(page, data)) is None:
-            return []
-        sources, then = stored.sources(), stored.schema
-        same = then and schema and (then.names, then.window) == (schema.names, schema.window)
-        remade = {t for t, id in stored.topic_ids.items() if self._topic_ids.get(t, id) != id}
-        for source in sources:
-            source.page, source.partition = page, _partition(page)
-            if not same:
-                source.state.drop_features()
-            if remade:
-                source.start_topics_anew(remade)
-        return sources
-
-    def _opened(self, page: str, data: bytes) -> Page | None:
-        try:
-            return PAGE.read(data, f"the checkpoint {page}")
-        except InputError as error:
-            log.error("some sources start afresh: %s", error)
-            return None
+    def _rewrite(self, behind: _Behind) -> Rewrite:
+        model, monitor, _, page = behind
+        page.roster = monitor.roster_of(page.sources) if page.sources else None
+        page.listed_at, earlier = time.monotonic(), self._follower.roster(model, page.name)
+        return Rewrite((model, page.name), page.roster, None, page.location, len(earlier or b""))
 
 
-def _partition(page: str) -> str:
-    return page.removeprefix(PAGE).rpartition("/")[0]
+def _earliest(handled: Offsets, surveys: Iterable[Survey | None]) -> Offsets:
+    oldest = min(filter(None, surveys), key=lambda survey: survey.time, default=None)
+    if oldest is None:
+        return handled
+    return {place: min(at, oldest.offsets.get(place, 0)) for place, at in handled.items()}

@@ -7,11 +7,13 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from math import inf
 from operator import attrgetter
+from statistics import fmean
 
 from confluent_kafka import KafkaException
 
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.cluster.barriers import Barrier, barriers, not_reached
+from siameseduo.kafka.cluster.commits import unstored_spans
 from siameseduo.kafka.cluster.topics import INTERNAL, scored_partitions, topic_ids
 from siameseduo.kafka.readings.interleave import Interleaver
 from siameseduo.kafka.state import journal
@@ -20,6 +22,7 @@ from siameseduo.messages.records import Record
 from siameseduo.worker.context import WorkerContext
 from siameseduo.worker.faust_internals import End, Fetch, Fetched, GroupApp, Partition
 from siameseduo.worker.repartition.progress import LeftReadings
+from siameseduo.worker.serving.checkpoint import Checkpointer
 from siameseduo.worker.serving.served_models import Keeps, ServedModels
 
 log = logging.getLogger(__name__)
@@ -27,12 +30,14 @@ log = logging.getLogger(__name__)
 _RESTORING = "restoring the sources"
 _LOOK_EVERY = 1.0
 _LOOKS_BETWEEN_IDS = 3
+_KEYS_MOVE_WITHIN = 600.0  # seconds after partitions are added; producers look every five minutes
 
 
 class ReadingsFeed:
     """Stands between the group's consumer and the score agent.
 
-    After a rebalance it gives no record until the sources have been restored. Where sources need
+    After a rebalance it gives no record until the sources have been restored, and then first those
+    that were scored after the sources were stored. Where sources need
     order, it gives the worker's partitions in the order of their timestamps. It knows the offsets
     that have been scored, and the time before which no reading waits.
 
@@ -44,12 +49,14 @@ class ReadingsFeed:
         app: GroupApp,
         context: WorkerContext,
         models: ServedModels,
+        checkpointer: Checkpointer,
         follower: StateFollower,
         homes: int,
     ) -> None:
         self._app, self._context, self._models = app, context, models
         self._follower, self._homes, self._topics = follower, homes, context.settings.topics
-        self._queue = Interleaver()
+        self._checkpointer, self._queue = checkpointer, Interleaver()
+        self._partitions: set[Partition] = set()  # of all workers, at the last rebalance
         self._fetched_to: dict[Partition, int] = {}
         self._scored_until: dict[Partition, float] = {}
         self._ends_ahead: dict[Partition, End] = {}
@@ -60,6 +67,8 @@ class ReadingsFeed:
         self.left = LeftReadings(follower, context.outbox)
         self.is_restored = False
         self.handled: dict[Partition, int] = {}  # each partition's next offset
+        self.resumed_at: dict[Partition, int] = {}  # the offsets that had been committed
+        self.is_replaying = False  # whether the records given lie before those
         context.health.waiting(_RESTORING)
 
     def wants(self, partition: Partition) -> bool:
@@ -71,6 +80,7 @@ class ReadingsFeed:
         """At a rebalance. The consumer goes back to the committed offsets, and so must all here."""
         self._rebalances, self.is_restored = self._rebalances + 1, False
         self.handled, self._fetched_to, self._scored_until, self._ends_ahead = {}, {}, {}, {}
+        self._checkpointer.begin({}, {})
         self._queue.clear()
         self.left.clear()
         self._context.health.waiting(_RESTORING)
@@ -85,20 +95,30 @@ class ReadingsFeed:
         remade = await self._rewind_remade_topics()
         records = {p: batch for p, batch in fetch.items() if p[0] not in remade}
         self._fetched_to |= {p: at for p, at in fetch.positions.items() if p[0] not in remade}
+        if self.is_replaying:
+            self._queue.add(records)
+            return self._queue.take(self._assigned(), self._has_more, self.resumed_at)
+        for batch in filter(None, records.values()):
+            self._checkpointer.earn(len(batch) * fmean(len(r.value or b"") for r in batch[::16]))
         if not self._needs_order(records):
             return [record for batch in records.values() for record in batch]
         self._queue.add(records)
-        limits = self._barriers[0] if self._barriers else {}
+        if limits := self._barriers[0] if self._barriers else {}:
+            self._checkpointer.hurry(_KEYS_MOVE_WITHIN)
         return self._queue.take(self._assigned(), self._has_more, limits)
 
-    def scored(self) -> float | None:
-        """Note that all records taken have been scored.
+    def note_scored(self) -> None:
+        """All records taken have been scored."""
+        if self.is_restored:
+            self.handled = self._fetched_to | self._queue.first_offsets()
+            self.is_replaying = self.is_replaying and any(
+                self.handled.get(place, 0) < offset for place, offset in self.resumed_at.items()
+            )
 
-        Once a second, this gives a time before which no reading waits.
-        """
-        if not self.is_restored:
+    def scored_until(self) -> float | None:
+        """Once a second, a time before which no reading waits."""
+        if not self.is_restored or self.is_replaying:
             return None
-        self.handled = self._fetched_to | self._queue.first_offsets()
         self.left.call_agent(self._ids)
         partitions = self._assigned()
         for partition in partitions:
@@ -146,25 +166,42 @@ class ReadingsFeed:
         rebalances, follower = self._rebalances, self._follower
         if not self._context.settled.is_set():
             return
+        await self._look_for_remade_topics()
         try:
+            # Offsets first: the pages that are read after them can only be newer.
+            spans = await asyncio.to_thread(
+                unstored_spans, self._context.settings, self._assigned()
+            )
             ends = await asyncio.to_thread(follower.present_ends)
-            keeps, ahead = await asyncio.to_thread(self._plan_take_over, self._app.assigned())
+            keeps, ahead, read = await asyncio.to_thread(self._plan, self._app.assigned())
+            if not await asyncio.to_thread(follower.wait_for, lambda: follower.has_read(ends), 1):
+                return
+            restored = await asyncio.to_thread(
+                self._models.restored, keeps, ids := self._ids_read()
+            )
         except (BrokerError, KafkaException) as error:
             log.warning("%s is delayed: %s", _RESTORING, error)
             await asyncio.sleep(1)
             return
-        await self._look_for_remade_topics()
-        if not await asyncio.to_thread(follower.wait_for, lambda: follower.has_read(ends), 1):
-            return
         await self._app.read_again(self._assigned())
+        for partition in filter(spans.get, spans) if rebalances == self._rebalances else ():
+            await self._app.rewind(partition, spans[partition].start)
         if rebalances == self._rebalances:
-            self._models.take_over(keeps, self._ids_read(), time.time())
-            self._barriers, self.is_restored = ahead, True
+            self._models.take_over(restored, time.time())
+            self._checkpointer.begin({place: span.start for place, span in spans.items()}, ids)
+            if ahead or set() < self._partitions < read:
+                self._checkpointer.hurry(_KEYS_MOVE_WITHIN)
+            self.resumed_at = {place: span.stop for place, span in spans.items()}
+            self.is_replaying = any(spans.values())
+            self._barriers, self._partitions, self.is_restored = ahead, read, True
+            if self.is_replaying:
+                log.info("learning again from %d records", sum(map(len, spans.values())))
             if ahead:
                 log.info("partitions were added in the backlog: the workers pass there together")
             self._context.health.ready(_RESTORING)
 
-    def _plan_take_over(self, assigned: set[Partition]) -> tuple[Keeps, list[Barrier]]:
+    def _plan(self, assigned: set[Partition]) -> tuple[Keeps, list[Barrier], set[Partition]]:
+        """Which sources this worker keeps, where it must wait, and all workers' partitions."""
         settings, admin = self._context.settings, self._context.admin
         own = {partition for partition in assigned if self._is_readings(partition)}
         read = None if admin is None else scored_partitions(admin, settings)
@@ -179,8 +216,8 @@ class ReadingsFeed:
         shared = {topic for topic, _ in (read or own) - own} & {topic for topic, _ in own}
         shared.discard(self._topics.repartition)
         if not (shared and self._models.is_set_for_order):
-            return keeps, []
-        return keeps, barriers(settings, shared)
+            return keeps, [], read or own
+        return keeps, barriers(settings, shared), read or own
 
     async def _look_for_remade_topics(self) -> None:
         if (admin := self._context.admin) is None:
@@ -202,10 +239,12 @@ class ReadingsFeed:
         remade, self._remade = self._remade, set()
         if remade:
             self._models.start_topics_anew(remade, self._ids_read())
+            self._checkpointer.hurry(_KEYS_MOVE_WITHIN)  # earlier offsets now mean nothing
         for partition in (p for p in self._app.assigned() if p[0] in remade) if remade else ():
             self._queue.drop(partition)
             self.left.drop(partition)
             self._fetched_to.pop(partition, None)
+            self.resumed_at[partition] = 0
             await self._app.rewind(partition, 0)
         return remade
 

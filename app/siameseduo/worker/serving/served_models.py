@@ -1,9 +1,10 @@
-"""The scoring halves that a worker holds: opened from the state, reported on and checkpointed."""
+"""The scoring halves that a worker holds: opened from the state, and reported on."""
 
+import gc
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -12,17 +13,20 @@ import numpy as np
 from siameseduo.errors import BrokerError, InputError
 from siameseduo.events.updates import SOURCE
 from siameseduo.kafka.state import journal
+from siameseduo.kafka.state.changelog import PageName, read_pages, rosters_in
 from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.messages.records import Reading
 from siameseduo.model.entries.report import REPORT, Report
 from siameseduo.model.entries.updates import UPDATES, Updates
 from siameseduo.model.parts import WEIGHTS
 from siameseduo.model.scoring import Scoring
-from siameseduo.monitor.pages import ReadUntil
+from siameseduo.monitor.monitor import Monitor
+from siameseduo.monitor.pages import Roster, partition_of
 from siameseduo.monitor.sources import Source, SourceState
 from siameseduo.storage.packing import pack
 from siameseduo.worker.context import WorkerContext
-from siameseduo.worker.serving.checkpoint import Checkpoint
+from siameseduo.worker.serving.paging import Paging
+from siameseduo.worker.serving.restoring import Elsewhere, Restoration
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +46,8 @@ Keeps = Callable[[str, str], bool]
 @dataclass
 class _Served:
     scoring: Scoring
-    checkpoint: Checkpoint
+    paging: Paging
+    elsewhere: Elsewhere
     weights: bytes | None = None
     next_report: float = 0.0
 
@@ -56,8 +61,7 @@ class ServedModels:
     """The scoring half of each model that has readings or sources on this worker.
 
     A half is opened from the stored state when it is first needed, and takes up new weights as they
-    come. What it finds goes to the model's owner through the journal, and its sources' states go
-    to the state topic.
+    come. What it finds goes to the model's owner through the journal.
     """
 
     def __init__(self, context: WorkerContext, follower: StateFollower) -> None:
@@ -84,17 +88,36 @@ class ServedModels:
         """Whether the settings would give a new source such a state."""
         return any(self._settings.for_model(n).is_ordered for n in ("", *self._settings.models))
 
-    def take_over(self, keeps: Keeps, topic_ids: dict[str, str], now: float) -> None:
-        """After a rebalance, all starts again from the checkpoints, as the consumer does."""
-        self._keeps, self._topic_ids, self._listening_since = keeps, topic_ids, now
-        self._served.clear()
-        follower = self._follower
-        for model in {*follower.models_with_pages(), *follower.models()}:
+    def restored(self, keeps: Keeps, topic_ids: dict[str, str]) -> dict[str, _Served]:
+        """After a rebalance, all starts again from the checkpoints. This waits for Kafka."""
+        self._keeps, self._topic_ids, self._served = keeps, topic_ids, {}
+        gc.collect()  # or the sources would be held twice
+        follower, opened = self._follower, {}
+        for model in {*follower.models_with_rosters(), *follower.models()}:
             has_records = any(part.startswith(SOURCE) for part in follower.parts(model))
-            if has_records or follower.pages(model):
+            if has_records or follower.rosters(model):
                 with suppress(InputError):  # it is among the troubles
-                    self._serve(model, now)
-                    self._unreported.add(model)
+                    self._model_limit.admit(model)
+                    with self._noting_trouble(model):
+                        opened[model] = self._open(model)
+        return self._with_sources(opened)
+
+    def take_over(self, restored: dict[str, _Served], now: float) -> None:
+        self._served, self._listening_since = restored, now
+        self._unreported.update(restored)
+        log.info(
+            "restored %d sources", sum(len(s.scoring.monitor.sources) for s in restored.values())
+        )
+
+    def knows(self, reading: Reading) -> bool:
+        served = self._served.get(reading.model)
+        return bool(served and served.scoring.monitor.sources.get(reading.source))
+
+    def paged(self) -> Iterator[tuple[str, Monitor, Paging]]:
+        """The models whose sources are to be stored: not those that have been deleted."""
+        for model, served in self._served.items():
+            if not served.weights or self._follower.packed(model, WEIGHTS):
+                yield model, served.scoring.monitor, served.paging
 
     def start_topics_anew(self, remade: set[str], topic_ids: dict[str, str]) -> None:
         self.report(everything=True)
@@ -103,11 +126,10 @@ class ServedModels:
             for source in served.scoring.monitor.sources:
                 source.start_topics_anew(remade)
 
-    def scoring(self, model: str, now: float) -> Scoring:
+    def scoring(self, model: str) -> Scoring:
         """For the model's next readings. Raises InputError if it cannot be opened."""
-        served = self._serve(model, now)
-        if served.scoring.monitor.settings.is_ordered:
-            served.checkpoint.look_at_others()
+        served = self._serve(model)
+        served.elsewhere.is_outdated = True
         self._unreported.add(model)
         return served.scoring
 
@@ -128,7 +150,7 @@ class ServedModels:
         """This worker has scored all that its partitions held at `now`."""
         for model in list(self._served):
             with suppress(InputError):
-                self._serve(model, now).scoring.monitor.look_for_silence(now, self._listening_since)
+                self._serve(model).scoring.monitor.look_for_silence(now, self._listening_since)
                 self._unreported.add(model)
 
     def report(self, everything: bool = False) -> None:
@@ -147,20 +169,6 @@ class ServedModels:
                 raise
             except Exception:
                 log.exception("a report on model %r was dropped", model)
-
-    def checkpoint(self, read_until: ReadUntil, everything: bool) -> int:
-        """Write the sources that changed, and give the bytes. Mere trends wait for a hand-over."""
-        size = 0
-        for model, served in self._served.items():
-            monitor = served.scoring.monitor
-            if served.weights and not self._follower.packed(model, WEIGHTS):
-                continue  # deleted
-            if everything or monitor.needs_order:
-                stored = self._follower.pages(model)
-                for page, data in served.checkpoint.take_changes(monitor, read_until).items():
-                    self._outbox.state(model, page, data, len(stored.get(page, b"1")))
-                    size += len(data or b"")
-        return size
 
     def _update(self, model: str, served: _Served) -> None:
         updates = Updates(*served.scoring.monitor.take_updates())
@@ -196,19 +204,28 @@ class ServedModels:
         for half in updates.halves():
             self._send_updates(model, half)
 
-    def _serve(self, model: str, now: float) -> _Served:
+    def _serve(self, model: str) -> _Served:
         """The model's scoring half, with the newest weights and its sources."""
         weights, served = self._follower.packed(model, WEIGHTS), self._served.get(model)
         if served and weights is served.weights:
             return served
-        if served is None or not weights:
-            self._model_limit.admit(model)
-        try:
-            if served and weights:
+        if served and weights:
+            with self._noting_trouble(model):
                 served.scoring.adopt(WEIGHTS.read(weights, f"the state of model {model!r}"))
-                served.weights = weights
-            else:
-                served = self._served[model] = self._start(model, weights, now)
+            served.weights = weights
+            return served
+        self._model_limit.admit(model)
+        with self._noting_trouble(model):
+            served = self._open(model)
+        if not self._with_sources({model: served}):
+            raise InputError(self.troubles[model])
+        self._served[model] = served
+        return served
+
+    @contextmanager
+    def _noting_trouble(self, model: str) -> Iterator[None]:
+        try:
+            yield
         except Exception as error:
             cause = str(error) if isinstance(error, InputError) else f"scoring failed: {error!r}"
             if self.troubles.get(model) != cause:
@@ -216,31 +233,47 @@ class ServedModels:
             self.troubles[model] = cause
             raise InputError(cause) from error
         self.troubles.pop(model, None)
-        return served
 
-    def _start(self, model: str, weights: bytes | None, now: float) -> _Served:
-        follower = self._follower
+    def _open(self, model: str) -> _Served:
+        follower, paging = self._follower, Paging()
         scoring = Scoring(self._settings.for_model(model), partial(follower.packed, model))
-        checkpoint = Checkpoint(partial(follower.pages, model), self._topic_ids)
-        if weights:
+        if weights := follower.packed(model, WEIGHTS):
             scoring.adopt(WEIGHTS.read(weights, f"the state of model {model!r}"))
-        else:
-            scoring.monitor.take_schema(checkpoint.any_schema())
-        sources = checkpoint.restore(partial(self._keeps, model), scoring.reader.schema)
+        elsewhere = Elsewhere(model, follower, paging, self._topic_ids)
+        if scoring.monitor.settings.is_ordered:
+            scoring.monitor.find_elsewhere = lambda n: elsewhere.find(n, scoring.reader.schema)
+        return _Served(scoring, paging, elsewhere, weights)
+
+    def _with_sources(self, opened: dict[str, _Served]) -> dict[str, _Served]:
+        """Restore their sources in one reading of Kafka. A model that fails is left out."""
+        rosters, restorations = dict[PageName, Roster](), {}
+        for model, served in opened.items():
+            stored = self._follower.rosters(model).items()
+            own = rosters_in(
+                model, {p: d for p, d in stored if self._keeps(model, partition_of(p))}
+            )
+            by_page = {page: roster for (_, page), roster in own.items()}
+            restorations[model] = Restoration(served.scoring.monitor, by_page, self._topic_ids)
+            rosters |= own
+        for (model, name), page in read_pages(self._settings, rosters):
+            if restoration := restorations.pop(model, None):
+                with suppress(InputError), self._noting_trouble(model):
+                    restoration.add(name, page)
+                    restorations[model] = restoration
+        whole = {}
+        for model, restoration in restorations.items():
+            with suppress(InputError), self._noting_trouble(model):
+                self._resume(model, opened[model], restoration)
+                whole[model] = opened[model]
+        return whole
+
+    def _resume(self, model: str, served: _Served, restoration: Restoration) -> None:
+        sources = restoration.finish(served.paging, now := time.time())
         if self._keeps(model, ""):
-            checkpoint.look_at_others()
-            restored = {source.name for source in sources}
-            sources += [
-                Source(name, SourceState(now))
-                for name in self._never_taken_over(model, restored)
-                if not checkpoint.is_elsewhere(name)
-            ]
-        scoring.monitor.take_over(sources, now)
-        scoring.gatherer.take_over(sources, now)
-        scoring.monitor.find_elsewhere = lambda name: checkpoint.find_elsewhere(
-            name, scoring.reader.schema
-        )
-        return _Served(scoring, checkpoint, weights)
+            names = self._never_taken_over(model, {source.name for source in sources})
+            sources += [Source(n, SourceState(now)) for n in names if n not in served.elsewhere]
+        served.scoring.monitor.take_over(sources, now)
+        served.scoring.gatherer.take_over(sources, now)
 
     def _never_taken_over(self, model: str, restored: set[str]) -> Iterator[str]:
         """The sources that have a record and no checkpoint, and may never speak again."""
