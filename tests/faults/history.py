@@ -44,7 +44,9 @@ class Recorder:
     def __init__(self, settings):
         self.history, self.state, self.state_records = History(), Assembler(), 0
         self._settings = settings
-        self._roles = {v: k for k, v in settings.topics.model_dump(exclude={"journal"}).items()}
+        self._roles = {
+            v: k for k, v in settings.topics.model_dump(exclude={"journal", "sources"}).items()
+        }
         self._next = {}
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)

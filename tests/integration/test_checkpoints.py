@@ -97,7 +97,11 @@ def test_each_worker_restores_only_its_own_and_finds_a_source_that_moves(deploym
     more = [worker.log.count("restored") + 1 for worker in (first, second)]
     admin, topic = admin_for(deployment.broker), deployment.topics.readings
     admin.create_partitions([NewPartitions(topic, 3)])[topic].result()
-    eventually(lambda: all(w.log.count("restored") >= n for w, n in zip((first, second), more, strict=True)))
+    eventually(
+        lambda: all(
+            w.log.count("restored") >= n for w, n in zip((first, second), more, strict=True)
+        )
+    )
     fleet.send(5)
     assert any(record.partition == 2 for record in deployment.records("readings"))
     assert (first.stop(), second.stop()) == (0, 0)

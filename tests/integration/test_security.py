@@ -216,4 +216,4 @@ def test_both_clients_send_the_oauth_extensions_with_their_token(cluster):
 def test_check_fails_where_a_worker_may_not_create_its_topics(cluster, tmp_path):
     settings = settings_for(cluster, "PLAIN", Deployment(cluster.address, tmp_path).config)
     failed = [finding.text for finding in findings(settings) if finding.level == "failed"]
-    assert sum(text.startswith("cannot create topic") for text in failed) == 10
+    assert sum(text.startswith("cannot create topic") for text in failed) == 11

@@ -59,7 +59,7 @@ def test_tuning_that_the_cluster_refuses_is_left_out_with_a_warning(deployment, 
     assert trouble(settings, "failed") == []
     assert topics.state not in admin.list_topics(timeout=30).topics
 
-    assert len(create_topics(admin, settings, said.append)) == 10
+    assert len(create_topics(admin, settings, said.append)) == 11
     assert said == foreseen
     assert [text.partition(",")[0] for text in said] == [
         f"topic {topics.journal} goes without segment.bytes=1",
@@ -104,9 +104,10 @@ def test_a_worker_of_an_earlier_release_must_be_stopped_first(deployment, monkey
     assert packing.unpack_with_format(read_state(settings).own[LAYOUT], "")[1] == packing.FORMAT
 
 
-def test_the_repartition_topic_gets_as_many_partitions_as_the_input(deployment):
+def test_the_repartition_and_sources_topics_get_as_many_partitions_as_the_input(deployment):
     admin, topics = clients.connect(deployment.settings), deployment.topics
     admin.create_topics([NewTopic(topics.readings, 7)])[topics.readings].result()
     eventually(lambda: topics.readings in admin.list_topics(timeout=30).topics)
     deployment.create_topics()
-    assert len(clients.partition_numbers(admin, topics.repartition)) == 7
+    for name in (topics.repartition, topics.sources):
+        assert len(clients.partition_numbers(admin, name)) == 7

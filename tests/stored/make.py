@@ -1,7 +1,7 @@
 """Saves a release's formats: `python -m tests.stored.make --broker HOST:PORT`, on real Kafka.
 
 Run it when the format's number goes up, and keep the folders of earlier formats for ever. Each has
-a model file for each method, a dump of the three internal topics, and what the models predicted.
+a model file for each method, a dump of the internal topics, and what the models predicted.
 """
 
 import argparse
@@ -78,7 +78,7 @@ def write_dump(path, records):
 
 
 def read_dump(path):
-    """Records whose topic is the role: journal, state or examples."""
+    """Records whose topic is the role: journal, state, sources or examples."""
 
     def data(text):
         return None if text is None else b64decode(text)
@@ -155,6 +155,7 @@ def make(broker, folder):
 
         entries |= {record.offset: record for record in made.records("journal")}
         dump = [("journal", record) for record in entries.values()]
+        dump += [("sources", record) for record in made.records("sources")]  # at their offsets
         for role in ("state", "examples"):
             compacted = {record.key: record for record in made.records(role)}.values()
             dump += [(role, record) for record in sorted(compacted, key=lambda r: r.offset)]
