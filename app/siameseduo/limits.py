@@ -13,7 +13,7 @@ EVENT_SIGNALS = 32
 WINDOW_READINGS = 65_536
 WINDOW_BYTES = 256 << 20
 # Of one model in one worker. Past either, the source that has been quiet longest is forgotten.
-SOURCES, SOURCE_BYTES = 100_000, 1 << 30
+SOURCES, SOURCE_BYTES = 100_000, 6 << 30
 NOTE_LENGTH = 2000
 # Of one model.
 EVENTS_KEPT, NOTICES_KEPT, MUTES_KEPT = 5000, 500, 1000

@@ -23,12 +23,14 @@ tests:
   - name: a worker cannot be scraped
     interval: 1m
     input_series:
-      - {series: 'up{job="siameseduo", instance="a"}', values: 0x10}
+      - {series: 'siameseduo_ready{job="kubernetes-pods", instance="a"}', values: 1 stale}
+      - {series: 'up{job="kubernetes-pods", instance="a"}', values: 1 0x10}
+      - {series: 'up{job="kubernetes-pods", instance="no worker"}', values: 1 0x10}
     alert_rule_test:
-      - eval_time: 6m
+      - eval_time: 7m
         alertname: SiameseduoWorkerUnready
         exp_alerts:
-          - exp_labels: {job: siameseduo, severity: warning, instance: a}
+          - exp_labels: {job: kubernetes-pods, severity: warning, instance: a}
             exp_annotations: {summary: "Worker a is down or not ready."}
 
   - name: one restart is let pass

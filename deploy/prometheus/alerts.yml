@@ -9,8 +9,11 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "No worker is ready, so nothing is being scored."}
 
+      # A worker is known by its metrics, since its job has any name and may hold other pods.
       - alert: SiameseduoWorkerUnready
-        expr: up{job="siameseduo"} == 0 or siameseduo_ready == 0
+        expr: |
+          up == 0 and on (job, instance) last_over_time(siameseduo_ready[1d])
+          or siameseduo_ready == 0
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "Worker {{ $labels.instance }} is down or not ready."}

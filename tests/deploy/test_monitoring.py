@@ -16,7 +16,8 @@ from tests.console.pumps import Pumps
 from tests.console.site import running_site
 from tests.deploy.tools import DEPLOY, ROOT, tool
 
-_VARIABLES = {"$job": "siameseduo", "$model": ".*", "$__rate_interval": "10m"}
+JOB = "kubernetes-pods"  # as Prometheus's chart calls it
+_VARIABLES = {"$job": JOB, "$model": ".*", "$__rate_interval": "10m"}
 _NEEDS_A_ROUTE = {"siameseduo_route_failing", 'siameseduo_notifications_total{outcome="refused"}'}
 
 
@@ -25,7 +26,8 @@ def prometheus(url, folder):
     config = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())
     config["global"] = {"scrape_interval": "1s", "evaluation_interval": "1s"}
     config["rule_files"] = [str(DEPLOY / "prometheus" / name) for name in config["rule_files"]]
-    config["scrape_configs"][0]["static_configs"] = [{"targets": [url.removeprefix("http://")]}]
+    targets = [{"targets": [url.removeprefix("http://")]}]
+    config["scrape_configs"] = [{"job_name": JOB, "static_configs": targets}]
     (folder / "prometheus.yml").write_text(yaml.safe_dump(config))
     address = f"127.0.0.1:{free_port()}"
     flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data"]

@@ -22,7 +22,7 @@ def fleet():
 def test_no_source_warms_up_twice_through_a_stop_a_kill_and_a_second_worker(deployment):
     deployment.configure("detect = true\nsession_timeout = 6").create_topics()
     sent, worker = fleet(), deployment.start_worker()
-    cuts = [0, *(int(6 * time / 600) for time in (6 * HOUR, 2 * DAY, FAULT + 2 * HOUR)), len(sent)]
+    cuts = [0, *(int(6 * time / 600) for time in (2 * HOUR, 2 * DAY, FAULT + 2 * HOUR)), len(sent)]
 
     def play(part):
         send(deployment, sent[cuts[part] : cuts[part + 1]])
@@ -31,7 +31,7 @@ def test_no_source_warms_up_twice_through_a_stop_a_kill_and_a_second_worker(depl
     play(0)
     eventually(lambda: worker.metric('warming_sources{model="default"}') == 6)
     shown = json.loads(deployment.run("model", "show", "default", "--json").stdout)
-    assert shown["warming_up"]["until"]["db-0"] == format_time(MONDAY + DAY)
+    assert shown["warming_up"]["until"]["db-0"] == format_time(MONDAY + 3 * HOUR)
     assert worker.stop() == 0
     worker = deployment.start_worker()
     play(1)

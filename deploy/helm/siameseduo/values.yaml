@@ -23,7 +23,7 @@ affinity: {}
 autoscaling:
   enabled: false
   prometheus: "" # required: such as http://prometheus.monitoring:9090
-  query: sum(siameseduo_lag_records{job="siameseduo", topic="readings"})
+  query: sum(siameseduo_lag_records{topic="readings"})
   lagPerWorker: 50000
   cpuPerWorker: 600m
   maxReplicas: 4 # workers past the number of partitions would only stand by

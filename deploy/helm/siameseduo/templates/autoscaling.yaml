@@ -16,7 +16,7 @@ spec:
       behavior:
         scaleDown: {stabilizationWindowSeconds: 900} # each change is a rebalance
   triggers:
-    # The workers' own figure. The group's offsets wait for checkpoints, and would overstate it.
+    # The workers' own figure. The group's offsets may wait for checkpoints, and overstate it.
     - type: prometheus
       metadata:
         serverAddress: {{ required "name your Prometheus, in autoscaling.prometheus" $own.prometheus | quote }}
