@@ -12,12 +12,16 @@ from tests.brokers import jars
 from tests.brokers.deployment import Deployment, admin_for
 
 COMPOSE_FILE = Path(__file__).parents[1] / "docker-compose.yml"
+LONGEST = ("test_short_run.py", "test_sources.py")
 
 
 def pytest_collection_modifyitems(items):
+    """The files that start brokers come first, so that none is left to run alone at the end."""
     for item in items:
         if {"kafka", "own_kafka"} & set(item.fixturenames):
             item.add_marker("kafka")
+    slow = {item.path for item in items if item.get_closest_marker("kafka")}
+    items.sort(key=lambda item: (item.path.name not in LONGEST, item.path not in slow))
 
 
 def is_ci():

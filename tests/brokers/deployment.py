@@ -12,6 +12,8 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+from confluent_kafka import KafkaException
+
 from siameseduo.errors import BrokerError
 from siameseduo.kafka.cluster import clients
 from siameseduo.kafka.cluster.topics import create_topics
@@ -194,4 +196,10 @@ class Deployment:
         return self
 
     def __exit__(self, *_):
+        """Its topics go too, since a broker slows down under those of hundreds of tests."""
         self.close()
+        with suppress(BrokerError, KafkaException, TimeoutError):
+            admin = clients.connect(self.settings)
+            own = [name for name in admin.list_topics(timeout=5).topics if self.name in name]
+            for deletion in admin.delete_topics(own).values() if own else ():
+                deletion.result(5)

@@ -107,6 +107,7 @@ class JarBroker:
             "group.initial.rebalance.delay.ms": 0,
             "log.cleaner.backoff.ms": 500,
             "log.cleaner.dedupe.buffer.size": 16 << 20,
+            "log.index.size.max.bytes": 1 << 16,  # tests make thousands of partitions
             "log.retention.check.interval.ms": 5000,
             "log.segment.delete.delay.ms": 1000,
         } | (properties or {})

@@ -134,7 +134,7 @@ def test_dead_letters_are_inspected_listed_and_sent_again_once_the_settings_are_
         (2, f"{topic}:0:1"),
         (1, f"{topic}:0:0"),
     ]
-    assert seen["models"]["default"]["left_out"] == {"new": "new", "seq": "a counter"}
+    assert seen["models"]["default"]["left_out"] == {"seq": "a counter"}  # the new field is watched
     assert "has no time zone" in output_of("inspect", topic, "--config", plant.config)
     assert run(plant, "dead-letters", "list")["causes"] == seen["refusals"]
     assert run(plant, "dead-letters", "resend")["sent"] == 0

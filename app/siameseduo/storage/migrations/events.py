@@ -111,7 +111,7 @@ def join_up(events: OpenEvents, parts: Mapping[str, object]) -> None:
     for record in events.items.values():
         for event in record.events.values():
             if event.id not in kept.items:  # format 1 kept only those that were open
-                kept.put(event.id, KeptEvent(event, event.timestamp))
+                kept.put(event.id, KeptEvent(event, event.timestamp, told=list(event.features)))
     for id, each in list(kept.items.items()):
         if not all(row.names for row in each.deviations):
             fields = _fields_in(parts) if fields is None else fields
