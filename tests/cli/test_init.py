@@ -300,3 +300,15 @@ def test_a_fleet_of_unlike_hosts_has_all_its_signals_watched(init):
     assert (model["features"], model["left_out"]) == (30 * 40 + 2, {})
     assert model["ranges"]["status"]["words"] == ["ok"]
     assert model["ranges"]["error_counter:rate"]["max"] == 0
+
+
+def test_the_only_route_so_far_stays_in_the_names_of_its_few_metrics(init):
+    messages = [
+        {"name": name, "labels": {"instance": host, "job": "shop", "route": "/pay"}}
+        | {"value": str(n % 5), "timestamp": format_time(T + 60 * n)}
+        for n in range(12)
+        for host in "ab"
+        for name in ("waiting", "open")
+    ]
+    chosen, _, model = init(messages)
+    assert "exclude_labels" not in chosen and "open{route=/pay}" in model["ranges"]

@@ -29,6 +29,13 @@ def test_of_two_jobs_on_one_target_one_is_refused_until_the_source_tells_them_ap
     assert set(probes(turns, source=["labels.instance", "labels.job"])) == {"shop/a", "shop/b"}
 
 
+def test_a_label_that_is_left_out_of_names_hides_no_second_series():
+    decoder = ReadingDecoder(InputSettings(format="prometheus", exclude_labels=["path"]))
+    samples = [prometheus_sample("hits", {"instance": "shop", "path": p}, 1, T)[1] for p in "ab"]
+    [_], [(_, cause)] = decoder.decode(list(map(record, samples)))
+    assert "two series give 'shop' the signal 'hits'" in cause and "labels.path" in cause
+
+
 def test_a_job_that_is_renamed_takes_over_also_when_its_past_is_read_again():
     turns = [("old" if n < 5 else "new", 60 * n) for n in range(10)]
     assert set(probes(turns + turns)) == {"shop"}

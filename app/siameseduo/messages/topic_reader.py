@@ -152,7 +152,10 @@ class TopicReader:
             record,
         )
         if (is_series or is_metric) and type(features) is dict and parts["time"] is not None:
-            identity = (series if is_series else telegraf).identity_of(item)
+            excluded = self.layout.exclude_labels
+            identity = (
+                telegraf.identity_of(item) if is_metric else series.identity_of(item, excluded)
+            )
             # A Telegraf tag may hold a state that comes and goes, so only the same time clashes.
             for signal in features:
                 self.owners.admit(reading.model, reading.source, signal, identity, time, is_series)

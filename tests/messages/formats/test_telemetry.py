@@ -226,6 +226,17 @@ def test_a_total_that_is_only_slower_keeps_its_rate_between_its_values():
     assert [values["kwh_total:rate"] for *_, values in rows] == [None] * 4 + [3] * 9
 
 
+def test_a_sum_of_deltas_that_is_no_longer_sent_has_no_rate():
+    pairs = []
+    for step in range(6):
+        metrics = {"heat": export.Gauge([otlp_point(T + 10 * step, step)])}
+        if step < 3:
+            metrics["parts"] = export.Sum([otlp_point(T + 10 * step, 20, 10)], DELTA, True)
+        pairs.append(("a", otlp_request({"host.name": "a"}, **metrics).SerializeToString()))
+    rows, _ = rows_of(pairs, "otlp", align=5, join=1000)
+    assert [values["parts:rate"] for *_, values in rows] == [2, 2, 2, 2, 0, 0]
+
+
 def otlp_sums(temporality, points, **settings):
     """The rates of a sum whose points are (start, end, value), in seconds after T."""
     pairs = []

@@ -77,12 +77,13 @@ def source_of(sample: dict[str, Any]) -> Any:
     return labels.get("instance") if isinstance(labels, dict) else None
 
 
-def identity_of(sample: dict[str, Any]) -> dict[str, Any]:
-    """Give what says whose a sample is, by path. Two that differ in it are of two series."""
-    if isinstance(resource := sample.get("resource"), dict):
-        return {f"resource.{name}": value for name, value in resource.items()}
+def identity_of(sample: dict[str, Any], excluded: Iterable[str]) -> dict[str, Any]:
+    """Give what a sample's name leaves out, by path. Two that differ in it are of two series."""
     labels = labels if isinstance(labels := sample.get("labels"), dict) else {}
-    return {f"labels.{name}": labels.get(name) for name in ("job", "instance")}
+    own = {f"labels.{name}": labels.get(name) for name in excluded}
+    if isinstance(resource := sample.get("resource"), dict):
+        return own | {f"resource.{name}": value for name, value in resource.items()}
+    return own | {f"labels.{name}": labels.get(name) for name in ("job", "instance")}
 
 
 def features_of(sample: dict[str, Any], unnamed: Container[str]) -> dict[str, Any]:

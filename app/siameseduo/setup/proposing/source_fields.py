@@ -10,6 +10,8 @@ from siameseduo.setup.proposing.flat_sample import Sample
 from siameseduo.setup.proposing.proposal import Proposal
 from siameseduo.tables import TableOptions
 
+_MANY_METRICS = 10
+
 
 def choose_source(proposal: Proposal, sample: Sample, options: TableOptions, topic: str) -> None:
     layout = proposal.input_settings()
@@ -78,9 +80,10 @@ def choose_for_series(proposal: Proposal, sample: Sample, format: str) -> None:
     source = proposal.input_settings().source
     if not isinstance(source, str) or source not in sample.names:
         return
-    is_one = sample.distinct("name") == 1  # then its labels may be all that tells signals apart
+    # A label of a few metrics, such as a route, may be all that tells their next series apart.
+    is_few = sample.distinct("name") < _MANY_METRICS
     fixed = (n for n in labels if n != source and n in sample.usual and sample.follows(n, source))
-    names = [n.removeprefix("labels.") for n in fixed if not is_one or sample.distinct(n) > 1]
+    names = [n.removeprefix("labels.") for n in fixed if not is_few or sample.distinct(n) > 1]
     if names := [name for name in names if name not in ("__name__", "job", "instance")]:
         proposal.choose("exclude_labels", names, "each is the same for all of a source's series")
     kind = "labels.job" if format == "prometheus" else "resource.service.name"
