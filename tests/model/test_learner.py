@@ -94,3 +94,17 @@ def test_a_file_cannot_choose_what_is_imported(tmp_path):
     ActiveLearner("sklearn.naive_bayes:GaussianNB").save(tmp_path / "model")
     with pytest.raises(InputError, match="name that as the method"):
         ActiveLearner.load(tmp_path / "model")
+
+
+def test_a_class_whose_only_label_is_taken_back_is_neither_listed_nor_predicted():
+    learner = ActiveLearner(budget=1)
+    learner.teach(
+        [({"x": x + step / 10}, name) for x, name in enumerate("ab") for step in range(5)]
+    )
+    asked = next(query for _ in range(99) for query in learner.observe({"x": 0.7}).queries)
+    learner.answer(asked.id, "typo")
+    assert list(learner.observe({"x": 0.7}).prediction.probabilities) == ["a", "b", "typo"]
+    learner.answer(asked.id, None)
+    assert (
+        list(learner.observe({"x": 0.7}).prediction.probabilities) == learner.classes == ["a", "b"]
+    )

@@ -86,7 +86,9 @@ class ActiveLearner:
 
     @property
     def classes(self) -> list[str]:
-        return with_names(self._model.live.classes.names, self._model.kept.names)
+        classes = self._model.live.classes
+        standing = [name for name in classes.names if name not in classes.withdrawn_names()]
+        return with_names(standing, self._model.kept.names)
 
     @property
     def accuracy(self) -> tuple[float, float, float] | None:

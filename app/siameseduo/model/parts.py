@@ -23,6 +23,11 @@ class Published(Struct):
     weights: State
     wander: Wander | None
     taught: list[str] | None = None  # format 1 does not say
+    withdrawn: list[str] = []  # the classes that are no longer shown or predicted
+
+    @property
+    def standing(self) -> list[str]:
+        return [name for name in self.classes if name not in self.withdrawn]
 
     @property
     def with_examples(self) -> list[str]:

@@ -72,6 +72,7 @@ class Scoring:
         # Whether its last readings were classified. Those with no source always are.
         self._has_classified = not settings.detect
         self._report: Report | None = None
+        self._withdrawn: Sequence[str] = ()
         self._rng = np.random.default_rng(settings.seed)  # only for thinning
 
     def adopt(self, published: Published) -> None:
@@ -85,7 +86,7 @@ class Scoring:
         self.monitor.take_schema(published.schema)
         taught = published.with_examples
         self.monitor.classifier.adopt(self._scorer, published.classes, taught, published.wander)
-        self.version = published.version
+        self.version, self._withdrawn = published.version, published.withdrawn
 
     def horizon(self) -> int:
         """How many more readings may be scored before the report is due. 0 if it never is."""
@@ -127,8 +128,7 @@ class Scoring:
         return Scored(
             Rows(rows_made.readings, rows_made.matrix, [*refused, *rows_made.refused]),
             self.version,
-            classified.classes,
-            classified.scores.probabilities,
+            *self._standing(classified.classes, classified.scores.probabilities),
             classified.labels,
             classified.novel,
             sources,
@@ -157,6 +157,13 @@ class Scoring:
         if self.reader.schema is None and state["schema"]:
             self.monitor.take_schema(Part("schema", Schema).read(state["schema"]))
         self._report = state["report"] and Report.read(state["report"])
+
+    def _standing(self, classes: Sequence[str], chances: Floats) -> tuple[Sequence[str], Floats]:
+        """Without the classes whose labels have all been taken back."""
+        if not self._withdrawn:
+            return classes, chances
+        places = [place for place, name in enumerate(classes) if name not in self._withdrawn]
+        return [classes[place] for place in places], chances[:, places]
 
     def _count_in(self, readings: Sequence[Reading]) -> tuple[Report, dict[tuple[str, int], int]]:
         """Add readings to the report. Gives that, and the index of each partition's span."""

@@ -53,7 +53,7 @@ def summary(name: str, published: Published, ledger: Ledger, blind: Sequence[Bli
         "method": published.identity["method"],
         "version": published.version,
         "blind": [vars(each) for each in blind],
-        "classes": with_names(published.classes, ledger.names),
+        "classes": with_names(published.standing, ledger.names),
         "features": list(schema.names),
         "left_out": schema.left_out,
         "window": schema.window and schema.window.model_dump(),

@@ -45,8 +45,9 @@ class Version:
             raise FloatingPointError("training gave NaN weights")
         wander = self.normal_examples.wander(baselines, schema) if schema else None
         names, taught = list(self.classes.names), self.classes.taught_names()
+        about = self.identity, self.number, self.born
         return Published(
-            self.identity, self.number, self.born, schema, names, weights, wander, taught
+            *about, schema, names, weights, wander, taught, self.classes.withdrawn_names()
         )
 
     def training(self) -> Training:

@@ -48,6 +48,11 @@ class Classes:
         self.taught.add(index := self.names.index(name))
         return index
 
+    def withdrawn_names(self) -> list[str]:
+        """Those whose labels have all been taken back. The weights keep their places."""
+        untaught = (name for index, name in enumerate(self.names) if index not in self.taught)
+        return [name for name in untaught if name.casefold() not in self._declared]
+
     def taught_names(self) -> list[str]:
         return [self.names[index] for index in sorted(self.taught)]
 
