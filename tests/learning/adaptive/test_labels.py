@@ -82,6 +82,14 @@ def test_calibration_undoes_overconfidence_and_only_audits_count_for_accuracy():
     assert record.accuracy() == pytest.approx((0.8, 0.490, 0.943), abs=0.001)
 
 
+def test_an_audit_from_before_any_prediction_is_no_mistake():
+    record = PredictionLog()
+    record.add("first", np.empty(0), UNCALIBRATED, 0, "audit")
+    assert record.accuracy() is None
+    record.add("second", np.array([1.0]), UNCALIBRATED, 0, "audit")
+    assert record.accuracy()[0] == 1
+
+
 def test_the_stack_finds_the_member_that_knows():
     stack, rng = Stacker(members=2), np.random.default_rng(0)
     for at in range(150):

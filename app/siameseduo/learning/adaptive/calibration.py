@@ -45,7 +45,7 @@ class PredictionLog:
     ) -> None:
         """`used` is the calibration that `published` had been through."""
         right = len(published) > 0 and int(published.argmax()) == label
-        if kind == "audit":
+        if kind == "audit" and published.any():  # with no prediction, it was not wrong
             self._audits = dict([*self._audits.items(), (id_, right)][-_AUDITS:])
         if (classes := np.count_nonzero(published)) < 2:
             return
