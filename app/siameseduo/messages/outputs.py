@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from math import ceil, floor
+from math import ceil, floor, inf, log10
 from typing import Any, Literal, Self
 
 import msgspec
@@ -67,13 +67,14 @@ class Signal:
             return f"{self.name} is {self.state!r}, which is unusual"
         if self.value is None:
             return self.name
-        now = f"{self.name} is {_short(self.value)}{' a second' * self.rate}"
+        digits = _digits_for(self.low, self.high) if self.limit is None else 4
+        now = f"{self.name} is {_short(self.value, digits)}{' a second' * self.rate}"
         if self.limit is not None:
             return f"{now}, {self._outlook(self.value, self.limit)}"
         if self.low is None or self.high is None:
             return now
         usual = f"where {self.peers} like sources have" if self.peers else "expected"
-        return f"{now}, {usual} {_short(self.low)} to {_short(self.high)}"
+        return f"{now}, {usual} {_short(self.low, digits)} to {_short(self.high, digits)}"
 
     def _outlook(self, value: float, limit: float) -> str:
         """Where it stands against its bound.
@@ -159,8 +160,19 @@ class KeptExample:
         return cls(**message | times)
 
 
-def _short(number: float) -> str:
-    return f"{float(f'{number:.4g}'):g}"
+def _short(number: float, digits: int = 4) -> str:
+    return f"{float(f'{number:.{digits}g}'):.{max(digits, 6)}g}"
+
+
+def _digits_for(low: float | None, high: float | None) -> int:
+    """Enough to show a range that is narrow beside its size.
+
+    >>> Signal("pressure", 101290.4, 101325, 101321.2, 101329.1).text()
+    'pressure is 101290, expected 101321 to 101329'
+    """
+    if low is None or high is None or not 0 < high - low < inf:
+        return 4
+    return min(max(floor(log10(max(abs(low), abs(high)))) - floor(log10(high - low)) + 1, 4), 7)
 
 
 def _message(output: object, *times: str) -> dict[str, Any]:
