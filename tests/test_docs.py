@@ -83,7 +83,7 @@ def test_the_manual_has_every_type_of_event_and_state_of_a_source():
 
 
 def test_the_console_has_words_for_every_count_that_the_reference_promises():
-    script = (ROOT / "app/siameseduo/console/static/model.js").read_text()
+    script = (ROOT / "app/siameseduo/console/static/pages/model.js").read_text()
     [table] = re.findall(r"const COUNTS = \{(.*?)\};", script, re.S)
     assert set(re.findall(r'(\w+): "', table)) == set(COUNTS)
 

@@ -20,7 +20,7 @@ from tests.integration.plant import starters
 SETTINGS = (
     'detect = false\nnormal = ["cold"]\nhold = 2\nclear = 2\nnovelty_events = false\nbudget = 0'
 )
-PAGES = {"events": ".rows li", "sources": "tbody tr"}
+PAGES = {"problems": ".rows li", "events": ".rows li", "sources": "tbody tr"}
 
 
 def fill(deployment, sources, events):

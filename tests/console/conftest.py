@@ -1,5 +1,7 @@
+import json
 import os
 import shutil
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -8,6 +10,10 @@ from tests.conftest import unavailable
 from tests.console.person import address
 
 PATIENCE_MS = 90_000
+
+
+def origin_of(url):
+    return f"http://{urlsplit(url).netloc.rpartition('@')[2]}"
 
 
 @pytest.fixture(scope="module")
@@ -25,13 +31,17 @@ def visit(browser):
     """Opens an address as a new person would. No page may raise an error or leave its server."""
     contexts, faults = [], []
 
-    def open_page(url, **options):
-        contexts.append(browser.new_context(locale="en-GB", **options))
-        page, origin = contexts[-1].new_page(), "/".join(url.split("/")[:3]).partition("#")[0]
+    def open_page(url, person="day shift", **options):
+        """`person` is the name that the browser has from an earlier visit."""
+        origin = origin_of(url)
+        kept = [{"name": "siameseduo person", "value": json.dumps(person)}]
+        storage = {"origins": [{"origin": origin, "localStorage": kept}]}
+        contexts.append(browser.new_context(locale="en-GB", storage_state=storage, **options))
+        page = contexts[-1].new_page()
         page.set_default_timeout(PATIENCE_MS)
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: faults.append(dialog.message))
-        page.on("request", lambda sent: sent.url.startswith(origin) or faults.append(sent.url))
+        page.on("request", lambda sent: origin_of(sent.url) == origin or faults.append(sent.url))
         page.goto(url)
         return page
 

@@ -16,7 +16,12 @@ def settled(page):
 
 def press(page, key, then=None):
     """`then` is a text that it brings."""
+    page.locator("#ignored").evaluate("note => note.replaceChildren()")
     settled(page).keyboard.press(key)
+    page.wait_for_selector(".armed", state="detached")  # a letter waits to see if a word follows
+    if "just changed" in page.locator("#ignored").text_content():
+        page.mouse.click(1, 1)
+        press(page, key)
     if then:
         expect(page.locator(".outcome")).to_contain_text(then)
 
@@ -28,18 +33,13 @@ def question(page, other_than=None):
     return shown.get_attribute("data-query")
 
 
-def sign(page, name):
-    page.get_by_role("button", name="Sign your work").click()
-    page.keyboard.type(f"{name}\n")
-    expect(page.get_by_role("button", name=f"Signed as {name}")).to_be_visible()
-
-
-def drag(page, first, last):
+def drag(page, first, last, lane=0):
     """Between two shares of the time axis."""
-    box = page.locator(".surface").bounding_box()
-    page.mouse.move(box["x"] + first * box["width"], box["y"] + 40)
+    (plot := page.locator(".plot").nth(lane)).scroll_into_view_if_needed()
+    box, height = page.locator(".surface").bounding_box(), plot.bounding_box()["y"] + 20
+    page.mouse.move(box["x"] + first * box["width"], height)
     page.mouse.down()
-    page.mouse.move(box["x"] + last * box["width"], box["y"] + 40, steps=3)
+    page.mouse.move(box["x"] + last * box["width"], height, steps=3)
     page.mouse.up()
     expect(page.get_by_role("heading", name="What was this time range?")).to_be_visible()
 
@@ -53,9 +53,15 @@ def correct(row, key):
     press(row.page, key)
 
 
-def violations(page):
+def lane_names(page):
+    return page.locator(".lane .about bdi")
+
+
+def suits_everyone(page):
+    """Axe finds nothing, and nothing runs off the screen's side."""
     found = Axe().run(page).response["violations"]
-    return [(each["id"], each["nodes"][0]["html"]) for each in found]
+    assert [(each["id"], each["nodes"][0]["html"]) for each in found] == []
+    assert page.evaluate("document.documentElement.scrollWidth") <= page.viewport_size["width"]
 
 
 def address(site, model, page="label", worker=0, **filters):

@@ -7,9 +7,9 @@ import pytest
 from openapi_spec_validator import validate
 
 from tests.brokers.deployment import eventually
+from tests.console.hosts import events, in_a_fault
 from tests.console.pumps import CHANGES, Pumps
 from tests.console.site import running_site
-from tests.console.test_on_call import events, in_a_fault
 
 SETTINGS = f"""
 [models.strict]
@@ -57,6 +57,9 @@ def test_every_operation_answers_as_described(site):
         "get_source": {"source": "pump-7"},
         "get_signals": {"source": "pump-7"},
         "get_levels": {"model": "hosts", "source": "db", "signal": "memory"},
+        "get_chart": {"source": "pump-7"},
+        "get_signal_list": {"source": "pump-7"},
+        "get_edit": {"edit_id": "pin"},
         "get_event": {"id": event},
         "post_reviews": {"id": event, "verdict": "real"},
         "post_acknowledgements": {"id": event, "acknowledged_by": "test"},

@@ -20,8 +20,7 @@ from tests.console.person import (
     press,
     question,
     rows_of,
-    sign,
-    violations,
+    suits_everyone,
 )
 from tests.console.pumps import CHANGES, Pumps
 from tests.console.site import running_site, starters_with_a_slip
@@ -39,14 +38,13 @@ def version(page):
 
 def test_one_key_answers_the_best_question_and_the_version_rises(site, show):
     queries = site.model("keys")
-    page = show("keys")
+    page = show("keys", person="night shift")
     first, before = question(page), version(page)
     assert queries[first].rank["value"] == max(q.rank["value"] for q in queries.values())
     expect(page.get_by_role("heading", name="pump-7")).to_be_visible()
     expect(page.locator(".lane")).to_have_count(5)
     expect(page.locator(".nearest tbody tr")).to_have_count(1 + len(CHANGES))
 
-    sign(page, "night shift")
     press(page, "2")
     expect(page.get_by_text(re.compile("Saved: pump-7 at .* as cavitation"))).to_be_visible()
     site.kept("keys", id=first, label="cavitation", labelled_by="night shift")
@@ -73,19 +71,27 @@ def test_one_key_answers_the_best_question_and_the_version_rises(site, show):
     site.kept("keys", id=unknown, label=None)
     assert skipped in site.open("keys")
 
+    page.get_by_role("link", name="History").click()
+    page.get_by_role("searchbox", name="Search").fill("pump-7")
+    said = ["cannot tell", "seal leak 1", "no labelwas cavitation.*", "cavitationundone"]
+    about = r"labelpump-7, \d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
+    expect(rows_of(page, "History")).to_have_text([re.compile(f"{about}{s}$") for s in said])
+
 
 def test_a_class_named_by_a_digit_has_that_key_and_a_new_one_moves_none(site, show):
     page = show("none such")
     expect(page.get_by_role("heading", name="There is no model named none such")).to_be_visible()
 
     def keys(*given):
-        script = "async given => (await import('./static/choices.js')).keysFor(...given)"
+        script = "async given => (await import('./static/labelling/choices.js')).keysFor(...given)"
         return dict(page.evaluate(script, list(given)))
 
     assert keys(["hot", "3", "1", "0"]) == {"0": "0", "1": "1", "2": "hot", "3": "3"}
-    assert keys(["hot", "1"], {}, [["1", "hot"]]) == {"1": "hot", "2": "1"}
-    many = keys([f"class {number}" for number in range(30)], {"class 29": 0.9})
-    assert (len(many), many["1"]) == (10, "class 29")
+    assert keys(["hot", "1"], [["1", "hot"]]) == {"1": "hot", "2": "1"}
+    # A class that was undone leaves its key unused, until no other is free.
+    assert keys(["b", "c"], [["1", "undone"], ["2", "b"]]) == {"1": "undone", "2": "b", "3": "c"}
+    many = keys([f"class {number}" for number in range(30)], [["1", "undone"]])
+    assert (len(many), many["2"], many["1"]) == (10, "class 0", "class 9")
 
 
 def test_dragging_across_the_trend_labels_a_range(site, show):
@@ -105,6 +111,8 @@ def test_dragging_across_the_trend_labels_a_range(site, show):
     page.get_by_role("group", name="Time ranges").get_by_role("button", name="Correct").click()
     page.get_by_role("button", name="Withdraw").click()
     site.kept("range", id=taught[0].id, label=None)
+    last = site.api.get("history", params={"model": "range"}).json()["entries"][0]
+    assert (last["value"], last["source"], len(last["about"])) == ("withdrawn", "pump-7", 2)
 
 
 def test_the_most_doubted_label_comes_first_and_is_corrected_and_pinned(site, show):
@@ -159,6 +167,14 @@ def test_a_failed_answer_is_not_called_saved_and_is_kept_for_another_try(site, s
     expect(page.locator("#unsaved")).to_be_empty()
     site.kept("failing", id=asked, label="healthy")
 
+    # One whose reply was lost is found to have got in.
+    asked = question(page)
+    page.route("**/api/labels", lambda route: (route.fetch(), route.abort()), times=1)
+    press(page, "2", then="Not saved")
+    expect(page.locator(".outcome")).to_contain_text(re.compile("^Saved: .* as cavitation"))
+    expect(page.locator("#unsaved")).to_be_empty()
+    question(page, asked)
+
     page.route("**/api/**", lambda route: route.abort())
     expect(page.get_by_text("Out of touch: the worker does not answer.")).to_be_visible()
 
@@ -177,22 +193,23 @@ def test_names_like_markup_stay_text_and_every_page_suits_a_phone_and_a_screen_r
         for place in places:
             expect(page.locator(place).filter(has_text=MARKUP).first).to_be_visible()
         assert page.locator("body script, main img").count() == 0
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        assert violations(page) == []
+        suits_everyone(page)
 
     check(".heading h2", ".choice", ".nearest th")
     expect(page.get_by_role("button", name="Cannot tell")).to_be_in_viewport()
+    page.get_by_role("link", name="Problems").tap()
+    check(".charted strong")
+    page.locator(".rows a").filter(has_text=MARKUP).first.tap()
+    check(".problem .heading", ".origins")
     page.get_by_role("link", name="Events").tap()
     check(".rows strong", ".rows .tag")
-    page.get_by_role("link").filter(has_text=MARKUP).tap()
+    page.get_by_role("link").filter(has_text=MARKUP).first.tap()
     check(".event .heading")
     page.locator(".heading a").tap()
     check(".source .heading", ".source .rows")
-    page.get_by_role("link", name="Sources").tap()
-    check(".sources th")
-    expect(
-        rows_of(page, "Sources").filter(has_text=MARKUP).get_by_text("in an event")
-    ).to_be_visible()
+    page.get_by_role("link", name="Fleet").tap()
+    check(".sources th", ".fleet-map")
+    expect(rows_of(page, "Sources").filter(has_text=MARKUP).get_by_text("Fault")).to_be_visible()
     assert page.locator(".scroller").evaluate("box => box.scrollWidth <= box.clientWidth")
     page.get_by_role("link", name="Model").tap()
     check(".mix ~ .legend", ".map + .legend", ".counted td")

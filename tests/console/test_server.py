@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 import httpx
 import pytest
+from playwright.sync_api import expect
 
 from siameseduo.console.routes import BODY_BYTES
 from siameseduo.errors import InputError
@@ -36,7 +37,9 @@ def serve():
 
     def client(address="127.0.0.1:0", health=None, follower=None, **console):
         settings = load_settings(web=address, console=console)
-        parts = follower or StateFollower(settings), health or Health(120), Metrics()
+        if follower is None:
+            (follower := StateFollower(settings)).caught_up = True
+        parts = follower, health or Health(120), Metrics()
         runner, url = wait(web.serve(web.application(settings, None, *parts), "127.0.0.1:0"))
         stack.callback(lambda: wait(runner.cleanup()))
         return stack.enter_context(httpx.Client(base_url=url, trust_env=False, timeout=60))
@@ -162,6 +165,18 @@ def test_probes_tell_a_recovering_worker_from_a_stuck_one(serve):
     assert verdicts() == (503, 503, False)
 
 
+def test_a_worker_that_is_still_reading_the_state_says_so_and_denies_nothing(serve, visit):
+    follower = StateFollower(load_settings())
+    parts = {part: pack(state) for part, state in Model("m", ModelSettings()).parts().items()}
+    follower._assembler.models["half read"] = parts
+    client = serve(follower=follower)
+    undo = {"model": "not read yet", "undo": "e1", "edit_id": "undo e1"}
+    assert client.post("/api/undos", json=undo).status_code == 503
+    assert statuses(client, ["/api/problems", "/api/events", "/api/coverage"]) == {503}
+    page = visit(str(client.base_url))
+    expect(page.get_by_role("main")).to_contain_text("This worker is starting")
+
+
 def test_a_damaged_model_hides_neither_the_others_nor_the_metrics(serve):
     follower = StateFollower(load_settings())
     sound = {part: pack(state) for part, state in Model("sound", ModelSettings()).parts().items()}
@@ -220,7 +235,11 @@ def test_a_viewer_is_refused_on_every_route_that_writes(serve):
         ]
         # A 400 is about the body, so that person was let in.
         assert found == [401, 403, 403 if "retirements" in route[1] else 400, 400, 400], route
-    assert client.get("/api/me", auth=viewer).json() == {"name": "viewer", "role": "viewer"}
+    assert client.get("/api/me", auth=viewer).json() == {
+        "name": "viewer",
+        "role": "viewer",
+        "signed_in": "token",
+    }
 
 
 def test_a_proxys_user_header_names_the_person(serve):
@@ -230,8 +249,8 @@ def test_a_proxys_user_header_names_the_person(serve):
     def me(*names, auth=("", TOKEN)):
         return client.get("/api/me", headers=[("X-User", name) for name in names], auth=auth)
 
-    assert me("night").json() == {"name": "Night", "role": "labeller"}
-    assert me("day").json() == {"name": "day", "role": "viewer"}
+    assert me("night").json() == {"name": "Night", "role": "labeller", "signed_in": "proxy"}
+    assert me("day").json() == {"name": "day", "role": "viewer", "signed_in": "proxy"}
     assert [me().status_code, me("day", "night").status_code] == [403, 403]
     assert me("night", auth=None).status_code == 401
     as_viewer = {"headers": {"X-User": "day"}, "auth": ("", TOKEN)}

@@ -12,7 +12,7 @@ from siameseduo.times import format_time
 from tests.brokers import jars
 from tests.brokers.deployment import eventually
 from tests.conftest import unavailable
-from tests.console.person import correct, drag, press, question, rows_of, settled, sign
+from tests.console.person import correct, drag, press, question, rows_of, settled
 from tests.console.pumps import Pumps
 from tests.console.site import running_site
 
@@ -61,7 +61,6 @@ def test_a_pin_from_an_old_row_is_refused_and_a_fresh_one_changes_nothing_else(s
     site.model("pins", questions=0)
     a, b = (rows_of(show("pins", "past", at, {"search": "healthy-3"})) for at in (0, 1))
     expect(b).to_contain_text("agrees")
-    sign(a.page, "day shift")
     correct(a, "2")
     (corrected,) = site.kept("pins", id="healthy-3", label="cavitation")
 
@@ -113,9 +112,8 @@ def test_a_retry_warns_of_anothers_answer_and_undo_takes_back_what_it_names(site
     a.unroute("**/api/labels")
     press(a, "s")
     later = question(a, asked)
-    b = show("retry", worker=1)
+    b = show("retry", worker=1, person="night shift")
     assert question(b) == asked
-    sign(b, "night shift")
     press(b, "2", then="Saved")
     press(a, "3", then="Saved")
 
@@ -175,6 +173,25 @@ def test_a_second_click_and_text_that_missed_its_field_answer_nothing(site, show
     question(page, second)
     assert queries.keys() - site.open("hasty").keys() == {first, second}
     assert set(standing(site, "hasty").values()) == {"healthy", "bearing wear"}
+
+
+def test_a_name_typed_before_its_field_has_focus_is_that_name_and_no_key(site, show):
+    site.model("typed")
+    page = show("typed")
+    first = question(page)
+    page.keyboard.type("cavitation\n", delay=60)
+    second = question(page, first)
+    page.keyboard.type("normal\n", delay=60)
+    expect(page.get_by_text("check the name, then press Enter again")).to_be_visible()
+    page.keyboard.press("Enter")
+    question(page, second)
+    assert standing(site, "typed") == {first: "cavitation", second: "normal"}
+
+    rows = rows_of(show("typed", "past", filters={"search": "healthy-3"}))
+    rows.get_by_role("button", name="Correct").click()
+    settled(rows.page).keyboard.type("wear", delay=60)
+    expect(rows.page.get_by_label("A class, new or known")).to_have_value("wear")
+    site.kept("typed", id="healthy-3", label="healthy")
 
 
 def test_a_range_that_teaches_nothing_is_not_called_saved(site, show):

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from base64 import b64encode
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 
 BODY_BYTES = 64 * 1024
 _STATIC = Path(__file__).with_name("static")
+_SIGNED_OUT = f"Basic {b64encode(b'signed-out:signed-out').decode()}"
 _TYPES = {
     ".txt": "text/plain",
     ".html": "text/html",
@@ -53,18 +55,27 @@ def routes(
     async def add_slash(request: web.Request) -> web.Response:
         return web.Response(status=308, headers={"Location": f"{request.path.split('/')[-1]}/"})
 
+    files = (each.relative_to(_STATIC) for each in _STATIC.rglob("*") if each.is_file())
     handlers: dict[tuple[str, str], Handler] = {
         ("GET", "/"): _file(_STATIC / "index.html"),
         ("GET", "/openapi.json"): openapi,
-        **{("GET", f"/static/{file.name}"): _file(file) for file in _STATIC.iterdir()},
+        **{("GET", f"/static/{path.as_posix()}"): _file(_STATIC / path) for path in files},
         **{(each.method, each.path): _performer(each, settings, count) for each in operations},
     }
     if settings.path:
         handlers["GET", ""] = add_slash
-    return [
+    guarded = [
         web.route(method, settings.path + path, _guarded(handler, settings))
         for (method, path), handler in handlers.items()
     ]
+    return [*guarded, web.get(f"{settings.path}/sign-out", _sign_out)]
+
+
+async def _sign_out(request: web.Request) -> web.Response:
+    """A browser forgets a password only for another that works, so this takes a useless one."""
+    if request.headers.get("Authorization") != _SIGNED_OUT:
+        return refusal(401, "give the user name signed-out, and the same as the password")
+    return web.json_response({}, headers=_HEADERS)
 
 
 def refusal(status: int, cause: str, version: str | None = None) -> web.Response:

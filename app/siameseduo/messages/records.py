@@ -86,6 +86,11 @@ def json_object(value: bytes | None) -> dict[str, Any]:
     return message
 
 
+def kind_of_cause(cause: str) -> str:
+    """A cause without its ids, values and positions."""
+    return _PARTICULARS.sub(r"\1", cause)
+
+
 def by_cause(refusals: Iterable[Refusal]) -> list[dict[str, Any]]:
     """Count refusals by their cause, the commonest first.
 
@@ -94,7 +99,7 @@ def by_cause(refusals: Iterable[Refusal]) -> list[dict[str, Any]]:
     groups: dict[str, dict[str, Any]] = {}
     for record, cause in refusals:
         first = {"cause": cause, "count": 0, "first": origin(record)}
-        group = groups.setdefault(_PARTICULARS.sub(r"\1", cause), first)
+        group = groups.setdefault(kind_of_cause(cause), first)
         group["count"] += 1
         if cause != group["cause"]:
             group["varies"] = True

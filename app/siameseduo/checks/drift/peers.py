@@ -43,16 +43,21 @@ class Difference(NamedTuple):
 
 def differences(summaries: Mapping[str, Summary]) -> dict[str, Difference]:
     """For each source that has peers: those with the same metrics, whatever their labels."""
+    found: dict[str, Difference] = {}
+    for group in (group for group in like_groups(summaries) if len(group) >= FEWEST):
+        found.update(_compare(group))
+    return found
+
+
+def like_groups(summaries: Mapping[str, Summary]) -> list[dict[str, Summary]]:
+    """The sources that have the same metrics, each group in the order of their names."""
     metrics: dict[bytes, frozenset[str]] = {}
     groups: dict[frozenset[str], dict[str, Summary]] = defaultdict(dict)
     for source, summary in sorted(summaries.items()):
         if (key := summary.packed_names) not in metrics:
             metrics[key] = frozenset(name.partition("{")[0] for name in summary.places)
         groups[metrics[key]][source] = summary
-    found: dict[str, Difference] = {}
-    for group in (group for group in groups.values() if len(group) >= FEWEST):
-        found.update(_compare(group))
-    return found
+    return list(groups.values())
 
 
 def is_season(source: str, finding: Finding, summaries: Mapping[str, Summary], time: float) -> bool:

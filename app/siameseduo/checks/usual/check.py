@@ -10,12 +10,13 @@ from siameseduo.checks.findings import Change, Finding, Slot
 from siameseduo.checks.usual import measures
 from siameseduo.checks.usual.accepting import accept_signal, let_go
 from siameseduo.checks.usual.describing import deviations_of
+from siameseduo.checks.usual.expected import weekly_band
 from siameseduo.checks.usual.explanation import finding_of
 from siameseduo.checks.usual.schedule import usual_in
 from siameseduo.checks.usual.state import DESCRIBED, FORMAT, FOUND, PAST, SIGNAL, SOURCE, Records
 from siameseduo.checks.usual.stream import run_rows
 from siameseduo.settings.model import ModelSettings
-from siameseduo.signals.batch import Batch
+from siameseduo.signals.batch import Batch, Numbers
 from siameseduo.signals.kinds import STATE
 from siameseduo.signals.table import SignalTable, SourceSignals
 
@@ -115,6 +116,11 @@ class Usual:
         usual_in(pasts, source.layout.places[name], np.array(hours, np.int64), levels)
         found = zip(hours, levels.tolist(), strict=True)
         return {hour: level for hour, level in found if not isnan(level)}
+
+    def band(self, source: SourceSignals, name: str) -> Numbers:
+        """A signal's expected low and high in each hour of the week."""
+        (signals, pasts), place = self._signals(source), source.layout.places[name]
+        return weekly_band(signals[place], pasts[place])
 
     def _signals(self, source: SourceSignals) -> tuple[Records, Records]:
         (signals, pasts), span = self._records.signals, self._table.span(source)

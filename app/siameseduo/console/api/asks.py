@@ -1,17 +1,22 @@
 """What the API takes: a JSON body for POST, and otherwise the query string."""
 
+import time
 from datetime import datetime
+from functools import cached_property
+from math import inf
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PrivateAttr, model_validator
 
+from siameseduo.console.api.words import finds
+from siameseduo.errors import InputError
 from siameseduo.events.status import SourceState
 from siameseduo.limits import NAME_LENGTH, NOTE_LENGTH
 from siameseduo.messages.outputs import EVENT_TYPES, Severity
 from siameseduo.model.changes.history import KINDS
 from siameseduo.names import DEFAULT_MODEL
 from siameseduo.settings.console import Role
-from siameseduo.times import time_zone
+from siameseduo.times import parse_moment, time_zone
 
 Name = Annotated[str, Field(max_length=NAME_LENGTH)]
 _SIGNATURES = {"labelled_by", "acknowledged_by", "accepted_by", "retired_by"}
@@ -42,6 +47,10 @@ class AboutQuery(AboutModel):
     id: Name
 
 
+class AboutEdit(AboutModel):
+    edit_id: Name
+
+
 class Edit(Ask):
     edit_id: Name | None = Field(
         None,
@@ -62,18 +71,44 @@ class VersionedEdit(Edit):
         return self
 
 
-class Search(AboutModel):
-    search: Name = Field("", description="Words to find in the id, class, source, person or time.")
+class Words(Ask):
+    search: Name = Field(
+        "",
+        description="Words to find, in any case. `*` is a wildcard, a number is found whole, "
+        "and words in quotes must be a whole name.",
+    )
+
+    def finds(self, *texts: str | None) -> bool:
+        return finds(self.search, texts)
+
+
+class Period(Ask):
+    since: Name | None = Field(None, description="An RFC 3339 time, or so long ago, such as 7d.")
+    until: Name | None = Field(None, description="Likewise. It is not included.")
+
+    def span(self, now: float) -> tuple[float, float]:
+        start = parse_moment(self.since, "since", now, ago=True) if self.since else -inf
+        end = parse_moment(self.until, "until", now, ago=True) if self.until else inf
+        if end <= start:
+            raise InputError("until must be later than since")
+        return start, end
+
+    @cached_property
+    def ends(self) -> tuple[float, float]:
+        return self.span(time.time())
+
+    def overlaps(self, first: float, last: float | None) -> bool:
+        """Whether any of a stretch of time is in the period. One with no `last` goes on."""
+        return first < self.ends[1] and (last is None or last >= self.ends[0])
+
+
+class Search(AboutModel, Words, Period):
     offset: int = Field(0, ge=0)
     limit: int = Field(25, ge=1, le=100)
     zone: Name = Field("UTC", description="Times are also found as 2026-01-31 08:00:00 here.")
 
     def local(self, time: float) -> str:
         return f"{datetime.fromtimestamp(time, time_zone(self.zone)):%Y-%m-%d %H:%M:%S}"
-
-    def finds(self, *texts: str | None) -> bool:
-        text = " ".join(filter(None, texts)).casefold()
-        return all(word in text for word in self.search.casefold().split())
 
 
 class ExampleSearch(Search):
@@ -83,8 +118,6 @@ class ExampleSearch(Search):
 
 class HistorySearch(Search):
     by: Name | None = Field(None, description="A person; empty for changes with no name.")
-    since: Name | None = Field(None, description="An RFC 3339 time, or so long ago, such as 7d.")
-    until: Name | None = None
     kind: Literal[*KINDS] | None = None  # type: ignore[valid-type]
     limit: int = Field(100, ge=1, le=1_000_000)
 
@@ -133,7 +166,7 @@ class AnyModel(Ask):
     model: Name | None = Field(None, description="Null for any.")
 
 
-class SourceSearch(AnyModel):
+class SourceSearch(AnyModel, Words):
     source: Name | None = Field(None, description="`*` is a wildcard.")
     offset: int = Field(0, ge=0)
     limit: int = Field(100, ge=1, le=100_000)
@@ -145,8 +178,11 @@ class FleetSearch(SourceSearch):
     glance: bool = Field(False, description="Also give every source's state, as one letter each.")
 
 
-class EventSearch(SourceSearch):
-    since: Name | None = Field(None, description="An RFC 3339 time, or so long ago, such as 7d.")
+class MapSearch(AnyModel, Words, Period):
+    state: SourceState | None = None
+
+
+class EventSearch(SourceSearch, Period):
     open: bool = Field(False, description="Only those that are open.")
     severity: Severity | Literal["all"] | None = Field(
         None, description="By default, warnings and critical events."
@@ -157,12 +193,16 @@ class EventSearch(SourceSearch):
     order: Literal["newest", "attention"] = Field(
         "newest", description="Or the open first, and of those the unacknowledged."
     )
-    grouped: bool = Field(False, description="Only the first event of each problem, with `group`.")
 
 
-class ProblemSearch(SourceSearch):
-    since: Name | None = Field(None, description="An RFC 3339 time, or so long ago, such as 7d.")
+class ProblemSearch(SourceSearch, Period):
     open: bool = Field(False, description="Only those that are open.")
+    severity: Literal["warning", "critical"] | None = None
+    verdict: Literal["real", "false", "none"] | None = Field(None, description="Of any event.")
+    order: Literal["newest", "attention"] = Field(
+        "newest", description="Of those open. Or the unacknowledged first, and of those the worst."
+    )
+    charts: bool = Field(False, description="Give each open one a small chart.")
 
 
 class AboutEvent(AnyModel):
@@ -216,12 +256,22 @@ class AboutSignal(AboutSource):
 
 
 class SourceSpan(AboutSource):
-    hours: float = Field(6, gt=0, le=24 * 31)
+    hours: float = Field(6, gt=0, le=24 * 400)
     to: Name | None = Field(None, description="An RFC 3339 time. Null is its latest reading.")
 
 
 class SignalSearch(SourceSpan):
-    signal: Name = Field("", description="Part of the names of those wanted.")
+    signal: Name = Field("", description="Words to find in the names of those wanted.")
+
+
+class ChartAsk(SignalSearch):
+    signals: str = Field("", description="Just these, by their whole names, one to a line.")
+    readings_only: bool = Field(False, description="Leave out the peers.")
+
+
+class SignalListSearch(AboutSource, Words):
+    offset: int = Field(0, ge=0)
+    limit: int = Field(100, ge=1, le=100_000)
 
 
 class NewMute(AboutSource, Edit):
@@ -244,7 +294,7 @@ class NewChange(AboutSource, Edit):
 
 
 class NewIgnoring(AboutSource, Edit):
-    signal: Name = Field(description="One that an event of the source names.")
+    signal: Name = Field(description="One that the source has.")
     ignored: bool = Field(True, description="False watches it again.")
     labelled_by: Name | None = None
 

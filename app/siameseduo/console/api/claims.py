@@ -3,6 +3,7 @@
 import time
 
 from siameseduo.console.api import asks, replies
+from siameseduo.console.api.readings import coded
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.view import View
 from siameseduo.console.state.writer import Writer
@@ -35,6 +36,10 @@ def claim(view: View, writer: Writer, ask: asks.NewClaim) -> replies.Claimed:
                 lost.add(best)
                 continue
             query = replies.Query.model_validate(entry.query(ask.model, schema).message())
+            state = view.checkpointed(ask.model, query.source) if schema.states else None
+            if state and state.learned:
+                words = state.learned.words
+                query.words = {name: coded(own) for name, own in words.items() if own}
         return replies.Claimed(
             query=query, held_by_others=len(wanted) - len(free), skipped=len(open) - len(wanted)
         )

@@ -1,7 +1,8 @@
 """Kept events and their problems, as lists and pages show them."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from operator import itemgetter
 
 from siameseduo.checks.classifier.naming import likeness
 from siameseduo.console.api import asks, replies
@@ -9,29 +10,29 @@ from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.view import View
 from siameseduo.events.kept import KEPT, Action, KeptEvent, is_comparable
 from siameseduo.events.lifecycle import ACCEPTABLE
-from siameseduo.events.problems import Problem
+from siameseduo.events.problems import Origin, Problem
 from siameseduo.events.updates import SOURCE
 from siameseduo.learning.method import State
-from siameseduo.messages.outputs import SEVERITIES, Event
+from siameseduo.messages.outputs import SEVERITIES, Event, Signal
 from siameseduo.model.changes.subjects import joint_version, review_version
 from siameseduo.names import matches
-from siameseduo.times import format_time, parse_moment
+from siameseduo.times import format_time
 
-_ALIKE, _NOTICES, _LEAST_LIKENESS = 5, 10, 0.5
+_ALIKE, _NOTICES, _LEADING, _LEAST_LIKENESS = 5, 10, 3, 0.5
 
 
 def search(view: View, ask: asks.EventSearch) -> replies.Events:
-    since = parse_moment(ask.since, "since", time.time(), ago=True) if ask.since else None
     fitting = [
         kept
         for model in view.chosen(ask.model)
         for kept in view.kept(model).values()
-        if (since is None or (kept.closed or since) >= since)
+        if ask.overlaps(kept.event.since, kept.closed)
         and (ask.source is None or matches(kept.event.source, ask.source))
         and (kept.closed is None or not ask.open)
         and ask.type in (None, kept.event.type)
         and ask.verdict in (None, kept.verdict or "none")
         and (not ask.name or ask.name.casefold() in (_name(kept) or "").casefold())
+        and (not ask.search or ask.finds(*texts_of(kept)))
     ]
     fitting.sort(key=lambda kept: -kept.event.timestamp)
     severities = {None: ("warning", "critical"), "all": SEVERITIES}.get(
@@ -41,21 +42,12 @@ def search(view: View, ask: asks.EventSearch) -> replies.Events:
     notices = [k for k in fitting if k.is_notice and k.closed is None and ask.severity is None]
     if ask.order == "attention":
         found.sort(key=_urgency, reverse=True)
-    problems = {model: view.problems(model) for model in view.chosen(ask.model)}
-    if ask.grouped:
-        firsts: dict[tuple[str, str], KeptEvent] = {}
-        for kept in found:
-            firsts.setdefault((kept.event.model, kept.event.problem), kept)
-        found = list(firsts.values())
     page = found[ask.offset : ask.offset + ask.limit]
     return replies.Events.model_validate(
         {
             "matching": len(found),
             "open": sum(kept.closed is None for kept in found),
-            "events": [
-                listed(view, k) | _group(k, problems[k.event.model] if ask.grouped else {})
-                for k in page
-            ],
+            "events": [listed(view, kept) for kept in page],
             "open_notices": len(notices),
             "notices": [listed(view, kept) for kept in notices[:_NOTICES]],
         }
@@ -68,7 +60,7 @@ def _urgency(kept: KeptEvent) -> tuple[bool, bool, int]:
 
 
 def show(view: View, ask: asks.AboutEvent) -> replies.WholeEvent:
-    kept, now = _find(view, ask), time.time()
+    kept, now = find(view, ask), time.time()
     source, mutes = kept.event.source, view.mutes(kept.event.model).during(now, now)
     muted_until = mutes.last_end(source, now, now) if mutes.cover(source, now) else None
     record, is_acceptable = (
@@ -82,7 +74,9 @@ def show(view: View, ask: asks.AboutEvent) -> replies.WholeEvent:
             for each in kept.event.signals
             if kept.trend
         },
-        "actions": map(_action, kept.actions),
+        "actions": sorted(
+            [*map(_action, kept.actions), *_set_aside(view, kept)], key=itemgetter("at")
+        ),
         "alike": [listed(view, each) | {"likeness": how} for each, how in _alike(view, kept)],
         "muted_until": muted_until and format_time(muted_until),
         "can_accept": is_acceptable and kept.closed is None,
@@ -92,6 +86,24 @@ def show(view: View, ask: asks.AboutEvent) -> replies.WholeEvent:
     return replies.WholeEvent.model_validate(
         listed(view, kept) | more | _group(kept, view.problems(kept.event.model))
     )
+
+
+def _set_aside(view: View, kept: KeptEvent) -> Iterator[State]:
+    """The mutes and announced changes of its source that have touched it, as actions."""
+    event, now = kept.event, time.time()
+    end = now if kept.closed is None else kept.closed
+    for each in view.mutes(event.model).during(event.since, end).all:
+        if matches(event.source, each.pattern):
+            note = ": ".join(filter(None, (f"until {format_time(each.end)}", each.note)))
+            what = "change announced" if each.is_change else "muted"
+            about = {"by": each.by, "what": what, "label": None, "note": note}
+            yield about | {"at": format_time(each.start)}
+
+
+def texts_of(kept: KeptEvent) -> list[str | None]:
+    """What a search finds an event by."""
+    event, note = kept.event, kept.review.note if kept.review else None
+    return [event.id, event.source, event.type, _name(kept), note, *signals_of(event)]
 
 
 def signals_of(event: Event) -> list[str]:
@@ -114,7 +126,7 @@ def _alike(view: View, kept: KeptEvent) -> Sequence[tuple[KeptEvent, float | Non
     return [(each, how) for each, how in best[:_ALIKE] if how >= _LEAST_LIKENESS]
 
 
-def _find(view: View, ask: asks.AboutEvent) -> KeptEvent:
+def find(view: View, ask: asks.AboutEvent) -> KeptEvent:
     for model in view.chosen(ask.model):
         if kept := view.follower.part(model, KEPT, ask.id):
             return kept
@@ -162,12 +174,23 @@ def problem_listed(problem: Problem) -> State:
         "closed_at": None if problem.closed is None else format_time(problem.closed),
         "sources": problem.sources,
         "has_origin": problem.has_origin,
+        "origin": origin_listed(problem.origins[0], _LEADING),
         "event_count": len(events),
         "needs_attention": any(kept.needs_attention for kept in events),
         "review": _action(first.review) if first.review and is_agreed else None,
         "acknowledged": _action(given[0]) if given[0] and all(given) else None,
         "version": joint_version(map(review_version, events)),
     }
+
+
+def origin_listed(origin: Origin, signals: int | None = None) -> State:
+    """Of a signal that two events name, its bound says the more."""
+    by_name: dict[str, Signal] = {}
+    for signal in origin.signals:
+        if signal.name not in by_name or signal.limit is not None:
+            by_name[signal.name] = signal
+    texts = [signal.text() for signal in by_name.values()][:signals]
+    return {"source": origin.source, "reason": origin.reason, "signals": texts}
 
 
 def _action(action: Action) -> State:

@@ -70,7 +70,8 @@ class Labelling:
         self._writer.send(message)
         change = change_in(given)
         about = (message.get(key) for key in ("id", "event", "problem", "undo", "source"))
-        id = change.id if isinstance(change, Label | RangeLabel) else next(filter(None, about))
+        named = [each for each in about if each is not None]  # a source's name may be empty
+        id = change.id if isinstance(change, Label | RangeLabel) else named[0]
         if not isinstance(given, Edit):
             return replies.Saved(id=id)
         receipt = self._taken(given)

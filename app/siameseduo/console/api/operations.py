@@ -1,7 +1,7 @@
 """The API's operations. Each blocks, so it runs off the event loop."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -11,18 +11,24 @@ from siameseduo.console.api import (
     asks,
     claims,
     events,
+    fleet,
     overview,
     problems,
     replies,
     review,
+    rules,
+    source_charts,
     sources,
     timeline,
 )
+from siameseduo.console.api.event_charts import EventCharts
 from siameseduo.console.api.history import Histories
 from siameseduo.console.api.labelling import Labelling
 from siameseduo.console.api.memory import memory_map
 from siameseduo.console.api.nearest import nearest
-from siameseduo.console.api.traffic import traffic
+from siameseduo.console.api.tails import Tails
+from siameseduo.console.api.traffic import Traffic
+from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.archive import Archives
 from siameseduo.console.state.cache import Cached
 from siameseduo.console.state.view import View
@@ -40,6 +46,7 @@ class Operation:
     gives: type[replies.Reply]
     perform: Callable[[Any], replies.Reply]
     is_for_admins: bool = False
+    needs_state: bool = True
 
     @property
     def role(self) -> Role:
@@ -52,7 +59,8 @@ def operations(
 ) -> list[Operation]:
     writer, archives = Writer(settings), Archives(settings, view)
     labelling = Labelling(settings, view, writer, archives)
-    last_traffic = Cached[replies.Traffic](4)
+    charts = EventCharts(view, Tails(settings, admin, view))
+    traffic, last_traffic = Traffic(settings, admin, view.follower), Cached[replies.Traffic](4)
 
     @lru_cache(8)
     def last_map(model: str) -> Cached[replies.Memory]:
@@ -62,21 +70,34 @@ def operations(
         version = view.heading(ask.model).version
         return last_map(ask.model).get(lambda: memory_map(settings, view, ask.model), version)
 
-    return [
+    def me(ask: asks.Ask) -> replies.Person:
+        console, (name, role) = settings.console, ask.person
+        way = None if console.is_anonymous else "proxy" if console.user_header else "token"
+        return replies.Person.model_validate({"name": name, "role": role, "signed_in": way})
+
+    def once_started(perform: Callable[[Any], replies.Reply], ask: asks.Ask) -> replies.Reply:
+        """Half the state would give wrong answers, such as a 404 that ends a sender's retries."""
+        if not view.follower.caught_up:
+            raise RefusalError(503, "this worker is starting, and is still reading the state")
+        return perform(ask)
+
+    every = [
         Operation(
             *("GET", "/api/models", "List the models."),
             *(asks.Ask, replies.Deployment),
             lambda ask: overview.deployment(view, settings, unready()),
+            needs_state=False,
         ),
         Operation(
             *("GET", "/api/me", "Say who you are, and your role."),
             *(asks.Ask, replies.Person),
-            lambda ask: replies.Person(name=ask.person[0], role=ask.person[1]),
+            me,
+            needs_state=False,
         ),
         Operation(
             *("GET", "/api/history", "Search who changed what, and what it was before."),
             *(asks.HistorySearch, replies.History),
-            Histories(settings, view).search,
+            Histories(settings, view, archives).search,
         ),
         Operation(
             *("GET", "/api/model", "Show a model's counts, accuracy, open events and class mix."),
@@ -91,7 +112,8 @@ def operations(
         Operation(
             *("GET", "/api/traffic", "Show the lag, and the dead letters by cause."),
             *(asks.Ask, replies.Traffic),
-            lambda ask: last_traffic.get(lambda: traffic(settings, admin)),
+            lambda ask: last_traffic.get(traffic.show),
+            needs_state=False,
         ),
         Operation(
             *("POST", "/api/claims", "Take the best open query, and hold it for two minutes."),
@@ -129,6 +151,11 @@ def operations(
             labelling.send_as_asked,
         ),
         Operation(
+            *("GET", "/api/edit", "Say whether the model has taken an edit."),
+            *(asks.AboutEdit, replies.Taken),
+            lambda ask: replies.Taken(taken=labelling.has_taken(ask.model, ask.edit_id)),
+        ),
+        Operation(
             *("GET", "/api/classes", "Count the labels that stand."),
             *(asks.AboutModel, replies.Classes),
             lambda ask: review.classes(archives.of(ask.model)),
@@ -151,17 +178,17 @@ def operations(
         Operation(
             *("GET", "/api/event", "Show an event, with its evidence and who did what."),
             *(asks.AboutEvent, replies.WholeEvent),
-            partial(events.show, view),
+            charts.event,
         ),
         Operation(
             *("GET", "/api/problems", "List problems, the open ones first."),
             *(asks.ProblemSearch, replies.Problems),
-            partial(problems.search, view),
+            charts.problems,
         ),
         Operation(
             *("GET", "/api/problem", "Show a problem, with its likeliest origin and its events."),
             *(asks.AboutEvent, replies.WholeProblem),
-            partial(problems.show, view),
+            charts.problem,
         ),
         Operation(
             *("POST", "/api/splits", "Put some of a problem's events in a new one."),
@@ -194,14 +221,39 @@ def operations(
             partial(sources.search, view),
         ),
         Operation(
+            *("GET", "/api/coverage", "Count the sources in each state, and the open problems."),
+            *(asks.AnyModel, replies.Coverage),
+            partial(fleet.coverage, view),
+        ),
+        Operation(
+            *("GET", "/api/map", "Map the sources against time, by default for a day."),
+            *(asks.MapSearch, replies.FleetMap),
+            partial(fleet.fleet_map, view),
+        ),
+        Operation(
+            *("GET", "/api/rules", "Show the rules in force, and what people have set aside."),
+            *(asks.AboutModel, replies.Rules),
+            partial(rules.in_force, settings, view),
+        ),
+        Operation(
             *("GET", "/api/source", "Show a source's state, events and labels over some hours."),
             *(asks.SourceSpan, replies.WholeSource),
-            lambda ask: timeline.show(view, archives.of(ask.model), ask),
+            lambda ask: timeline.show(settings, view, archives.of(ask.model), ask),
+        ),
+        Operation(
+            *("GET", "/api/signal_list", "List a source's signals, those in trouble first."),
+            *(asks.SignalListSearch, replies.SignalList),
+            partial(timeline.list_signals, view),
+        ),
+        Operation(
+            *("GET", "/api/chart", "Chart a source's signals, with their bands and its peers."),
+            *(asks.ChartAsk, replies.SourceChart),
+            partial(source_charts.chart, settings, admin, view),
         ),
         Operation(
             *("GET", "/api/signals", "Read a source's signals over some hours from Kafka."),
             *(asks.SignalSearch, replies.Signals),
-            partial(timeline.signals, settings, admin, view),
+            partial(source_charts.signals, settings, admin, view),
         ),
         Operation(
             *(
@@ -210,7 +262,7 @@ def operations(
                 "Show a signal's last hours and its last year's days.",
             ),
             *(asks.AboutSignal, replies.SignalHistory),
-            partial(timeline.long_history, view),
+            partial(source_charts.long_history, view),
         ),
         Operation(
             *("POST", "/api/mutes", "Mute sources for a while, or end that."),
@@ -233,4 +285,8 @@ def operations(
             partial(sources.retire, view, labelling),
             is_for_admins=True,
         ),
+    ]
+    return [
+        replace(each, perform=partial(once_started, each.perform)) if each.needs_state else each
+        for each in every
     ]

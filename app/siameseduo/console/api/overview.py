@@ -7,7 +7,7 @@ from siameseduo.errors import InputError
 from siameseduo.model.blindness import Blindness
 from siameseduo.model.changes.subjects import range_version
 from siameseduo.model.labels.ranges import StoredRange
-from siameseduo.model.summary import summary, warming_shown, with_names
+from siameseduo.model.summary import summary, warming_shown
 from siameseduo.settings import Settings
 from siameseduo.times import format_time
 
@@ -16,11 +16,13 @@ _EVENTS = 200
 
 def deployment(view: View, settings: Settings, unready: list[str]) -> replies.Deployment:
     chosen = [*settings.input.topics, *filter(None, [settings.input.pattern])]
-    blindness = view.blindness(settings, view.names())
+    is_starting = not view.follower.caught_up
+    blindness = view.blindness(settings, [] if is_starting else view.names())
     return replies.Deployment(
         name=settings.name,
         input=chosen or [settings.topics.readings],
         unready=unready,
+        starting=is_starting,
         models=[_listed(view, name, blind) for name, blind in blindness.items()],
     )
 
@@ -29,22 +31,27 @@ def _listed(view: View, name: str, blind: list[Blindness]) -> replies.Listed:
     """One model that cannot be read must not hide the rest. Choosing it gives the cause."""
     try:
         queries = view.ledger(name).open_queries
-        waiting = sum(kept.needs_attention for kept in view.kept(name).values())
+        waiting = [kept.event.problem for kept in view.kept(name).values() if kept.needs_attention]
     except (RefusalError, InputError):
-        queries = waiting = 0
-    causes = [replies.Blind(**vars(each)) for each in blind]
-    return replies.Listed(name=name, open_queries=queries, unacknowledged=waiting, blind=causes)
+        queries, waiting = 0, []
+    return replies.Listed(
+        name=name,
+        open_queries=queries,
+        unacknowledged=len(waiting),
+        problems=len(set(waiting)),
+        blind=[replies.Blind(**vars(each)) for each in blind],
+    )
 
 
 def model(view: View, settings: Settings, name: str) -> replies.Model:
     heading, ledger, own = view.heading(name), view.ledger(name), settings.for_model(name)
     events = sorted(view.open_events(name), key=lambda event: -event.since)
-    classes = [each for each in heading.classes if own.classes or each in heading.with_examples]
+    shown = summary(name, heading, ledger, view.blindness(settings, [name])[name])
+    classes = shown["classes"]
     applied = heading.schema.applied_to(own) if heading.schema else own
     return replies.Model.model_validate(
-        summary(name, heading, ledger, view.blindness(settings, [name])[name])
+        shown
         | {
-            "classes": with_names(classes, ledger.names),
             "baseline_as": applied.baseline_as if applied.baseline else None,
             "classes_declared": bool(own.classes),
             "normal": [each for each in classes if own.normal_classes and not own.is_fault(each)],
@@ -68,6 +75,7 @@ def ranges(view: View, ask: asks.Search) -> replies.Ranges:
         range_shown(id, item)
         for id, item in newest_first
         if item.label
+        and ask.overlaps(item.start, item.end)
         and ask.finds(id, item.source, item.label, item.by, *map(ask.local, (item.start, item.end)))
     ]
     return replies.Ranges(matching=len(found), ranges=found[ask.offset : ask.offset + ask.limit])

@@ -1,7 +1,5 @@
 """Problems, and what people say of one or of a single event."""
 
-import time
-
 from siameseduo.console.api import asks, events, replies, sources
 from siameseduo.console.api.labelling import Labelling
 from siameseduo.console.refusal import RefusalError
@@ -9,36 +7,52 @@ from siameseduo.console.state.view import View
 from siameseduo.events.kept import KEPT, KeptEvent
 from siameseduo.events.lifecycle import ACCEPTABLE, check_acceptable
 from siameseduo.events.problems import Problem
+from siameseduo.events.severity import rank
 from siameseduo.learning.method import State
 from siameseduo.model.changes.problems import acceptable, regrouped
 from siameseduo.names import matches
-from siameseduo.times import parse_moment
 
 
 def search(view: View, ask: asks.ProblemSearch) -> replies.Problems:
-    since = parse_moment(ask.since, "since", time.time(), ago=True) if ask.since else None
     found = [
         problem
         for model in view.chosen(ask.model)
         for problem in view.problems(model).values()
-        if (since is None or (problem.closed or since) >= since)
-        and (problem.closed is None or not ask.open)
-        and (ask.source is None or any(matches(k.event.source, ask.source) for k in problem.events))
+        if _fits(problem, ask)
     ]
     found.sort(key=lambda problem: (problem.closed is not None, -problem.opened))
+    still_open = [problem for problem in found if problem.closed is None]
+    if ask.order == "attention":
+        found[: len(still_open)] = sorted(still_open, key=_urgency, reverse=True)
     shown = map(events.problem_listed, found[ask.offset : ask.offset + ask.limit])
-    return replies.Problems.model_validate({"matching": len(found), "problems": list(shown)})
+    return replies.Problems.model_validate(
+        {"matching": len(found), "open": len(still_open), "problems": list(shown)}
+    )
+
+
+def _fits(problem: Problem, ask: asks.ProblemSearch) -> bool:
+    own = problem.events
+    texts = (text for kept in own for text in events.texts_of(kept))
+    return (
+        (problem.closed is None or not ask.open)
+        and ask.overlaps(problem.since, problem.closed)
+        and ask.severity in (None, problem.severity)
+        and ask.verdict in (None, *(kept.verdict or "none" for kept in own))
+        and (ask.source is None or any(matches(kept.event.source, ask.source) for kept in own))
+        and (not ask.search or ask.finds(problem.id, *texts))
+    )
+
+
+def _urgency(problem: Problem) -> tuple[bool, int]:
+    return any(kept.needs_attention for kept in problem.events), rank(problem.severity)
 
 
 def show(view: View, ask: asks.AboutEvent) -> replies.WholeProblem:
-    problem = _problem(view, ask.model, ask.id)
+    problem = find(view, ask.model, ask.id)
     places = {source: place for place, source in enumerate(problem.sources)}
     ordered = sorted(problem.events, key=lambda kept: places[kept.event.source])
     more = {
-        "origins": [
-            {"source": source, "reason": reason, "signals": [each.text() for each in signals]}
-            for source, signals, reason in problem.origins
-        ],
+        "origins": list(map(events.origin_listed, problem.origins)),
         "events": [events.listed(view, kept) for kept in ordered],
         "changes": [sources.change_listed(_model(problem), each) for each in problem.changes],
         "can_accept": any(k.closed is None and k.event.type in ACCEPTABLE for k in ordered),
@@ -72,24 +86,24 @@ def accept(view: View, labelling: Labelling, ask: asks.NewAcceptance) -> replies
 
 def regroup(view: View, labelling: Labelling, ask: asks.NewSplit | asks.NewMerge) -> replies.Saved:
     """The reply's id is that of the problem which the events join."""
-    problem = _problem(view, ask.model, ask.problem)
+    problem = find(view, ask.model, ask.problem)
     message, id = ask.model_dump() | {"model": _model(problem), "problem": problem.id}, problem.id
     if not labelling.has_taken(_model(problem), ask.edit_id):
-        other = _problem(view, _model(problem), message["merge"]) if "merge" in message else None
+        other = find(view, _model(problem), message["merge"]) if "merge" in message else None
         id, _ = regrouped(problem, message.get("split", ()), other)
     return labelling.send_checked(message).model_copy(update={"id": id})
 
 
 def _event_or_problem(view: View, ask: asks.AboutEither) -> KeptEvent | Problem:
     if ask.id is None:
-        return _problem(view, ask.model, ask.problem or "")
+        return find(view, ask.model, ask.problem or "")
     for model in view.chosen(ask.model):
         if found := view.follower.part(model, KEPT, ask.id) or view.problems(model).get(ask.id):
             return found
     raise RefusalError(404, f"there is no event {ask.id!r}, or it is no longer kept")
 
 
-def _problem(view: View, model: str | None, id: str) -> Problem:
+def find(view: View, model: str | None, id: str) -> Problem:
     """By its own id, or that of one of its events."""
     for name in view.chosen(model):
         kept = view.kept(name).get(id)

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from siameseduo.events.status import SourceState
 
 Features = dict[str, float | None] | list[float | None]
+Words = list[tuple[float, str]]
 
 
 class Reply(BaseModel):
@@ -26,6 +27,10 @@ class Saved(Reply):
     note: str | None = Field(None, description="What was left out, if anything was.")
 
 
+class Taken(Reply):
+    taken: bool = Field(description="If so, sending the edit again says what came of it.")
+
+
 class Blind(Reply):
     cause: str
     text: str
@@ -35,6 +40,7 @@ class Listed(Reply):
     name: str
     open_queries: int
     unacknowledged: int = Field(description="Open events that nobody has acknowledged or reviewed.")
+    problems: int = Field(description="How many problems those are in.")
     blind: list[Blind] = Field(description="Why it cannot raise events, if it cannot.")
 
 
@@ -42,12 +48,16 @@ class Deployment(Reply):
     name: str
     input: list[str] = Field(description="The topics, or the pattern, that readings come from.")
     unready: list[str] = Field(description="Why this worker is not ready, if it is not.")
+    starting: bool = Field(description="It is still reading the state, and so lists no model.")
     models: list[Listed]
 
 
 class Person(Reply):
     name: str | None = Field(description="Null if the deployment does not know who you are.")
     role: str
+    signed_in: Literal["token", "proxy"] | None = Field(
+        description="What lets you in, if anything."
+    )
 
 
 class HistoryEntry(Reply):
@@ -57,6 +67,8 @@ class HistoryEntry(Reply):
     kind: str
     subject: str = Field(description="The id of the example, range or event; a pattern; a command.")
     events: int | None = Field(description="How many it changed, if `subject` is a problem.")
+    source: str | None = Field(None, description="That a label, a range or an event is of.")
+    about: list[str] = Field([], description="The time of that, or its two ends.")
     value: str | None
     before: str | None
     before_by: str | None
@@ -159,10 +171,37 @@ class EventAction(Reply):
     at: str
     by: str | None
     what: str = Field(
-        description="acknowledged, real, false, taken back, accepted or acceptance undone."
+        description="acknowledged, real, false, taken back, accepted, acceptance undone, muted or "
+        "change announced."
     )
     label: str | None
     note: str | None
+
+
+class Line(Reply):
+    source: str
+    kind: Literal["readings", "means", "peer"] = Field(description="A peer's are means too.")
+    points: list[tuple[float, float]] = Field(description="Epoch seconds and values.")
+
+
+class Lane(Reply):
+    """One signal in a chart."""
+
+    signal: str
+    rate: bool = Field(False, description="Whether these are a running total's rise a second.")
+    words: Words | None = Field(None, description="A state's values, and the word for each.")
+    lines: list[Line] = []
+    band: list[tuple[float, float, float]] = Field(
+        [], description="Epoch seconds, and the low and high expected of the first line's source."
+    )
+    limit: float | None = Field(None, description="The bound that it is past, or heading for.")
+    reference: float | None = Field(None, description="The level that drift is measured from.")
+
+
+class Origin(Reply):
+    source: str
+    reason: str = Field(description="Why it stands out; empty if it does not.")
+    signals: list[str] = Field(description="Each in words.")
 
 
 class ListedProblem(Reply):
@@ -174,6 +213,8 @@ class ListedProblem(Reply):
     closed_at: str | None
     sources: list[str] = Field(description="The likeliest origin first.")
     has_origin: bool = Field(description="Whether any source stands out.")
+    origin: Origin = Field(description="The first of `sources`, with its leading signals.")
+    chart: Lane | None = Field(None, description="Of that source's first signal, if asked for.")
     event_count: int
     needs_attention: bool
     review: EventAction | None = Field(description="If all its events have the same.")
@@ -184,7 +225,6 @@ class ListedProblem(Reply):
 class ListedEvent(OpenEvent):
     model: str
     problem: str
-    group: ListedProblem | None = Field(None, description="Its problem, if that has other events.")
     held: str | None = Field(description="Why it is a notice, if its check took it for more.")
     needs_attention: bool = Field(description="It is open, and nobody has seen it this bad.")
     timestamp: str
@@ -217,7 +257,9 @@ class AlikeEvent(ListedEvent):
 
 
 class WholeEvent(ListedEvent):
-    trend: Trend | None
+    group: ListedProblem | None = Field(None, description="Its problem, if that has other events.")
+    lanes: list[Lane] = Field([], description="Its chart, which goes on while it is open.")
+    trend: Trend | None = Field(description="As it was last stored.")
     bands: dict[str, list[tuple[float, float]]] = Field(
         description="For each of `signals`, the expected low and high at each point of the trend."
     )
@@ -231,13 +273,37 @@ class WholeEvent(ListedEvent):
 
 class Problems(Reply):
     matching: int
+    open: int = Field(description="Of those that match.")
     problems: list[ListedProblem] = Field(description="The open first, and then the newest.")
 
 
-class Origin(Reply):
+class Coverage(Reply):
+    states: dict[str, int] = Field(description="How many sources are in each.")
+    warm_at: str | None = Field(description="When the last that is warming up will be done.")
+    open_problems: int
+    unacknowledged: int = Field(description="Of those.")
+    open_notices: int
+
+
+class MapRow(Reply):
+    model: str
     source: str
-    reason: str = Field(description="Why it stands out; empty if it does not.")
-    signals: list[str] = Field(description="Each in words.")
+    cells: str = Field(
+        description="A letter for each equal stretch: c critical, w warning, s silent, n notice, "
+        "m muted, a dot for none of those, and a space before its first reading."
+    )
+
+
+class Trouble(Reply):
+    """One thing that is wrong with a source."""
+
+    event: str | None = Field(description="Null where it is only unlike its peers.")
+    type: str
+    severity: str | None
+    label: str | None
+    since: str | None
+    text: str
+    reaches_at: str | None = Field(description="When its first signal will reach a bound.")
 
 
 class ListedSource(Reply):
@@ -250,6 +316,8 @@ class ListedSource(Reply):
     score: float = Field(0, description="From 4 critical, 3 warning, 2 worse than peers, 1 notice.")
     reason: str = Field("", description="What is wrong with it, in words.")
     signals: list[str] = Field([], description="The first few that the reason names.")
+    troubles: list[Trouble] = Field([], description="The worst first.")
+    last_reading_at: str | None = Field(None, description="As of about half a minute ago.")
 
 
 class ListedMute(Reply):
@@ -271,6 +339,7 @@ class ListedChange(Reply):
 
 class WholeProblem(ListedProblem):
     origins: list[Origin]
+    lanes: list[Lane] = Field([], description="Its main signals, on its first 8 sources.")
     events: list[ListedEvent] = Field(description="In the order of `origins`.")
     changes: list[ListedChange] = Field(description="Those announced for near its start.")
     can_accept: bool = Field(description="Whether any of its events can be accepted.")
@@ -307,6 +376,7 @@ class Query(Reply):
     reason: str
     expires_at: str
     trend: Trend | None
+    words: dict[str, Words] = Field({}, description="For each state among the features.")
     kind: str = Field("reading", description="What it asks about: reading, notice or name.")
     event: str | None = Field(None, description="That notice, or the event that has no name.")
 
@@ -381,6 +451,7 @@ class WholeSource(ListedSource, Span):
     mutes: list[ListedMute] = Field(description="Those that have yet to end.")
     changes: list[ListedChange] = Field(description="Those announced that have yet to end.")
     ignored: list[str] = Field(description="The signals that people have ruled out.")
+    rules: list[str] = Field(description="Those that apply to its signals, in words.")
     past: list[ListedEvent] = Field(description="Events, with those that are open.")
     ranges: list[Range]
     labels: list[LabelMark] = Field(description="Single ones.")
@@ -391,6 +462,48 @@ class Signals(Span):
     trend: Trend | None = Field(description="Null if Kafka has no readings in the span.")
     more_signals: int = Field(description="How many were left out.")
     sampled: bool = Field(description="Whether only stretches of the span were read.")
+
+
+class SourceChart(Span):
+    lanes: list[Lane] = Field(description="At most 8, those in trouble first.")
+    sampled: bool = Field(description="Whether only stretches of the span were read.")
+    signals: int = Field(description="How many the source has.")
+    matching: int = Field(description="How many of those fit `signal`.")
+    nearest: list[str] = Field(description="Names like `signal`, if none fits it.")
+
+
+class ListedSignal(Reply):
+    name: str
+    severity: str | None = Field(description="Of the worst open event that names it.")
+    trouble: str | None = Field(description="What is wrong with it, in words.")
+    ignored: Literal["here", "by a rule"] | None
+    is_condition: bool
+
+
+class SignalList(Reply):
+    matching: int
+    signals: list[ListedSignal] = Field(description="Those in trouble first.")
+
+
+class FleetMap(Span):
+    rows: list[MapRow] = Field(description="The 30 sources with most trouble, by name.")
+    others: int
+    worst_of_others: str = Field(description="As a row's `cells`.")
+
+
+class ListedRule(Reply):
+    text: str
+    severity: str | None = Field(description="Of a limit.")
+
+
+class Rules(Reply):
+    rules: list[ListedRule]
+    derived: dict[str, str]
+    conditions: list[str]
+    unmatched: list[str] = Field(description="Rules and derived signals that match nothing.")
+    ignored: dict[str, list[str]] = Field(description="By source, what people have ruled out.")
+    mutes: list[ListedMute] = Field(description="Those that have yet to end.")
+    changes: list[ListedChange] = Field(description="Those announced that have yet to end.")
 
 
 class SignalHistory(Reply):
@@ -423,7 +536,10 @@ class Cause(Reply):
 
 class Traffic(Reply):
     lag: dict[str, int] = Field(description="Records past the group's committed offsets.")
-    dead_letters: list[Cause] = Field(description="Among the newest of those that wait.")
+    readings: int = Field(description="Records that the readings' topics hold.")
+    dead_letters: list[Cause] = Field(description="Of those that wait.")
     causes: int = Field(description="How many there are. The 20 most frequent are listed.")
     counted: int = Field(description="How many dead letters have those causes.")
-    more_dead_letters: bool = Field(description="Whether older ones went uncounted.")
+    more_dead_letters: bool = Field(description="Whether older ones have yet to be counted.")
+    uncounted: int = Field(description="How many. Each request counts some more.")
+    last_refused_at: str | None

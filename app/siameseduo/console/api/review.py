@@ -35,6 +35,7 @@ def search(
         for each, time in zip(held, times, strict=True)
         if ((e := each.example).pinned or not ask.pinned)
         and (e.label or e.id not in asked)
+        and ask.overlaps(e.timestamp, e.timestamp)
         and (
             not ask.search
             or ask.finds(e.id, e.label, e.source, e.labelled_by, time, ask.local(e.timestamp))

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Sequence
 from difflib import get_close_matches
 from math import inf
 
@@ -11,9 +11,13 @@ from siameseduo.console.api.events import signals_of
 from siameseduo.console.api.labelling import Labelling
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.view import View
+from siameseduo.events.health import Health
 from siameseduo.events.mutes import Mute, StoredMutes
+from siameseduo.events.severity import rank
 from siameseduo.events.status import STATES
+from siameseduo.events.updates import SourceRecord
 from siameseduo.learning.method import State
+from siameseduo.messages.outputs import Event
 from siameseduo.names import matches
 from siameseduo.times import format_time, parse_moment
 
@@ -23,25 +27,73 @@ _SIGNALS = 3  # named for each source in a list
 def search(view: View, ask: asks.FleetSearch) -> replies.Sources:
     models, now = view.chosen(ask.model), time.time()
     named = [
-        source
+        (model, health)
         for model in models
-        for source in with_states(view, model, now)
-        if ask.source is None or matches(source["name"], ask.source)
+        for health in view.health(model, now)
+        if (ask.source is None or matches(health.source, ask.source)) and ask.finds(health.source)
     ]
-    named.sort(key=lambda source: (source["model"], source["name"]))
-    found = [source for source in named if ask.state in (None, source["state"])]
+    named.sort(key=lambda pair: (pair[0], pair[1].source))
+    found = [pair for pair in named if ask.state in (None, pair[1].state)]
     if ask.order == "attention":
-        found.sort(key=lambda source: (-source["score"], STATES.index(source["state"])))
+        found.sort(key=lambda pair: (-pair[1].score, STATES.index(pair[1].state)))
     return replies.Sources.model_validate(
         {
             "matching": len(found),
-            "states": dict.fromkeys(STATES, 0) | Counter(source["state"] for source in named),
-            "glance": "".join(source["state"][0] for source in named) if ask.glance else None,
-            "sources": found[ask.offset : ask.offset + ask.limit],
+            "states": dict.fromkeys(STATES, 0) | Counter(health.state for _, health in named),
+            "glance": "".join(health.state[0] for _, health in named) if ask.glance else None,
+            "sources": listed(view, found[ask.offset : ask.offset + ask.limit]),
             "mutes": [mute for model in models for mute in mutes_of(view, model, now)],
             "changes": [change for model in models for change in changes_of(view, model, now)],
         }
     )
+
+
+def listed(view: View, sources: Sequence[tuple[str, Health]]) -> list[State]:
+    """Each is given with its model."""
+    models = {model for model, _ in sources}
+    records = {model: view.sources(model) for model in models}
+    heard = {model: view.latest_times(model) for model in models}
+    return [
+        _listed(model, each, records[model].get(each.source), heard[model].get(each.source))
+        for model, each in sources
+    ]
+
+
+def _listed(model: str, health: Health, record: SourceRecord | None, heard: float | None) -> State:
+    since, until = health.since, health.until
+    events = sorted(record.events.values() if record else (), key=lambda e: -rank(e.severity))
+    troubles = list(map(_trouble, events))
+    if unlike := [each.text() for each in health.signals if each.peers]:
+        nothing = dict.fromkeys(("event", "severity", "label", "since", "reaches_at"))
+        troubles.append(nothing | {"type": "peers", "text": "; ".join(unlike[:_SIGNALS])})
+    return {
+        "model": model,
+        "name": health.source,
+        "state": health.state,
+        "since": None if since is None or since == -inf else format_time(since),
+        "until": until and format_time(until),
+        "events": [event.id for event in record.raised] if record else [],
+        "score": health.score,
+        "reason": health.reason,
+        "signals": [signal.name for signal in health.signals[:_SIGNALS]],
+        "troubles": troubles,
+        "last_reading_at": None if heard is None else format_time(heard),
+    }
+
+
+def _trouble(event: Event) -> State:
+    texts = [signal.text() for signal in event.signals] or event.features
+    more = [f"and {len(texts) - _SIGNALS} more"] * (len(texts) > _SIGNALS)
+    ends = [signal.reaches_at for signal in event.signals if signal.reaches_at is not None]
+    return {
+        "event": event.id,
+        "type": event.type,
+        "severity": event.severity,
+        "label": event.label,
+        "since": format_time(event.since),
+        "text": "; ".join([*texts[:_SIGNALS], *more]),
+        "reaches_at": format_time(min(ends)) if ends else None,
+    }
 
 
 def mutes_of(view: View, model: str, now: float) -> list[State]:
@@ -97,9 +149,11 @@ def ignore(view: View, labelling: Labelling, ask: asks.NewIgnoring) -> replies.S
         raise RefusalError(404, f"model {ask.model!r} watches no source {ask.source!r}")
     events = (kept.event for kept in view.kept(ask.model).values())
     named = {name for event in events if event.source == ask.source for name in signals_of(event)}
+    state = view.checkpointed(ask.model, ask.source)
+    named |= set(filter(None, state.learned.names)) if state and state.learned else set()
     if ask.ignored and ask.signal not in named:
         near = _nearest(ask.signal, named)
-        raise RefusalError(404, f"no event of {ask.source!r} names the signal {ask.signal!r}{near}")
+        raise RefusalError(404, f"source {ask.source!r} has no signal {ask.signal!r}{near}")
     if not (ask.ignored or ask.edit_id or ask.signal in record.ignored):
         raise RefusalError(404, f"source {ask.source!r} has no ignored signal {ask.signal!r}")
     return labelling.send_checked(ask.model_dump())
@@ -112,7 +166,7 @@ def retire(view: View, labelling: Labelling, ask: asks.Retirement) -> replies.Sa
 
 
 def _known(view: View, ask: asks.AboutSource, now: float, at_least_one: bool) -> list[str]:
-    names = [source["name"] for source in with_states(view, view.chosen(ask.model)[0], now)]
+    names = list(view.statuses(view.chosen(ask.model)[0], now))
     if (found := [name for name in names if matches(name, ask.source)]) or not at_least_one:
         return found
     near = _nearest(ask.source, names)
@@ -121,20 +175,3 @@ def _known(view: View, ask: asks.AboutSource, now: float, at_least_one: bool) ->
 
 def _nearest(name: str, known: Iterable[str]) -> str:
     return "".join(f": did you mean {near!r}?" for near in get_close_matches(name, known, 1))
-
-
-def with_states(view: View, model: str, now: float) -> Iterator[State]:
-    records = view.sources(model)
-    for health in view.health(model, now):
-        name, since, until = health.source, health.since, health.until
-        yield {
-            "model": model,
-            "name": name,
-            "state": health.state,
-            "since": None if since is None or since == -inf else format_time(since),
-            "until": until and format_time(until),
-            "events": [event.id for event in records[name].raised] if name in records else [],
-            "score": health.score,
-            "reason": health.reason,
-            "signals": [signal.name for signal in health.signals[:_SIGNALS]],
-        }

@@ -1,42 +1,32 @@
-"""One source over some hours: its signals, events and labels."""
+"""One source over some time: its state, its signals by their trouble, its events and its labels."""
 
 import time
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from itertools import chain
 
-import numpy as np
-from confluent_kafka.admin import AdminClient
-
-from siameseduo.checks.classifier.reader import FeatureReader, batches
-from siameseduo.checks.drift.check import stored_history
+from siameseduo.checks.rules import matched
 from siameseduo.console.api import asks, events, overview, replies, sources
 from siameseduo.console.refusal import RefusalError
 from siameseduo.console.state.archive import Archive
+from siameseduo.console.state.checkpointed import Checkpointed
 from siameseduo.console.state.view import View
-from siameseduo.errors import InputError
-from siameseduo.kafka.readings.ranges import Wanted, searching
-from siameseduo.learning.method import Floats, State
-from siameseduo.messages.records import Reading
+from siameseduo.events.severity import rank
+from siameseduo.learning.method import State
 from siameseduo.names import matches
 from siameseduo.settings import Settings
-from siameseduo.settings.model import ModelSettings
-from siameseduo.signals.intake import Intake
-from siameseduo.signals.schema import Schema
-from siameseduo.signals.table import FREE, SignalTable
-from siameseduo.signals.trends import SIGNALS, Trend
+from siameseduo.settings.rules import RuleSettings
+from siameseduo.signals import kinds
 from siameseduo.times import format_time, parse_time
 
-_MARKS, _POINTS = 200, 720
-_RECORDS = 300_000  # for each pass of the search, since a person waits
+_MARKS = 200
+_LEADING = 3  # of an event's signals, which come before any other event's further ones
 
 
-def show(view: View, archive: Archive, ask: asks.SourceSpan) -> replies.WholeSource:
-    (start, end), now = _span(view, ask), time.time()
-    known = sources.with_states(view, ask.model, now)
+def show(
+    settings: Settings, view: View, archive: Archive, ask: asks.SourceSpan
+) -> replies.WholeSource:
+    (start, end), now = span_of(view, ask), time.time()
+    health = next((e for e in view.health(ask.model, now) if e.source == ask.source), None)
     unknown: State = {"model": ask.model, "name": ask.source, "state": "not watched", "events": []}
-    source = next((each for each in known if each["name"] == ask.source), unknown)
+    source = sources.listed(view, [(ask.model, health)])[0] if health else unknown
     past = [
         kept
         for kept in view.kept(ask.model).values()
@@ -63,7 +53,9 @@ def show(view: View, archive: Archive, ask: asks.SourceSpan) -> replies.WholeSou
     ranges.sort(key=lambda pair: -pair[1].start)
     labels.sort(key=lambda example: -example.timestamp)
     mutes, changes = (of(view, ask.model, now) for of in (sources.mutes_of, sources.changes_of))
-    record = view.sources(ask.model).get(ask.source)
+    record, own = view.sources(ask.model).get(ask.source), settings.for_model(ask.model)
+    state = view.checkpointed(ask.model, ask.source)
+    names = list(filter(None, state.learned.names)) if state and state.learned else []
     return replies.WholeSource.model_validate(
         source
         | {
@@ -72,6 +64,9 @@ def show(view: View, archive: Archive, ask: asks.SourceSpan) -> replies.WholeSou
             "mutes": [mute for mute in mutes if matches(ask.source, mute["source"])],
             "changes": [each for each in changes if matches(ask.source, each["source"])],
             "ignored": record.ignored if record else [],
+            "rules": [
+                r.text() for r in own.rules if matched(RuleSettings(rules=[r]), ask.source, names)
+            ],
             "past": [events.listed(view, kept) for kept in past[:_MARKS]],
             "ranges": [overview.range_shown(*pair) for pair in ranges[:_MARKS]],
             "labels": [example.message() for example in labels[:_MARKS]],
@@ -80,105 +75,79 @@ def show(view: View, archive: Archive, ask: asks.SourceSpan) -> replies.WholeSou
     )
 
 
-def signals(
-    settings: Settings, admin: AdminClient, view: View, ask: asks.SignalSearch
-) -> replies.Signals:
-    """Some of a source's signals: those that its events name, and then the first that it sent."""
-    (start, end), schema = _span(view, ask), view.heading(ask.model).schema
-    own = [kept for kept in view.kept(ask.model).values() if kept.event.source == ask.source]
-    own.sort(key=lambda kept: (kept.closed is not None, -kept.event.timestamp))
-    blamed = [name for kept in own for name in events.signals_of(kept.event)]
-    seen, times, rows = dict[str, None](), list[float](), [np.empty((0, SIGNALS))]
+def list_signals(view: View, ask: asks.SignalListSearch) -> replies.SignalList:
+    known = view.opened(view.chosen(ask.model)[0], [ask.source]).get(ask.source)
+    record, troubles = view.sources(ask.model).get(ask.source), _troubles(view, ask)
+    names = [name for name in {**troubles, **(known.names if known else {})} if ask.finds(name)]
+    ignored = record.ignored if record else []
 
-    def fitting(names: Iterable[str]) -> dict[str, None]:
-        return {n: None for n in names if n != FREE and ask.signal.casefold() in n.casefold()}
-
-    def chosen() -> list[str]:
-        """Two are left for the others, since a signal that was blamed may not be in the span."""
-        return list(dict.fromkeys([*list(fitting(blamed))[: SIGNALS - 2], *seen]))[:SIGNALS]
-
-    with searching(admin, settings, Wanted(ask.model, ask.source, start, end), _RECORDS) as search:
-        found = (
-            each for each in chain.from_iterable(search.readings()) if start <= each.time <= end
+    def listed(name: str) -> replies.ListedSignal:
+        severity, text = troubles.get(name, (None, None))
+        has_role = known.has_role if known else lambda name, roles: False
+        return replies.ListedSignal(
+            name=name,
+            severity=severity,
+            trouble=text,
+            ignored="by a rule"
+            if has_role(name, kinds.IGNORED)
+            else "here" * (name in ignored) or None,
+            is_condition=has_role(name, kinds.CONDITION),
         )
-        for names, moments, values in _signal_rows(settings.for_model(ask.model), schema, found):
-            seen |= fitting(names)
-            times += moments
-            rows.append(np.full((len(moments), SIGNALS), np.nan))
-            for column, name in enumerate(chosen()):
-                if name in names:
-                    rows[-1][:, column] = values[:, names.index(name)]
-    shown = {name: column for column, name in enumerate(chosen()) if name in seen}
-    points = thinned(np.array(times), np.vstack(rows)[:, list(shown.values())]) if shown else None
-    return replies.Signals.model_validate(
-        {
-            "start": format_time(start),
-            "end": format_time(end),
-            "sampled": search.sampled,
-            "trend": Trend.of(list(shown), *points).message() if points else None,
-            "more_signals": len(seen) - len(shown),
-        }
+
+    page = names[ask.offset : ask.offset + ask.limit]
+    return replies.SignalList(matching=len(names), signals=list(map(listed, page)))
+
+
+def signals_by_trouble(
+    view: View, ask: asks.SourceSpan, known: Checkpointed | None, start: float, end: float
+) -> list[str]:
+    """Those in trouble in this span, then those that are now, and then the rest."""
+    past = [
+        kept.event
+        for kept in view.kept(ask.model).values()
+        if kept.event.source == ask.source
+        and kept.event.since <= end
+        and (kept.closed or end) >= start
+    ]
+    past.sort(key=lambda event: (-rank(event.severity), -event.timestamp))
+    still_open = [e for e in past if e.id in _open_ids(view, ask)]
+    named = [events.signals_of(event) for event in (*still_open, *past)]
+    leading = [name for own in named for name in own[:_LEADING]]
+    further = [name for own in named for name in own[_LEADING:]]
+    return list(
+        dict.fromkeys([*leading, *further, *_troubles(view, ask), *(known.names if known else ())])
     )
 
 
-def long_history(view: View, ask: asks.AboutSignal) -> replies.SignalHistory:
-    """From the source's checkpoint, so it outlasts the readings."""
-    state = view.checkpointed(view.chosen(ask.model)[0], ask.source)
-    if not (state and state.learned):
-        raise RefusalError(404, f"model {ask.model!r} has no history of a source {ask.source!r}")
-    try:
-        return replies.SignalHistory(
-            **stored_history(ask.source, state.learned, ask.signal)._asdict()
-        )
-    except InputError as error:
-        raise RefusalError(404, str(error)) from None
-
-
-def _signal_rows(
-    settings: ModelSettings, schema: Schema | None, readings: Iterable[Reading]
-) -> Iterator[tuple[tuple[str, ...], list[float], Floats]]:
-    """One source's readings as the checks read them, in batches: names, times and values."""
-    reader, intake = (
-        FeatureReader(settings, schema),
-        Intake(settings, table := SignalTable(), Counter()),
-    )
-    source = table.add("")
-    for batch, is_last in batches(reader.in_order(readings)):
-        times, rows = [], []
-        for reading in reader.prepared(batch, is_last)[0]:
-            with suppress(InputError):  # the worker has made it a dead letter
-                rows.append(intake.read(reading.features, source, reading.time))
-                times.append(reading.time)
-        if rows:
-            values = intake.batch([source.slot] * len(rows), times, rows).raw
-            yield source.names, times, values.reshape(len(rows), -1)
-
-
-def thinned(times: Floats, values: Floats, most: int = _POINTS) -> tuple[Floats, Floats]:
-    """In time order. Each stretch keeps its lowest and its highest value, so no spike is lost.
-
-    >>> thinned(np.arange(8.0), np.array([[1, 1, 9, 1, 1, 0, 1, 1.0]]).T, 4)[1].ravel().tolist()
-    [1.0, 9.0, 0.0, 1.0]
-    """
-    order = np.argsort(times, kind="stable")
-    times, values = times[order], np.where(np.isfinite(values), values, np.nan)[order]
-    if len(times) <= most:
-        return times, values
-    edges = np.linspace(0, len(times), most // 2 + 1).astype(int)
-    low, high = (each.reduceat(values, edges[:-1]) for each in (np.fmin, np.fmax))
-    falls = (values[edges[:-1]] > values[edges[1:] - 1])[:, None]
-    pairs = np.where(falls, np.stack([high, low], 1), np.stack([low, high], 1))
-    ends = np.stack([times[edges[:-1]], times[edges[1:] - 1]], 1)
-    return ends.ravel(), pairs.reshape(-1, values.shape[1])
-
-
-def _span(view: View, ask: asks.SourceSpan) -> tuple[float, float]:
+def span_of(view: View, ask: asks.SourceSpan) -> tuple[float, float]:
+    """With no end given, it ends now, unless the source's last reading would then be far back."""
     length, record = 3600 * ask.hours, view.sources(view.chosen(ask.model)[0]).get(ask.source)
     if ask.to:
         end = parse_time(ask.to, "to")
     elif record:
-        # Readings have come since the checkpoint.
-        end = max(record.time, view.latest_time(ask.model, ask.source) or 0) + min(300, length / 10)
+        last, now = max(record.time, view.latest_time(ask.model, ask.source) or 0), time.time()
+        # Readings have come since that was listed.
+        end = max(last + min(90, length / 10), now if now - last < length / 2 else last)
     else:
         raise RefusalError(404, f"model {ask.model!r} watches no source {ask.source!r}")
     return end - length, end
+
+
+def _open_ids(view: View, ask: asks.AboutSource) -> set[str]:
+    record = view.sources(ask.model).get(ask.source)
+    return {event.id for event in record.events.values()} if record else set()
+
+
+def _troubles(view: View, ask: asks.AboutSource) -> dict[str, tuple[str | None, str | None]]:
+    """The severity and the words of each signal that is in trouble now, the worst first."""
+    record = view.sources(ask.model).get(ask.source)
+    found: dict[str, tuple[str | None, str | None]] = {}
+    for event in sorted(record.events.values() if record else (), key=lambda e: -rank(e.severity)):
+        for name in event.features:
+            found.setdefault(name, (event.severity, f"{name} is {event.type}"))
+        for signal in event.signals:
+            found.setdefault(signal.name, (event.severity, signal.text()))
+    unlike = view.differences(ask.model).get(ask.source)
+    for signal in unlike.signals if unlike else ():
+        found.setdefault(signal.name, (None, signal.text()))
+    return found

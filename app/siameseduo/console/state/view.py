@@ -2,15 +2,17 @@
 
 import reprlib
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any, TypeVar
 
 from msgspec import structs
 
-from siameseduo.checks.drift.peers import Difference, differences
+from siameseduo.checks.drift.peers import Difference, differences, like_groups
 from siameseduo.checks.drift.summaries import SUMMARY, Summary
 from siameseduo.checks.rules import unmatched
 from siameseduo.console.refusal import RefusalError
+from siameseduo.console.state.checkpointed import Checkpointed
+from siameseduo.console.state.pages import StoredPages
 from siameseduo.errors import InputError
 from siameseduo.events.health import Health, ranking
 from siameseduo.events.kept import KEPT, KeptEvent
@@ -18,7 +20,7 @@ from siameseduo.events.mutes import MUTES, Mutes
 from siameseduo.events.problems import Problem, problems_among
 from siameseduo.events.status import Status, status_of
 from siameseduo.events.updates import FEED, SOURCE, SourceRecord
-from siameseduo.kafka.state.changelog import read_source, rosters_in
+from siameseduo.kafka.state.changelog import rosters_in
 from siameseduo.kafka.state.chunks import LAYOUT, LOST
 from siameseduo.kafka.state.follower import StateFollower
 from siameseduo.kafka.state.heartbeats import running_workers, why_blind
@@ -40,6 +42,7 @@ Digest = TypeVar("Digest")
 class View:
     def __init__(self, follower: StateFollower) -> None:
         self.follower = follower
+        self._stored = StoredPages(follower.settings)
         self._digests: dict[tuple[str, str], dict[str, tuple[bytes, Any]]] = {}
         self._differences: dict[str, tuple[dict[str, Summary], dict[str, Difference]]] = {}
 
@@ -143,11 +146,22 @@ class View:
 
     def health(self, model: str, now: float) -> list[Health]:
         """Each source that is not retired, the worst first."""
+        return ranking(self.statuses(model, now), self.sources(model), self.differences(model))
+
+    def differences(self, model: str) -> dict[str, Difference]:
+        """How each source that has peers differs from them."""
         summaries = self._each(model, SUMMARY, lambda summary: summary)
         known, found = self._differences.get(model, ({}, {}))
         if known != summaries:
             self._differences[model] = summaries, (found := differences(summaries))
-        return ranking(self.statuses(model, now), self.sources(model), found)
+        return found
+
+    def peers(self, model: str, source: str) -> list[str]:
+        """The other sources that have its metrics, those nearest to it by name first."""
+        groups = like_groups(self._each(model, SUMMARY, lambda summary: summary))
+        names = list(next((group for group in groups if source in group), [source]))
+        own = names.index(source)
+        return [names[at] for at in sorted(range(len(names)), key=lambda at: abs(at - own))[1:]]
 
     def unmatched(self, model: str, settings: ModelSettings) -> list[str]:
         """The rules and derived signals that no checkpointed source has signals for."""
@@ -157,14 +171,13 @@ class View:
         )
 
     def checkpointed(self, model: str, source: str) -> SourceState | None:
-        """From the sources topic, so it waits for Kafka. It may be up to an hour old."""
-        parts = self.follower.rosters(model)
-        names = (ROSTER + n for n, roster in self._pages(model).items() if source in roster.names)
-        rosters = rosters_in(model, {name: parts[name] for name in names if name in parts})
-        found = [
-            s for s in read_source(self.follower.settings, rosters, source) if s.state.condition
-        ]
-        return max(found, key=lambda each: each.progress).state if found else None
+        """From the sources topic, so it may wait for Kafka. It may be up to an hour old."""
+        return self._states(model, [source]).get(source)
+
+    def opened(self, model: str, sources: Collection[str]) -> dict[str, Checkpointed]:
+        """The same for several, ready to be read. One that has yet to be stored is left out."""
+        settings, states = self.follower.settings.for_model(model), self._states(model, sources)
+        return {n: Checkpointed(n, states[n], settings) for n in sources if n in states}
 
     def latest_times(self, model: str) -> dict[str, float]:
         """Of each source's readings, as of about half a minute ago."""
@@ -183,6 +196,16 @@ class View:
         """The roster of each page of sources."""
         rosters = self.follower.rosters(model)
         return self._digested(model, ROSTER, rosters, lambda one: structs.replace(one, page=None))
+
+    def _states(self, model: str, sources: Collection[str]) -> dict[str, SourceState]:
+        """Of one that has moved between partitions, the later."""
+        parts, wanted = self.follower.rosters(model), set(sources)
+        names = (
+            ROSTER + n for n, r in self._pages(model).items() if not wanted.isdisjoint(r.names)
+        )
+        rosters = rosters_in(model, {name: parts[name] for name in names if name in parts})
+        found = (s for s in self._stored.sources(rosters) if s.name in wanted and s.state.condition)
+        return {each.name: each.state for each in sorted(found, key=lambda each: each.progress)}
 
     def _single(self, model: str, kind: Part[T], digest: Callable[[T], Digest]) -> Digest:
         if (data := self.follower.packed(model, kind)) is None:

@@ -1,37 +1,17 @@
-// The frame: which model and page are shown, and whether the worker answers.
+// Starts the console, and keeps the page that the address names on show.
 
-import { address, amend, asked } from "./address.js";
-import { get } from "./api.js";
-import { isOff } from "./blind.js";
-import { code, fill, h, hint, notice, redraw, repeat } from "./dom.js";
-import { eventPage } from "./event.js";
-import { eventsPage } from "./events.js";
-import { count, plural } from "./format.js";
-import { historyPage } from "./history.js";
-import { endTyping, pressShortcut } from "./input.js";
-import { labelPage } from "./label.js";
-import { modelPage } from "./model.js";
-import { watchOutbox } from "./outbox.js";
-import { pastPage } from "./past.js";
-import { showPreferences } from "./person.js";
-import { problemPage } from "./problem.js";
-import { sourcePage } from "./source.js";
-import { sourcesPage } from "./sources.js";
-import { trafficCards } from "./traffic.js";
+import { amend, asked } from "./base/address.js";
+import { get } from "./base/api.js";
+import { fill, h, repeat } from "./base/dom.js";
+import { endTyping, pressShortcut } from "./base/keys.js";
+import { showHeader, showTrouble, showVersion, watchHeader } from "./frame/header.js";
+import { PAGES } from "./frame/pages.js";
+import { learnWhoThisIs, showFooter } from "./frame/person.js";
+import { returnToPlace, watchPlace } from "./frame/place.js";
+import { signedOutPage, startPage } from "./pages/start.js";
+import { isOff } from "./parts/blind.js";
+import { watchOutbox } from "./saving/outbox.js";
 
-// A page of a list is given the models in view; any other, its one model in full.
-const PAGES = new Map([
-  ["events", { title: "Events", open: eventsPage, isList: true }],
-  ["event", { title: "Event", open: eventPage, under: "events" }],
-  ["problem", { title: "Problem", open: problemPage, under: "events" }],
-  ["sources", { title: "Sources", open: sourcesPage, isList: true }],
-  ["source", { title: "Source", open: sourcePage, under: "sources" }],
-  ["label", { title: "Label", open: labelPage }],
-  ["past", { title: "Past labels", open: pastPage }],
-  ["history", { title: "History", open: historyPage }],
-  ["model", { title: "Model", open: modelPage }],
-]);
-const byId = (id) => document.getElementById(id);
 let shown = null;
 let [turn, lastModel] = [0, undefined];
 
@@ -39,7 +19,7 @@ let [turn, lastModel] = [0, undefined];
 function wanted({ models }) {
   let { page, model: name } = asked();
   if (page === "watch") page = "model";
-  if (!PAGES.has(page)) page = models.every(isOff) ? "label" : "events";
+  if (!PAGES.has(page)) page = models.length && models.every(isOff) ? "label" : "problems";
   if (!PAGES.get(page).isList) name ??= lastModel ?? models[0]?.name;
   if (models.length && (page !== asked().page || name !== asked().model)) amend({ page, model: name });
   return { page, name };
@@ -48,12 +28,12 @@ function wanted({ models }) {
 async function refresh() {
   const mine = ++turn;
   try {
-    const deployment = await get("models");
+    const [deployment] = await Promise.all([get("models"), learnWhoThisIs()]);
     if (mine !== turn) return;
     const { page, name } = wanted(deployment);
     const listed = deployment.models.filter((each) => each.name === (name ?? each.name));
     if (listed.length) lastModel = name ?? lastModel;
-    showFrame(deployment, page, name);
+    showHeader(deployment.models, page, name, lastModel);
     const subject = listed.length > 0 && (PAGES.get(page).isList ? listed : await get("model", { model: name }));
     if (mine !== turn) return;
     showTrouble(deployment.unready.length > 0 && [
@@ -70,79 +50,41 @@ async function refresh() {
   }
 }
 
-function showTrouble(trouble) {
-  redraw(byId("trouble"), trouble, () =>
-    trouble && h("p", { class: `banner ${trouble[0]}` }, h("strong", {}, trouble[1]), " ", trouble[2]));
-}
-
-function showFrame({ models }, page, name) {
-  const [chooser, { isList, under = page }] = [byId("model"), PAGES.get(page)];
-  const counted = ({ name: own, open_queries: open }) =>
-    open && page === "label" && own !== name ? `${own} (${plural(open, "question")})` : own;
-  const options = [...(isList ? [["", "All models"]] : []), ...models.map((each) => [each.name, counted(each)])];
-  chooser.hidden = !models.length;
-  // A list that is open must not be redrawn for a count.
-  if (document.activeElement !== chooser || chooser.length !== options.length) {
-    redraw(chooser, options, () => options.map(([value, text]) => h("option", { value }, text)));
-  }
-  if (!shown || chooser.value !== (name ?? "")) chooser.value = name ?? "";
-  for (const link of document.querySelectorAll("nav a")) {
-    const to = link.dataset.page;
-    link.href = address({ page: to, model: PAGES.get(to).isList ? isList && name : lastModel });
-    link.ariaCurrent = to === under ? "page" : null;
-  }
-  const badges = [
-    ["open", (models.find((each) => each.name === lastModel) ?? models[0])?.open_queries, "open questions"],
-    ["alarms", models.reduce((sum, each) => sum + each.unacknowledged, 0), "unacknowledged"],
-  ];
-  for (const [id, number, what] of badges) {
-    byId(id).hidden = !number;
-    redraw(byId(id), number ?? 0, (n) => [count(n), h("span", { class: "unseen" }, ` ${what}`)]);
-  }
-}
-
 function showPage(deployment, page, name, subject) {
-  byId("version").hidden = subject.version === undefined;
-  redraw(byId("version"), subject.version ?? 0, (version) => h("span", {}, `version ${version}`));
-  if (shown?.exists !== Boolean(subject)) {
+  const state = subject ? "shown" : deployment.starting ? "starting" : "missing";
+  showVersion(subject.version);
+  if (shown?.state !== state) {
     leavePage();
     const { title, open } = PAGES.get(page);
     const [root, ending] = [h("div", { class: `page ${page}` }), new AbortController()];
-    fill(byId("page"), h("h1", { class: "unseen" }, title), root);
+    fill(document.getElementById("page"), h("h1", { class: "unseen" }, title), root);
     document.title = [title, name, deployment.name].filter(Boolean).join(" · ");
-    const update = subject ? open(root, subject, ending.signal) : noModel(root, deployment, name, ending.signal);
-    shown = { exists: Boolean(subject), ending, update };
+    const update = subject ? open(root, subject, ending.signal) : startPage(root, deployment, name, ending.signal);
+    shown = { state, ending, update };
+    returnToPlace(ending.signal);
   }
-  shown.update?.(subject);
+  shown.update?.(subject, deployment);
 }
 
 /** At once, so that nothing of one model stays under another's name. */
 function leavePage() {
   shown?.ending.abort();
   shown = null;
-  fill(byId("page"));
+  fill(document.getElementById("page"));
 }
 
-function noModel(root, { input, models }, name, signal) {
-  root.className = "page start";
-  const advice = models.length
-    ? notice(["There is no model named ", h("bdi", {}, name)], hint("Choose another at the top."))
-    : notice("No readings yet",
-        hint("A model appears with its first reading. This worker reads ", code(input.join(", ")), "."),
-        hint("Send it one like this, or name your own topic in the setting ", code("input.topics"), ":"),
-        h("pre", {}, '{"source": "pump-7", "temp": 71.5, "rpm": 1200}'),
-        hint("Already sending? ", code("siameseduo inspect"), " shows how your messages are read."));
-  fill(root, h("section", { class: "card wide" }, advice), trafficCards(signal));
-}
-
-byId("model").addEventListener("change", ({ target }) => {
-  const { page } = asked();
-  const { under = page, isList } = PAGES.get(page) ?? {};
-  location.hash = address({ ...(isList && asked()), page: under, model: target.value, offset: null });
+const running = new AbortController();
+addEventListener("hashchange", () => (leavePage(), endTyping(), scrollTo(0, 0), refresh()), { signal: running.signal });
+addEventListener("signed out", () => {
+  turn += 1;
+  running.abort();
+  leavePage();
+  fill(document.body, signedOutPage());
 });
-addEventListener("hashchange", () => (leavePage(), endTyping(), scrollTo(0, 0), refresh()));
-addEventListener("keydown", pressShortcut);
+addEventListener("keydown", pressShortcut, { signal: running.signal });
 addEventListener("pointerdown", endTyping);
-showPreferences();
-watchOutbox();
-repeat(1.5, new AbortController().signal, refresh);
+watchHeader();
+watchPlace();
+showFooter();
+watchOutbox(running.signal);
+repeat(1.5, running.signal, refresh);

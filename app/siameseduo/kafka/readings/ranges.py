@@ -183,13 +183,14 @@ class Search:
         return own
 
     def _read_evenly(self, spans: dict[Place, range], share: int) -> Iterator[list[Reading]]:
-        """At most `share` records of each partition."""
+        """At most `share` records of each partition, with its first and its last among them."""
         count = _STRETCHES if any(len(span) > share for span in spans.values()) else 1
         self.sampled |= count > 1
         for stretch in range(count):
             parts = {}
             for at, span in spans.items():
                 start, end = (len(span) * n // count for n in (stretch, stretch + 1))
+                start = max(start, end - share // count) if stretch == count - 1 else start
                 parts[at] = span[start:end][: share // count]
             yield from self._read(parts)
 

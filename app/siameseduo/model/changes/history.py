@@ -30,6 +30,11 @@ def action_shown(action: Sequence[LogEntry]) -> dict[str, Any]:
         value and (subject.text(value) if subject else value["text"])
         for value in (entry.after, entry.before)
     )
+    if entry.kind in ("label", "range") and entry.after and entry.after["label"] is None:
+        had_one = bool(entry.before and entry.before["label"])
+        after = (
+            "no label" if entry.undoes or entry.of else "withdrawn" if had_one else "cannot tell"
+        )
     return {
         "id": entry.id,
         "at": format_time(entry.at),

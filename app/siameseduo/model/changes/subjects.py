@@ -174,7 +174,7 @@ class RangeSubject(Subject):
 
     @staticmethod
     def text(value: Value) -> str:
-        return str(value["label"] or "no class")
+        return str(value["label"] or "no label")
 
 
 class ReviewSubject(Subject):
@@ -254,7 +254,7 @@ class LabelSubject(Subject):
 
     @staticmethod
     def text(value: Value) -> str:
-        return str(value["label"] or "no class")
+        return str(value["label"] or "no label")
 
     def _take(self, label: Label) -> KeptExample:
         """A reading's class is also the name of any anomaly that its source then had."""
