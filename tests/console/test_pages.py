@@ -72,7 +72,7 @@ def test_one_key_answers_the_best_question_and_the_version_rises(site, show):
     assert skipped in site.open("keys")
 
     page.get_by_role("link", name="History").click()
-    page.get_by_role("searchbox", name="Search").fill("pump-7")
+    page.get_by_role("searchbox", name="Search").fill("pump-7 night")
     said = ["cannot tell", "seal leak 1", "no labelwas cavitation.*", "cavitationundone"]
     about = r"labelpump-7, \d{4}-\d\d-\d\d \d\d:\d\d:\d\d"
     expect(rows_of(page, "History")).to_have_text([re.compile(f"{about}{s}$") for s in said])

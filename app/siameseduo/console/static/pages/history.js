@@ -35,7 +35,7 @@ export function historyPage(root, model, signal) {
     return h("tr", {},
       h("th", { scope: "row" }, moment(at), h("small", {}, h("bdi", {}, by ?? "unsigned"))),
       h("td", {}, of ? `undo of ${kind}` : kind, h("small", {}, subjectOf(entry))),
-      h("td", {}, h(undone ? "s" : "span", { dir: "auto" }, inZone(now ?? "none")),
+      h("td", {}, h(undone ? "s" : "span", { dir: "auto" }, inZone(now ?? (["label", "range"].includes(kind) ? "no label" : "none"))),
         before && h("small", {}, "was ", h("bdi", {}, inZone(before)), earlier && [", by ", h("bdi", {}, earlier)]),
         undone && h("small", {}, "undone")));
   }
