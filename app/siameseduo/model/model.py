@@ -24,7 +24,7 @@ from siameseduo.model.queries.log import LOGGED, LoggedReading, QueryLog, Rank
 from siameseduo.model.queries.requests import RecentRequests
 from siameseduo.model.totals import Totals
 from siameseduo.model.version import Version
-from siameseduo.monitor.pages import HISTORY
+from siameseduo.model.warm_starts import WarmStarts
 from siameseduo.settings.model import ModelSettings
 from siameseduo.signals.schema import InputForm, Schema
 from siameseduo.storage.migrations.upgrading import join_up_events
@@ -69,7 +69,7 @@ class Model:
         self.daily, self.totals, self.counts = DailyQuestions(settings), Totals(), Counter[str]()
         self.events, self.applied = OpenEvents(name), AppliedLabels()
         self.baselines, self.ranges = StoredBaselines(), Ranges()
-        self.histories, self.kept, self.mutes = KeyedParts(HISTORY), self.events.kept, StoredMutes()
+        self.histories, self.kept, self.mutes = WarmStarts(), self.events.kept, StoredMutes()
         # Histories first, so that whoever sees an overhaul no longer finds the source's.
         self.keyed: list[KeyedParts[Any]] = [self.histories, self.events, self.baselines]
         self.keyed.append(self.events.summaries)

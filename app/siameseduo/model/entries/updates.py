@@ -22,8 +22,7 @@ class Updates(Struct):
                 model.baselines.offer(offer.source, offer.time, offer.reset, offer.baseline, schema)
         for update in self.sources:
             _take(model, _renamed(model, update), now, effects)
-            if update.forgotten and update.source in model.histories.items:
-                model.histories.remove(update.source)
+            model.histories.follow(update, now)
             # A machine may come back with its wear, so baselines go only for want of room.
             if update.forgotten and len(model.baselines.items) > SOURCES:
                 model.baselines.remove(update.source)
