@@ -39,6 +39,16 @@ def test_what_is_like_a_false_event_is_a_notice_on_that_source_and_is_counted(tm
     assert [kept.held for kept in learner._model.kept.items.values() if kept.held] == [DISMISSED]
 
 
+def test_a_dismissal_holds_on_its_own_source_after_any_number_of_later_reviews(monkeypatch):
+    monkeypatch.setattr(kept_module, "LATEST", 1)
+    learner = detecting()
+    learner.review(observe(learner, until(host(days=6), 4 * DAY)[0])[0].id, "false")
+    learner.review(other(learner, signal=3)[0].id, "real")
+    later = until(host(days=6, fault=FAULT + 2 * DAY), 4 * DAY)[1]
+    assert [event for event in observe(learner, later) if event.type == "anomaly"] == []
+    assert learner.counts["held_back"] == 1
+
+
 def test_a_dismissal_counts_on_other_sources_only_once_three_agree():
     learner, raised = detecting(), []
     for name in "abcd":

@@ -4,6 +4,7 @@ Reviewed events are stored with these, so the numbers' places and meanings are f
 """
 
 from collections.abc import Callable, Sequence
+from itertools import chain, count
 from typing import Self
 
 import numpy as np
@@ -62,12 +63,11 @@ class DeviationIndex:
     """
 
     def __init__(self, rows: Sequence[Deviations], view: Callable[[Floats], Floats]) -> None:
-        self._view, self._columns = view, dict[str, int]()
+        self._view = view
         self._rows = np.repeat(np.arange(len(rows)), [len(row.names) for row in rows])
-        names = (name for row in rows for name in row.names)
-        self._signals = np.array(
-            [self._columns.setdefault(name, len(self._columns)) for name in names], int
-        )
+        names = list(chain.from_iterable(row.names for row in rows))
+        self._columns = dict(zip(dict.fromkeys(names), count()))
+        self._signals = np.fromiter(map(self._columns.__getitem__, names), int, len(names))
         self._values = view(Deviations((), b"".join(row.values for row in rows)).each)
         self._count = len(rows)
         self.lengths = np.sqrt(self._summed(np.square(self._values).sum(axis=1)))

@@ -1,6 +1,6 @@
 """Events as they are kept, with their evidence and what people did to them."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from typing import Any, Literal
@@ -11,6 +11,7 @@ from siameseduo.checks.classifier.naming import Example, Namer
 from siameseduo.checks.deviations import Deviations
 from siameseduo.checks.findings import Finding
 from siameseduo.events.evidence import kept_trend
+from siameseduo.events.line import LATEST
 from siameseduo.events.updates import SourceUpdate
 from siameseduo.events.verdicts import Reviewed, Verdicts
 from siameseduo.limits import EVENTS_KEPT, NOTICES_KEPT
@@ -153,6 +154,8 @@ class KeptEvents(KeyedParts[KeptEvent]):
         self._closed: tuple[dict[str, None], ...] = {}, {}, {}, {}
         self._asked: dict[str, str] = {}  # by the query's id
         self._verdicts: Verdicts | None = None
+        self._reviewed: dict[str, Reviewed] = {}  # by event
+        self._on: dict[str, set[str]] = defaultdict(set)  # those events, by source
         self._namer: Namer | None = None
         # By each reviewed one, to tell when that changes: what was said, and its last deviations.
         self._taught: dict[str, tuple[object, object]] = {}
@@ -193,14 +196,20 @@ class KeptEvents(KeyedParts[KeptEvent]):
 
     def verdicts(self) -> Verdicts:
         if self._verdicts is None:
-            self._verdicts = Verdicts(list(map(_reviewed, self._with_verdicts())))
+            latest = [kept.event.id for kept in islice(self._with_verdicts(), LATEST)][::-1]
+            shared = set(latest)
+
+            def earlier(source: str) -> list[Reviewed]:
+                return [self._reviewed[id] for id in sorted(self._on[source] - shared)]
+
+            self._verdicts = Verdicts([self._reviewed[id] for id in latest], earlier)
         return self._verdicts
 
     def namer(self) -> Namer:
         """The classifier, as the reviews that stand have taught it."""
         if self._namer is None:
             examples, counts = [], Counter[str | None]()
-            for kept in reversed(self._with_verdicts() if self._names else []):
+            for kept in self._with_verdicts() if self._names else ():
                 if kept.review and kept.review.teaches and (kept.name or kept.verdict == "false"):
                     counts[kept.name] += 1
                     if counts[kept.name] <= _TEACHING:
@@ -219,8 +228,9 @@ class KeptEvents(KeyedParts[KeptEvent]):
             self.remove(next(iter(unreviewed if is_many else reviewed or named)))
         return before - len(self.items)
 
-    def _with_verdicts(self) -> list[KeptEvent]:
-        return [kept for kept in self.items.values() if kept.verdict and is_comparable(kept)]
+    def _with_verdicts(self) -> Iterator[KeptEvent]:
+        """The newest first."""
+        return (kept for id, kept in reversed(self.items.items()) if id in self._reviewed)
 
     def _calm(self) -> list[Deviations]:
         return list(islice((k.calm for k in reversed(self.items.values()) if k.calm), _CALM))
@@ -248,6 +258,11 @@ class KeptEvents(KeyedParts[KeptEvent]):
                 self._names[id] = kept.name
         if (after := self._taught.get(id, (None, None))) != before:
             self._verdicts = self._namer = None
+            if old := self._reviewed.pop(id, None):
+                self._on[old.source].discard(id)
+            if kept and kept.verdict and is_comparable(kept):
+                self._reviewed[id] = _reviewed(kept)
+                self._on[kept.event.source].add(id)
         if kept and after[0] != before[0]:
             self.retaught.add(id)
 

@@ -41,9 +41,13 @@ class Line:
 
     def __init__(self, answers: Sequence[Answer]) -> None:
         fits: dict[str, Floats] = defaultdict(lambda: np.zeros(len(_LINES)))
-        for source, score, is_real, weight in answers[-LATEST:]:
-            chance = _chance_of_real(score, _LINES)
-            fits[source] += weight * np.log(chance if is_real else 1 - chance)
+        answers = answers[-LATEST:]
+        columns = np.array([each[1:] for each in answers]).reshape(-1, 3)
+        scores, is_real, weights = np.hsplit(columns, 3)
+        chances = _chance_of_real(scores, _LINES)
+        likelihoods = weights * np.log(np.where(is_real, chances, 1 - chances))
+        for answer, likelihood in zip(answers, likelihoods, strict=True):
+            fits[answer.source] += likelihood
         near = np.exp(-0.5 * ((_LINES[:, None] - _LINES) / SOURCE_SPREAD) ** 2)
         self._near = near / near.sum(axis=1, keepdims=True)  # a source's line, given the model's
         self._fits = {source: np.exp(fit - fit.max()) for source, fit in fits.items()}
@@ -73,6 +77,6 @@ class Line:
         return self._beliefs[source]
 
 
-def _chance_of_real(score: float, lines: Floats) -> Floats:
+def _chance_of_real(score: float | Floats, lines: Floats) -> Floats:
     odds = ODDS_AT_LINE * np.exp(np.clip(STEEPNESS * (np.log(score) - lines), -30, 30))
     return np.asarray(WRONG + (1 - 2 * WRONG) * odds / (1 + odds))

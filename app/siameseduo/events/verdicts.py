@@ -1,7 +1,8 @@
 """What the anomalies that were reviewed as real or false say of whether a new one should page."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -32,6 +33,10 @@ class Reviewed:
     real: bool
     answer: str  # shared by the events that were reviewed at once
 
+    @cached_property
+    def extents(self) -> Floats:
+        return np.array(list(map(_extent, self.rows)))
+
 
 class Verdicts:
     """Moves a new anomaly's score by the reviews of those like it, and holds the model's line.
@@ -42,7 +47,13 @@ class Verdicts:
     (True, 0.0)
     """
 
-    def __init__(self, reviewed: Sequence[Reviewed]) -> None:
+    def __init__(
+        self,
+        reviewed: Sequence[Reviewed],
+        earlier: Callable[[str], Sequence[Reviewed]] = lambda source: (),
+    ) -> None:
+        """`earlier` gives a source's reviews from before these, which count only for itself."""
+        self._earlier = earlier
         rows = [row for each in reviewed for row in each.rows]
         self._starts = np.cumsum([0, *(len(each.rows) for each in reviewed)])[:-1]
         self._real = np.array([each.real for each in reviewed], bool)
@@ -51,15 +62,26 @@ class Verdicts:
         _, self._answers, sizes = np.unique(answers, return_inverse=True, return_counts=True)
         self._shares = 1 / sizes[self._answers]  # on other sources, a problem counts once
         self._evidence, self._levels = (DeviationIndex(rows, view) for view in (_evidence, _level))
-        extents = np.array(list(map(_extent, rows))).reshape(-1, 3)
+        extents = np.concatenate([np.empty((0, 3)), *(each.extents for each in reviewed)])
         self._first_scores, self._extents = extents[self._starts, 0], self._best(extents)
+
+    @cached_property
+    def line(self) -> Line:
         about = self._sources.tolist(), np.exp(self._extents[:, 0]).tolist(), self._real.tolist()
-        self.line = Line(list(map(Answer, *about, self._shares.tolist())))
+        return Line(list(map(Answer, *about, self._shares.tolist())))
 
     def shift(self, source: str, new: Deviations) -> float:
         """What the reviews add to the logarithm of the new anomaly's score."""
         if not (len(self._real) and new.names):
             return 0.0
+        votes = self._votes(source, new)
+        if earlier := self._earlier(source):
+            votes = np.append(votes, Verdicts(earlier)._votes(source, new))
+        vote = float(votes.sum() / (NO_OPINION + np.abs(votes).sum()))
+        return QUICKER * vote if vote > 0 else SLOWER * min(vote + FAINT, 0.0)
+
+    def _votes(self, source: str, new: Deviations) -> Floats:
+        """Each review's weight, which is negative for a dismissal."""
         evidence, is_own = self._evidence.cosines(new), self._sources == source
         alike = self._best((evidence + self._levels.cosines(new)) / 2)
         weights = np.maximum(alike, 0) ** SHARPNESS * self._relevance(new)
@@ -68,8 +90,7 @@ class Verdicts:
         agree = ~self._real & (alike >= ALIKE)
         if min(len(set(self._sources[agree])), len(set(self._answers[agree]))) < AGREEING:
             weights *= self._real | is_own
-        vote = float(weights @ np.where(self._real, 1, -1) / (NO_OPINION + weights.sum()))
-        return QUICKER * vote if vote > 0 else SLOWER * min(vote + FAINT, 0.0)
+        return np.asarray(weights * np.where(self._real, 1, -1))
 
     def _relevance(self, new: Deviations) -> Floats:
         """From 1 down to 0, as the new one leaves what each review can speak for."""
