@@ -23,8 +23,8 @@ from siameseduo.storage.parts import KeyedParts, Part
 Verdict = Literal["real", "false"]
 _ACTIONS, _DEVIATIONS, _EXAMPLES = 100, 24, 6  # of one event
 _APART = 1.3  # times as long as it had lasted at the one before, for deviations to be kept
-# A fault is known by how it begins. What follows days later is as often like another's.
-_ONSET = 4 * 3600.0  # seconds from when it opened
+# A fault is known by how it begins. What follows later is as often like another's.
+_NAMED_WITHIN, _TEACHES_WITHIN = 2 * 3600.0, 4 * 3600.0  # seconds from when it opened
 _TEACHING, _CALM = 50, 100  # the latest events of one class, and the latest calm moments
 
 
@@ -95,9 +95,16 @@ class KeptEvent(Struct):
         is_open = not self.is_notice and self.closed is None
         return is_open and (self.has_grown or not (self.verdict or self.acknowledged))
 
-    def of_onset(self, rows: Sequence[Deviations]) -> list[Deviations]:
-        """Those of its deviations by which it is named, and by which it teaches."""
-        return [row for row in rows if self.is_notice or row.time <= self.event.timestamp + _ONSET]
+    @property
+    def example(self) -> Example:
+        """What it teaches, once it has been reviewed."""
+        return Example(self.event.id, self.name, self.of_onset(self.deviations, _TEACHES_WITHIN))
+
+    def of_onset(
+        self, rows: Sequence[Deviations], within: float = _NAMED_WITHIN
+    ) -> list[Deviations]:
+        """Those of its deviations by which it may be named."""
+        return [row for row in rows if self.is_notice or row.time <= self.event.timestamp + within]
 
     def add(self, action: Action) -> None:
         self.actions, self.has_grown = [*self.actions, action], False
@@ -213,8 +220,7 @@ class KeptEvents(KeyedParts[KeptEvent]):
                 if kept.review and kept.review.teaches and (kept.name or kept.verdict == "false"):
                     counts[kept.name] += 1
                     if counts[kept.name] <= _TEACHING:
-                        rows = kept.of_onset(kept.deviations)
-                        examples.append(Example(kept.event.id, kept.name, rows))
+                        examples.append(kept.example)
             self._namer = Namer(examples[::-1], self._calm)
         return self._namer
 

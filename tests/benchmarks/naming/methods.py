@@ -121,7 +121,7 @@ def compare(trial, halves):
     early = {
         f: [row for row, after in own.items() if after <= IN_TIME] for f, own in moments.items()
     }
-    examples = {fault: kept.of_onset(kept.deviations) for fault, kept in trial.examples.items()}
+    examples = {fault: kept.example.rows for fault, kept in trial.examples.items()}
 
     def guesses(build, taught):
         """By fault: the name that it scores highest for, and that score."""
