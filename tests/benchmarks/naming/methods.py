@@ -1,10 +1,9 @@
 """Other ways to name the same deviations: with siamese networks, and with the plain methods.
 
-Each is taught the named events' deviations, and scores every later moment for each fault. Their
+Each is taught half of the faults, and scores the later runs' first moments for each of them. Their
 scores are on different scales, so each gets the bar at which a fifth of the untaught are named.
 """
 
-import time
 from functools import partial
 
 import numpy as np
@@ -95,7 +94,8 @@ def plain(name, lessons):
     # The papers' methods train once for each label after their starters.
     trainer.learn(examples[:-20])
     trainer.observe(1, [])
-    trainer.learn(examples[-20:])
+    for example in examples[-20:]:
+        trainer.learn([example])
     scorer.adopt(trainer.weights())
 
     def score(rows):
@@ -131,20 +131,13 @@ def compare(trial, halves):
 
     rows = []
     for title, build in METHODS.items():
-        strangers = [
-            score
-            for taught in trial.halves(halves)
-            for fault, (_, score) in guesses(build, taught).items()
-            if fault not in taught
-        ]
-        bar, start = np.quantile(strangers, 0.8), time.process_time()
-        found = guesses(build, sorted(examples))
-        seconds, sure = (
-            time.process_time() - start,
-            {f: n for f, (n, s) in found.items() if s > bar},
-        )
-        right = sum(fault == name for fault, name in sure.items())
-        forced = sum(fault == name for fault, (name, _) in found.items())
-        rows.append([title, *map(str, (right, len(sure) - right, forced)), f"{seconds:.1f}"])
-    print(f"{len(early)} faults raised an anomaly")
-    print_grid(["", "right", "wrong", "right if it must name all", "CPU seconds"], rows)
+        known, strangers = [], []
+        for taught in trial.halves(halves):
+            for fault, (name, score) in guesses(build, taught).items():
+                (known if fault in taught else strangers).append((name == fault, score))
+        bar = np.quantile([score for _, score in strangers], 0.8)
+        sure = [is_right for is_right, score in known if score > bar]
+        counts = sum(sure), len(sure) - sum(sure), sum(is_right for is_right, _ in known)
+        rows.append([title, *map(str, counts)])
+    print(f"{len(known)} taught and {len(strangers)} untaught faults raised an anomaly")
+    print_grid(["", "right", "wrong", "right if it must name all"], rows)
