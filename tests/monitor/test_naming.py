@@ -160,11 +160,19 @@ def test_a_range_a_reading_and_a_problem_teach_as_an_event_does(teach):
     assert names(learner, "third", start=START + 12 * HOUR) == {None}
 
 
-def test_a_known_fault_pages_while_it_is_too_small_for_the_checks():
-    small, learner = pump("sister", {"vibration": 2, "temp": 2}), ActiveLearner(METHOD)
-    assert anomalies(ActiveLearner(METHOD), small) == []
+def test_a_known_fault_pages_sooner():
+    small, learner = pump("sister", {"vibration": 3, "temp": 3}), ActiveLearner(METHOD)
     learner.review(anomalies(learner, pump("first", BEARING))[0].id, "real", "bearing")
-    assert anomalies(learner, small)[0].label == "bearing"
+    known, unknown = (anomalies(each, small)[0] for each in (learner, ActiveLearner(METHOD)))
+    assert known.label == "bearing"
+    assert known.timestamp < unknown.timestamp
+
+
+def test_what_hardly_stands_out_of_the_noise_neither_teaches_nor_gets_a_name():
+    faint, plain = moved(flow=-2.5), moved(flow=-6)
+    assert Namer([Example("e", "leak", [plain])]).name(plain)
+    assert Namer([Example("e", "leak", [plain])]).name(faint) is None
+    assert Namer([Example("e", "leak", [faint])]).name(plain) is None
 
 
 def moved(**levels):

@@ -8,6 +8,8 @@ from siameseduo.checks.deviations import Deviations
 from siameseduo.events.kept import KeptEvent, KeptEvents
 from siameseduo.messages.outputs import Event
 
+_SUREST = 0.99  # since it knows only the faults that it was taught
+
 
 def named(
     events: KeptEvents, kept: KeptEvent, event: Event, rows: Sequence[Deviations], keep: bool
@@ -26,7 +28,8 @@ def named(
         return event if keep else unnamed
     guess, row = max(sure, key=lambda pair: pair[0].confidence)
     example = events.items[guess.example]
-    if keep and guess.confidence <= (event.confidence or 0):
+    confidence = min(round(guess.confidence, 2), _SUREST)
+    if keep and confidence <= (event.confidence or 0):
         return event
     if example.verdict == "false" and event.severity != "notice":
         return unnamed  # it has outgrown what was dismissed under that name
@@ -36,6 +39,6 @@ def named(
         label=guess.name,
         like=guess.example,
         note=example.review.note if example.review else None,
-        confidence=round(guess.confidence, 2),
+        confidence=confidence,
         why=f"{shared_symptoms(row, guess.row)}, as on {example.event.source}",
     )

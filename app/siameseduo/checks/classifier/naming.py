@@ -21,6 +21,7 @@ UNKNOWN = 0.18  # the distance at which "none of these" stands, as a class of it
 BLUR = 0.01  # a distance below which nearer is no better
 SHARPNESS = 4  # the power of its distance by which a class's weight falls
 UNLIKE_SIZE = 0.02  # times the squared logarithm of their ratio, where one is further out
+FAINTEST = 2.0  # the length of one signal at four units, or two at three; less may be chance
 _WEIGHTS = np.array([1, 1, 0.5, 0.5])  # of up, down, size and motion
 _SAID = 3  # signals, in a reason
 
@@ -62,7 +63,9 @@ class Namer:
         self, examples: Sequence[Example], calm: Callable[[], Sequence[Deviations]] = tuple
     ) -> None:
         self._calm = calm
-        self._rows = [(example, row) for example in examples for row in example.rows]
+        self._rows = [
+            (example, row) for example in examples for row in example.rows if _stands_out(row)
+        ]
         self._index = DeviationIndex([row for _, row in self._rows], features)
         names = np.array([example.name for example, _ in self._rows], object)
         self._classes = {name: np.flatnonzero(names == name) for name in dict.fromkeys(names)}
@@ -70,7 +73,7 @@ class Namer:
 
     def guesses(self, new: Deviations, but: str = "") -> list[Guess]:
         """Every name, the likeliest first. The example `but` is the event itself."""
-        if not (self._is_named.any() and new.names):
+        if not (self._is_named.any() and _stands_out(new)):
             return []
         distances = self._distances(self._index, new)
         distances[self._ids == but] = np.inf
@@ -147,6 +150,11 @@ def shared_symptoms(new: Deviations, example: Deviations) -> str:
         if shares[name].sum() >= shares[first[0]].sum() / 10
     )
     return " and ".join(filter(None, [", ".join(others), last]))
+
+
+def _stands_out(row: Deviations) -> bool:
+    """Whether it stands so far out of the noise that its direction means something."""
+    return bool(np.linalg.norm(features(row.each)) >= FAINTEST)
 
 
 def _weight(distance: float) -> float:

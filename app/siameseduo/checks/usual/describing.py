@@ -136,7 +136,9 @@ def _distance(signal: Signal, past: Past, hours: Indices) -> float:
                 break
     if not count or should_run(signal):  # a stop that is off schedule is much like any night
         mean = expected(signal)
-    unit = sqrt(squares / max(count, 1) + _noise(signal) ** 2)
+    # Until it has so many hours, only its variance says how far it wanders.
+    wander = squares / count if count == HOURS else signal.variance
+    unit = sqrt(wander + _noise(signal) ** 2)
     return float((signal.value - mean) / unit) if signal.is_warm and unit < inf else 0.0
 
 
