@@ -21,7 +21,7 @@ UNKNOWN = 0.18  # the distance at which "none of these" stands, as a class of it
 BLUR = 0.01  # a distance below which nearer is no better
 SHARPNESS = 4  # the power of its distance by which a class's weight falls
 UNLIKE_SIZE = 0.02  # times the squared logarithm of their ratio, where one is further out
-FAINTEST = 2.0  # the length of one signal at four units, or two at three; less may be chance
+FAINTEST = 2.5  # the length of one signal at four units, or two at three; less may be chance
 _WEIGHTS = np.array([1, 1, 0.5, 0.5])  # of up, down, size and motion
 _SAID = 3  # signals, in a reason
 
@@ -154,7 +154,7 @@ def shared_symptoms(new: Deviations, example: Deviations) -> str:
 
 def _stands_out(row: Deviations) -> bool:
     """Whether it stands so far out of the noise that its direction means something."""
-    return bool(np.linalg.norm(features(row.each)) >= FAINTEST)
+    return bool(np.linalg.norm(beyond_noise(row.each)[:, [LEVEL, SIZE, MOTION]]) >= FAINTEST)
 
 
 def _weight(distance: float) -> float:
