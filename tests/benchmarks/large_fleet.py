@@ -128,7 +128,7 @@ def shares(deployment, minutes):
 
 
 def written(deployment, minutes):
-    """For over an hour, since every page is written at least that often."""
+    """Long enough for each page to be written several times."""
     for _ in range(2):
         deployment.start_worker().ready()
     fleet, settings, sizes = Fleet(deployment, 500, 20), deployment.settings, Counter()
@@ -143,7 +143,7 @@ def written(deployment, minutes):
                 sizes[message.topic()] += len(message.key() or b"") + len(message.value() or b"")
 
         before = fleet.bytes
-        fleet.run(minutes or 65, count)
+        fleet.run(minutes or 30, count)
     read = fleet.bytes - before
     state, sources = (sizes[topic] / read for topic in topics)
     print(f"500 sources of 20 signals on two workers sent {read / 1e6:.1f} MB")

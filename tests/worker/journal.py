@@ -31,10 +31,12 @@ def label_entry(label, offset):
     return _entry(offset, label.get("model", "default"), original.value, headers)
 
 
-def report_entry(desk, readings):
+def report_entry(desk, readings, first=0):
     scoring = Scoring(desk.settings.for_model("default"), lambda source: None)
     scoring.adopt(WEIGHTS.read(desk.stored["default"][WEIGHTS]))
-    records = [_record("readings", offset, reading) for offset, reading in enumerate(readings)]
+    records = [
+        _record("readings", offset, reading) for offset, reading in enumerate(readings, first)
+    ]
     scoring.score(ReadingDecoder(desk.settings.input).decode(records)[0], NOW)
     report = pack(scoring.take_report().stored())
     return _entry(0, "default", report, journal.headers(REPORT))

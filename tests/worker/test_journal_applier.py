@@ -153,6 +153,18 @@ def test_a_report_rewrites_no_weights(desk):
     assert not parts & {"weights", "trainer"}
 
 
+def test_the_sample_of_readings_is_stored_seldom_while_nothing_is_asked():
+    desk = Desk(load_settings(method="adaptive", max_open_queries=1))
+    desk.apply(entries(starters()))
+    written = []
+    for first in range(0, 6000, 100):
+        report = report_entry(desk, readings(100), first)
+        written.append({part for _, part in desk.apply([report]).changes.parts})
+    assert desk.totals()["readings"] == 6000
+    assert 2 <= sum("watch" in parts for parts in written) <= 15
+    assert all("watch" in parts for parts in written if "weights" in parts)
+
+
 def test_a_stranger_is_a_dead_letter_and_a_later_format_is_left_alone(desk):
     assert causes(desk.apply([Record("j", 0, 0, 0, None, b"?")])) == ["this is not a journal entry"]
     headers = [("format", str(FORMAT + 1).encode()), ("kind", journal.LABEL.encode())]

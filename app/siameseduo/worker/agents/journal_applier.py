@@ -24,12 +24,14 @@ from siameseduo.messages.reviews import Acknowledgement, Review
 from siameseduo.model.entries import READERS
 from siameseduo.model.entries.labels import Labels, ids_to_look_up
 from siameseduo.model.model import Entry, Model
-from siameseduo.model.parts import WEIGHTS
+from siameseduo.model.parts import WATCH, WEIGHTS
+from siameseduo.model.queries.log import LOGGED
 from siameseduo.settings import Settings
 from siameseduo.times import DAY
 
 log = logging.getLogger(__name__)
 
+_WATCH_EVERY = 2000  # readings
 _TOO_OLD = "the model cannot tell whether it has learned a label this old: if not, send it again"
 
 
@@ -66,6 +68,7 @@ class JournalApplier:
         self._models: dict[str, Model] = {}
         self._staged: dict[str, dict[str, bytes | None]] = {}  # by model, in this batch
         self._days: dict[str, float] = {}  # on which each model's versions were last looked at
+        self._watched: dict[str, int] = {}  # each model's readings, when its sample was last stored
 
     def open_models(self) -> Iterator[list[Query]]:
         """Open each stored model, and give its open queries. `apply` stores what that changed."""
@@ -198,6 +201,12 @@ class JournalApplier:
 
     def _stage(self, model: Model) -> None:
         changes = packed_changes(model, self._parts(model.name))
+        # The method's sample of readings is large, and is soon made up for if a little is lost.
+        unstored = model.totals.readings - self._watched.setdefault(model.name, 0)
+        if unstored >= _WATCH_EVERY or any(p.startswith((WEIGHTS, LOGGED)) for p in changes):
+            self._watched[model.name] = model.totals.readings
+        else:
+            changes.pop(WATCH, None)
         self._staged.setdefault(model.name, {}).update(changes)
 
     def _with_staged(self, applied: Applied) -> Applied:

@@ -30,6 +30,7 @@ log = logging.getLogger(__name__)
 _RESTORING = "restoring the sources"
 _LOOK_EVERY = 1.0
 _LOOKS_BETWEEN_IDS = 3
+_UNTIL_A_COMMIT = 10.0  # seconds
 _KEYS_MOVE_WITHIN = 600.0  # seconds after partitions are added; producers look every five minutes
 
 
@@ -104,7 +105,7 @@ class ReadingsFeed:
             return [record for batch in records.values() for record in batch]
         self._queue.add(records)
         if limits := self._barriers[0] if self._barriers else {}:
-            self._checkpointer.hurry(_KEYS_MOVE_WITHIN)
+            self._checkpointer.hurry(_UNTIL_A_COMMIT)
         return self._queue.take(self._assigned(), self._has_more, limits)
 
     def note_scored(self) -> None:
@@ -189,7 +190,7 @@ class ReadingsFeed:
         if rebalances == self._rebalances:
             self._models.take_over(restored, time.time())
             self._checkpointer.begin({place: span.start for place, span in spans.items()}, ids)
-            if ahead or set() < self._partitions < read:
+            if set() < self._partitions < read:
                 self._checkpointer.hurry(_KEYS_MOVE_WITHIN)
             self.resumed_at = {place: span.stop for place, span in spans.items()}
             self.is_replaying = any(spans.values())

@@ -35,6 +35,7 @@ _REQUESTS, _REPORTED_REQUESTS, FETCHED_REQUESTS = 256, 4096, 1024
 # Reports follow each other closely on a quiet stream, and further apart under load.
 _REPORT_READINGS, _REPORT_GAPS = (0, 500, 50_000), (0.02, 0.27, 2.5)
 _GAP_PER_MODEL = 0.06
+_GAP_FOR_COUNTS = 2.0  # each report costs the owner a transaction, and nobody waits for mere counts
 _UPDATES_IN_AN_ENTRY, _TREND_BYTES = 2000, 500_000  # past either, it would hardly fit a record
 # Records in a fetch. A call to score a model costs as much as some hundreds of its readings.
 _FETCHED, _FETCHED_PER_MODEL, _MOST_FETCHED = 20_000, 1000, 100_000
@@ -180,6 +181,7 @@ class ServedModels:
     def _report_on(self, model: str, served: _Served, now: float) -> None:
         if report := served.scoring.take_report():
             gap = float(np.interp(report.readings, _REPORT_READINGS, _REPORT_GAPS))
+            gap = gap if report.requests else max(gap, _GAP_FOR_COUNTS)
             served.next_report = now + gap + _GAP_PER_MODEL * (len(self._served) - 1)
             report.topic_ids = dict(self._topic_ids)
             most_requests = share(_REPORTED_REQUESTS, len(self._served), least=64)
