@@ -18,12 +18,14 @@ import numpy as np
 from siameseduo import ActiveLearner, cli
 from siameseduo.learning.adaptive.trainer import AdaptiveTrainer
 from siameseduo.learning.papers.method import PaperTrainer
-from siameseduo.worker import run  # noqa: F401
+from siameseduo.settings import load_settings
+from siameseduo.worker import run, startup  # noqa: F401
 from siameseduo.worker.agents.journal_applier import JournalApplier
 from siameseduo.worker.agents.learn import LearnAgent
 from siameseduo.worker.agents.repartition import RepartitionAgent
 from siameseduo.worker.agents.score import ScoreAgent
 from siameseduo.worker.faust_internals import GroupApp
+from siameseduo.worker.serving import checkpoint
 from tests.faults.sabotage import SABOTAGE, around
 from tests.integration.plant import readings, starters
 
@@ -110,6 +112,7 @@ def warm_up():
         for reading in readings(30):
             for query in learner.observe(reading["features"]).queries:
                 learner.answer(query.id, "hot")
+    startup.compile_checks(load_settings())
 
 
 def become_worker(arguments, log):
@@ -131,6 +134,7 @@ def become_worker(arguments, log):
 
 def main(orders, sabotage=None):
     warm_up()
+    checkpoint._WRITTEN_PER_BYTE_READ = 0.01  # these tiny states are stored as seldom as large ones
     add_crash_points(Path(orders))
     if sabotage:
         SABOTAGE[sabotage]()

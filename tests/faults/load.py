@@ -9,7 +9,7 @@ from collections import deque
 
 from siameseduo.kafka.cluster import clients
 from siameseduo.times import format_time
-from tests.faults import windows
+from tests.faults import exact
 from tests.faults.history import REVIEWS
 from tests.integration.plant import truth
 
@@ -31,7 +31,7 @@ method = "adaptive"
 method = "siameseduo"
 [models.first]
 method = "actiq"
-{windows.SETTINGS}"""
+{exact.SETTINGS}"""
 MODELS = ("pumps", "fans", "paper", "first")
 PUMPS = 4
 BAD = b"bad"  # the key of every message that should become a dead letter
@@ -87,10 +87,10 @@ class Load:
     def send_starters(self):
         for model, number in itertools.product(MODELS, range(20)):
             self.example(model, hot=number % 2)
-        for starter in windows.STARTERS:
+        for starter in exact.STARTERS:
             self._send("labels", starter, b"starters")
         self.flush()
-        return 20 * len(MODELS) + len(windows.STARTERS)
+        return 20 * len(MODELS) + len(exact.STARTERS)
 
     def example(self, model, poison=None, hot=True):
         features = self._features(hot)
@@ -148,9 +148,10 @@ class Load:
             for model in MODELS[1:]:
                 self._reading(model, self._random.random() < 0.5)  # its id is its offset
                 self._reading(model, self._random.random() < 0.5, id=f"r{next(self._numbers)}")
-            for partition, message in windows.sent_at(windows.KEYED, step, began, self._random):
+            for partition, message in exact.sent_at(exact.KEYED, step, began, self._random):
                 self._send("readings", message, message["source"].encode(), partition=partition)
-            self._unkeyed.append([*windows.sent_at(windows.UNKEYED, step, began, self._random)])
+            scattered = (exact.sent_at(m, step, began, self._random) for m in exact.MODELS[1:])
+            self._unkeyed.append([*itertools.chain(*scattered)])
             self._scatter(patience=0.05)
             self._review(step)
             if step % 8 == 0:

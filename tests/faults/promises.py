@@ -7,7 +7,7 @@ from siameseduo.messages.records import origin
 from siameseduo.model.methods import method_for
 from siameseduo.model.queries.budget import LOAN
 from siameseduo.times import parse_time
-from tests.faults import windows
+from tests.faults import exact
 from tests.faults.history import sent
 from tests.faults.load import BAD, HOLD
 from tests.integration.plant import truth
@@ -15,8 +15,8 @@ from tests.integration.plant import truth
 
 def readings_are_predicted(history, settings):
     usable = sent(history.readings, BAD)
-    expected = {m.get("id", where) for where, m in usable if m["model"] not in windows.MODELS}
-    expected |= {o.prediction.id for o in windows.undisturbed(usable, settings) if o.scored}
+    expected = {m.get("id", where) for where, m in usable if m["model"] not in exact.MODELS}
+    expected |= {o.prediction.id for o in exact.undisturbed(usable, settings) if o.scored}
     predictions, dead = list(history.predictions), dict(history.dead_letters)
     predicted = {prediction["id"] for prediction in predictions}
     yield from (f"reading {id} has no prediction" for id in expected - predicted)
@@ -171,9 +171,9 @@ def hot_spells(history):
 
 
 def events_are_those_of_an_undisturbed_run(history, settings):
-    outcomes = windows.undisturbed(sent(history.readings, BAD), settings)
+    outcomes = exact.undisturbed(sent(history.readings, BAD), settings)
     due = Counter(_facts(event.message()) for outcome in outcomes for event in outcome.events)
-    seen = Counter(_facts(e) for e in list(history.events) if e["model"] in windows.MODELS)
+    seen = Counter(_facts(e) for e in list(history.events) if e["model"] in exact.MODELS)
     yield from (f"event {facts} is missing" for facts in due - seen)
     yield from (f"event {facts} should not be" for facts in seen - due)
 
@@ -186,7 +186,9 @@ def records_are_copied_once(history, settings):
 
 
 def _facts(event):
-    return tuple(event[key] for key in ("source", "kind", "label", "since", "timestamp"))
+    return tuple(
+        event[key] for key in ("source", "kind", "type", "severity", "label", "since", "timestamp")
+    )
 
 
 def a_new_worker_recovers(history, versions, followed, compacted):

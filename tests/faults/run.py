@@ -13,10 +13,10 @@ from tests.brokers.deployment import Deployment, eventually
 from tests.faults import promises
 from tests.faults.cluster import Cluster
 from tests.faults.crew import Crew
+from tests.faults.exact import CHECKED, KEYED, UNKEYED
 from tests.faults.history import Recorder, sent
 from tests.faults.load import BAD, SETTINGS, Load
 from tests.faults.schedule import Faults
-from tests.faults.windows import KEYED, UNKEYED
 from tests.notify.webhook import Webhook
 
 WORKERS = 3
@@ -91,6 +91,9 @@ def run(folder, count, seed=0, sabotage=None, gap=2.0, patience=180, say=print, 
             "controller elections": cluster.controller_epoch()[0],
             "fewest replicas": _fewest_replicas(settings),
             "workers started": crew.started,
+            "times that readings were learned again": sum(
+                log.read_text().count("learning again") for log in folder.glob("worker-*.log")
+            ),
             "workers that exited by themselves": len(crew.exits),
             "journal records written": sum(dict(history.positions).values()),
             "journal records left": len(deployment.records("journal")),
@@ -148,6 +151,7 @@ def _figures(history):
         "events": len({event["id"] for event in history.events}),
         "of which with windows": len({e["id"] for e in history.events if e["model"] == KEYED}),
         "of which without keys": len({e["id"] for e in history.events if e["model"] == UNKEYED}),
+        "of which from the checks": len({e["id"] for e in history.events if e["model"] == CHECKED}),
         "records copied": len(history.copied),
         "reviews, acknowledgements and mutes": len(history.reviews),
         "notifications": len(history.notified),

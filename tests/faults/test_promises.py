@@ -8,7 +8,7 @@ import pytest
 from siameseduo.messages.records import Record
 from siameseduo.settings import load_settings
 from siameseduo.times import format_time
-from tests.faults import windows
+from tests.faults import exact
 from tests.faults.history import History, sent
 from tests.faults.load import BAD
 from tests.faults.promises import CHECKS, a_new_worker_recovers
@@ -97,15 +97,15 @@ def test_a_breach_is_found(promise, harm):
 
 
 def test_an_event_that_differs_from_the_undisturbed_runs_is_found(tmp_path):
-    (config := tmp_path / "settings.toml").write_text(windows.SETTINGS)
+    (config := tmp_path / "settings.toml").write_text(exact.SETTINGS)
     settings, dice = load_settings(config), random.Random(0)
     steps = (
-        windows.sent_at(model, step, {0} if 20 < step < 50 else (), dice)
+        exact.sent_at(model, step, {0} if 20 < step < 50 else (), dice)
         for step in range(80)
-        for model in windows.MODELS
+        for model in exact.MODELS
     )
     history = History([record("r", 0, message) for step in steps for _, message in step])
-    outcomes = windows.undisturbed(sent(history.readings, BAD), settings)
+    outcomes = exact.undisturbed(sent(history.readings, BAD), settings)
     history.events = [e.message() | {"model": "windows"} for o in outcomes for e in o.events]
     assert (len(history.events), list(CHECKS["same events"](history, settings))) == (4, [])
     history.events[1]["timestamp"] = format_time(0)

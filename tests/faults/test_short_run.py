@@ -13,5 +13,6 @@ def test_no_promise_is_broken_by_one_fault_of_every_kind(own_kafka, tmp_path, ca
     assert min(verdict.figures[f"{whose} elections"] for whose in ("leader", "controller")) > 1
     assert verdict.figures["fewest replicas"] == 3
     exercised = "queries", "events", "of which ranges", "of which with windows", "notifications"
-    exercised += "of which without keys", "records copied"
+    exercised += "of which without keys", "of which from the checks", "records copied"
+    exercised += ("times that readings were learned again",)
     assert min(verdict.figures[name] for name in exercised) > 0
