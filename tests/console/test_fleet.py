@@ -102,6 +102,14 @@ def test_the_first_page_is_all_clear_only_when_all_can_be_seen(site, show):
     suits_everyone(page)
 
 
+def test_readings_that_are_still_being_gathered_are_not_called_none(kafka, tmp_path, visit):
+    with running_site(kafka, tmp_path, toml="align = 3600") as slow:
+        page = visit(slow.urls[0])
+        expect(page.get_by_role("heading", name="No readings yet")).to_be_visible()
+        send(slow, "slow", [("meter", NOW, {"x": 1})])
+        expect(page.get_by_role("main")).to_contain_text("Readings have come, but no model yet")
+
+
 def test_a_list_keeps_its_place_and_its_focus_and_next_keeps_to_its_order(site, show):
     page = show("many", "problems", filters={"search": "load"})
     rows = page.get_by_role("list", name="Open").get_by_role("link")

@@ -96,6 +96,9 @@ def test_from_a_notification_to_a_review_that_changes_the_next_event(site, hook,
     earlier = desk.get_by_role("list", name="Earlier events").get_by_role("link")
     expect(earlier).to_contain_text("db-1 · memory leak")
     expect(earlier).to_contain_text(MARKUP)
+    expect(
+        desk.get_by_text(re.compile(r"looks like memory leak \(\d+% sure\): memory"))
+    ).to_be_visible()
 
     page.get_by_role("button", name="False").tap()
     press(desk, "f", then="as false")

@@ -35,9 +35,9 @@ def _fits(problem: Problem, ask: asks.ProblemSearch) -> bool:
     texts = (text for kept in own for text in events.texts_of(kept))
     return (
         (problem.closed is None or not ask.open)
-        and ask.overlaps(problem.since, problem.closed)
-        and ask.severity in (None, problem.severity)
-        and ask.verdict in (None, *(kept.verdict or "none" for kept in own))
+        and (not (ask.since or ask.until) or ask.overlaps(problem.since, problem.closed))
+        and (ask.severity is None or ask.severity == problem.severity)
+        and (ask.verdict is None or ask.verdict in (kept.verdict or "none" for kept in own))
         and (ask.source is None or any(matches(kept.event.source, ask.source) for kept in own))
         and (not ask.search or ask.finds(problem.id, *texts))
     )

@@ -16,7 +16,7 @@ const REASONS = new Map([
   ["cold-start", "The model had no labels when it asked."],
 ]);
 
-export const reasonOf = (query) => REASONS.get(query.reason) ?? query.reason;
+export const reasonOf = (query) => REASONS.get(query.reason) ?? `${query.reason[0].toUpperCase()}${query.reason.slice(1)}.`;
 
 /** A long list, or a raw window's `field:0`, `field:1`..., as [name, values] pairs. */
 export function wavesOf(features) {

@@ -71,9 +71,11 @@ export function question(given, query, { answer, skip }) {
   }
 
   const nearest = h("div", { class: "nearest" }, hint("Looking…"));
-  get("nearest", { model: model.name, id: query.id }).then(
-    (found) => fill(nearest, comparison(model, query, found)),
-    (error) => fill(nearest, hint(`They cannot be shown: ${error.message}.`)));
+  if (!query.event) { // an event is compared with others on its own page
+    get("nearest", { model: model.name, id: query.id }).then(
+      (found) => fill(nearest, comparison(model, query, found)),
+      (error) => fill(nearest, hint(`They cannot be shown: ${error.message}.`)));
+  }
   if (picker) showRanges();
   const hasWaves = wavesOf(query.features).length > 0;
   draw();
@@ -86,9 +88,7 @@ export function question(given, query, { answer, skip }) {
       picker && [h("h3", {}, "Trend", h("small", {}, "Drag across it to label a time range")), picker.chart.node],
       !picker && !hasWaves && [h("h3", {}, "Trend"),
         hint("Too little is known of this source yet. The setting ", code("trend"), " is the seconds shown.")],
-      h("h3", {}, "The nearest example of each class"),
-      relativeNote(model),
-      nearest,
+      !query.event && [h("h3", {}, "The nearest example of each class"), relativeNote(model), nearest],
       allValues(model, query.features, !picker && !hasWaves),
     ],
     panel: [title, lead, picker?.sliders, choices, other, actions],

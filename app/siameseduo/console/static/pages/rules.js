@@ -27,7 +27,7 @@ export function rulesPage(root, model, signal) {
     h("section", { class: "card" }, h("div", { class: "titled" }, h("h2", {}, title, h("small", {}, note)), control), body);
   fill(root,
     card("Mutes", "raise nothing", mutes, muteButton(model.name, () => undefined, outcome, "Plan a mute")),
-    card("Announced changes", "page nobody, and are then taken as usual", changes, changeButton(model.name, undefined, outcome)),
+    card("Announced changes", "page nobody", changes, changeButton(model.name, undefined, outcome)),
     card("Rules in force", "from the settings", rules),
     card("Ignored signals", "ruled out by people", ignored),
     h("section", { class: "card floating wide" }, outcome.node));
