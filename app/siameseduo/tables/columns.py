@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
@@ -91,6 +92,8 @@ def read_table(
         if not len(grid.lines):
             raise InputError("it has no rows of data")
         table = _table(Columns(grid, options), format_of(Path(path)), require_zone)
+    del grid
+    pa.default_memory_pool().release_unused()  # the cells' text, which is most of the memory
     if warn_if_sorted and table.labels and _is_sorted(table.labels):
         table.notes.append("the rows are sorted by class, unlike a stream; --shuffle mixes them")
     if table.left_out:
