@@ -4,6 +4,9 @@ import numpy as np
 import pytest
 
 from siameseduo import ActiveLearner
+from siameseduo.messages.records import Reading
+from siameseduo.monitor.monitor import Monitor
+from siameseduo.settings.model import ModelSettings
 from tests.checks.presence.driving import DAY, HOUR, MINUTE, MONDAY, at_work, clock, during
 
 STEP = 10 * MINUTE
@@ -193,3 +196,25 @@ def test_values_that_are_held_while_a_state_says_that_the_machine_stands_are_not
         return {"state": word if stands else "running", "force": 7 + np.sin(time * (not stands))}
 
     assert [event.type for _, event in watch({"press": (clock(3, STEP), press)})] == paged
+
+
+@pytest.mark.parametrize("size", [7, 10_000])
+def test_a_worker_raises_a_host_that_died_within_a_backlog_and_no_other(size):
+    times, now = clock(4, STEP), MONDAY + 4 * DAY
+    sources = {"dead": times[times < 2.5 * DAY], "web": times, "joined": times[times > 2 * DAY]}
+    readings = [
+        Reading("", "default", name, MONDAY + time - DAY * (name == "slow clock"), row)
+        for time, name, row in readings_of(sources | {"slow clock": times})
+    ]
+    monitor = Monitor(ModelSettings(), {}.get)
+    for start in range(0, len(readings), size):
+        monitor.observe(readings[start : start + size], now, [])
+
+    def silent_at(seconds):
+        monitor.look_for_silence(now + seconds, listening_since=now)
+        found = ((each.source, each.changes.get("silent")) for each in monitor.take_updates()[0])
+        return [(name, own.severity, own.held, own.since) for name, own in found if own]
+
+    assert silent_at(1) == []
+    assert silent_at(61) == [("dead", "warning", "", MONDAY + sources["dead"][-1])]
+    assert silent_at(STEP) == []

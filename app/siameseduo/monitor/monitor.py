@@ -137,6 +137,7 @@ class Monitor:
                 self._resume(source, now)
             self.silence.heard = Moment(source.state.heard)
             if own := source.state.condition:
+                source.progress_mark = own.last_time, 0.0
                 self.silence.read = max(self.silence.read, Moment(own.last_time))
         self.silence.expect(self.sources)
 

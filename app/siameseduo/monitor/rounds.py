@@ -111,6 +111,8 @@ class Round:
             elif not own.is_muted:
                 own.leap = time, values, verdict
         self._check(len(arrivals.readings))
+        if not self._offline:
+            silence.note_progress(set(arrivals.sources))
 
     def _verdicts(self) -> list[str | None]:
         classified, size = self._classified, len(self._arrivals.readings)

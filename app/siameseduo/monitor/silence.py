@@ -21,6 +21,7 @@ from siameseduo.settings.model import ModelSettings
 from siameseduo.times import DAY
 
 _LONGEST_GRACE = 900.0  # seconds after a restart, in which the producers may be starting too
+_SETTLING = 60.0  # seconds in which a source that has moved is heard of from its new worker
 # Kubernetes ends a pod's name with five of these, after a hash or a job's number if it has one.
 _LETTER = "[bcdfghjklmnpqrstvwxz2456789]"
 _POD = re.compile(rf"-({_LETTER}{{8,10}}|\d{{8,10}})-{_LETTER}{{5}}(?![a-z0-9])")
@@ -78,6 +79,7 @@ class Silence:
         self._offline, self._sources = offline, checks.sources
         self._due = np.zeros(0)  # by slot
         self._muted: list[tuple[Mute, bool]] = []
+        self._progress = self._progress_at_look = 0.0  # of the readings, by the sources' own steps
 
     def expect(self, sources: Iterable[Source]) -> None:
         """Time these anew, from when each was last heard."""
@@ -86,6 +88,16 @@ class Silence:
         if room > len(self._due):
             self._due = np.append(self._due, np.full(room - len(self._due), inf))
         self._due[slots] = list(watched.values()) + self._checks.presence.patiences(slots)
+
+    def note_progress(self, sources: Iterable[Source]) -> None:
+        """On a worker, after these sources' readings. In a backlog that outruns the clock."""
+        start = self._progress
+        for source in sources:
+            if own := source.state.condition:
+                timed, progress = source.progress_mark or (own.first_time, start)
+                progress = max(progress + max(own.last_time - timed, 0), start)
+                source.progress_mark = own.last_time, progress
+                self._progress = max(self._progress, progress if progress < inf else 0)
 
     def overdue(self, clock: float) -> Iterator[Source]:
         for slot in np.flatnonzero(self._due <= clock).tolist():
@@ -96,26 +108,39 @@ class Silence:
     def look(self, now: float, listening_since: float) -> None:
         """On a worker that has scored all that came before `now`."""
         self._follow_mutes(now)
+        if self._progress > self._progress_at_look + _SETTLING:
+            self._progress_at_look = self._progress
+            for source in self._sources:
+                if self._seconds_behind(source, now) and "silent" not in source.watched[0].findings:
+                    slot = source.watched[1].slot
+                    self._due[slot] = min(self._due[slot], source.state.heard + _SETTLING)
         for source in self.overdue(now):
             slot, patience = source.watched[1].slot, self._patience(source)
             grace = self._settings.silent_after or min(patience, _LONGEST_GRACE)
-            if now < listening_since + grace:
+            if (behind := self._seconds_behind(source, now)) > now - source.state.heard + _SETTLING:
+                self.ask(source, now, source.latest_time + behind, self.read, behind)
+            elif now < listening_since + grace:
                 self._due[slot] = listening_since + grace
             else:
                 self.ask(source, now, now, self.heard.at(max(now, self.heard.latest)))
 
-    def ask(self, source: Source, clock: float, time: float, moment: Moment) -> None:
-        """Raise the source's silence if it has lasted long enough. `time` is the readings'."""
+    def ask(
+        self, source: Source, clock: float, time: float, moment: Moment, behind: float = 0.0
+    ) -> None:
+        """Raise the source's silence if it has lasted long enough. `time` is the readings'.
+
+        A source that is `behind` the others is judged by their readings, as it is offline.
+        """
         if not self._is_expected(source, clock):
             return
         own, signals = source.watched
         since = self._quiet_since(source, own.last_time, time)
-        quiet = clock - source.state.heard
+        quiet = behind or clock - source.state.heard
         if self._offline or since > own.last_time:
             quiet = min(quiet, time - since)
         finding, again = self._checks.presence.silence(signals, quiet)
         if finding:
-            heard = since if self._offline else source.state.heard
+            heard = since if self._offline or behind else source.state.heard
             patience = self._patience(source)
             is_shared = moment.explains(heard, finding.score, patience)
             finding = self._excused(source, finding, since, time, is_shared)
@@ -179,6 +204,17 @@ class Silence:
         elif self._is_short_lived(source, since):
             held = SHORT_LIVED
         return structs.replace(finding, since=since, held=held)
+
+    def _seconds_behind(self, source: Source, now: float) -> float:
+        """How long the others' readings have gone on without it, if that is past its patience.
+
+        Their steps alone would count a source that joined late, and their times a wrong clock.
+        """
+        if not (source.progress_mark and source.signals):
+            return 0.0
+        by_times = min(self.read.latest, now) - source.latest_time
+        behind = min(self._progress - source.progress_mark[1], by_times)
+        return behind if behind > _SETTLING and behind > self._patience(source) else 0.0
 
     def _has_company(self, source: Source, wait: float) -> bool:
         """Whether another source should have been heard by now too."""

@@ -81,6 +81,7 @@ class Source:
     is_placed: bool = False  # whether a reading has borne `partition` out
     changed: bool = True  # since the last checkpoint
     scored_until: float | None = None  # its time, if readings after its state were scored elsewhere
+    progress_mark: tuple[float, float] | None = None  # its latest time, and the fleet's progress
     size: int = 0
     signals: SourceSignals | None = None  # once it is watched
     ignored: list[str] = field(default_factory=list)  # the signals that people have ruled out
