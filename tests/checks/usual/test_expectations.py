@@ -54,6 +54,15 @@ def test_a_daily_job_that_does_not_run_is_out_until_it_does(hour, minutes):
     values *= (runs & ~during(times, start, DAY))[:, None]
     page = only_page(times, values, start, within=4 * HOUR, after=7 * DAY)
     assert start + DAY <= page.ended <= start + DAY + HOUR
+    assert page.finding.signals[0].low <= values.max()
+
+
+@pytest.mark.parametrize("days_a_week", [5, 6])
+def test_a_job_that_rests_at_weekends_pages_only_for_a_working_day(days_a_week):
+    times, values = steady(30, signals=1)
+    runs = during(times % DAY, 6 * HOUR, 2 * HOUR) & (times % (7 * DAY) < days_a_week * DAY)
+    values *= (runs & ~during(times, 23 * DAY, DAY))[:, None]
+    only_page(times, values, 23 * DAY + 6 * HOUR, within=5 * HOUR, after=7 * DAY)
 
 
 @SEEDS

@@ -117,6 +117,8 @@ def _learn_hour(signal: Signal, past: Past) -> None:
             is_alike = abs(mean - past.means[last_week]) < abs(mean - signal.usual) / 2
             if past.marks[last_week] > CALM and is_alike:
                 mark = CALM
+    pair, old = signal.hour // 2 % 2, past.means[place] if past.marks[place] else inf
+    past.replaced[pair] = max(past.replaced[pair], old) if signal.hour % 2 else old
     past.means[place], past.marks[place] = mean, mark
 
 
@@ -158,20 +160,31 @@ def _look_for_peak(signal: Signal, past: Past) -> None:
     for back in range(2, 5):
         today = max(today, _two_hours(past, signal.hour - back))
     lowest, highest, days = inf, -inf, 0
+    last_week = max(past.replaced[0], past.replaced[1])
+    faint = today + (last_week - today) / 4 if last_week < inf else -inf
     for day in range(1, 7):
-        peak = _two_hours(past, signal.hour - 3 - 24 * day)
-        if peak <= today:
-            return
-        if peak < inf:
+        hour = signal.hour - 3 - 24 * day
+        peak = _two_hours(past, hour)
+        is_day_off = _is_weekend(hour) and peak < faint
+        if peak < inf and not is_day_off:
             lowest, highest, days = min(lowest, peak), max(highest, peak), days + 1
+    if lowest <= today:
+        return
     for back in range(5, 13):  # it may have run early
         today = max(today, _two_hours(past, signal.hour - back))
     middle = (today + lowest) / 2
-    is_job = usual_at(past, signal.hour - 7) < middle and usual_at(past, signal.hour + 2) < middle
-    if days >= 4 and is_job:
+    before, after = usual_at(past, signal.hour - 7), usual_at(past, signal.hour + 2)
+    is_job = before < middle and after < middle and 2 * today < min(before, after) + lowest
+    if days >= 4 and is_job and last_week >= middle:  # else this is its day off
         unit = (highest - lowest) / 2 + signal.units[RARE, VALUE] / 100 + past.spread / 4
         signal.missed, signal.due = log1p(max((lowest - today) / unit - 1, 0.0)), 2 * lowest - today
         signal.rest = lowest if signal.missed > 0 else signal.rest
+
+
+@kernel
+def _is_weekend(hour: int) -> bool:
+    """In UTC. The epoch was a Thursday."""
+    return (hour // 24 + 3) % 7 >= 5
 
 
 @kernel

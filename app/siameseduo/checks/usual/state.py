@@ -100,7 +100,6 @@ SOURCE = np.dtype(
 SIGNAL = np.dtype(
     [
         *_CLOCK,
-        ("hour", "<i8"),  # whole hours since the epoch
         ("words", "<i8"),  # a bit for each that a state is known to have
         # Its latest values; see measures.py.
         ("value", "<f8"),
@@ -119,7 +118,6 @@ SIGNAL = np.dtype(
         ("shift", "<f4"),
         ("mismatch", "<f4"),
         ("measures", "<f4", MEASURES),  # NaN where one could not be taken
-        ("run", "<i4"),  # values since the last gap
         # Its bands; see bands.py.
         ("extremes", "<f4", (MEASURES, 2)),  # in this block
         ("edges", "<f4", (2, MEASURES, 2)),  # infinite until enough has been learned
@@ -131,6 +129,7 @@ SIGNAL = np.dtype(
         ("changed_age", "<f4"),  # when a change was accepted, or 0
         ("caution", "<f4"),  # what its evidence is divided by
         # Its schedule; see schedule.py.
+        ("hour", "<i4"),  # whole hours since the epoch
         ("hour_count", "<i4"),
         ("hour_low", "<f4"),
         ("hour_high", "<f4"),
@@ -145,7 +144,6 @@ SIGNAL = np.dtype(
         ("due", "<f4"),  # the height of that peak
         # Its state and load; see states.py.
         ("rest", "<f4"),  # while it fails to run: the size that would end that
-        ("partner", "<i4"),  # one more than the place of the signal that predicts it, or 0
         ("predicted", "<f4"),
         ("knots", "<f4", (2, KNOTS)),  # the partner's values, and its own at each
         # Its evidence; see scores.py.
@@ -162,6 +160,9 @@ SIGNAL = np.dtype(
         ("out_high", "<f4"),
         ("offset", "<f4"),  # its mean distance from what was expected
         ("scatter", "<f4"),  # and from that
+        # The small ones come last, so that no room is lost between fields.
+        ("run", "<i2"),  # values since the last gap
+        ("partner", "<i2"),  # one more than the place of the signal that predicts it, or 0
         ("kind", "u1"),  # 0 until its first value
         ("is_warm", "u1"),
         ("is_out", "u1"),
@@ -181,6 +182,7 @@ PAST = np.dtype(
         ("records", "<f4", (MEASURES, 2, SPANS)),
         ("span_age", "<f4"),  # when the present span began
         ("means", "<f4", WEEK_HOURS),
+        ("replaced", "<f4", 2),  # last week's highest mean, in the last two pairs of hours
         ("around", "<f4", (3, 3)),  # usual, lowest and highest; for three hours, by hour % 3
         ("spreads", "<f4", 24),  # from the lowest value to the highest, by hour of the day
         ("recent", "<f4", (2, 24)),  # the extremes of each hour of the last day
