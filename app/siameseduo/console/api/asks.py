@@ -203,6 +203,7 @@ class ProblemSearch(SourceSearch, Period):
         "newest", description="Of those open. Or the unacknowledged first, and of those the worst."
     )
     charts: bool = Field(False, description="Give each open one a small chart.")
+    most_sources: int | None = Field(None, ge=1, description="To name for each. Null for all.")
 
 
 class AboutEvent(AnyModel):

@@ -24,7 +24,8 @@ def search(view: View, ask: asks.ProblemSearch) -> replies.Problems:
     still_open = [problem for problem in found if problem.closed is None]
     if ask.order == "attention":
         found[: len(still_open)] = sorted(still_open, key=_urgency, reverse=True)
-    shown = map(events.problem_listed, found[ask.offset : ask.offset + ask.limit])
+    page = map(events.problem_listed, found[ask.offset : ask.offset + ask.limit])
+    shown = (each | {"sources": each["sources"][: ask.most_sources]} for each in page)
     return replies.Problems.model_validate(
         {"matching": len(found), "open": len(still_open), "problems": list(shown)}
     )

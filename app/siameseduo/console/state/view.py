@@ -3,6 +3,7 @@
 import reprlib
 import time
 from collections.abc import Callable, Collection, Iterable
+from operator import is_
 from typing import Any, TypeVar
 
 from msgspec import structs
@@ -42,6 +43,7 @@ Digest = TypeVar("Digest")
 class View:
     def __init__(self, follower: StateFollower) -> None:
         self.follower = follower
+        self._problems: dict[str, dict[str, Problem]] = {}
         self._stored = StoredPages(follower.settings)
         self._digests: dict[tuple[str, str], dict[str, tuple[bytes, Any]]] = {}
         self._differences: dict[str, tuple[dict[str, Summary], dict[str, Difference]]] = {}
@@ -57,6 +59,7 @@ class View:
             if key[0] not in names:
                 self._digests.pop(key, None)
                 self._differences.pop(key[0], None)
+                self._problems.pop(key[0], None)
         return sorted(names)
 
     def chosen(self, model: str | None) -> list[str]:
@@ -116,7 +119,14 @@ class View:
         return self._each(model, KEPT, digest)
 
     def problems(self, model: str) -> dict[str, Problem]:
-        return problems_among(self.kept(model).values(), self.sources(model), self.mutes(model))
+        """One that has not changed is the same object, which remembers its title and origins."""
+        found = problems_among(self.kept(model).values(), self.sources(model), self.mutes(model))
+        earlier = self._problems.get(model, {})
+        self._problems[model] = found = {
+            id: earlier[id] if id in earlier and _is_unchanged(earlier[id], problem) else problem
+            for id, problem in found.items()
+        }
+        return found
 
     def mutes(self, model: str) -> Mutes:
         return self.follower.part(model, MUTES) or Mutes()
@@ -225,3 +235,8 @@ class View:
             fresh[part] = known if known and known[0] is data else (data, digest(kind.read(data)))
         self._digests[model, kind] = fresh
         return {part.removeprefix(kind): digested for part, (_, digested) in fresh.items()}
+
+
+def _is_unchanged(before: Problem, now: Problem) -> bool:
+    old, new = ((len(each.events), len(each.fleet), each.mutes) for each in (before, now))
+    return old == new and all(map(is_, before.events, now.events))

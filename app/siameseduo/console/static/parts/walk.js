@@ -13,7 +13,7 @@ let [list, problems] = [{}, null];
 export const startWalk = (filters) => ([list, problems] = [filters, null]);
 
 export const problemQuery = ({ model, search, since, until, severity, verdict }) =>
-  filled({ model, search, since, until, severity, verdict, order: "attention" });
+  filled({ model, search, since, until, severity, verdict, order: "attention", most_sources: 2 });
 
 async function inOrder(id) {
   const has = () => problems?.some((each) => each.id === id);
