@@ -13,15 +13,16 @@ from siameseduo.kafka.cluster.clients import TIMEOUT, Place, consumer, offset_ra
 from siameseduo.settings import Settings
 
 _LEARN_FROM = "learn from "
+_END = "\0"  # confluent-kafka reads metadata as a C string, and on past its end if it has none
 
 
 def commit_note(offset: int, learned: int) -> str:
     """The metadata, where the stored sources reflect only what lies before `learned`.
 
-    >>> commit_note(70, 50), commit_note(70, 70)
+    >>> commit_note(70, 50).rstrip(_END), commit_note(70, 70)
     ('learn from 50', '')
     """
-    return f"{_LEARN_FROM}{learned}" if learned < offset else ""
+    return f"{_LEARN_FROM}{learned}{_END}" if learned < offset else ""
 
 
 def unstored_spans(settings: Settings, places: Collection[Place]) -> dict[Place, range]:
