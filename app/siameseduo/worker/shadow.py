@@ -146,7 +146,11 @@ class ShadowProcess:
         succeed(model, parts)
         rosters = store.rosters(name)
         pages = read_pages(store.settings, rosters)
-        found = [s for key, page in pages for s in sources_on(page, model.schema, {}, rosters[key])]
+        found = [
+            source
+            for key, page in pages
+            for source in sources_on(key[1], page, model.schema, {}, rosters[key])
+        ]
         sources = list({s.name: s for s in sorted(found, key=lambda s: s.progress)}.values())
         self._shadow = Shadow(model, self.record, sources, now)
         self._next_offset, self._learner = self._offset + 1, None

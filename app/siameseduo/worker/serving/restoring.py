@@ -27,9 +27,9 @@ class Restoration:
         monitor, table = self._monitor, self._monitor.sources
         if monitor.reader.schema is None:  # its owner has not stored one yet
             monitor.take_schema(page.schema)
-        self._on_page[name] = sources_on(page, monitor.reader.schema, self._topic_ids)
+        self._on_page[name] = sources_on(name, page, monitor.reader.schema, self._topic_ids)
         for source in self._on_page[name]:
-            source.page, source.partition = name, partition_of(name)
+            source.page = name
             if earlier := self._found.get(source.name):
                 if earlier.progress >= source.progress:
                     continue
@@ -71,7 +71,7 @@ class Elsewhere:
         part = self._page_of[name]
         rosters = rosters_in(self._model, {part: self._names[part][0]})
         for key, page in read_pages(self._follower.settings, rosters):
-            for source in sources_on(page, schema, self._topic_ids, rosters[key]):
+            for source in sources_on(part, page, schema, self._topic_ids, rosters[key]):
                 if source.name == name:
                     if source.state.condition:
                         source.state.condition.announced = False
@@ -95,7 +95,11 @@ class Elsewhere:
 
 
 def sources_on(
-    page: Page, schema: Schema | None, topic_ids: Mapping[str, str], roster: Roster | None = None
+    name: str,
+    page: Page,
+    schema: Schema | None,
+    topic_ids: Mapping[str, str],
+    roster: Roster | None = None,
 ) -> list[Source]:
     """Give its `roster` if the readings since the page was written will not be read again."""
     sources, then = page.sources(), page.schema
@@ -103,7 +107,7 @@ def sources_on(
     remade = {topic for topic, id in page.topic_ids.items() if topic_ids.get(topic, id) != id}
     latest = roster.latest if roster else {}
     for source in sources:
-        source.scored_until = latest.get(source.name)
+        source.partition, source.scored_until = partition_of(name), latest.get(source.name)
         if not same:
             source.state.drop_features()
         if remade:
