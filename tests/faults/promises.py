@@ -106,7 +106,8 @@ def ranges_and_events_are_kept(history, settings):
 
     kinds, openings = defaultdict(list), defaultdict(list)
     for event in list(history.events):
-        kinds[event["id"]].append(event["kind"])
+        if (event["model"], event["kind"]) != (exact.CHECKED, "updated"):  # see "same events"
+            kinds[event["id"]].append(event["kind"])
         if event["kind"] == "opened":
             openings[event["source"]].append(parse_time(event["timestamp"]))
     yield from (f"event {id} was {seen}" for id, seen in kinds.items() if seen != _OPENED_CLOSED)
