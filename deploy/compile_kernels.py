@@ -6,6 +6,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from siameseduo import ActiveLearner
+from siameseduo.checks.classifier.naming import likeness
+from siameseduo.checks.deviations import Deviations
 from siameseduo.learning.registry import METHODS
 from siameseduo.worker.agents.predictions import numbers
 
@@ -37,6 +39,7 @@ def exercise_method(learner: ActiveLearner, run: str) -> None:
 if __name__ == "__main__":
     numbers([0.0], ["normal"], np.ones((1, 1)))
     exercise_checks()
+    likeness([Deviations()], [Deviations()])
     waves = ActiveLearner(options={"series": 32})
     waves.teach((np.sin(np.arange(32) / period).tolist(), period) for period in (1, 2))
     for method in METHODS:

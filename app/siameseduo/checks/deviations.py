@@ -4,13 +4,14 @@ Reviewed events are stored with these, so the numbers' places and meanings are f
 """
 
 from collections.abc import Callable, Sequence
-from itertools import chain, count
-from typing import Self
+from functools import cached_property
+from typing import NamedTuple, Self
 
 import numpy as np
 from msgspec import Struct
 
-from siameseduo.learning.method import Floats
+from siameseduo.learning.jit import kernel
+from siameseduo.learning.method import Floats, Integers
 from siameseduo.limits import EVENT_SIGNALS
 
 # For each signal: the check's evidence against it, signed. Then, averaged over the last readings
@@ -20,8 +21,19 @@ EVIDENCE, LEVEL, SIZE, MOTION = range(4)
 _CALM = np.array([0.0, 1.0, 1.3, 1.5])  # up to here, each is only noise
 _FARTHEST = 1000.0
 
+# Turns the signals' numbers into those that are compared, and gives 0 for a calm signal.
+View = Callable[[Floats], Floats]
 
-class Deviations(Struct, frozen=True, array_like=True):
+
+class Vector(NamedTuple):
+    """One source's deviations, as some view sees them."""
+
+    keys: Integers  # the hashes of its signals' names
+    values: Floats  # a row for each
+    length: float
+
+
+class Deviations(Struct, frozen=True, array_like=True, dict=True):
     """One source at one moment, by the signals that were furthest out. Any other counts as calm.
 
     >>> each = np.array([[-2, -9, 9, 1], [0, 0.3, 0.8, 1]])
@@ -50,6 +62,18 @@ class Deviations(Struct, frozen=True, array_like=True):
         """A row for each of its signals."""
         return np.frombuffer(self.values, "<f2").astype(np.float32).reshape(-1, len(_CALM))
 
+    def vector(self, view: View) -> Vector:
+        """It is remembered, since an event is compared again at every review."""
+        if view not in self._vectors:
+            values = np.ascontiguousarray(view(self.each), np.float32)
+            keys = np.fromiter(map(hash, self.names), np.int64, len(self.names))
+            self._vectors[view] = Vector(keys, values, float(np.linalg.norm(values)))
+        return self._vectors[view]
+
+    @cached_property
+    def _vectors(self) -> dict[View, Vector]:
+        return {}
+
 
 def beyond_noise(each: Floats) -> Floats:
     """The size of each number, less what noise explains, and squashed."""
@@ -57,28 +81,42 @@ def beyond_noise(each: Floats) -> Floats:
 
 
 class DeviationIndex:
-    """Many sources' deviations, to compare a new one with. Signals pair up by their names.
+    """Many sources' deviations, to compare a new one with. Signals pair up by their names."""
 
-    `view` turns the signals' numbers into those that are compared, and gives 0 for a calm signal.
-    """
-
-    def __init__(self, rows: Sequence[Deviations], view: Callable[[Floats], Floats]) -> None:
-        self._view = view
-        self._rows = np.repeat(np.arange(len(rows)), [len(row.names) for row in rows])
-        names = list(chain.from_iterable(row.names for row in rows))
-        self._columns = dict(zip(dict.fromkeys(names), count()))
-        self._signals = np.fromiter(map(self._columns.__getitem__, names), int, len(names))
-        self._values = view(Deviations((), b"".join(row.values for row in rows)).each)
-        self._count = len(rows)
-        self.lengths = np.sqrt(self._summed(np.square(self._values).sum(axis=1)))
+    def __init__(self, rows: Sequence[Deviations], view: View) -> None:
+        vectors = [row.vector(view) for row in (Deviations(), *rows)]
+        keys, values, lengths = zip(*vectors, strict=True)
+        self._view, self.lengths = view, np.array(lengths[1:])
+        self._keys, self._values = np.concatenate(keys), np.concatenate(values)
+        self._edges = np.fromiter(map(len, keys), np.int64).cumsum()
 
     def cosines(self, new: Deviations) -> Floats:
         """By row. It is 0 where either has only calm signals."""
-        own = self._view(new.each)
-        placed = np.zeros((len(self._columns) + 1, own.shape[1]))
-        placed[[self._columns.get(name, -1) for name in new.names]] = own
-        products = self._summed((self._values * placed[self._signals]).sum(axis=1))
-        return np.asarray(products / (self.lengths * np.linalg.norm(own) + 1e-9))
+        keys, values, length = new.vector(self._view)
+        products = _products(self._edges, self._keys, self._values, keys, values)
+        return np.asarray(products / (self.lengths * length + 1e-9))
 
-    def _summed(self, by_signal: Floats) -> Floats:
-        return np.bincount(self._rows, by_signal, self._count).astype(float)
+
+@kernel
+def _products(
+    edges: Integers, keys: Integers, values: Floats, own_keys: Integers, own: Floats
+) -> Floats:
+    """Each row's with `own`, whose signals are found in a hash table."""
+    mask = 255
+    while mask < 8 * len(own_keys):
+        mask = 2 * mask + 1
+    table = np.full(mask + 1, -1)
+    for signal, key in enumerate(own_keys):
+        slot = key & mask
+        while table[slot] >= 0:
+            slot = (slot + 1) & mask
+        table[slot] = signal
+    products = np.zeros(len(edges) - 1)
+    for row in range(len(products)):
+        for at in range(edges[row], edges[row + 1]):
+            slot = keys[at] & mask
+            while table[slot] >= 0 and own_keys[table[slot]] != keys[at]:
+                slot = (slot + 1) & mask
+            for column in range(own.shape[1] if table[slot] >= 0 else 0):
+                products[row] += values[at, column] * own[table[slot], column]
+    return products

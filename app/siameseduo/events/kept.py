@@ -164,10 +164,13 @@ class KeptEvents(KeyedParts[KeptEvent]):
         self._reviewed: dict[str, Reviewed] = {}  # by event
         self._on: dict[str, set[str]] = defaultdict(set)  # those events, by source
         self._namer: Namer | None = None
+        self._calms: dict[str, Deviations] = {}  # by event
+        self._latest_calms: list[Deviations] | None = None
         # By each reviewed one, to tell when that changes: what was said, and its last deviations.
         self._taught: dict[str, tuple[object, object]] = {}
         self._names: dict[str, str] = {}  # that people gave, by event
-        self.retaught: set[str] = set()  # those whose reviews changed, for others' names to follow
+        # Those whose reviews changed, and whether the classifier did, for names to follow.
+        self.retaught: dict[str, bool] = {}
 
     def put(self, name: str, item: KeptEvent) -> None:
         super().put(name, item)
@@ -239,7 +242,10 @@ class KeptEvents(KeyedParts[KeptEvent]):
         return (kept for id, kept in reversed(self.items.items()) if id in self._reviewed)
 
     def _calm(self) -> list[Deviations]:
-        return list(islice((k.calm for k in reversed(self.items.values()) if k.calm), _CALM))
+        if self._latest_calms is None:
+            calms = (kept.calm for kept in reversed(self.items.values()) if kept.calm)
+            self._latest_calms = list(islice(calms, _CALM))
+        return self._latest_calms
 
     def _index(self, id: str, kept: KeptEvent, gone: bool = False) -> None:
         is_unseen = kept.is_notice and not (kept.asked or kept.review)
@@ -253,24 +259,36 @@ class KeptEvents(KeyedParts[KeptEvent]):
             self._asked[kept.peak[0]] = id
             if gone:
                 del self._asked[kept.peak[0]]
+        if kept.calm and (self._calms.pop(id, None) is not kept.calm or gone):
+            self._latest_calms = None
+        if kept.calm and not gone:
+            self._calms[id] = kept.calm
         self._note_teaching(id, None if gone else kept)
 
     def _note_teaching(self, id: str, kept: KeptEvent | None) -> None:
         before = self._taught.pop(id, (None, None))
+        was_example = self._is_example(id)
         self._names.pop(id, None)
         if kept and kept.review and kept.event.type == "anomaly":
             self._taught[id] = (kept.review, kept.name), kept.deviations[-1:]
             if kept.name:
                 self._names[id] = kept.name
         if (after := self._taught.get(id, (None, None))) != before:
-            self._verdicts = self._namer = None
+            self._verdicts = None
             if old := self._reviewed.pop(id, None):
                 self._on[old.source].discard(id)
             if kept and kept.verdict and is_comparable(kept):
                 self._reviewed[id] = _reviewed(kept)
                 self._on[kept.event.source].add(id)
+        is_example = was_example or self._is_example(id)
+        if is_example and after != before:
+            self._namer = None
         if kept and after[0] != before[0]:
-            self.retaught.add(id)
+            self.retaught[id] = is_example or self.retaught.get(id, False)
+
+    def _is_example(self, id: str) -> bool:
+        """A review that only says "real" teaches the classifier nothing."""
+        return id in self._names or (id in self._reviewed and not self._reviewed[id].real)
 
 
 def is_comparable(kept: KeptEvent) -> bool:

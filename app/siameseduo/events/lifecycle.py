@@ -147,8 +147,10 @@ class OpenEvents(KeyedParts[SourceRecord]):
 
         A closed one is named anew only if its name came from such a review, or it was asked about.
         """
-        changed, self.kept.retaught, messages = self.kept.retaught, set(), []
-        for id, kept in list(self.kept.items.items()) if changed else ():
+        changed, self.kept.retaught, messages = self.kept.retaught, {}, []
+        for id in list(self.kept.items if any(changed.values()) else changed):
+            if (kept := self.kept.items.get(id)) is None:
+                continue
             before, is_affected = kept.event, id in changed or kept.like in changed
             is_open = kept.closed is None and before.source in self.items
             if before.type != "anomaly" or not (is_affected or is_open or kept.asked):

@@ -63,6 +63,8 @@ class Namer:
         self, examples: Sequence[Example], calm: Callable[[], Sequence[Deviations]] = tuple
     ) -> None:
         self._calm = calm
+        self._calm_index: tuple[Sequence[Deviations], DeviationIndex]
+        self._calm_index = (), DeviationIndex((), features)
         self._rows = [
             (example, row) for example in examples for row in example.rows if _stands_out(row)
         ]
@@ -102,8 +104,9 @@ class Namer:
 
     def _distance_to_calm(self, new: Deviations) -> float:
         """Calm that is itself like a named fault is left out, so it never outvotes a person."""
-        rows = self._calm()
-        distances = self._distances(DeviationIndex(rows, features), new)
+        if (rows := self._calm()) is not self._calm_index[0]:
+            self._calm_index = rows, DeviationIndex(rows, features)
+        distances = self._distances(self._calm_index[1], new)
         for at in np.argsort(distances).tolist():
             is_far = distances[at] > 2 * UNKNOWN
             if is_far or self._distances(self._index, rows[at])[self._is_named].min() > UNKNOWN:
@@ -112,7 +115,7 @@ class Namer:
 
     @staticmethod
     def _distances(index: DeviationIndex, new: Deviations) -> Floats:
-        ratios = (index.lengths + 1e-9) / (np.linalg.norm(features(new.each)) + 1e-9)
+        ratios = (index.lengths + 1e-9) / (new.vector(features).length + 1e-9)
         return np.asarray(np.maximum(1 - index.cosines(new), 0) + UNLIKE_SIZE * np.log(ratios) ** 2)
 
 
@@ -136,10 +139,10 @@ def shared_symptoms(new: Deviations, example: Deviations) -> str:
     >>> shared_symptoms(both, both)
     'flow is down and amps is unsteady'
     """
-    theirs = dict(zip(example.names, features(example.each), strict=True))
+    theirs = dict(zip(example.names, example.vector(features).values, strict=True))
     shares = {
         name: own * theirs[name]
-        for name, own in zip(new.names, features(new.each), strict=True)
+        for name, own in zip(new.names, new.vector(features).values, strict=True)
         if name in theirs
     }
     first = sorted(shares, key=lambda name: -shares[name].sum())[:_SAID]
@@ -154,7 +157,11 @@ def shared_symptoms(new: Deviations, example: Deviations) -> str:
 
 def _stands_out(row: Deviations) -> bool:
     """Whether it stands so far out of the noise that its direction means something."""
-    return bool(np.linalg.norm(beyond_noise(row.each)[:, [LEVEL, SIZE, MOTION]]) >= FAINTEST)
+    return row.vector(_beyond_noise).length >= FAINTEST
+
+
+def _beyond_noise(each: Floats) -> Floats:
+    return beyond_noise(each)[:, [LEVEL, SIZE, MOTION]]
 
 
 def _weight(distance: float) -> float:
