@@ -7,8 +7,9 @@ from dataclasses import dataclass, replace
 from itertools import count
 from math import inf
 from operator import itemgetter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+import numpy as np
 from msgspec import structs
 
 from siameseduo.checks.classifier.check import Classified
@@ -199,32 +200,38 @@ class Round:
     def _check(self, until: int) -> None:
         """Run the checks on the rows so far, and tell what they found."""
         if self._rows:
-            sources, times, values, verdicts = (
-                list(map(itemgetter(at), self._rows)) for at in (1, 2, 4, 5)
-            )
-            slots = [source.signals.slot for source in sources]
-            batch = replace(self._checks.intake.batch(slots, times, values), verdicts=verdicts)
-            found: dict[int, list[Change]] = defaultdict(list)
-            for change in self._checks.run(batch):
-                found[change.row].append(change)
-            trends = self._showing.trends(batch, sources, times)
-            full = {*trends.full, *self._full_feature_trends()}
-            summaries = self._checks.drift.summaries if self._checks.drift else {}
-            described = self._checks.usual.described if self._checks.usual else {}
-            for row in sorted({*found, *self._due, *full, *summaries, *described}):
-                self._tell(own := _Row(*self._rows[row]), found[row], trends, row, row in full)
-                if row in described:
-                    self._conditions.describe(own.source, described[row], own.time)
-                    self._caused_by(own.arrival)
-                if row in summaries:
-                    self._conditions.summarise(own.source, summaries[row])
-                    self._caused_by(own.arrival)
+            self._check_rows()
             self._rows.clear()
             self._due.clear()
         self._silence.expect(set(self._arrivals.sources[self._checked : until]))
         self._checked = until
         if self._offline and self._moments:
             self._look_for_silence(until)
+
+    def _check_rows(self) -> None:
+        """A source's rows go to the checks together, while its records are in the CPU's cache."""
+        every: Any = self._rows
+        slots = np.array([row[1].signals.slot for row in every])
+        order = slots.argsort(kind="stable")
+        rows = [every[at] for at in order.tolist()]
+        _, sources, times, _, values, verdicts = zip(*rows, strict=True)
+        batch = replace(self._checks.intake.batch(slots[order], times, values), verdicts=verdicts)
+        found: dict[int, list[Change]] = defaultdict(list)
+        for change in self._checks.run(batch):
+            found[change.row].append(change)
+        trends = self._showing.trends(batch, sources, times)
+        full = {*trends.full, *self._full_feature_trends(rows)}
+        summaries = self._checks.drift.summaries if self._checks.drift else {}
+        described = self._checks.usual.described if self._checks.usual else {}
+        due = order.argsort()[self._due].tolist() if self._due else []
+        for at in sorted({*found, *due, *full, *summaries, *described}, key=order.item):
+            self._tell(row := _Row(*rows[at]), found[at], trends, at, at in full)
+            if at in described:
+                self._conditions.describe(row.source, described[at], row.time)
+                self._caused_by(row.arrival)
+            if at in summaries:
+                self._conditions.summarise(row.source, summaries[at])
+                self._caused_by(row.arrival)
 
     def _tell(
         self, row: _Row, changes: list[Change], trends: BatchTrends, at: int, is_full: bool
@@ -270,13 +277,13 @@ class Round:
             finding = structs.replace(finding, held=ANNOUNCED)
         return structs.replace(finding, since=row.time) if finding.since > row.time else finding
 
-    def _full_feature_trends(self) -> list[int]:
+    def _full_feature_trends(self, rows: Sequence[tuple[Any, ...]]) -> list[int]:
         """The rows at which a source in a fault has a whole new trend of the classifier's."""
         classified = self._classified
         if not (classified and classified.trends and classified.trends.full):
             return []
         arrivals = {classified.places[row] for row in classified.trends.full}
-        return [at for at, row in enumerate(self._rows) if row[0] in arrivals]
+        return [at for at, row in enumerate(rows) if row[0] in arrivals]
 
     def _look_for_silence(self, until: int) -> None:
         silence = self._silence

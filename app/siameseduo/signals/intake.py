@@ -86,7 +86,9 @@ class Intake:
                 pass  # a null, a number as text, or a new word
         return self._read_each(given, source, time)
 
-    def batch(self, slots: Sequence[int], times: Sequence[float], rows: Sequence[Values]) -> Batch:
+    def batch(
+        self, slots: Sequence[int] | Indices, times: Sequence[float], rows: Sequence[Values]
+    ) -> Batch:
         table, own = self._table, np.array(slots, np.int64)
         starts = np.concatenate([[0], np.cumsum(table.width[own])]).astype(np.int64)
         placed, packed = [row[0] for row in rows], b"".join([row[1] for row in rows])

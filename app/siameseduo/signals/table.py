@@ -100,7 +100,7 @@ class SignalTable:
         self._records: dict[str, Records] = {}
         self._free_slots: list[int] = []
         self._free_runs: dict[int, list[int]] = defaultdict(list)  # first positions, by capacity
-        self._end = 0
+        self._end = self._source_bytes = self._signal_bytes = 0
         self._layouts: WeakValueDictionary[object, Layout] = WeakValueDictionary()
 
     def records(
@@ -109,6 +109,8 @@ class SignalTable:
         """Declare what a check keeps, before any source is added. Raise `format` if it changes."""
         assert not self.sources
         self._records[check] = Records(format, source, signal)
+        self._source_bytes += source.itemsize
+        self._signal_bytes += sum(each.itemsize for each in signal)
         return self._records[check]
 
     def span(self, source: SourceSignals) -> slice:
@@ -118,10 +120,7 @@ class SignalTable:
 
     def size(self, source: SourceSignals) -> int:
         """The bytes that a source's records take."""
-        return sum(
-            each.sources.itemsize + source.capacity * sum(a.itemsize for a in each.signals)
-            for each in self._records.values()
-        )
+        return self._source_bytes + source.capacity * self._signal_bytes
 
     def reserve(self, signals: int) -> None:
         """Make room for so many, since growing would hold the records twice for a moment."""
