@@ -85,7 +85,8 @@ class Agents:
             if self._models.needs_order and await asyncio.to_thread(self._app.is_member):
                 self._member_at = asked
             if time.monotonic() >= next_commit and await self.commit():
-                next_commit = time.monotonic() + between_commits
+                # A large fleet's pages take many rounds, and the offsets wait for the last.
+                next_commit = time.monotonic() + between_commits * (not self._checkpointer.has_more)
 
     async def commit(self, timeout: float = 3.0, handing_over: bool = False) -> bool:
         """Commit offsets only once the broker has all that came of them.

@@ -81,7 +81,7 @@ class Checkpointer:
     def start_round(self, handled: Offsets, handing_over: bool) -> None:
         """Between batches, once the broker has all that came of the readings before `handled`."""
         now = time.monotonic()
-        if self._writing or (now < self._rests_until and not handing_over):
+        if self._writing or (now < self._rests_until and not (handing_over or self.has_more)):
             return
         is_hurried = handing_over or self._writer.is_inline or now < self._hurries_until
         behind = [
