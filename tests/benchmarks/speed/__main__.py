@@ -51,7 +51,7 @@ class Measures:
         show("a worker's peak memory", [peak], "MB")
         for name in (WORKER, "quix_fleet"):
             print(f"  {name} gave {dict(seen[name])}")
-            assert len(seen[name]) == 3, "events and questions were not flowing"
+            assert seen[name]["questions"] and seen[name]["events closed"], "nothing was flowing"
 
     def sea(self):
         slow = {"quix_knn": 20_000, "quix_forest": 10_000, "plain_faust": 1500}

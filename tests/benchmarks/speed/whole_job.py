@@ -24,7 +24,8 @@ class Fleet:
     """One reading in 5,000 is asked about. A fault moves four signals by eight deviations."""
 
     name, records_a_row = "the whole job", 1
-    toml = "detect = true\nbudget = 0.0002\nhold = 20\nclear = 20\nsilent_after = 600"
+    toml = "detect = true\nhold = 20\nclear = 20\nsilent_after = 600"
+    toml += "\nbudget = 0.0002\nquestions_per_day = 100_000"
 
     def __init__(self, sources):
         self.sources, self._rng = sources, np.random.default_rng(0)
