@@ -106,7 +106,7 @@ def ranges_and_events_are_kept(history, settings):
 
     kinds, openings = defaultdict(list), defaultdict(list)
     for event in list(history.events):
-        if (event["model"], event["kind"]) != (exact.CHECKED, "updated"):  # see "same events"
+        if event["model"] != exact.CHECKED:  # whose events may be updated, or last
             kinds[event["id"]].append(event["kind"])
         if event["kind"] == "opened":
             openings[event["source"]].append(parse_time(event["timestamp"]))

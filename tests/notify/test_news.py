@@ -87,6 +87,12 @@ def test_a_problem_is_not_called_closed_while_an_event_that_the_topic_has_lost_i
     assert play(new_desk(open=[web(2)]), timed) == [(10, [], 1), (110, [("closed", 2)], 1)]
 
 
+def test_a_state_that_lags_does_not_keep_a_problem_open():
+    timed = [(0, web(1)), (20, web(1, "closed")), (40, web(2)), (60, web(2, "closed"))]
+    told = [news for _, news, _ in play(new_desk(open=[web(1)]), timed)]
+    assert told == [[("opened", 1)], [("closed", 1)]] * 2
+
+
 def test_a_merge_closes_the_problem_that_is_left_empty():
     timed = [(0, web(1)), (0, web(2, problem="q")), (50, web(2, "updated"))]
     assert play(new_desk(), timed)[1] == (60, [("updated", 2), ("closed", 1)], 1)

@@ -1,5 +1,6 @@
 """Decides when a route has something to say of a problem."""
 
+from collections import OrderedDict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from math import inf
@@ -11,6 +12,7 @@ from siameseduo.events.problems import Problem
 from siameseduo.messages.outputs import SEVERITIES, Event
 
 _MUCH = 1.5  # times as many messages as a problem had when it was last told of
+_CLOSED_REMEMBERED = 100_000
 
 Kind = Literal["opened", "updated", "closed"]
 
@@ -82,9 +84,17 @@ class NewsDesk:
         self._problems: dict[tuple[str, str], _Followed] = {}  # by model and id
         self._problem_of: dict[tuple[str, str], str] = {}  # of each open event, by model and id
         self._held: list[tuple[Event, list[tuple[str, str]]]] = []  # with the problems it touched
+        self.closed = OrderedDict[str, None]()  # the latest ids; the state may not show that yet
 
     def __len__(self) -> int:
         return len(self._held)
+
+    def note(self, event: Event) -> None:
+        """Hear of a message on the topic, whether or not it is to be sent."""
+        if event.kind == "closed":
+            self.closed[event.id] = None
+            if len(self.closed) > _CLOSED_REMEMBERED:
+                self.closed.popitem(last=False)
 
     def recall(self, event: Event) -> None:
         """Follow a message that has been sent already."""
@@ -115,6 +125,7 @@ class NewsDesk:
 
     def _follow(self, event: Event) -> list[tuple[str, str]]:
         """Bring the problems up to a message. Give its own, and one that the event has left."""
+        self.note(event)
         before = self._problem_of.pop((event.model, event.id), None)
         if before is None and not self._wants(event):
             return []
@@ -159,7 +170,7 @@ class NewsDesk:
         known = self._problems[key].events
         own = (each for each in self._state.open_events(key[0]) if each.problem == key[1])
         unknown = (e for e in own if e.id not in known and (e.model, e.id) not in self._problem_of)
-        return any(map(self._wants, unknown))
+        return any(self._wants(each) and each.id not in self.closed for each in unknown)
 
     def _mark_told(self, key: tuple[str, str], has_closed: bool) -> None:
         own = self._problems.pop(key) if has_closed else self._problems[key]

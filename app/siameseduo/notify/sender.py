@@ -3,7 +3,6 @@
 import logging
 import threading
 import time
-from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Protocol
@@ -31,7 +30,6 @@ log = logging.getLogger(__name__)
 _REFRESH_EVERY = 30.0  # Alertmanager forgets its alerts when it restarts, and Kafka idle offsets
 _DIGEST_PATIENCE = 3600.0
 _POLL = 0.25
-_CLOSED_REMEMBERED = 100_000
 
 
 class State(ModelState, FleetState, Protocol):
@@ -121,7 +119,10 @@ class EventSender(Sender):
         self._take_over(offsets)
         reader.assign(places())
         while self._is_on_duty() and not self.stopping.is_set():
-            self._deliver(self._read(reader, offsets))
+            started, events = time.monotonic(), self._read(reader, offsets)
+            if time.monotonic() - started > self._settings.session_timeout:
+                return  # the worker was paused, and another may have sent later news meanwhile
+            self._deliver(events)
             has_moved = offsets != delivered and self._past.is_over and not self._most_waiting()
             delivered = dict(offsets) if has_moved else delivered
             if (is_due := time.monotonic() >= refresh_at) or has_moved:
@@ -161,12 +162,10 @@ class EventSender(Sender):
         # Alertmanager has an alert for each event, and does its own grouping.
         interval = 0 if channel.route.to == "alertmanager" else notify.interval
         self._desk = NewsDesk(channel.wants, self._state, notify.wait, interval)
-        self._closed = deque[str](maxlen=_CLOSED_REMEMBERED)
         for record in clients.read_topic(settings, settings.topics.events):
             is_sent = record.offset < starts.get(record.partition, 0)
             if is_sent and (event := self._event_of(record.value)):
                 self._desk.recall(event)
-                self._closed.extend([event.id] * (event.kind == "closed"))
         if first := FIRST_START.one_in(self._state.follower.own):
             self._past = Past(first.at, OldReadings(settings, first).are_scored)
         else:
@@ -200,7 +199,8 @@ class EventSender(Sender):
         return self._channel.route.is_awake(time.time(), self._settings.notify.zone)
 
     def _deliver(self, events: Sequence[Event]) -> None:
-        self._closed.extend(event.id for event in events if event.kind == "closed")
+        for event in events:
+            self._desk.note(event)
         for event in self._past.sift(events, time.time()):
             self._desk.add(event, time.monotonic())
         if not self._is_awake():
@@ -222,7 +222,7 @@ class EventSender(Sender):
         try:
             for backlog in self._backlogs:
                 if isinstance(backlog.target, Alertmanager) and not backlog.failures:
-                    closed = set(self._closed)  # the state may not show that yet
+                    closed = set(self._desk.closed)
                     backlog.target.update([e for e in self._firing() if e.id not in closed], closed)
             self._failures = 0
         except UnavailableError as error:
