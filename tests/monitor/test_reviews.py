@@ -98,6 +98,10 @@ def test_a_notice_is_asked_about_and_then_raised_if_it_was_real(answer, events):
     assert learner.classes == ["leak"] * (answer == "leak")
 
 
+def test_a_strong_anomaly_that_was_real_raises_no_faint_one_like_it():
+    assert notice(reviewed("real")[0], "other")[0] == []
+
+
 def test_no_notice_is_asked_about_once_events_have_taken_the_days_questions():
     observe(learner := ActiveLearner(detect=True, questions_per_day=1), host("busy"))
     assert notice(learner) == ([], [])

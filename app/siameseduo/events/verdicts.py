@@ -18,7 +18,7 @@ NO_OPINION = 0.2  # its weight
 QUICKER, SLOWER, FAINT = 0.4, 2.5, 0.05
 # A dismissal says nothing of what is so many times stronger, further out or longer.
 STRONGER, FURTHER, LONGER = 2.0, 3.0, 4.0
-WEAKER = 4.0  # nor a real one of what is so much weaker than it began
+WEAKER = 2.0  # nor a real one of what is so much weaker than it became
 ALIKE = 0.5  # the least cosine at which two count as alike
 SAME = 0.7  # and of their evidence, for a dismissal to count: a start is no one signal's fault
 _BRIEF = 900.0  # seconds that are added to every length, since any two brief ones are alike
@@ -63,7 +63,7 @@ class Verdicts:
         self._shares = 1 / sizes[self._answers]  # on other sources, a problem counts once
         self._evidence, self._levels = (DeviationIndex(rows, view) for view in (_evidence, _level))
         extents = np.concatenate([np.empty((0, 3)), *(each.extents for each in reviewed)])
-        self._first_scores, self._extents = extents[self._starts, 0], self._best(extents)
+        self._extents = self._best(extents)
 
     @cached_property
     def line(self) -> Line:
@@ -99,7 +99,7 @@ class Verdicts:
             (extent - self._extents) / np.log([STRONGER, FURTHER, LONGER])
         ).T
         beyond = np.maximum.reduce([stronger, further >= 1, longer >= 1])
-        short = (self._first_scores - extent[0]) / np.log(WEAKER)
+        short = (self._extents[:, 0] - extent[0]) / np.log(WEAKER)
         return np.asarray(np.clip(1 - np.where(self._real, short, beyond), 0, 1))
 
     def _best(self, values: Floats) -> Floats:
