@@ -97,6 +97,24 @@ def test_outages_that_are_short_never_become_a_habit():
     assert paged_at(times, machine(times, duty)) == pytest.approx(starts, abs=10 * MINUTE)
 
 
+@SEEDS
+def test_a_slow_leak_is_left_to_the_drift_check_and_hides_no_step(seed):
+    times, signals = shop(13, seed=seed)
+    signals["heap"] += 2.5 * np.maximum(times - 10 * DAY, 0) / HOUR
+    signals["heap"][times >= 12.5 * DAY] += 250
+    assert [page.time for page in pages(times, signals, after=9 * DAY)] == [
+        pytest.approx(12.5 * DAY, abs=HOUR / 2)
+    ]
+
+
+@SEEDS
+def test_a_short_last_day_of_the_week_stays_usual_once_it_is_learned(seed):
+    times = np.arange(0, 43 * DAY, 300.0)
+    hours = np.select([times // DAY % 7 < 5, times // DAY % 7 == 5], [15, 7], 0)
+    signals = machine(times, 80.0 * during(times % DAY, 6 * HOUR, hours * HOUR), seed)
+    assert pages(times, signals, after=21 * DAY) == []
+
+
 def on_shifts(days, seed):
     times = np.arange(0, days * DAY, 300.0)
     duty = np.random.default_rng(seed).choice([55, 70, 80, 100], 8 * days)[

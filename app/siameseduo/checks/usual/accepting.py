@@ -46,6 +46,7 @@ def accept_signal(signal: Signal, past: Past) -> None:
     past["marks"][:] = np.minimum(past["marks"], CALM)
     signal["average"] += offset
     signal["hour"], signal["hour_count"], signal["rest"] = -9, 0, 0  # the hour is expected anew
+    signal["creep"] = 0
     signal["changed_age"] = max(signal["age"] - _AS_YOUNG_AS, 0)
     set_bands(signal, past)
 

@@ -79,8 +79,7 @@ def _figures(signal: state.Signal) -> Iterator[tuple[float, float, float, float]
         return within(early + below / stillness, late + above / stillness)
 
     if signal["missed"] > 0:
-        due = float(signal["due"])  # too high if the job lasts for more than an hour
-        least = due if due < highest else float(signal["rest"])
+        least = float(signal["rest"])
         yield value, least, least, max(highest, least)
     if not isnan(usual):
         yield value, usual, *around_hour(RESIDUAL)

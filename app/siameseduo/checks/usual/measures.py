@@ -99,7 +99,8 @@ def begin(signal: Signal, past: Past, kind: int, value: float) -> None:
     signal.jump_age = signal.jitter = signal.move_variance = signal.out_seconds = signal.rest = 0.0
     signal.count = signal.run = signal.hour_count = signal.block_count = signal.words = 0
     signal.is_warm = signal.is_out = signal.partner = past.hours = 0
-    signal.variance, signal.recent_low, signal.recent_high = 0.0, -inf, inf
+    signal.variance = signal.creep = 0.0
+    signal.recent_low, signal.recent_high = -inf, inf
     signal.wildest[:] = -inf
     past.marks[:] = UNKNOWN
     for hour in range(24):

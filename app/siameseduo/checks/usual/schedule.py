@@ -7,6 +7,7 @@ or at the same time in two weeks running, and never by lasting.
 
 from math import inf, isnan, log1p, nan
 
+from siameseduo.checks.usual.bands import clamp
 from siameseduo.checks.usual.state import (
     BRIEF,
     CALM,
@@ -29,6 +30,8 @@ from siameseduo.signals.batch import Indices, Numbers
 
 BRIEF_HOURS = 18.0  # what lasts longer cannot be a daily habit
 KEPT_DAYS = 3.0  # of a fault; the other days of the week must still show what is usual
+CREEP_HOURS = 10.0
+CREEP_PACE = 0.015  # units an hour; what moves faster is an anomaly
 EVENNESS = 1.0  # the all-day spread joins an hour's own, so that a still hour is not over-sensitive
 
 
@@ -111,15 +114,30 @@ def _learn_hour(signal: Signal, past: Past) -> None:
     mean = signal.hour_sum / signal.hour_count
     if mark <= BRIEF:
         _learn_spread(signal, past)
+    if mark == CALM and not isnan(signal.usual) and signal.age >= 7 * DAY:  # as for a drift
+        _learn_creep(signal, past, mean)
     if mark > CALM:
         for later in range(2):
             last_week = (place + later) % WEEK_HOURS
             is_alike = abs(mean - past.means[last_week]) < abs(mean - signal.usual) / 2
-            if past.marks[last_week] > CALM and is_alike:
+            if past.marks[last_week] and is_alike:
                 mark = CALM
     pair, old = signal.hour // 2 % 2, past.means[place] if past.marks[place] else inf
     past.replaced[pair] = max(past.replaced[pair], old) if signal.hour % 2 else old
     past.means[place], past.marks[place] = mean, mark
+
+
+@kernel
+def _learn_creep(signal: Signal, past: Past, mean: float) -> None:
+    """It builds up slowly and falls back fast, so that hours which differ by chance leave none."""
+    low, high = past.around[1, signal.hour % 3], past.around[2, signal.hour % 3]
+    apart, most = mean - clamp(mean, low, high), CREEP_PACE * signal.units[UNSEEN, VALUE]
+    if apart * signal.creep < 0:
+        signal.creep = 0.0
+    elif abs(apart) < abs(signal.creep):
+        signal.creep = (signal.creep + apart) / 2
+    else:
+        signal.creep += clamp((apart - signal.creep) / CREEP_HOURS, -most, most)
 
 
 @kernel
@@ -177,7 +195,7 @@ def _look_for_peak(signal: Signal, past: Past) -> None:
     is_job = before < middle and after < middle and 2 * today < min(before, after) + lowest
     if days >= 4 and is_job and last_week >= middle:  # else this is its day off
         unit = (highest - lowest) / 2 + signal.units[RARE, VALUE] / 100 + past.spread / 4
-        signal.missed, signal.due = log1p(max((lowest - today) / unit - 1, 0.0)), 2 * lowest - today
+        signal.missed = log1p(max((lowest - today) / unit - 1, 0.0))
         signal.rest = lowest if signal.missed > 0 else signal.rest
 
 

@@ -203,17 +203,29 @@ def _weigh_measure(signal: Signal, measure: int, role: int, is_unfamiliar: bool)
     side = HIGH if signal.measures[measure] > signal.edges[RARE, measure, HIGH] else LOW
     if role & (ONLY_UP + ONLY_DOWN if measure == MOTION else ONLY_UP if side == LOW else ONLY_DOWN):
         return 0.0
-    rare = RARE_WEIGHTS[measure] * _distance(signal, RARE, measure, side)
-    unseen = UNSEEN_WEIGHTS[measure] * _distance(signal, UNSEEN, measure, side)
-    if measure == LEVEL:
-        unseen *= clamp(signal.width / signal.units[UNSEEN, LEVEL], 1.0, MOST_GAIN)
+    rare, unseen = _evidence(signal, measure, side, 0.0)
     signal.evidence[RARE] += rare
     signal.evidence[UNSEEN] = _joined(signal.evidence[UNSEEN], unseen)
+    whole = rare + unseen
     if _is_proven(signal, measure, side) and (measure == MISMATCH or not is_unfamiliar):
+        # What has come slowly is for the drift check to raise, which keeps one event open for it.
+        creep = min(signal.creep * (2 * side - 1), signal.units[UNSEEN, VALUE])
+        if creep > 0 and measure not in (JUMP, MOTION) and not signal.is_out:
+            rare, unseen = _evidence(signal, measure, side, creep)
         # A lone value that has been seen before is as likely a glitch as a fault.
         signal.proven[RARE] += rare if signal.was_outside or signal.step >= SLOW_STEP else 0.0
         signal.proven[UNSEEN] = _joined(signal.proven[UNSEEN], unseen)
-    return rare + unseen
+    return whole
+
+
+@kernel
+def _evidence(signal: Signal, measure: int, side: int, excused: float) -> tuple[float, float]:
+    """RARE and UNSEEN, with the measure taken to be `excused` less far out."""
+    rare = RARE_WEIGHTS[measure] * _distance(signal, RARE, measure, side, excused)
+    unseen = UNSEEN_WEIGHTS[measure] * _distance(signal, UNSEEN, measure, side, excused)
+    if measure == LEVEL:
+        unseen *= clamp(signal.width / signal.units[UNSEEN, LEVEL], 1.0, MOST_GAIN)
+    return rare, unseen
 
 
 @kernel
@@ -229,14 +241,14 @@ def _is_proven(signal: Signal, measure: int, side: int) -> bool:
 
 
 @kernel
-def _distance(signal: Signal, band: int, measure: int, side: int) -> float:
+def _distance(signal: Signal, band: int, measure: int, side: int, excused: float) -> float:
     taken = signal.measures[measure] if side == HIGH else -signal.measures[measure]
     edge, unit = signal.edges[band, measure, side], signal.units[band, measure]
     if measure <= LEVEL:  # as far as the schedule leaves the usual levels, so may the signal
         usual = signal.usual_high if side == HIGH else -signal.usual_low
         noise = signal.edges[RARE, measure, side] - signal.edges[RARE, LEVEL, side]
         edge = max(edge, usual + noise)
-    outside = taken - edge
+    outside = taken - edge - excused
     if not outside > 0:
         return 0.0
     if measure <= LEVEL:  # how far it has been on one side says nothing of the other

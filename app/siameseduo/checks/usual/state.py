@@ -141,7 +141,7 @@ SIGNAL = np.dtype(
         ("stillness", "<f4"),  # of this hour of the day, where 1 is the average
         ("swing", "<f4"),  # how much further it moves in this hour than in an average one
         ("missed", "<f4"),  # the evidence that a daily peak has not come
-        ("due", "<f4"),  # the height of that peak
+        ("creep", "<f4"),  # how far its last calm hours have lain from their usual levels
         # Its state and load; see states.py.
         ("rest", "<f4"),  # while it fails to run: the size that would end that
         ("predicted", "<f4"),
