@@ -93,6 +93,11 @@ def test_a_state_that_lags_does_not_keep_a_problem_open():
     assert told == [[("opened", 1)], [("closed", 1)]] * 2
 
 
+def test_an_opening_that_is_read_after_its_closing_keeps_no_problem_open():
+    timed = [(0, web(1)), (20, web(2, "closed")), (21, web(2)), (40, web(1, "closed"))]
+    assert [news for _, news, _ in play(new_desk(), timed)] == [[("opened", 1)], [("closed", 2)]]
+
+
 def test_a_merge_closes_the_problem_that_is_left_empty():
     timed = [(0, web(1)), (0, web(2, problem="q")), (50, web(2, "updated"))]
     assert play(new_desk(), timed)[1] == (60, [("updated", 2), ("closed", 1)], 1)

@@ -142,7 +142,7 @@ class NewsDesk:
         own, kept = self._problems.setdefault(touched[0], _Followed()), KeptEvent(event, 0)
         own.events[event.id] = kept
         own.severity = max(own.severity, SEVERITIES.index(event.severity))
-        if event.kind == "closed":
+        if event.id in self.closed:  # its opening may come later, if partitions have been added
             kept.closed, kept.reason = event.timestamp, event.reason
             own.open.discard(event.id)
             if not own.size:  # it opened before the topic's oldest message, or the route's first

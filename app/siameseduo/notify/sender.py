@@ -199,10 +199,10 @@ class EventSender(Sender):
         return self._channel.route.is_awake(time.time(), self._settings.notify.zone)
 
     def _deliver(self, events: Sequence[Event]) -> None:
-        for event in events:
-            self._desk.note(event)
         for event in self._past.sift(events, time.time()):
             self._desk.add(event, time.monotonic())
+        for event in events:
+            self._desk.note(event)
         if not self._is_awake():
             return
         items = self._desk.take(time.monotonic())
