@@ -12,16 +12,24 @@ from tests.brokers import jars
 from tests.brokers.deployment import Deployment, admin_for
 
 COMPOSE_FILE = Path(__file__).parents[1] / "docker-compose.yml"
-LONGEST = ("test_short_run.py", "test_sources.py")
+FIRST = ("faults/", "learning/", "checks/", "integration/test_sources.py")
 
 
 def pytest_collection_modifyitems(items):
-    """The files that start brokers come first, so that none is left to run alone at the end."""
+    """The fault run starves all beside it, so those are tests that wait for nothing.
+
+    The other files that start brokers come next, so that none is left to run alone at the end.
+    """
+
+    def turn(item):
+        turns = (at for at, start in enumerate(FIRST) if item.nodeid.startswith(f"tests/{start}"))
+        return next(turns, len(FIRST)), item.path not in slow
+
     for item in items:
         if {"kafka", "own_kafka"} & set(item.fixturenames):
             item.add_marker("kafka")
     slow = {item.path for item in items if item.get_closest_marker("kafka")}
-    items.sort(key=lambda item: (item.path.name not in LONGEST, item.path not in slow))
+    items.sort(key=turn)
 
 
 def is_ci():

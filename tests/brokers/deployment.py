@@ -28,7 +28,7 @@ def is_history(record):
     return (record.key or b"").startswith(b"[null,")
 
 
-def eventually(condition, timeout=90, pause=0.1):
+def eventually(condition, timeout=150, pause=0.1):
     """The first true value of `condition`."""
     deadline = time.monotonic() + timeout
     while not (value := condition()):
