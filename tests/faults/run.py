@@ -8,6 +8,8 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
 from siameseduo.kafka.cluster import clients
+from siameseduo.kafka.cluster.commits import unstored_spans
+from siameseduo.kafka.cluster.topics import scored_partitions
 from siameseduo.kafka.state.chunks import read_state
 from tests.brokers.deployment import Deployment, eventually
 from tests.faults import promises
@@ -56,6 +58,7 @@ def run(folder, count, seed=0, sabotage=None, gap=2.0, patience=180, say=print, 
         eventually(lambda: len(history.examples) >= starters, 180)
         load.start()
         stack.callback(load.end)
+        _kill_while_unstored(settings, crew)
         started, faults = time.monotonic(), Counter()
         schedule = Faults(settings, cluster, crew, load, seed)
         for name in schedule.inject(count, gap, only):
@@ -101,6 +104,14 @@ def run(folder, count, seed=0, sabotage=None, gap=2.0, patience=180, say=print, 
             "state records left": len(deployment.records("state")),
         }
         return Verdict(faults, figures, dict(sorted(broken.items())))
+
+
+def _kill_while_unstored(settings, crew):
+    """So that every run has readings to learn again. Under faults, few commits are of that kind."""
+    places = scored_partitions(clients.connect(settings), settings)
+    _until_none(lambda: [] if any(unstored_spans(settings, places).values()) else ["stored"], 40)
+    for seat in crew.seats:
+        seat.send(signal.SIGKILL)
 
 
 def settle(recorder, settings, patience, but=None, meanwhile=lambda: None):
