@@ -1,13 +1,17 @@
 """From single values to rows, and from running totals to rates."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 
 from siameseduo import ActiveLearner
 from siameseduo.checks.classifier.reader import FeatureReader, batches
 from siameseduo.messages.readings import Reading
+from siameseduo.messages.records import Reading
 from siameseduo.model.scoring import Scoring
 from siameseduo.settings.model import ModelSettings
+from siameseduo.signals.alignment import Aligner, OpenRows
 from siameseduo.signals.clock import LATE
 from siameseduo.signals.totals import Total, rate
 
@@ -136,3 +140,13 @@ def test_a_model_keeps_its_rates_without_the_setting_and_bad_totals_make_none():
     (first := FeatureReader(ModelSettings(counters=["meter"]))).read(given)
     found = FeatureReader(ModelSettings(), first.schema).read(given).matrix.ravel()
     assert np.array_equal(found, [np.nan, 10, np.nan, 10], equal_nan=True)
+
+
+def test_rows_close_in_order_when_the_signals_become_known_in_the_middle_of_one():
+    aligner, rows = Aligner(30, None, Counter()), OpenRows()
+    for time in (0, 60, 120):
+        for name in ("flow", "temp"):
+            if (time, name) == (60, "temp"):
+                aligner.signals = frozenset(["flow", "temp"])
+            aligner.add(rows, Reading("", "default", "pump", time, {}), {name: 1})
+    assert [row.time for row in aligner.made] == [0, 60, 120]

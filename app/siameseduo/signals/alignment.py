@@ -1,6 +1,7 @@
 """Values that come in separate messages, gathered into a row for each moment."""
 
 from collections import Counter
+from itertools import takewhile
 from math import inf
 from operator import attrgetter
 from typing import Any
@@ -70,7 +71,9 @@ class Aligner:
                 count >= len(self.signals) and row.values.keys() >= self.signals
             )
             if is_whole and self.signals:
-                self.close(own, [row], reading)
+                # Rows from before the signals were known must not come after it, and so be late.
+                earlier = takewhile(lambda each: each is not row, own.rows)
+                self.close(own, [*(e for e in earlier if e.time < row.time), row], reading)
 
     def _place(self, own: OpenRows, reading: Reading, values: dict[str, Any]) -> OpenRow:
         time = reading.time
