@@ -8,7 +8,6 @@ import pytest
 from siameseduo import ActiveLearner
 from siameseduo.checks.classifier.reader import FeatureReader, batches
 from siameseduo.messages.readings import Reading
-from siameseduo.messages.records import Reading
 from siameseduo.model.scoring import Scoring
 from siameseduo.settings.model import ModelSettings
 from siameseduo.signals.alignment import Aligner, OpenRows
