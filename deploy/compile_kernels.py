@@ -9,6 +9,7 @@ from siameseduo import ActiveLearner
 from siameseduo.checks.classifier.naming import likeness
 from siameseduo.checks.deviations import Deviations
 from siameseduo.learning.registry import METHODS
+from siameseduo.signals.trends import SIGNALS, Trend
 from siameseduo.worker.agents.predictions import numbers
 
 
@@ -38,6 +39,7 @@ def exercise_method(learner: ActiveLearner, run: str) -> None:
 
 if __name__ == "__main__":
     numbers([0.0], ["normal"], np.ones((1, 1)))
+    Trend.of(["signal"] * (SIGNALS + 1), [0], np.ones((1, SIGNALS + 1))).narrowed()
     exercise_checks()
     likeness([Deviations()], [Deviations()])
     waves = ActiveLearner(options={"series": 32})

@@ -50,6 +50,14 @@ def test_a_total_that_first_appears_above_zero_has_risen(counters):
     assert (event.signals[0].value, event.signals[0].rate) == (pytest.approx(3 / 60), True)
 
 
+def test_numbers_sent_as_text_are_read_as_numbers_and_its_words_as_missing():
+    texts = ["1", "2.5", "-999", "NaN", "+Inf", "I/O Timeout", None, " 7e0 ", "3"]
+    rows = [("db", MONDAY + 60 * at, {"lag": text, "cpu": "4"}) for at, text in enumerate(texts)]
+    learner = ActiveLearner(missing=["-999"], rules=[{"signals": ["lag"], "above": 5, "below": 0}])
+    opened = [event for event in observe(learner, rows) if event.kind == "opened"]
+    assert [(e.signals[0].name, e.signals[0].value) for e in opened] == [("lag", 7)]
+
+
 def test_include_and_exclude_narrow_it_and_ids_and_times_are_no_signals():
     row = {"cpu": 1, "disk": {"a": 1, "b": 2}, "net": 3, "device_id": 7, "created_at": MONDAY}
     for settings, expected in [

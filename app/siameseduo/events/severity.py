@@ -37,9 +37,12 @@ def judge(
     if finding.held:
         return Judgement("notice", finding.held)
     if finding.type == "anomaly" and finding.score > 0:
+        line = verdicts.line.of(source)
+        if severity == "notice" and log(finding.score) + QUICKER <= log(line):
+            return Judgement(severity)  # no review could raise it, so none is compared
         shift = verdicts.shift(source, finding.deviations)
         liked = log(finding.score) + (QUICKER if is_known and shift >= 0 else shift)
-        is_over = liked > log(line := verdicts.line.of(source))
+        is_over = liked > log(line)
         if severity == "notice":
             severity = "warning" if is_over and finding.score <= 1 else severity
         elif shift < 0 and liked <= 0 and not is_over:

@@ -78,12 +78,10 @@ class Intake:
                 return shape.given_places, given.packed
         elif type(given) is dict and (shape := shapes.get(tuple(given))):
             try:
-                if not shape.states:
-                    return shape.places, shape.pack(*shape.pick(given))
                 words = [source.words[n].index(_word(given[n])) for n in shape.states]
-                return shape.places, shape.pack(*shape.pick(given), *words)
-            except (struct.error, ValueError, OverflowError):
-                pass  # a null, a number as text, or a new word
+                return shape.places, shape.pack(*map(float, shape.pick(given)), *words)
+            except (TypeError, ValueError, OverflowError):
+                pass  # a null, a word for a number, or a new word
         return self._read_each(given, source, time)
 
     def batch(

@@ -59,11 +59,11 @@ class Trend(Struct):
         """With the signals that changed most, if there are too many to show."""
         if len(self.names) <= SIGNALS or not self.points:
             return self
-        values = self.arrays()[1].astype(np.float64)
-        values[~np.isfinite(values)] = 0
-        change = np.ptp(values, axis=0) / (np.abs(values[1:] - values[:-1]).sum(axis=0) + 1e-300)
-        shown = np.sort(np.argsort(-change, kind="stable")[:SIGNALS])
-        return self.only(self.names[place] for place in shown.tolist())
+        words = np.frombuffer(self.points, np.float32).reshape(-1, 2 + len(self.names))
+        shown, narrow = _most_changed(words)
+        names = [self.names[place] for place in shown.tolist()]
+        rhythms = {name: self.rhythms[name] for name in names if name in self.rhythms}
+        return type(self)(names, narrow.tobytes(), rhythms)
 
     def extended(self, later: "Trend") -> Self:
         """With the other's newer points, thinned where they crowd. Its first third stays whole."""
@@ -183,6 +183,25 @@ def _interleave(halves: Any, values: Floats, edges: Any, words: Any) -> None:
         bits[edges[row]], bits[edges[row] + 1] = halves[2 * row], halves[2 * row + 1]
         for at in range(edges[row] + 2, edges[row + 1]):
             words[at] = values[at - 2 * row - 2]
+
+
+@kernel
+def _most_changed(words: Any) -> tuple[Any, Any]:
+    """The signals whose range is the most of their way, and the points with only those."""
+    width = words.shape[1] - 2
+    first = np.where(np.isfinite(words[0, 2:]), words[0, 2:], 0).astype(np.float64)
+    last, low, high, way = first, first.copy(), first.copy(), np.full(width, 1e-300)
+    for point in range(1, len(words)):
+        for at in range(width):
+            value = words[point, 2 + at] if isfinite(words[point, 2 + at]) else 0.0
+            way[at] += abs(value - last[at])
+            last[at], low[at], high[at] = value, min(low[at], value), max(high[at], value)
+    shown = np.sort(np.argsort((low - high) / way, kind="mergesort")[:SIGNALS])
+    bits, narrow = words.view(np.int32), np.empty((len(words), 2 + SIGNALS), np.int32)
+    for point in range(len(words)):
+        for at in range(2 + SIGNALS):
+            narrow[point, at] = bits[point, at if at < 2 else 2 + shown[at - 2]]
+    return shown, narrow
 
 
 def _joined(names: Sequence[str], points: Sequence[bytes]) -> Trend:

@@ -19,7 +19,7 @@ from siameseduo.monitor.monitor import Monitor
 from siameseduo.monitor.pages import ReadUntil
 from siameseduo.worker.serving.paging import KeptPage, Paging, Survey
 
-_WRITTEN_PER_BYTE_READ = 3
+_WRITTEN_PER_BYTE_READ = 1
 _LONGEST_STALE, _LIST_EVERY = 3600.0, 30.0
 _BYTES_AT_ONCE = 32 << 20  # before compression; scoring waits while they are copied
 _BYTES_A_SECOND, _LONGEST_REST = 2_000_000, 60.0
