@@ -126,16 +126,18 @@ class Measures:
             show("and a later one", later, "ms")
 
     def fleets(self):
-        found = [
-            whole_job.costs(*self._place, sources, {WORKER: 100 * sources}, self._runs)
-            for sources in (200, 2000)
-        ]
-        (few, _, memory), (many, _, more_memory) = found
-        ratio(
-            "the whole job at ten times the sources, time",
-            10 * median(many[WORKER]) / median(few[WORKER]),
-        )
-        ratio("the whole job at ten times the sources, memory", more_memory / memory)
+        def cost(sources, signals):
+            counts = {WORKER: 100 * sources}
+            spent, _, peak = whole_job.costs(*self._place, sources, counts, self._runs, signals)
+            what = f"CPU a reading, the whole job, {sources:,} sources of {signals} signals"
+            return show(what, spent[WORKER], "us"), peak
+
+        usual, memory = cost(200, whole_job.SIGNALS)
+        larger = {"sources": (2000, whole_job.SIGNALS), "signals": (200, 10 * whole_job.SIGNALS)}
+        for what, size in larger.items():
+            more, more_memory = cost(*size)
+            ratio(f"the whole job at ten times the {what}, CPU a reading", more / usual)
+            ratio(f"the whole job at ten times the {what}, memory", more_memory / memory)
 
     def owner(self):
         show(

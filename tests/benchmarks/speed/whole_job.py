@@ -27,11 +27,11 @@ class Fleet:
     toml = "detect = true\nhold = 20\nclear = 20\nsilent_after = 600"
     toml += "\nbudget = 0.0002\nquestions_per_day = 100_000"
 
-    def __init__(self, sources):
+    def __init__(self, sources, signals=SIGNALS):
         self.sources, self._rng = sources, np.random.default_rng(0)
-        self._names = [f"s{column}" for column in range(SIGNALS)]
-        self._levels = self._rng.uniform(10, 90, SIGNALS) + self._rng.normal(
-            size=(sources, SIGNALS)
+        self._names = [f"s{column}" for column in range(signals)]
+        self._levels = self._rng.uniform(10, 90, signals) + self._rng.normal(
+            size=(sources, signals)
         )
 
     def records(self, start, count, models=1):
@@ -59,7 +59,7 @@ class Fleet:
         ]
 
     def _features(self, source, label):
-        row = self._levels[source] + self._rng.normal(size=SIGNALS)
+        row = self._levels[source] + self._rng.normal(size=len(self._names))
         if label != "normal":
             row[4 * _FAULTS.index(label) :][:4] += 8
         return dict(zip(self._names, row.round(3).tolist(), strict=True))
@@ -101,9 +101,9 @@ class People(threading.Thread):
         return said["kind"] == "closed" and {"event": said["id"], "verdict": "real"}
 
 
-def costs(broker, folder, sources, counts, runs):
+def costs(broker, folder, sources, counts, runs, signals=SIGNALS):
     """For each contender, the microseconds a reading at each turn; and what its people saw."""
-    fleet, spent, seen = Fleet(sources), {name: [] for name in counts}, {}
+    fleet, spent, seen = Fleet(sources, signals), {name: [] for name in counts}, {}
     with ExitStack() as stack:
         turns = {}
         for name in counts:
