@@ -1,10 +1,12 @@
 """Decides which problem an event belongs to, as it opens."""
 
 import hashlib
+from bisect import bisect_left, bisect_right, insort
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from math import inf
+from operator import itemgetter
 
 from siameseduo.events.kept import KeptEvent, KeptEvents
 from siameseduo.events.problems import Symptom, symptoms_of
@@ -14,6 +16,7 @@ _TOGETHER = 600.0  # seconds between two beginnings
 _VAGUENESS = 0.2  # of the time that an event took to be raised: a slow one's start is less sure
 _LONGEST_SPREAD = 6  # times that, from a problem's first beginning to its last
 _REMEMBERED = 20  # failures of one source with one symptom
+_TIME = itemgetter(0)
 
 
 def problem_of(event: str) -> str:
@@ -43,6 +46,7 @@ class Grouping:
     def __init__(self, kept: KeptEvents) -> None:
         self._kept = kept
         self._groups: dict[str, _Group] | None = None  # made from the kept events when needed
+        self._beginnings: list[tuple[float, str]] = []  # of those, in order
         self._failures: dict[tuple[str, Symptom], deque[KeptEvent]] = {}
 
     def forget(self) -> None:
@@ -60,6 +64,10 @@ class Grouping:
             return
         event, symptoms = kept.event, symptoms_of(kept.event)
         group = self._groups.setdefault(event.problem, _Group())
+        if event.since < group.first:
+            if group.events:
+                self._beginnings.remove((group.first, event.problem))
+            insort(self._beginnings, (event.since, event.problem), key=_TIME)
         group.events.append(event.id)
         group.first, group.last = min(group.first, event.since), max(group.last, event.since)
         group.symptoms.update(symptoms)
@@ -82,16 +90,18 @@ class Grouping:
         Old ones count too, since a backlog's partitions are not read in step.
         """
         if self._groups is None or len(self._groups) > 2 * len(self._kept.items):
-            self._groups, self._failures = {}, {}
+            self._groups, self._beginnings, self._failures = {}, [], {}
             for kept in self._kept.items.values():
                 if not kept.is_notice:
                     self.add(kept)
         slack, since, near = _slack(event), event.since, []
-        for id, group in self._groups.items():
-            if group.first - slack <= since <= group.last + slack:
-                members = filter(None, map(self._kept.items.get, group.events))
-                is_on = any(each.closed is None or each.closed >= since for each in members)
-                near += [(id, group)] * (is_on and since <= group.first + _LONGEST_SPREAD * slack)
+        first = bisect_left(self._beginnings, since - _LONGEST_SPREAD * slack, key=_TIME)
+        last = bisect_right(self._beginnings, since + slack, key=_TIME)
+        for _, id in self._beginnings[first:last]:
+            if since <= (group := self._groups[id]).last + slack:
+                members = filter(None, map(self._kept.items.get, reversed(group.events)))
+                if any(each.closed is None or each.closed >= since for each in members):
+                    near.append((id, group))
         return near
 
     def _are_linked(self, one: tuple[str, Symptom], other: tuple[str, Symptom]) -> bool:
