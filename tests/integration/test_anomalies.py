@@ -92,8 +92,7 @@ def test_a_backup_starts_warm_on_another_cluster_and_in_a_learner(deployment, tm
         assert sorted((each["source"], parse_time(each["timestamp"])) for each in own) == wanted
 
 
-def test_import_says_when_a_file_leaves_the_model_blind(deployment, tmp_path):
+def test_import_needs_no_topics_and_says_when_a_file_leaves_the_model_blind(deployment, tmp_path):
     observe(young := ActiveLearner(detect=True), host()[:3])
     young.save(file := tmp_path / "young")
-    deployment.create_topics()
     assert "blind for now" in output_of("model", "import", file, "--config", deployment.config)

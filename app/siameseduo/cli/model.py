@@ -40,6 +40,15 @@ def models_of(settings: "Settings", actor: str | None = None) -> "Models":
     return Models(settings, actor)
 
 
+def prepare_topics(settings: "Settings") -> None:
+    """For a command that may come before any worker has run."""
+    from siameseduo.kafka.cluster.clients import connect
+    from siameseduo.kafka.cluster.topics import create_topics
+
+    if settings.create_topics:
+        create_topics(connect(settings), settings)
+
+
 def skipped_lines(skipped: dict[str, str]) -> list[str]:
     return [f"kept but not learned: {id!r}: {cause}" for id, cause in skipped.items()]
 
@@ -95,6 +104,7 @@ def import_(
     as_json: flags.Json = False,
 ) -> None:
     """Put a model file on the cluster."""
+    prepare_topics(settings)
     done = models_of(settings, actor).import_(file, model, replace, exact)
     fate = "were withdrawn" if exact else "stay, and a rebuild would learn them; see --exact"
     lines = [f"imported {shown(done.name)}"]

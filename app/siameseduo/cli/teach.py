@@ -9,7 +9,7 @@ import typer
 
 from siameseduo.cli import flags, warming
 from siameseduo.cli.gathering import with_settings
-from siameseduo.cli.model import models_of
+from siameseduo.cli.model import models_of, prepare_topics
 from siameseduo.cli.output import say, warning_once
 from siameseduo.cli.past_flags import PastFlags, is_file, with_past_flags
 from siameseduo.cli.table_flags import with_table_flags
@@ -213,13 +213,10 @@ def _send(settings: "Settings", model: str, messages: list[dict[str, Any]]) -> N
     """Under one key, so that they are learned in this order."""
     import orjson
 
-    from siameseduo.kafka.cluster.clients import connect
     from siameseduo.kafka.cluster.sending import Outgoing, send_all
-    from siameseduo.kafka.cluster.topics import create_topics
     from siameseduo.limits import LABEL_BYTES
     from siameseduo.messages.records import checked
 
     values = [checked(orjson.dumps(message), LABEL_BYTES) for message in messages]
-    if settings.create_topics:
-        create_topics(connect(settings), settings)
+    prepare_topics(settings)
     send_all(settings, (Outgoing(settings.topics.labels, model.encode(), each) for each in values))

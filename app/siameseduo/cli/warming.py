@@ -6,7 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from siameseduo.cli.model import models_of
+from siameseduo.cli.model import models_of, prepare_topics
 from siameseduo.cli.output import shown
 from siameseduo.cli.past_flags import PastFlags
 from siameseduo.errors import InputError
@@ -88,14 +88,11 @@ def _warming(settings: "Settings", model: str, own: "ModelSettings") -> "WarmUp"
 
 
 def _store_warm(settings: "Settings", model: str, warming: "WarmUp") -> tuple[dict[str, Any], str]:
-    from siameseduo.kafka.cluster.clients import connect
-    from siameseduo.kafka.cluster.topics import create_topics
     from siameseduo.names import alike_sources
 
     if warming.schema is None:
         raise InputError("there are no readings")
-    if settings.create_topics:
-        create_topics(connect(settings), settings)
+    prepare_topics(settings)
     passed = models_of(settings).warm_up(model, warming.schema, learned := warming.learned)
     short = [name for name, one in learned.items() if one.warm_until and name not in passed]
     warmed = len(learned) - len(passed) - len(short)

@@ -25,6 +25,7 @@ from siameseduo.settings.model import ModelSettings
 from siameseduo.signals.schema import Schema
 from siameseduo.signals.summaries import split_name, summary_names
 from siameseduo.tables import Table, TableOptions, read_cells, read_table
+from siameseduo.tables.columns import log_notes
 from siameseduo.tables.labels import GUESSED
 from siameseduo.times import format_time
 
@@ -101,7 +102,7 @@ def read_for_model(
         options = replace(
             options, join=(settings.join or 0) if options.join is None else options.join
         )
-    read = partial(read_table, require_zone=require_zone, warn_if_sorted=False)
+    read = partial(read_table, require_zone=require_zone, warn_if_sorted=False, is_trial=True)
     table, given_source = read(path, options), options.source_column
     if source := source_column_in(table, options):
         tried = read(path, named := replace(options, source_column=source))
@@ -115,6 +116,7 @@ def read_for_model(
     if dropped and not (options.feature_columns or _is_export(table)):
         wider = replace(options, feature_columns=["*", *dropped])
         table = read(path, wider)
+    log_notes(path, table)
     table.has_found_source = options.source_column != given_source
     names = [
         name if name in known else spellings.get(name.casefold(), name) for name in table.names

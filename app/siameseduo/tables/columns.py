@@ -75,11 +75,13 @@ def read_table(
     *,
     require_zone: bool = False,
     warn_if_sorted: bool = True,
+    is_trial: bool = False,
 ) -> Table:
     """Read a file of readings, with or without labels.
 
     Times that cannot be read are an error if any option about times is given, and a note if not.
-    With `require_zone` they are always an error, and so are times with no zone.
+    With `require_zone` they are always an error, and so are times with no zone. A read that
+    `is_trial` logs nothing, since another may take its place: call `log_notes` for the one kept.
 
     >>> _ = Path("pump.csv").write_text("Pump 7\\ntemp;rpm;label\\n71,5;1200;ok\\n96,0;n/a;hot\\n")
     >>> table = read_table("pump.csv")
@@ -96,13 +98,19 @@ def read_table(
     pa.default_memory_pool().release_unused()  # the cells' text, which is most of the memory
     if warn_if_sorted and table.labels and _is_sorted(table.labels):
         table.notes.append("the rows are sorted by class, unlike a stream; --shuffle mixes them")
+    if not is_trial:
+        log_notes(path, table)
+    return table
+
+
+def log_notes(path: str | Path, table: Table) -> None:
+    """Say what was left out of a file, and what was guessed."""
     if table.left_out:
         causes = [f"{name!r} ({cause})" for name, cause in table.left_out.items()]
         more = f" and {len(causes) - 12} more" if len(causes) > 12 else ""
         log.warning("%s: not features: %s%s", path, ", ".join(causes[:12]), more)
     for note in table.notes:
         log.warning("%s: %s", path, note)
-    return table
 
 
 def _is_sorted(labels: list[str | None]) -> bool:

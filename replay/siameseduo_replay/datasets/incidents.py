@@ -6,6 +6,7 @@ import reprlib
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from math import isnan
 from pathlib import Path
 from typing import Self
@@ -17,8 +18,10 @@ from siameseduo.errors import InputError
 from siameseduo.learning.method import Floats, Mask
 from siameseduo.names import known_source
 from siameseduo.setup.history import History
+from siameseduo.setup.labelled_rows import source_column_in
 from siameseduo.setup.work_orders import options_for_orders
 from siameseduo.tables import Table, TableOptions, read_cells, read_table
+from siameseduo.tables.columns import log_notes
 from siameseduo.tables.files import naming
 from siameseduo.tables.spans import read_spans
 
@@ -163,7 +166,12 @@ def _names_in(cell: str) -> frozenset[str]:
 
 def _read_readings(path: Path, options: TableOptions) -> tuple[Table, Floats]:
     options = replace(options, label_column="none")
-    table = read_table(path, options, require_zone=True)
+    read = partial(read_table, path, require_zone=True, is_trial=True)
+    if source := source_column_in(table := read(options), options):
+        tried = read(named := replace(options, source_column=source))
+        if len(set(tried.sources or ())) > 1:  # a lone source is named by the incidents
+            table, options = tried, named
+    log_notes(path, table)
     name = next((n for n in (*table.names, *table.left_out) if n.casefold() == SCORED), None)
     if name is None or table.left_out.get(name) == "ignored":
         return table, np.ones(len(table.features))
@@ -172,7 +180,7 @@ def _read_readings(path: Path, options: TableOptions) -> tuple[Table, Floats]:
         flags, table.features = table.features[:, place], np.delete(table.features, place, axis=1)
         del table.names[place]
     else:
-        flags = read_table(path, replace(options, feature_columns=[name])).features[:, 0]
+        flags = read(replace(options, feature_columns=[name])).features[:, 0]
     if not (valid := np.isin(flags, (0, 1))).all():
         raise InputError(f"{path}: reading {valid.argmin() + 1}: {name!r} is not true or false")
     if not table.names:

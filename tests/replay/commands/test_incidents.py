@@ -40,6 +40,17 @@ def test_evaluate_judges_and_draws_each_source(command, files, tmp_path):
     assert "missed" in page
 
 
+def test_a_column_of_hosts_names_the_sources_though_only_one_had_an_incident(
+    command, files, tmp_path, caplog
+):
+    (tmp_path / "incidents.csv").write_text(f"source,from,to\n{MARKUP},{span(FAULT)}\n")
+    history = pd.read_csv(tmp_path / "history.csv").rename(columns={"source": "host"})
+    history.to_csv(tmp_path / "history.csv", index=False)
+    result = command("evaluate", *files, "--json").json
+    assert [result[name] for name in ("sources", "caught", "false_alarms")] == [2, 1, 1]
+    assert "'host'" not in caplog.text
+
+
 def test_an_event_where_scored_is_false_does_not_count(command, files, tmp_path):
     history = pd.read_csv(tmp_path / "history.csv")
     history["scored"] = history["time"] >= format_time(START + 3 * DAY)

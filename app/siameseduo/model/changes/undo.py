@@ -84,7 +84,8 @@ def undo(editor: Editor, entries: Sequence[LogEntry], command: LogEntry) -> Undo
         if (entry.id in were_undone) != (entry.id in are_undone):
             (done.taken_back if entry.id in are_undone else done.brought_back).append(entry)
         elif entry.kind in ("command", "source") and is_named and entry.id not in are_undone:
-            done.left.append((entry, "it cannot be undone; see `model rollback`"))
+            other_way = "; see `model rollback`" * (entry.kind == "command")
+            done.left.append((entry, f"it cannot be undone{other_way}"))
 
     problems = {each.about: each.problem for each in (*done.taken_back, *done.brought_back)}
     changed = {about for about in problems if about[0] in SUBJECTS}
