@@ -28,7 +28,7 @@ verdict = run(
 )
 print(f"\n{verdict.faults.total()} faults of {len(verdict.faults)} kinds")
 for name, figure in verdict.figures.items():
-    print(f"{name:36}{figure}")
+    print(f"{name:40}{figure}")
 for promise, breaches in verdict.broken.items():
     print(f"{promise:20}{f'BROKEN {len(breaches)} times' if breaches else 'kept'}")
     for breach in breaches[:5]:
