@@ -207,6 +207,14 @@ def a_new_worker_recovers(history, versions, followed, compacted):
             yield f"the state topic no longer has all of model {model}"
 
 
+def readings_are_learned_once(history, stored):
+    """`stored` has how many readings each checked source's state reflects, after a clean stop."""
+    own = (m for _, m in sent(history.readings, BAD) if m["model"] == exact.CHECKED)
+    for source, count in Counter({m["id"]: m["source"] for m in own}.values()).items():
+        if stored.get(source) != count:
+            yield f"{source} has learned from {stored.get(source)} of its {count} readings"
+
+
 CHECKS = {
     "1 readings": readings_are_predicted,
     "2 labels": labels_are_learned_once,

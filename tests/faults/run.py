@@ -7,10 +7,15 @@ from collections import Counter
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 
+import numpy as np
+
 from siameseduo.kafka.cluster import clients
 from siameseduo.kafka.cluster.commits import unstored_spans
 from siameseduo.kafka.cluster.topics import scored_partitions
+from siameseduo.kafka.models.control import Models
 from siameseduo.kafka.state.chunks import read_state
+from siameseduo.model.files import read_model
+from siameseduo.signals.batch import SOURCE
 from tests.brokers.deployment import Deployment, eventually
 from tests.faults import promises
 from tests.faults.cluster import Cluster
@@ -87,6 +92,8 @@ def run(folder, count, seed=0, sabotage=None, gap=2.0, patience=180, say=print, 
             return list(promises.a_new_worker_recovers(history, versions, followed, compacted))
 
         broken["6 recovery"] = _until_none(recovery, 10)
+        learned = _readings_learned(settings, folder / "checked.model")
+        broken["learned once"] = list(promises.readings_are_learned_once(history, learned))
         broken["clean exits"] = [e for e in crew.exits if not any(f in e for f in _FAIR_EXITS)]
         figures = _figures(history) | {
             "seconds of faults": round(seconds),
@@ -139,6 +146,15 @@ def _until_none(find, patience):
             break
         time.sleep(2)
     return found
+
+
+def _readings_learned(settings, file):
+    """By source, as a backup has them."""
+    Models(settings).export(CHECKED, file)
+    return {
+        source: np.frombuffer(start.learned.records["signals"].data, SOURCE, 1)["readings"].item()
+        for source, start in read_model(file).warm_starts().items()
+    }
 
 
 def _fewest_replicas(settings):

@@ -11,7 +11,7 @@ from siameseduo.times import format_time
 from tests.faults import exact
 from tests.faults.history import History, sent
 from tests.faults.load import BAD
-from tests.faults.promises import CHECKS, a_new_worker_recovers
+from tests.faults.promises import CHECKS, a_new_worker_recovers, readings_are_learned_once
 
 
 def record(topic, offset, message, key=None):
@@ -126,3 +126,10 @@ def test_a_new_worker_must_have_the_whole_and_latest_model():
         )
 
     assert [breaches(), breaches(6), breaches(label=None), breaches(compacted=b"")] == [0, 1, 1, 1]
+
+
+@pytest.mark.parametrize(("count", "breaches"), [(2, 0), (1, 1), (3, 1), (None, 1)])
+def test_a_source_must_have_learned_each_of_its_readings_once(count, breaches):
+    messages = [{"model": exact.CHECKED, "source": "db", "id": id} for id in "aab"]
+    history = History(readings=[record("r", at, each) for at, each in enumerate(messages)])
+    assert len(list(readings_are_learned_once(history, {"db": count}))) == breaches
