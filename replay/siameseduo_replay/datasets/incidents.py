@@ -6,7 +6,6 @@ import reprlib
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from math import isnan
 from pathlib import Path
 from typing import Self
@@ -17,11 +16,11 @@ import pandas as pd
 from siameseduo.errors import InputError
 from siameseduo.learning.method import Floats, Mask
 from siameseduo.names import known_source
+from siameseduo.settings.model import ModelSettings
 from siameseduo.setup.history import History
-from siameseduo.setup.labelled_rows import source_column_in
+from siameseduo.setup.labelled_rows import read_for_model
 from siameseduo.setup.work_orders import options_for_orders
 from siameseduo.tables import Table, TableOptions, read_cells, read_table
-from siameseduo.tables.columns import log_notes
 from siameseduo.tables.files import naming
 from siameseduo.tables.spans import read_spans
 
@@ -166,12 +165,7 @@ def _names_in(cell: str) -> frozenset[str]:
 
 def _read_readings(path: Path, options: TableOptions) -> tuple[Table, Floats]:
     options = replace(options, label_column="none")
-    read = partial(read_table, path, require_zone=True, is_trial=True)
-    if source := source_column_in(table := read(options), options):
-        tried = read(named := replace(options, source_column=source))
-        if len(set(tried.sources or ())) > 1:  # a lone source is named by the incidents
-            table, options = tried, named
-    log_notes(path, table)
+    table = read_for_model(path, options, ModelSettings(), None, True, is_one_source=True)
     name = next((n for n in (*table.names, *table.left_out) if n.casefold() == SCORED), None)
     if name is None or table.left_out.get(name) == "ignored":
         return table, np.ones(len(table.features))
@@ -180,7 +174,9 @@ def _read_readings(path: Path, options: TableOptions) -> tuple[Table, Floats]:
         flags, table.features = table.features[:, place], np.delete(table.features, place, axis=1)
         del table.names[place]
     else:
-        flags = read(replace(options, feature_columns=[name])).features[:, 0]
+        source = table.columns["source"] if table.has_found_source else options.source_column
+        only_flags = replace(options, source_column=source, feature_columns=[name])
+        flags = read_table(path, only_flags, is_trial=True).features[:, 0]
     if not (valid := np.isin(flags, (0, 1))).all():
         raise InputError(f"{path}: reading {valid.argmin() + 1}: {name!r} is not true or false")
     if not table.names:
