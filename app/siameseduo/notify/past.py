@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from math import inf
 
-from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka import Consumer
 from msgspec import Struct
 
 from siameseduo.kafka.cluster import clients
@@ -33,18 +33,13 @@ FIRST_START = Part("first start", FirstStart)
 
 def note_first_start(settings: Settings, places: Iterable[Place], now: float) -> None:
     """Store the ends of the readings, if there are some and the group has never read any."""
-    partitions = [TopicPartition(*place) for place in places]
     with closing(clients.consumer(settings)) as reader:
-        committed = reader.committed(partitions, clients.TIMEOUT) if partitions else []
-        if any(each.offset >= 0 for each in committed):
+        committed = clients.committed(reader, places)
+        if any(each.offset >= 0 for each in committed.values()):
             return
-        spans = {(p.topic, p.partition): _span(reader, p) for p in partitions}
+        spans = {place: range(*clients.offset_range(reader, *place)) for place in committed}
     if ends := [(*place, span.stop) for place, span in spans.items() if span]:
         store_own(settings, FIRST_START, FirstStart(now, ends))
-
-
-def _span(reader: Consumer, place: TopicPartition) -> range:
-    return range(*clients.offset_range(reader, place.topic, place.partition))
 
 
 class OldReadings:
@@ -66,10 +61,8 @@ class OldReadings:
 
 
 def _has_passed(group: Consumer, ends: Mapping[Place, int]) -> bool:
-    places = [TopicPartition(*place) for place in ends]
-    committed = group.committed(places, clients.TIMEOUT) if places else []
     # The last offset may be a transaction's marker, which nobody commits.
-    return all(each.offset >= ends[each.topic, each.partition] - 1 for each in committed)
+    return all(at.offset >= ends[place] - 1 for place, at in clients.committed(group, ends).items())
 
 
 class Past:

@@ -137,10 +137,7 @@ class EventSender(Sender):
     def _starts(self, reader: Consumer, numbers: Sequence[int]) -> dict[int, int]:
         """A new route begins at this worker's start, and a new partition at its beginning."""
         topic = self._settings.topics.events
-        places = reader.committed([TopicPartition(topic, n) for n in numbers], clients.TIMEOUT)
-        for place in places:
-            if place.error:
-                raise KafkaException(place.error)
+        places = list(clients.committed(reader, [(topic, n) for n in numbers]).values())
         ranges = {number: clients.offset_range(reader, topic, number) for number in numbers}
         if is_new := all(place.offset < 0 for place in places):
             times = [TopicPartition(topic, n, int(self._started_at * 1000)) for n in numbers]

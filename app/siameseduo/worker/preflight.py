@@ -3,15 +3,22 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from confluent_kafka import KafkaError, KafkaException, TopicCollection, TopicPartition
+from confluent_kafka import KafkaException, TopicCollection
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError, InputError, UnavailableError
-from siameseduo.kafka.cluster.clients import cause_of, connect, consumer, is_embedded, producer
+from siameseduo.kafka.cluster.clients import (
+    cause_of,
+    committed,
+    connect,
+    consumer,
+    is_embedded,
+    producer,
+)
 from siameseduo.kafka.cluster.repartition import Placement
 from siameseduo.kafka.cluster.topics import (
     INTERNAL,
@@ -32,11 +39,6 @@ from siameseduo.worker.startup import check_methods
 
 _TIMEOUT = 10
 _SAMPLE = 1000  # records
-_NO_COORDINATOR_YET = (
-    KafkaError.NOT_COORDINATOR,
-    KafkaError.COORDINATOR_NOT_AVAILABLE,
-    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
-)
 _READ, _WRITE = {"READ"}, {"WRITE"}
 _RIGHTS = {"labels": _READ} | dict.fromkeys(("repartition", "sources", *INTERNAL), _READ | _WRITE)
 
@@ -159,16 +161,8 @@ def _route_rights(
 
 def _await_coordinator(settings: Settings, group: str) -> None:
     """A new cluster makes its coordinators when first asked, and an admin client does not wait."""
-    deadline = time.monotonic() + _TIMEOUT
-    with closing(consumer(settings, {"group.id": group})) as reader:
-        while time.monotonic() < deadline:
-            try:
-                reader.committed([TopicPartition(settings.topics.labels, 0)], _TIMEOUT)
-                return
-            except KafkaException as error:
-                if error.args[0].code() not in _NO_COORDINATOR_YET:
-                    return
-            time.sleep(0.2)
+    with closing(consumer(settings, {"group.id": group})) as reader, suppress(KafkaException):
+        committed(reader, [(settings.topics.labels, 0)], _TIMEOUT)
 
 
 def _group_right(admin: AdminClient, settings: Settings, name: str) -> CheckResult:

@@ -7,7 +7,7 @@ from confluent_kafka import KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka.cluster.clients import TIMEOUT, consumer, offset_range
+from siameseduo.kafka.cluster.clients import committed, consumer, offset_range
 from siameseduo.kafka.cluster.topics import create_topics, readings_partitions, topic_problems
 from siameseduo.messages.records import Reading
 from siameseduo.model.methods import method_for
@@ -49,13 +49,12 @@ def prepare_topics(admin: AdminClient, settings: Settings) -> None:
 
 def skip_old_readings(admin: AdminClient, settings: Settings) -> None:
     """On the group's first start only, so that no later start or new partition skips any."""
-    partitions = [TopicPartition(*place) for place in readings_partitions(admin, settings)]
     with closing(consumer(settings)) as reader:
+        known = committed(reader, readings_partitions(admin, settings))
+        if not known or any(each.offset >= 0 for each in known.values()):
+            return
+        ends = [TopicPartition(*place, offset_range(reader, *place)[1]) for place in known]
         try:
-            if not partitions or any(p.offset >= 0 for p in reader.committed(partitions, TIMEOUT)):
-                return
-            for partition in partitions:
-                partition.offset = offset_range(reader, partition.topic, partition.partition)[1]
-            reader.commit(offsets=partitions, asynchronous=False)
+            reader.commit(offsets=ends, asynchronous=False)
         except KafkaException as error:
             log.info("another worker has set the starting offsets: %s", error)

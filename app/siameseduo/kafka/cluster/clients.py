@@ -29,6 +29,11 @@ VALUE_BYTES = RECORD_BYTES - 10_000  # the rest is room for a key and headers
 SIGNAL_ENDS = {"enable.partition.eof": True}
 SEE_UNCOMMITTED = {"isolation.level": "read_uncommitted"}
 _CONNECT_TIMEOUTS = (4.0, 11.0)  # the second is for a cluster that is slow, but has not refused
+_NO_COORDINATOR_YET = (
+    KafkaError.NOT_COORDINATOR,
+    KafkaError.COORDINATOR_NOT_AVAILABLE,
+    KafkaError.COORDINATOR_LOAD_IN_PROGRESS,
+)
 
 Place = tuple[str, int]  # a topic and one of its partitions
 Client = TypeVar("Client")
@@ -223,9 +228,28 @@ def stored_spans(reader: Consumer, topic: str) -> dict[Place, range]:
 def unread_spans(group: Consumer, topic: str, timeout: float = TIMEOUT) -> dict[Place, range]:
     """The offsets past those that the consumer's group has committed."""
     spans = stored_spans(group, topic)
-    committed = group.committed([TopicPartition(*place) for place in spans], timeout)
-    done = {(each.topic, each.partition): each.offset for each in committed}
-    return {place: range(max(span.start, done[place]), span.stop) for place, span in spans.items()}
+    done = committed(group, spans, timeout)
+    return {p: range(max(span.start, done[p].offset), span.stop) for p, span in spans.items()}
+
+
+def committed(
+    group: Consumer, places: Iterable[Place], timeout: float = TIMEOUT
+) -> dict[Place, TopicPartition]:
+    """What the consumer's group has committed. An offset below 0 says that it has nothing.
+
+    A new cluster makes a group's coordinator when first asked, and one may move at any time.
+    """
+    wanted, deadline = [TopicPartition(*place) for place in places], time.monotonic() + timeout
+    while True:
+        try:
+            found = group.committed(wanted, timeout) if wanted else []
+            for error in filter(None, (each.error for each in found)):
+                raise KafkaException(error)
+            return {(each.topic, each.partition): each for each in found}
+        except KafkaException as error:
+            if error.args[0].code() not in _NO_COORDINATOR_YET or time.monotonic() > deadline:
+                raise
+        time.sleep(0.1)
 
 
 def offset_range(reader: Consumer, topic: str, partition: int) -> tuple[int, int]:

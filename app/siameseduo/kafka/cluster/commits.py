@@ -7,9 +7,7 @@ group's offsets removes it.
 from collections.abc import Collection
 from contextlib import closing
 
-from confluent_kafka import TopicPartition
-
-from siameseduo.kafka.cluster.clients import TIMEOUT, Place, consumer, offset_range
+from siameseduo.kafka.cluster.clients import Place, committed, consumer, offset_range
 from siameseduo.settings import Settings
 
 _LEARN_FROM = "learn from "
@@ -29,8 +27,7 @@ def unstored_spans(settings: Settings, places: Collection[Place]) -> dict[Place,
     """The offsets that were scored after their sources were stored, up to the committed one."""
     spans = {}
     with closing(consumer(settings)) as group:
-        wanted = [TopicPartition(*place) for place in places]
-        for each in group.committed(wanted, TIMEOUT) if wanted else ():
+        for each in committed(group, places).values():
             start = stop = max(each.offset, 0)
             if (note := (each.metadata or "").removeprefix(_LEARN_FROM)).isdecimal():
                 first, end = offset_range(group, each.topic, each.partition)
