@@ -171,13 +171,19 @@ class Deployment:
 
     def model(self, name="default", **at_least):
         """The model's summary, once counts such as `labels=20` are reached."""
-        models = Models(self.settings)
+        models, found = Models(self.settings), None
 
         def reached():
+            nonlocal found
             found = next((one for one in models.summaries() if one["name"] == name), None)
             return found and all(found[key] >= count for key, count in at_least.items()) and found
 
-        return eventually(reached)
+        try:
+            return eventually(reached)
+        except AssertionError as error:
+            codes = [worker.process.poll() for worker in self.workers]
+            error.add_note(f"the model is {found}, and the workers' exit codes are {codes}")
+            raise
 
     def served(self, name="default", **at_least):
         """As `model`, once the workers score with it: each follows the state at its own pace."""

@@ -1,6 +1,7 @@
 """A worker's life: start, run until a signal or a failure, stop."""
 
 import asyncio
+import faulthandler
 import gc
 import logging
 import os
@@ -52,6 +53,7 @@ _WAIT_MS, _EMBEDDED_WAIT_MS = 100, 10
 
 def run_worker(settings: Settings) -> None:
     """Returns after SIGTERM or SIGINT. Raises if the worker cannot go on."""
+    faulthandler.enable(2)  # or a crash in compiled code would leave no trace
     admin = connect(settings)
     startup.check_methods(settings)
     channels_of(settings)  # a mistake in a route shows before anything starts
