@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from siameseduo.checks.classifier.reader import FeatureReader
 from siameseduo.messages.readings import ReadingDecoder
+from siameseduo.messages.records import Record
 from siameseduo.messages.shapes import Numbers
 from siameseduo.settings.input import InputSettings
 from siameseduo.settings.model import ModelSettings
@@ -65,3 +66,17 @@ def test_a_model_can_begin_with_packed_numbers_and_hears_of_a_new_field():
         assert (type(last.features), dict(last.features)) == (Numbers, fields)
         assert reader.read([last]).matrix.tolist() == [[v for _, v in sorted(FEATURES.items())]]
     assert reader.notices.new_fields == {"new": "new"}
+
+
+def test_topics_that_take_turns_keep_their_order_and_one_bad_message_spoils_no_other():
+    def message(number):
+        fields = FEATURES if number % 2 else {"flow": 1, "heat": 2}
+        odd = {7: {"timestamp": "noon"}, 8: {"flow": "off"}}.get(number, {})
+        value = json.dumps(HEAD | fields | {"id": number} | odd).encode()
+        return Record(f"plant-{number % 2}", 0, number, 0, None, b"{" if number == 9 else value)
+
+    decoder = ReadingDecoder(InputSettings(), packs=True)
+    readings, refusals = decoder.decode([*map(message, range(400))])
+    assert [int(each.id) for each in readings] == [n for n in range(400) if n not in (7, 9)]
+    assert [each.id for each in readings if type(each.features) is not Numbers] == ["8"]
+    assert [refused.offset for refused, _ in refusals] == [7, 9]

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from siameseduo.messages.shortcuts import shortcut_for
+from siameseduo.messages.shortcuts import shortcuts_for
 from siameseduo.messages.topic_reader import TopicReader
 from siameseduo.settings.input import Layout
 from tests.messages.producers import record
@@ -38,7 +38,7 @@ NAMES = st.sampled_from([*USUAL, "id", "model", "source", "timestamp", "features
 )
 def test_a_shortcut_gives_what_the_long_way_does(layout, changed, dropped, key):
     reader = TopicReader(Layout(**layout), None)
-    shortcut = shortcut_for(reader, has_registry=False)
+    shortcut = shortcuts_for(reader, has_registry=False).one
     usual = SAMPLE if layout["format"] == "prometheus" else USUAL
     assert shortcut(record(usual, b"k"))
     message = {name: value for name, value in (usual | changed).items() if name not in dropped}

@@ -109,8 +109,9 @@ def test_a_pattern_never_takes_in_the_workers_own_output(deployment, pattern):
     run(scenario())
 
 
+@pytest.mark.parametrize("most", [1, 2, 3, 8, 100])
 @pytest.mark.parametrize("codec", range(5))
-def test_a_header_name_that_is_not_utf8_loses_no_record(codec):
+def test_a_header_name_that_is_not_utf8_loses_no_record(codec, most):
     def batch(first, spoilt):
         values = [b"%d" % number * 99 for number in range(first, first + 3)]
         data = batch_builder(values, spoilt * 99, codec).build()
@@ -121,7 +122,10 @@ def test_a_header_name_that_is_not_utf8_loses_no_record(codec):
     records = fetcher.PartitionRecords(
         place, fetcher.MemoryRecords(data), [], 1, None, None, True, 1
     )
-    found = list(records)
+    found = []
+    while some := records.take(most):
+        found += some
+        assert len(some) <= most and records.next_fetch_offset == found[-1].offset + 1
     assert [(r.offset, r.value) for r in found] == [(n, b"%d" % n * 99) for n in range(1, 9)]
     assert found[3].headers == [("\ufffd\ufffd", b"x")]
     assert records.next_fetch_offset == 9

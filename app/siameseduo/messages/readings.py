@@ -1,13 +1,14 @@
 """Decodes the records of the readings topics."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from siameseduo.errors import InputError, UnavailableError
 from siameseduo.messages.formats import open_key
-from siameseduo.messages.records import Features, Reading, Record, Refusal, Shortcut
+from siameseduo.messages.records import Features, Reading, Record, Refusal
 from siameseduo.messages.selectors import key_text
-from siameseduo.messages.shortcuts import shortcut_for
+from siameseduo.messages.shortcuts import Shortcuts, shortcuts_for
 from siameseduo.messages.topic_reader import TopicReader
 from siameseduo.settings.input import InputSettings
 
@@ -33,7 +34,7 @@ class ReadingDecoder:
     def __init__(self, settings: InputSettings, packs: bool = False) -> None:
         """If it `packs`, the features of the usual message come as `Numbers`, not as a dict."""
         self._settings, self._packs = settings, packs
-        self._readers: dict[str, tuple[TopicReader, Shortcut | None]] = {}
+        self._readers: dict[str, tuple[TopicReader, Shortcuts]] = {}
         self._registry: Registry | None = None
         if settings.registry:
             from siameseduo.messages.formats import registry
@@ -47,13 +48,16 @@ class ReadingDecoder:
 
     def decode(self, records: Sequence[Record]) -> tuple[list[Reading], list[Refusal]]:
         """Give the readings, and each record that could not be read whole, once, with the cause."""
+        packed: list[Any] = self._packed(records) if self._packs else [None] * len(records)
+        if all(packed):
+            return packed, []
         readings, refusals = [], []
         topic, shortcut = None, None
-        for record in records:
+        for record, reading in zip(records, packed, strict=True):
             if record.topic != topic:
                 topic = record.topic
-                reader, shortcut = self._reader(topic)
-            if shortcut and (reading := shortcut(record)) is not None:
+                reader, (shortcut, _) = self._reader(topic)
+            if reading or (shortcut and (reading := shortcut(record))):
                 readings.append(reading)
                 continue
             if record.value is None:
@@ -76,8 +80,19 @@ class ReadingDecoder:
         format = "connect" if (record.key or b"").startswith(b"{") else "registry"
         return key_text(open_key(record, format, self._registry))
 
-    def _reader(self, topic: str) -> tuple[TopicReader, Shortcut | None]:
+    def _packed(self, records: Sequence[Record]) -> list[Reading | None]:
+        """The reading of each record that has its topic's usual shape."""
+        if len(topics := {record.topic for record in records}) == 1:
+            shaped = self._reader(topics.pop())[1].shaped
+            return shaped.read(records) if shaped else [None] * len(records)
+        by_topic = defaultdict(list)
+        for record in records:
+            by_topic[record.topic].append(record)
+        read = {topic: iter(self._packed(own)) for topic, own in by_topic.items()}
+        return [next(read[record.topic]) for record in records]
+
+    def _reader(self, topic: str) -> tuple[TopicReader, Shortcuts]:
         if topic not in self._readers:
             reader = TopicReader(self._settings.layout_for(topic), self._registry)
-            self._readers[topic] = reader, shortcut_for(reader, self.blocks, self._packs)
+            self._readers[topic] = reader, shortcuts_for(reader, self.blocks)
         return self._readers[topic]

@@ -5,8 +5,11 @@ A dict of floats for each reading would cost more to make, and to read again, th
 
 import struct
 from array import array
-from collections.abc import ItemsView, Iterator, KeysView, Mapping
+from collections.abc import ItemsView, Iterator, KeysView, Mapping, Sequence
+from datetime import UTC, datetime
 from functools import lru_cache
+from itertools import compress, repeat, starmap
+from operator import itemgetter
 from typing import Annotated, Any
 
 import msgspec
@@ -19,11 +22,13 @@ from siameseduo.messages.selectors import is_path
 from siameseduo.messages.topic_reader import TopicReader
 from siameseduo.names import DEFAULT_MODEL
 from siameseduo.settings.input import Layout
+from siameseduo.times import FIRST, LAST
 
 _Fields = dict[str, tuple[str, Any]]  # for each attribute, its name in the message and its type
 
-_LEAST = 3  # features; of fewer, a dict is as quick
-_MISSES = 256  # messages of another shape, before that one is tried
+_LEAST = 2  # features; single values are gathered into rows, for which a dict is quicker
+_AT_ONCE = 128  # messages, whose numbers then stay in the CPU's cache
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _Name = Annotated[str, msgspec.Meta(max_length=NAME_LENGTH)]
 _Serial = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 _TYPES = {"id": _Name | _Serial, "model": _Name, "source": _Name, "time": str | _Serial | float}
@@ -58,39 +63,40 @@ Mapping.register(Numbers)
 
 
 class ShapedReader:
-    """Reads the messages of the usual shape, and leaves any other to `otherwise`.
+    """Reads the messages of the usual shape, many at a time. Any other gives None.
 
     >>> plain = TopicReader(Layout(), None)
-    >>> read = ShapedReader(plain, lambda record: plain.read(record)[0][0]).read
-    >>> record = Record("plant", 0, 0, 0, b"pump", b'{"id":"r","flow":1,"heat":2.5,"rpm":9}')
-    >>> [type(read(record).features).__name__ for _ in range(2)], dict(read(record).features)
-    (['dict', 'Numbers'], {'flow': 1.0, 'heat': 2.5, 'rpm': 9.0})
+    >>> reader = ShapedReader(plain, lambda record: plain.read(record)[0][0])
+    >>> values = b'{"id":"r","flow":1,"heat":2.5}', b'{"id":"s","flow":"off","heat":2}'
+    >>> usual, other = reader.read([Record("plant", 0, 0, 0, b"pump", each) for each in values])
+    >>> type(usual.features).__name__, dict(usual.features), other
+    ('Numbers', {'flow': 1.0, 'heat': 2.5}, None)
     """
 
-    def __init__(self, reader: TopicReader, otherwise: Shortcut) -> None:
-        self._reader, self._otherwise, self._misses = reader, otherwise, 0
-        self._shaped: Shortcut | None = None
+    def __init__(self, reader: TopicReader, shortcut: Shortcut) -> None:
+        """`shortcut` reads the message from which a shape is taken."""
+        self._reader, self._shortcut = reader, shortcut
+        self._shape: _Shape | None = None
+        self._credit = -1  # the shape's hits less its misses, of late
 
-    def read(self, record: Record) -> Reading | None:
-        if self._shaped:
-            try:
-                if reading := self._shaped(record):
-                    return reading
-            except ValueError:
-                pass
-        if reading := self._otherwise(record):
-            if self._misses % _MISSES == 0:
-                self._shaped = self._like(orjson.loads(record.value or b""), reading)
-            self._misses += 1
-        return reading
+    def read(self, records: Sequence[Record]) -> list[Reading | None]:
+        readings: list[Reading | None] = []
+        for start in range(0, len(records), _AT_ONCE):
+            some = records[start : start + _AT_ONCE]
+            if self._credit < 0:
+                self._shape, self._credit = self._shape_of(some[0]), _AT_ONCE
+            own = self._shape.read(some) if self._shape else [None] * len(some)
+            self._credit = min(self._credit + 2 * sum(map(bool, own)) - len(own), _AT_ONCE)
+            readings += own
+        return readings
 
-    def _like(self, message: dict[str, Any], reading: Reading) -> Shortcut | None:
-        features = reading.features
+    def _shape_of(self, record: Record) -> "_Shape | None":
+        features = reading.features if (reading := self._shortcut(record)) else None
         if type(features) is not dict or not _LEAST <= len(features) <= FEATURES:
             return None
         if any(type(value) not in (int, float) for value in features.values()):
             return None
-        return _shaped(self._reader, tuple(message), tuple(features))
+        return _shape(self._reader, tuple(orjson.loads(record.value or b"")), tuple(features))
 
 
 def fields_taken(layout: Layout) -> dict[str, str]:
@@ -100,34 +106,79 @@ def fields_taken(layout: Layout) -> dict[str, str]:
     return {part: name for part, name in fields.items() if is_path(name)}
 
 
+class _Shape:
+    """Messages with just these fields. `names` are their features."""
+
+    def __init__(
+        self, reader: TopicReader, fields: tuple[str, ...], names: tuple[str, ...]
+    ) -> None:
+        self._reader, self._names, self._is_nested = reader, names, "features" in fields
+        self._decode = msgspec.json.Decoder(_message_type(reader.layout, fields, names)).decode
+        self._pack = struct.Struct(f"{len(names)}d").pack
+
+    def read(self, records: Sequence[Record]) -> list[Reading | None]:
+        messages: list[Any] = []
+        values = iter(
+            [v if len(v := each.value or b"") <= MESSAGE_BYTES else b"" for each in records]
+        )
+        while len(messages) < len(records):
+            try:
+                messages.extend(map(self._decode, values))
+            except (ValueError, RecursionError):  # those before it have been added
+                messages.append(None)
+        fits = list(map(bool, messages))
+        try:
+            if all(fits):
+                return self._readings(messages, records)
+            some = iter(self._readings([*compress(messages, fits)], [*compress(records, fits)]))
+        except ValueError:  # a time or a key, whose cause the other readers will give
+            return [None] if len(records) == 1 else [self.read([each])[0] for each in records]
+        return [next(some) if fit else None for fit in fits]
+
+    def _readings(self, messages: Sequence[Any], records: Sequence[Record]) -> list[Reading | None]:
+        if not messages:
+            return []
+        first, names = messages[0], self._names
+        ids = map(origin, records) if first.id is None else [str(each.id) for each in messages]
+        sources = self._keys(records) if first.source is None else [m.source for m in messages]
+        if first.time is None:
+            times = [record.timestamp / 1000 for record in records]
+        else:
+            times = self._seconds([each.time for each in messages])
+        if self._is_nested:
+            values = map(astuple, [each.features for each in messages])
+        else:
+            values = map(itemgetter(slice(len(names))), map(astuple, messages))
+        features: Any = map(Numbers, repeat(names), starmap(self._pack, values))
+        models = [each.model for each in messages]
+        return list(map(Reading, ids, models, sources, times, features, records))
+
+    def _keys(self, records: Sequence[Record]) -> list[str]:
+        keys = [(record.key or b"").decode() for record in records]
+        if max(map(len, keys)) > NAME_LENGTH or (self._reader.layout.source and not all(keys)):
+            raise ValueError("a key is no source's name")
+        return keys
+
+    def _seconds(self, times: Sequence[Any]) -> list[float]:
+        """Many readings share a time, and most times are in the form that Python reads itself."""
+        distinct = list(set(times))
+        try:
+            seconds = [(datetime.fromisoformat(t) - _EPOCH).total_seconds() for t in distinct]
+            is_usual = min(seconds) >= FIRST and max(seconds) <= LAST
+        except (TypeError, ValueError):
+            is_usual = False
+        known = dict(
+            zip(distinct, seconds if is_usual else map(self._reader.seconds, distinct), strict=True)
+        )
+        return list(map(known.__getitem__, times))
+
+
 @lru_cache(16)
-def _shaped(
-    reader: TopicReader, fields: tuple[str, ...], names: tuple[str, ...]
-) -> Shortcut | None:
-    """For messages with just these fields. `names` are their features."""
-    is_nested, count, layout = "features" in fields, len(names), reader.layout
+def _shape(reader: TopicReader, fields: tuple[str, ...], names: tuple[str, ...]) -> _Shape | None:
     try:
-        decode = msgspec.json.Decoder(_message_type(layout, fields, names)).decode
+        return _Shape(reader, fields, names)
     except ValueError:  # a name that msgspec cannot take
         return None
-    pack, seconds_of = struct.Struct(f"{count}d").pack, lru_cache(1024, True)(reader.seconds)
-
-    def read(record: Record) -> Reading | None:
-        if len(data := record.value or b"") > MESSAGE_BYTES:
-            return None
-        message: Any = decode(data)
-        id, source, time = message.id, message.source, message.time
-        if type(id) is not str:
-            id = origin(record) if id is None else str(id)
-        if source is None:
-            source = (record.key or b"").decode()
-            if len(source) > NAME_LENGTH or (layout.source and not source):
-                return None
-        time = record.timestamp / 1000 if time is None else seconds_of(time)
-        packed = pack(*(astuple(message.features) if is_nested else astuple(message)[:count]))
-        return Reading(id, message.model, source, time, Numbers(names, packed), record)  # type: ignore[arg-type]
-
-    return read
 
 
 def _message_type(

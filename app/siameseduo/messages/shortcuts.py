@@ -4,7 +4,7 @@ from collections.abc import Callable
 from datetime import datetime
 from functools import lru_cache, partial
 from operator import itemgetter, methodcaller
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import orjson
@@ -26,14 +26,21 @@ _OF_OTHER_FORMATS = ("fields", "payload", "metrics", "resourceMetrics")
 _SERIES, _SAMPLE_BYTES = 200_000, 2000
 
 
-def shortcut_for(reader: TopicReader, has_registry: bool, packs: bool = False) -> Shortcut | None:
-    """Build a quick reader for a topic's commonest messages, if its layout allows one."""
+class Shortcuts(NamedTuple):
+    """A topic's quick readers: for one message, and for many that have one shape."""
+
+    one: Shortcut | None = None
+    shaped: ShapedReader | None = None
+
+
+def shortcuts_for(reader: TopicReader, has_registry: bool) -> Shortcuts:
+    """Build the quick readers for a topic's commonest messages, as far as its layout allows."""
     layout = reader.layout
     if layout == Layout(format="json") or (layout == Layout() and not has_registry):
-        return ShapedReader(reader, _plain).read if packs else _plain
+        return Shortcuts(_plain, ShapedReader(reader, _plain))
     parts = layout.id, layout.model, layout.source, layout.time, layout.prefix
     if layout.readings or (layout.prefix and layout.prefix == layout.source):
-        return None
+        return Shortcuts()
     if layout.format == "prometheus":
         given = (each or "=" for each in (layout.source, layout.model))
         owners = (path for each in given for path in ([each] if isinstance(each, str) else each))
@@ -41,17 +48,17 @@ def shortcut_for(reader: TopicReader, has_registry: bool, packs: bool = False) -
             layout.id or layout.time or layout.prefix or layout.features or layout.quality
         )
         is_by_labels = all(each.startswith(("labels.", "=")) for each in owners)
-        return _prometheus(reader) if is_usual and is_by_labels else None
+        return Shortcuts(_prometheus(reader) if is_usual and is_by_labels else None)
     if layout.format != "json" or any(isinstance(each, list) for each in parts):
-        return None
+        return Shortcuts()
     if layout.prefix and layout.features:
-        return _with_selectors(reader, _one_value(layout))
+        return Shortcuts(_with_selectors(reader, _one_value(layout)))
     is_flat = not any("." in each for each in parts if isinstance(each, str) and is_path(each))
     is_whole = not (layout.prefix or layout.features or layout.quality or layout.good_quality)
     if not (is_flat and is_whole):
-        return None
+        return Shortcuts()
     shortcut = _with_selectors(reader, _all_others(layout))
-    return ShapedReader(reader, shortcut).read if packs else shortcut
+    return Shortcuts(shortcut, ShapedReader(reader, shortcut))
 
 
 def _plain(record: Record) -> Reading | None:

@@ -7,7 +7,7 @@ that was fetched is ever dropped, and offsets are committed only when the worker
 
 import asyncio
 import time
-from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from math import inf
@@ -19,7 +19,12 @@ import faust
 from aiokafka.consumer import fetcher, subscription_state
 from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssignor
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
-from aiokafka.errors import IllegalStateError, InconsistentGroupProtocolError, KafkaError
+from aiokafka.errors import (
+    CorruptRecordException,
+    IllegalStateError,
+    InconsistentGroupProtocolError,
+    KafkaError,
+)
 from aiokafka.record import default_records, memory_records
 from faust.app.base import BootStrategy
 from faust.tables.manager import TableManager
@@ -77,28 +82,62 @@ class _Lenient(bytearray):
 
 
 class _PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
-    def __iter__(self) -> Iterator[Record]:
-        """It saves a call for each record."""
-        return self._records_iterator or iter(())
+    """Unpacks a Kafka batch at a time, into records that are quicker to make than aiokafka's."""
 
-    def _consumer_record(self, partition: Partition, raw: Any) -> Record:
-        """Far quicker to make than aiokafka's own record."""
-        topic, number = partition
-        return Record(topic, number, raw.offset, raw.timestamp, raw.key, raw.value, raw.headers)
+    next_fetch_offset: int
+    _check_crcs: bool
+    _rest: Sequence[Record] = ()  # of the last batch unpacked
+    _rest_ends = 0
 
-    def _unpack_records(self) -> Iterator[Record]:
-        """A broker accepts a header name that is not UTF-8. aiokafka would raise at it for ever."""
-        try:
-            yield from super()._unpack_records()
-        except UnicodeDecodeError:
-            self._records.go_on_leniently(self.next_fetch_offset)
-            self._check_crcs = False  # it cannot check a batch that is already uncompressed
-            yield from super()._unpack_records()
+    def take(self, most: int) -> list[Record]:
+        """The next records. Fewer than `most` are the last."""
+        taken, end = list(self._rest), max(self._rest_ends, self.next_fetch_offset)
+        while len(taken) < most and self._records.has_next():
+            batch = self._records.next_batch()
+            if self._check_crcs and not batch.validate_crc():
+                raise CorruptRecordException(f"Invalid CRC - {self._tp}")
+            try:
+                taken += self._unpacked(batch, end) if self._is_committed_data(batch) else ()
+                end = max(end, batch.next_offset)  # a compacted batch may end after its last record
+            except UnicodeDecodeError:
+                # A broker accepts a header name that is not UTF-8. aiokafka would raise for ever.
+                self._records.go_on_leniently(end)
+                self._check_crcs = False  # it cannot check a batch that is already uncompressed
+        self._rest, self._rest_ends = taken[most:], end
+        self.next_fetch_offset = self._rest[0].offset if self._rest else end
+        return taken[:most]
 
-    def _contains_abort_marker(self, batch: Any) -> bool:
-        """The cleaner leaves a producer's last control batch empty. aiokafka would raise at it."""
-        marker = next(batch, None)
-        return bool(marker and fetcher.ControlRecord.parse(marker.key) == fetcher.ABORT_MARKER)
+    def _unpacked(self, batch: Any, start: int) -> list[Record]:
+        topic, number = self._tp
+        return [
+            Record(topic, number, offset, raw.timestamp, raw.key, raw.value, raw.headers)
+            for raw in batch
+            if (offset := raw.offset) >= start
+        ]
+
+    def _is_committed_data(self, batch: Any) -> bool:
+        if batch.producer_id is None:  # a format from before transactions
+            return True
+        self._consume_aborted_up_to(batch.base_offset)
+        if not batch.is_control_batch:
+            return not (batch.is_transactional and batch.producer_id in self._aborted_producers)
+        marker = next(batch, None)  # the cleaner leaves a producer's last one empty
+        if marker and fetcher.ControlRecord.parse(marker.key) == fetcher.ABORT_MARKER:
+            self._aborted_producers.discard(batch.producer_id)
+        return False
+
+
+class _FetchResult(fetcher.FetchResult):  # type: ignore[misc]
+    _partition_records: Any
+
+    def getall(self, max_records: int) -> list[Record]:
+        if not (self.has_more() and self.check_assignment(self._topic_partition)):
+            return []
+        records: list[Record] = self._partition_records.take(max_records)
+        self._update_position()
+        if len(records) < max_records:
+            self._partition_records = None
+        return records
 
 
 class _PartitionState(subscription_state.TopicPartitionState):  # type: ignore[misc]
@@ -137,6 +176,7 @@ class _Fetcher(fetcher.Fetcher):  # type: ignore[misc]
 
 aiokafka.consumer.consumer.Fetcher = _Fetcher
 fetcher.MemoryRecords, fetcher.PartitionRecords = _Batches, _PartitionRecords
+fetcher.FetchResult = _FetchResult
 subscription_state.TopicPartitionState = _PartitionState
 
 
