@@ -40,7 +40,9 @@ def judge(
         line = verdicts.line.of(source)
         if severity == "notice" and log(finding.score) + QUICKER <= log(line):
             return Judgement(severity)  # no review could raise it, so none is compared
-        shift = verdicts.shift(source, finding.deviations)
+        lowest = log(finding.score) + verdicts.least_shift(source)
+        is_sure = severity != "notice" and lowest > log(max(line, 1))  # no review could lower it
+        shift = 0.0 if is_sure else verdicts.shift(source, finding.deviations)
         liked = log(finding.score) + (QUICKER if is_known and shift >= 0 else shift)
         is_over = liked > log(line)
         if severity == "notice":

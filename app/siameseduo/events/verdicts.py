@@ -53,15 +53,13 @@ class Verdicts:
         earlier: Callable[[str], Sequence[Reviewed]] = lambda source: (),
     ) -> None:
         """`earlier` gives a source's reviews from before these, which count only for itself."""
-        self._earlier = earlier
-        rows = [row for each in reviewed for row in each.rows]
+        self._reviewed, self._earlier = reviewed, earlier
         self._starts = np.cumsum([0, *(len(each.rows) for each in reviewed)])[:-1]
         self._real = np.array([each.real for each in reviewed], bool)
         self._sources = np.array([each.source for each in reviewed], object)
         answers = [each.answer for each in reviewed]
         _, self._answers, sizes = np.unique(answers, return_inverse=True, return_counts=True)
         self._shares = 1 / sizes[self._answers]  # on other sources, a problem counts once
-        self._evidence, self._levels = (DeviationIndex(rows, view) for view in (_evidence, _level))
         extents = np.concatenate([np.empty((0, 3)), *(each.extents for each in reviewed)])
         self._extents = self._best(extents)
 
@@ -69,6 +67,16 @@ class Verdicts:
     def line(self) -> Line:
         about = self._sources.tolist(), np.exp(self._extents[:, 0]).tolist(), self._real.tolist()
         return Line(list(map(Answer, *about, self._shares.tolist())))
+
+    @cached_property
+    def _indices(self) -> list[DeviationIndex]:
+        rows = [row for each in self._reviewed for row in each.rows]
+        return [DeviationIndex(rows, view) for view in (_evidence, _level)]
+
+    def least_shift(self, source: str) -> float:
+        """No anomaly of this source gets less."""
+        all_real = self._real.all() and all(each.real for each in self._earlier(source))
+        return 0.0 if all_real else SLOWER * (FAINT - 1)
 
     def shift(self, source: str, new: Deviations) -> float:
         """What the reviews add to the logarithm of the new anomaly's score."""
@@ -82,8 +90,8 @@ class Verdicts:
 
     def _votes(self, source: str, new: Deviations) -> Floats:
         """Each review's weight, which is negative for a dismissal."""
-        evidence, is_own = self._evidence.cosines(new), self._sources == source
-        alike = self._best((evidence + self._levels.cosines(new)) / 2)
+        evidence, levels = (index.cosines(new) for index in self._indices)
+        alike, is_own = self._best((evidence + levels) / 2), self._sources == source
         weights = np.maximum(alike, 0) ** SHARPNESS * self._relevance(new)
         weights *= np.where(is_own, 1, OTHER_SOURCE * self._shares)
         weights *= self._real | (self._best(evidence) >= SAME)

@@ -157,7 +157,7 @@ def learn_fault(signal: Signal, past: Past, has_lasted: bool) -> None:
 def set_bands(signal: Signal, past: Past) -> None:
     youth = YOUTH * exp((signal.changed_age - signal.age) / (YOUTH_DAYS * DAY))
     signal.caution = 1 + youth * min(signal.age / (3 * HOUR), 1.0) + CHANCE / signal.count
-    signal.width = _median_width(past, VALUE)
+    signal.width = value_width = _median_width(past, VALUE)
     for measure in range(MEASURES):
         is_known = past.learned[measure] >= (2 if measure <= JUMP else 6)
         for side in range(2):
@@ -167,7 +167,9 @@ def set_bands(signal: Signal, past: Past) -> None:
         signal.units[RARE, measure] = max(rare, SEEN_SHARE * unseen)
         signal.units[UNSEEN, measure] = unseen
         if UNIT_SHARES[measure] > 0:
-            share = UNIT_SHARES[measure] * _median_width(past, AVERAGED[measure])
+            averaged = AVERAGED[measure]
+            width = value_width if averaged == VALUE else _median_width(past, averaged)
+            share = UNIT_SHARES[measure] * width
             share += BURSTS * UNIT_SHARES[measure] * signal.move_variance**0.5
             signal.units[RARE, measure] += share
             signal.units[UNSEEN, measure] += share

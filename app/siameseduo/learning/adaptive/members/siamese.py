@@ -6,7 +6,8 @@ import numpy as np
 
 from siameseduo.learning.adaptive.members.ranks import fit_ranks, ranked
 from siameseduo.learning.adaptive.training_set import FeatureViews, TrainingSet
-from siameseduo.learning.method import Floats, Integers, State
+from siameseduo.learning.jit import kernel
+from siameseduo.learning.method import Floats, Integers, Mask, State
 from siameseduo.learning.networks.augmentation import augment
 from siameseduo.learning.networks.engines import Engine
 from siameseduo.learning.networks.network import BATCH, Adam, Network
@@ -131,9 +132,19 @@ def _class_pairs(classes: int, count: int, rng: np.random.Generator) -> tuple[In
 
 
 def _twins(points: Floats, readings: Floats, rng: np.random.Generator) -> Floats:
-    """With some values taken from other readings, so that no class rests on a few features."""
-    others = readings[rng.integers(len(readings), size=len(points))]
-    return np.where(rng.random(points.shape, np.float32) < _SWAPPED, others, points)
+    """Give `points` some values of other readings, so that no class rests on a few features."""
+    others = rng.integers(len(readings), size=len(points))
+    _swap(points, readings, others, rng.random(points.shape, np.float32) < _SWAPPED)
+    return points
+
+
+@kernel
+def _swap(points: Floats, readings: Floats, others: Integers, is_swapped: Mask) -> None:
+    for row in range(len(points)):
+        own, other, swapped = points[row], readings[others[row]], is_swapped[row]
+        for column in range(len(own)):
+            mine, theirs = own[column], other[column]  # both are read, so that nothing branches
+            own[column] = theirs if swapped[column] else mine
 
 
 def _augmented(
