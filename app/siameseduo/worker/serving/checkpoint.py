@@ -69,7 +69,7 @@ class Checkpointer:
         self._writing: _Writing | None = None
         self._last, self.stored = Survey(time.monotonic(), starts), Stored({}, {})
         self._rests_until = self._hurries_until = -inf
-        self.has_more = False  # whether the last round left out a page that was due
+        self.has_more = False  # whether the last round left out a page that cannot wait
 
     def earn(self, bytes_read: float) -> None:
         self._credit = min(self._credit + _WRITTEN_PER_BYTE_READ * bytes_read, _BYTES_AT_ONCE)
@@ -131,10 +131,9 @@ class Checkpointer:
         self.has_more = False
         for each in sorted(behind, key=waiting):
             can_wait, since = waiting(each)
-            if can_wait and credit <= 0 and now - since < _LONGEST_STALE:
-                break
-            if size >= _BYTES_AT_ONCE:
-                self.has_more = True
+            can_wait = can_wait and now - since < _LONGEST_STALE
+            if (can_wait and credit <= 0) or size >= _BYTES_AT_ONCE:
+                self.has_more = not can_wait
                 break
             due.append(each)
             size += (own := each.page.size)

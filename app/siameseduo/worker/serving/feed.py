@@ -178,7 +178,10 @@ class ReadingsFeed:
             if not await asyncio.to_thread(follower.wait_for, lambda: follower.has_read(ends), 1):
                 return
             restored = await asyncio.to_thread(
-                self._models.restored, keeps, ids := self._ids_read()
+                self._models.restored,
+                keeps,
+                ids := self._ids_read(),
+                lambda: rebalances == self._rebalances,
             )
         except (BrokerError, KafkaException) as error:
             log.warning("%s is delayed: %s", _RESTORING, error)

@@ -89,8 +89,14 @@ class ServedModels:
         """Whether the settings would give a new source such a state."""
         return any(self._settings.for_model(n).is_ordered for n in ("", *self._settings.models))
 
-    def restored(self, keeps: Keeps, topic_ids: dict[str, str]) -> dict[str, _Served]:
-        """After a rebalance, all starts again from the checkpoints. This waits for Kafka."""
+    def restored(
+        self, keeps: Keeps, topic_ids: dict[str, str], is_wanted: Callable[[], bool]
+    ) -> dict[str, _Served]:
+        """After a rebalance, all starts again from the checkpoints. This waits for Kafka.
+
+        It gives up once the result `is_wanted` no more, or the first worker of a group to start
+        would fill its memory with everyone's sources.
+        """
         self._keeps, self._topic_ids, self._served = keeps, topic_ids, {}
         gc.collect()  # or the sources would be held twice
         follower, opened = self._follower, {}
@@ -101,7 +107,7 @@ class ServedModels:
                     self._model_limit.admit(model)
                     with self._noting_trouble(model):
                         opened[model] = self._open(model)
-        return self._with_sources(opened)
+        return self._with_sources(opened, is_wanted)
 
     def take_over(self, restored: dict[str, _Served], now: float) -> None:
         self._served, self._listening_since = restored, now
@@ -246,7 +252,9 @@ class ServedModels:
             scoring.monitor.find_elsewhere = lambda n: elsewhere.find(n, scoring.reader.schema)
         return _Served(scoring, paging, elsewhere, weights)
 
-    def _with_sources(self, opened: dict[str, _Served]) -> dict[str, _Served]:
+    def _with_sources(
+        self, opened: dict[str, _Served], is_wanted: Callable[[], bool] = lambda: True
+    ) -> dict[str, _Served]:
         """Restore their sources in one reading of Kafka. A model that fails is left out."""
         rosters, restorations = dict[PageName, Roster](), {}
         for model, served in opened.items():
@@ -258,6 +266,8 @@ class ServedModels:
             restorations[model] = Restoration(served.scoring.monitor, by_page, self._topic_ids)
             rosters |= own
         for (model, name), page in read_pages(self._settings, rosters):
+            if not is_wanted():
+                return {}
             if restoration := restorations.pop(model, None):
                 with suppress(InputError), self._noting_trouble(model):
                     restoration.add(name, page)
