@@ -1,7 +1,7 @@
 """The scoring half of a model. Every worker has one for each model that it has readings for."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -35,7 +35,7 @@ class Scored:
     probabilities: Floats
     labels: Sequence[str | None]
     novel: Sequence[bool]
-    sources: Sequence[Source] = ()
+    sources: Iterable[Source] = ()
     timings: Sequence[Timing] = ()  # empty if all were on time
 
     def predictions(self) -> list[Prediction]:
@@ -115,14 +115,19 @@ class Scoring:
             if readings:
                 self._count_in(readings)
             blank, rows = np.empty((len(readings), 0)), len(readings)
-            about = [None] * rows, [False] * rows, arrivals.sources[:rows], arrivals.timings
+            about = (
+                [None] * rows,
+                [False] * rows,
+                arrivals.sources if rows else (),
+                arrivals.timings,
+            )
             return Scored(Rows(readings, blank, refused), self.version, (), blank, *about)
         self._note(classified, most_requests)
         rows_made, places = classified.rows, classified.places
         sources, timings = arrivals.sources, arrivals.timings
         if len(places) < len(sources):
             sources, timings = (
-                [sources[p] for p in places],
+                sources.take(np.array(places, np.int64)),
                 timings and [timings[p] for p in places],
             )
         return Scored(

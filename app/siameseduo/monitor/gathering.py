@@ -1,9 +1,10 @@
 """Prepares a worker's readings in their sources' states, and closes the rows that are overdue."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 
 from siameseduo.messages.records import Reading
-from siameseduo.monitor.monitor import Monitor, firsts
+from siameseduo.monitor.monitor import Monitor, by_source
 from siameseduo.monitor.sources import Source
 from siameseduo.signals.preparation import Refused, SourceValues
 
@@ -22,12 +23,13 @@ class Gatherer:
 
     def prepare(self, readings: Sequence[Reading], now: float) -> tuple[list[Reading], Refused]:
         monitor = self._monitor
-        sources = {name: monitor.source_of(first, now) for name, first in firsts(readings).items()}
-        values = {name: _values_of(source) for name, source in sources.items()}
-        if self._reader.preparer.aligns and any(each.read_until for each in sources.values()):
-            readings = [
-                r for r in readings if not (r.record and sources[r.source].has_read(r.record, now))
-            ]
+        found = by_source(readings, lambda first: monitor.source_of(first, now))
+        sources = {source.name: source for source in found.distinct}
+        values = list(found.map(_values_of))
+        if self._reader.preparer.aligns and any(each.read_until for each in found.distinct):
+            pairs = zip(readings, found, strict=True)
+            is_new = [not (each.record and own.has_read(each.record, now)) for each, own in pairs]
+            readings, values = list(compress(readings, is_new)), list(compress(values, is_new))
 
         def under(start: str) -> Iterator[tuple[str, SourceValues]]:
             for source in list(monitor.sources):
@@ -35,7 +37,7 @@ class Gatherer:
                     sources[source.name] = source
                     yield source.name, _values_of(source)
 
-        prepared = self._reader.prepare(readings, [values[r.source] for r in readings], under)
+        prepared = self._reader.prepare(readings, values, under)
         if self._reader.preparer.aligns:
             self._waiting |= dict.fromkeys(sources.values(), now)
         for source in sources.values():

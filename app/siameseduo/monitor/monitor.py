@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from itertools import compress, count
+from dataclasses import replace
+from itertools import count
 from math import inf
+from operator import attrgetter
 
 import numpy as np
 from msgspec import structs
@@ -12,23 +14,30 @@ from siameseduo.checks.classifier.baselines import BaselineOffer
 from siameseduo.checks.classifier.check import Classified
 from siameseduo.checks.classifier.reader import Rows
 from siameseduo.errors import InputError
-from siameseduo.events.mutes import Mutes
 from siameseduo.events.updates import SOURCE, SourceUpdate
 from siameseduo.messages.records import Reading
 from siameseduo.monitor.checks import Checks
 from siameseduo.monitor.conditions import Conditions
 from siameseduo.monitor.pages import HISTORY, Page, ReadUntil, Roster
-from siameseduo.monitor.rounds import IN_CHANGE, IN_MUTE, Arrivals, Round
+from siameseduo.monitor.rounds import Round
 from siameseduo.monitor.silence import Moment, Silence
 from siameseduo.monitor.sources import Source, SourceState
+from siameseduo.monitor.walk import IN_CHANGE, IN_MUTE, Arrivals
+from siameseduo.names import matches
 from siameseduo.settings.model import ModelSettings
-from siameseduo.signals.clock import LATE, ON_TIME, READ_AGAIN, SET_BACK, SourceClock, Timing
-from siameseduo.signals.intake import Values
+from siameseduo.signals.clock import (
+    LATE,
+    ON_TIME,
+    READ_AGAIN,
+    SET_BACK,
+    SourceClock,
+    Timing,
+    admit_in_step,
+)
+from siameseduo.signals.coded import Coded
 from siameseduo.signals.preparation import Refused
 from siameseduo.signals.schema import ABSENT, Schema
 from siameseduo.storage.parts import StoredPart
-
-_NO_VALUES: Values = (b"", b"")
 
 _LATEST = 86_400.0  # seconds; an older reading is history, and no late one
 
@@ -70,7 +79,7 @@ class Monitor:
         arrivals = self._admit(readings, parsed, now, refused)  # 2
         classified = self._classify(arrivals, parsed) if parsed and parsed.readings else None  # 3
         self._check(arrivals, classified, now)  # 4
-        for source in dict.fromkeys(arrivals.sources):
+        for source in arrivals.sources.distinct:
             self.sources.weigh(source)
         self.forget(self.silence.fleet_time if self._offline else -inf, now)  # 5
         return arrivals, classified
@@ -196,16 +205,14 @@ class Monitor:
     def _admit(
         self, readings: Sequence[Reading], parsed: Rows | None, now: float, refused: Refused
     ) -> Arrivals:
-        found = {name: self._prepare(first, now) for name, first in firsts(readings).items()}
-        sources = [found[reading.source] for reading in readings]
-        if not any(source.state.clock for source in found.values()):
-            return Arrivals(readings, sources, (), (), ())
-        values = self._read(readings, sources, parsed, refused)
-        if None in values:
-            readings, sources = list(compress(readings, values)), list(compress(sources, values))
-        usable = list(filter(None, values))
-        timings = self._time(readings, sources, usable, parsed, now)
-        return Arrivals(readings, sources, usable, timings, self._excuses(readings, now))
+        sources = by_source(readings, lambda first: self._prepare(first, now))
+        times = np.fromiter([reading.time for reading in readings], float, len(readings))
+        arrivals = Arrivals(readings, sources, times)
+        if any(source.state.clock for source in sources.distinct):
+            arrivals = self._with_values(arrivals, parsed, refused)
+            arrivals.timings = self._time(arrivals, parsed, now)
+            arrivals.excuses = self._excuses(arrivals, now)
+        return arrivals
 
     def _prepare(self, first: Reading, now: float) -> Source:
         """The source of a batch's readings, up to date with what the learning half has stored."""
@@ -230,98 +237,91 @@ class Monitor:
                     self._conditions.drop(source, first.time, "forgotten", but="silent")
         return source
 
-    def _read(
-        self,
-        readings: Sequence[Reading],
-        sources: Sequence[Source],
-        parsed: Rows | None,
-        refused: Refused,
-    ) -> list[Values | None]:
-        """Each reading's signals. None for one that neither they nor the classifier can use."""
-        is_checked, read = self.settings.checks_signals, self.checks.intake.read
-        signals = {each: each.signals for each in set(sources) if is_checked(each.name)}
-        values: list[Values | None] = [_NO_VALUES] * len(readings)
-        rows: set[int] | None = None
-        for index, reading, source in zip(count(), readings, sources) if signals else ():
-            if own := signals.get(source):
-                try:
-                    values[index] = read(reading.features, own, reading.time)
-                except InputError as error:
-                    rows = set(map(id, parsed.readings if parsed else ())) if rows is None else rows
-                    if id(reading) not in rows:
-                        values[index] = None
-                        refused.append((reading, str(error)))
-        return values
+    def _with_values(self, arrivals: Arrivals, parsed: Rows | None, refused: Refused) -> Arrivals:
+        """Without the readings that neither the checks nor the classifier can use."""
+        readings, intake, is_checked = (
+            arrivals.readings,
+            self.checks.intake,
+            self.settings.checks_signals,
+        )
+        signals = arrivals.sources.map(lambda each: each.signals if is_checked(each.name) else None)
+        values, others = intake.read_packed([each.features for each in readings], signals)
+        causes: dict[int, str] = {}
+        for row, own in zip(others, signals.take(np.array(others, np.int64)), strict=True):
+            assert own is not None
+            try:
+                values[row] = intake.read(readings[row].features, own, readings[row].time)
+            except InputError as error:
+                causes[row] = str(error)
+        classified = set(map(id, parsed.readings)) if causes and parsed else ()
+        if not (bad := [row for row in causes if id(readings[row]) not in classified]):
+            return replace(arrivals, values=values)
+        refused += [(readings[row], causes[row]) for row in bad]
+        kept = np.delete(np.arange(len(readings)), bad)
+        rows = kept.tolist()
+        readings, values = [readings[row] for row in rows], [values[row] for row in rows]
+        return Arrivals(readings, arrivals.sources.take(kept), arrivals.times[kept], values)
 
-    def _time(
-        self,
-        readings: Sequence[Reading],
-        sources: Sequence[Source],
-        values: Sequence[Values],
-        parsed: Rows | None,
-        now: float,
-    ) -> list[Timing]:
+    def _time(self, arrivals: Arrivals, parsed: Rows | None, now: float) -> list[Timing]:
         """Judge each reading's time by its source's clock, which knows a repeat by its values."""
-        packed, timings = [each[1] for each in values], []
-        if parsed and parsed.readings and b"" in packed:
+        readings, sources = arrivals.readings, arrivals.sources
+        packed, timings = [each[1] for each in arrivals.values], [ON_TIME] * len(readings)
+        if parsed and parsed.readings and not all(packed):
             rows, width = parsed.matrix.tobytes(), parsed.matrix[0].nbytes
             for start, place in zip(count(0, width), _places(parsed.readings, readings)):
                 packed[place] = packed[place] or rows[start : start + width]
-        for reading, source, own in zip(readings, sources, packed, strict=True):
-            arrival, record, clock = now, reading.record, source.state.clock
-            if clock is None:
-                timings.append(ON_TIME)
-                continue
-            if record:
-                if (arrival := record.timestamp / 1000) > now:
-                    arrival = now
-                if source.read_until and source.has_read(record, now):
-                    timings.append(READ_AGAIN)
-                    continue
-            timings.append(timing := clock.admit(reading.time, own, arrival, record is not None))
+        records = [reading.record for reading in readings]
+        stamps = np.fromiter([each.timestamp if each else inf for each in records], float)
+        came, judged = np.minimum(stamps / 1000, now), sources.mask(attrgetter("state.clock"))
+        for row in np.flatnonzero(judged & sources.mask(attrgetter("read_until"))).tolist():
+            if (record := records[row]) and sources[row].has_read(record, now):
+                timings[row], judged[row] = READ_AGAIN, False
+        clocks = sources.map(lambda source: source.state.clock or SourceClock())
+        for row in admit_in_step(clocks, judged, arrivals.times, packed, came):
+            clock, time = clocks[row], readings[row].time
+            timing = clock.admit(time, packed[row], came.item(row), records[row] is not None)
+            timings[row] = timing
             # A join takes a value that is only a little late.
             if timing >= SET_BACK and (
-                timing is not LATE or clock.time - reading.time > (self.settings.join or 0)
+                timing is not LATE or clock.time - time > (self.settings.join or 0)
             ):
                 self.counts[timing.name.lower()] += 1
         return timings
 
-    def _excuses(self, readings: Sequence[Reading], now: float) -> list[int]:
+    def _excuses(self, arrivals: Arrivals, now: float) -> list[int]:
         """A mute goes by a reading's time, and on a worker also covers one that comes late."""
-        if readings and (mutes := self._conditions.mutes).all:
-            times = [reading.time for reading in readings]
-            near = mutes.during(min(times), max(times))
-            present = Mutes() if self._offline else mutes.during(now, now)
-            if near.all or present.all:
-                return [
-                    IN_MUTE
-                    if near.cover(each.source, time)
-                    or (now - time < _LATEST and present.cover(each.source, now))
-                    else IN_CHANGE * (near.last_end(each.source, time, time, True) > time)
-                    for each, time in zip(readings, times, strict=True)
-                ]
-        return [0] * len(readings)
+        times, sources, mutes = arrivals.times, arrivals.sources, self._conditions.mutes
+        if not (len(times) and mutes.all):
+            return [0] * len(times)
+        excuses = np.zeros(len(times), np.uint8)
+        near = mutes.during(times.min(), times.max()).all
+        present = () if self._offline else mutes.during(now, now).all
+        for mute in sorted({*near, *present}, key=lambda each: not each.is_change):
+            is_within = (mute.start <= times) & (times < mute.end)
+            if mute in present and not mute.is_change:
+                is_within |= now - times < _LATEST
+            is_within &= sources.mask(lambda source: matches(source.name, mute.pattern))  # noqa: B023
+            excuses[is_within] = IN_CHANGE if mute.is_change else IN_MUTE
+        return list(excuses.tolist())
 
     def _classify(self, arrivals: Arrivals, parsed: Rows) -> Classified:
-        muted = np.array(arrivals.excuses or np.zeros(len(arrivals.readings))) == IN_MUTE
+        excuses = bytes(arrivals.excuses or len(arrivals.readings))
+        muted, sources = np.frombuffer(excuses, np.uint8) == IN_MUTE, arrivals.sources
         if len(parsed.readings) == len(arrivals.readings):
-            return self.classifier.predict(parsed, arrivals.sources, arrivals.timings, muted)
+            return self.classifier.predict(parsed, sources, arrivals.timings, muted)
         places = _places(parsed.readings, arrivals.readings)
         self.counts["unclassified"] += len(arrivals.readings) - len(places)
-        sources, timings = (
-            [arrivals.sources[p] for p in places],
-            [arrivals.timings[p] for p in places],
-        )
-        classified = self.classifier.predict(parsed, sources, timings, muted[places])
+        rows, timings = np.array(places, np.int64), [arrivals.timings[p] for p in places]
+        classified = self.classifier.predict(parsed, sources.take(rows), timings, muted[rows])
         classified.places = [places[row] for row in classified.places]
         return classified
 
     def _check(self, arrivals: Arrivals, classified: Classified | None, now: float) -> None:
-        if not (arrivals.timings and any(each.signals for each in set(arrivals.sources))):
+        if not (arrivals.timings and any(each.signals for each in arrivals.sources.distinct)):
             return
         updates, first = self._conditions.updates, len(self._conditions.updates)
         about = self.checks, self._conditions, self.silence
-        (turn := Round(*about, arrivals, classified, self._offline)).run(now)
+        (turn := Round(*about, arrivals, classified, None if self._offline else now)).run()
         self.checks.intake.drop_free_text()
         if now > self.silence.heard.latest and min(arrivals.timings) <= SET_BACK:
             self.silence.heard = self.silence.heard.at(now)
@@ -350,13 +350,10 @@ class Monitor:
         return self.silence.fleet_time if self._offline else now
 
 
-def firsts(readings: Sequence[Reading]) -> dict[str, Reading]:
-    """Each source's first reading, in their order."""
-    found: dict[str, Reading] = {}
-    for reading in readings:
-        if reading.source not in found:
-            found[reading.source] = reading
-    return found
+def by_source(readings: Sequence[Reading], find: Callable[[Reading], Source]) -> Coded[Source]:
+    """Each reading's source. `find` is given the first reading of each."""
+    names = Coded.of([reading.source for reading in readings])
+    return Coded([find(readings[row]) for row in names.firsts().tolist()], names.codes)
 
 
 def _places(some: Sequence[Reading], among: Sequence[Reading]) -> Sequence[int]:

@@ -2,12 +2,9 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from itertools import count
-from math import inf
-from operator import itemgetter
-from typing import Any, NamedTuple
+from dataclasses import replace
+from math import inf, nan
+from typing import NamedTuple
 
 import numpy as np
 from msgspec import structs
@@ -17,28 +14,15 @@ from siameseduo.checks.classifier.periods import NO_ROW
 from siameseduo.checks.findings import Change, Finding
 from siameseduo.events.lifecycle import ACCEPTABLE
 from siameseduo.events.updates import ANNOUNCED
-from siameseduo.messages.records import Reading
+from siameseduo.learning.method import Integers
 from siameseduo.monitor.checks import Checks
 from siameseduo.monitor.conditions import Conditions
 from siameseduo.monitor.showing import Showing
 from siameseduo.monitor.silence import Moment, Silence
-from siameseduo.monitor.sources import Condition, Source
-from siameseduo.signals.clock import LEAP, ON_TIME, SET_BACK, Timing
-from siameseduo.signals.intake import Values
+from siameseduo.monitor.sources import Source
+from siameseduo.monitor.walk import IN_CHANGE, IN_MUTE, Arrivals, Rows, Walk
+from siameseduo.signals.clock import LEAP, SET_BACK, Timing
 from siameseduo.signals.trends import BatchTrends
-
-IN_MUTE, IN_CHANGE = 1, 2
-
-
-@dataclass
-class Arrivals:
-    """A batch's usable readings, and what is known of each before any check has seen it."""
-
-    readings: Sequence[Reading]
-    sources: Sequence[Source]
-    values: Sequence[Values]
-    timings: Sequence[Timing]  # empty if their order does not matter
-    excuses: Sequence[int]  # IN_MUTE, IN_CHANGE or 0
 
 
 class _Row(NamedTuple):
@@ -46,8 +30,6 @@ class _Row(NamedTuple):
     source: Source
     time: float
     before: float  # the time of its source's previous reading
-    values: Values
-    verdict: str | None
 
 
 class Round:
@@ -64,77 +46,45 @@ class Round:
         silence: Silence,
         arrivals: Arrivals,
         classified: Classified | None,
-        offline: bool,
+        now: float | None,
     ) -> None:
+        """`now` is the worker's clock. Offline there is none."""
         self._checks, self._conditions, self._silence = checks, conditions, silence
-        self._arrivals, self._classified, self._offline = arrivals, classified, offline
-        self._now = -inf  # the worker's clock
-        self._rows: list[tuple[int, Source, float, float, Values, str | None]] = []
-        self._due: list[int] = []  # the rows that need an update even if no check has news
-        self._moments: list[Moment] = []  # by arrival
+        self._arrivals, self._classified = arrivals, classified
+        self._now, self._offline = nan if now is None else float(now), now is None
+        # By a row's origin: the arrivals', and then those of readings that waited after a leap.
+        self._values, self._verdicts = list(arrivals.values), _verdicts(arrivals, classified)
         self._showing = Showing(checks, classified)
         self._wait = checks.intake.settings.silent_after or inf
+        self._walk = Walk(arrivals, checks.sources, silence, self._wait, self._now)
         self._checked, self._told = 0, len(conditions.updates)
         self.causes: list[int] = []  # for each update made, the arrival at which it became known
 
-    def run(self, now: float) -> None:
-        self._now = now
-        arrivals, silence, rows = self._arrivals, self._silence, self._rows
-        hear, moment, add_moment = self._checks.sources.hear, silence.read, self._moments.append
-        columns = arrivals.readings, arrivals.sources, arrivals.timings, arrivals.excuses
-        for index, reading, source, timing, excuse, values, verdict in zip(
-            count(), *columns, arrivals.values, self._verdicts()
-        ):
-            own, time = source.state.condition, reading.time
-            if own is None or timing > SET_BACK:
-                add_moment(moment)
-                continue
-            is_plain = not (timing or excuse or own.leap or own.is_muted or own.is_changing)
-            if not is_plain or time >= own.tidy_at or time - own.last_time >= self._wait:
-                is_plain = self._attend(index, source, time, timing, excuse)
-            if timing is ON_TIME and time > moment.latest:
-                moment = silence.read = moment.at(time)
-            add_moment(moment)
-            if self._offline:
-                if own.last_time > -inf and (
-                    timing is ON_TIME or self._wakes(source, time, timing)
-                ):
-                    step = time - own.last_time  # not its time, or a wrong clock could silence all
-                    silence.fleet_time = max(silence.fleet_time, source.state.heard + step)
-                hear(source, silence.fleet_time)
-            elif source.state.heard != now:
-                hear(source, now)
-            if is_plain:
-                if not own.announced or own.findings:
-                    self._note_due(own)
-                rows.append((index, source, time, own.last_time, values, verdict))
-                own.last_time = time
-            elif not own.is_muted:
-                own.leap = time, values, verdict
+    def run(self) -> None:
+        arrivals, walk = self._arrivals, self._walk
+        walk.begin()
+        while (index := walk.reached) < len(arrivals.readings):
+            walk.settle()
+            source, time = arrivals.sources[index], arrivals.readings[index].time
+            own, timing = source.state.condition, arrivals.timings[index]
+            is_taken = bool(own) and self._attend(
+                index, source, time, timing, arrivals.excuses[index]
+            )
+            if own and not (is_taken or own.is_muted):
+                own.leap = time, self._values[index], self._verdicts[index]
+            walk.go_on(is_taken, bool(own) and self._offline and self._wakes(source, time, timing))
+        walk.settle()
         self._check(len(arrivals.readings))
         if not self._offline:
-            silence.note_progress(set(arrivals.sources))
-
-    def _verdicts(self) -> list[str | None]:
-        classified, size = self._classified, len(self._arrivals.readings)
-        if classified is None:
-            return [None] * size
-        verdicts: list[str | None] = [NO_ROW] * size
-        for place, verdict in zip(classified.places, classified.verdicts, strict=False):
-            verdicts[place] = verdict
-        return verdicts
+            self._silence.note_progress(arrivals.sources.distinct)
 
     def _wakes(self, source: Source, time: float, timing: Timing) -> bool:
         """Whether a leap only ends the source's usual rest, so that the time has really passed."""
         own, signals = source.watched
-        if timing is not LEAP or own.is_muted or self._wait < inf:
+        if timing is not LEAP or own.is_muted or self._wait < inf or own.last_time == -inf:
             return False
         finding, until = self._checks.presence.silence(signals, time - own.last_time)
         return finding is None and until < inf
-
-    def _note_due(self, own: Condition) -> None:
-        if not own.announced or "silent" in own.findings:
-            self._due.append(len(self._rows))
 
     def _attend(self, index: int, source: Source, time: float, timing: Timing, excuse: int) -> bool:
         """Do what comes before this reading, and say whether it goes to the checks now."""
@@ -146,8 +96,9 @@ class Round:
                 own.set_backs, own.last_time, own.tidy_at = own.set_backs + 1, time, time
         elif leap and excuse != IN_MUTE:
             self._end_long_gap(index, source, leap[0])
-            self._note_due(own)
-            self._rows.append((index, source, leap[0], own.last_time, *leap[1:]))
+            self._walk.add_row(len(self._values), leap[0], own.last_time)
+            self._values.append(leap[1])
+            self._verdicts.append(leap[2])
             own.last_time = leap[0]
         if excuse == IN_MUTE:
             self._mute(index, source, own.last_time if timing is LEAP else time)
@@ -199,33 +150,36 @@ class Round:
 
     def _check(self, until: int) -> None:
         """Run the checks on the rows so far, and tell what they found."""
-        if self._rows:
-            self._check_rows()
-            self._rows.clear()
-            self._due.clear()
-        self._silence.expect(set(self._arrivals.sources[self._checked : until]))
+        if len(rows := self._walk.take_rows()):
+            self._check_rows(rows)
+        self._silence.expect(self._arrivals.sources.take(np.arange(self._checked, until)).distinct)
         self._checked = until
-        if self._offline and self._moments:
-            self._look_for_silence(until)
+        if self._offline and self._walk.reached:
+            self._look_for_silence()
 
-    def _check_rows(self) -> None:
+    def _check_rows(self, rows: Rows) -> None:
         """A source's rows go to the checks together, while its records are in the CPU's cache."""
-        every: Any = self._rows
-        slots = np.array([row[1].signals.slot for row in every])
-        order = slots.argsort(kind="stable")
-        rows = [every[at] for at in order.tolist()]
-        _, sources, times, _, values, verdicts = zip(*rows, strict=True)
-        batch = replace(self._checks.intake.batch(slots[order], times, values), verdicts=verdicts)
+        sources = self._arrivals.sources.take(rows["arrival"])
+        slots = np.array([s.signals.slot if s.signals else -1 for s in sources.distinct])
+        order = slots[sources.codes].argsort(kind="stable")
+        if len(gone := np.flatnonzero(slots[sources.codes] < 0)):  # dropped during this batch
+            order = order[len(gone) :]
+        slots, rows, sources = slots[sources.codes[order]], rows[order], sources.take(order)
+        origins = rows["origin"].tolist()
+        batch = self._checks.intake.batch(slots, rows["time"], [self._values[at] for at in origins])
+        batch = replace(batch, verdicts=[self._verdicts[at] for at in origins])
         found: dict[int, list[Change]] = defaultdict(list)
         for change in self._checks.run(batch):
             found[change.row].append(change)
-        trends = self._showing.trends(batch, sources, times)
-        full = {*trends.full, *self._full_feature_trends(rows)}
+        trends = self._showing.trends(batch, sources)
+        full = {*trends.full, *self._full_feature_trends(rows["arrival"])}
         summaries = self._checks.drift.summaries if self._checks.drift else {}
         described = self._checks.usual.described if self._checks.usual else {}
-        due = order.argsort()[self._due].tolist() if self._due else []
+        due = np.flatnonzero(sources.mask(_is_due)).tolist()
         for at in sorted({*found, *due, *full, *summaries, *described}, key=order.item):
-            self._tell(row := _Row(*rows[at]), found[at], trends, at, at in full)
+            arrival, _, time, before = rows.item(at)
+            row = _Row(arrival, sources[at], time, before)
+            self._tell(row, found[at], trends, at, at in full)
             if at in described:
                 self._conditions.describe(row.source, described[at], row.time)
                 self._caused_by(row.arrival)
@@ -241,8 +195,7 @@ class Round:
         own = source.watched[0]
         gaps = (each.finding for each in changes if each.slot == "silent" and self._wait == inf)
         for gap in filter(None, gaps):
-            moments = self._moments or [self._silence.read]  # none, if a leap ended the last batch
-            moment = moments[min(row.arrival, len(moments) - 1)]
+            moment = self._moment_at(row.arrival)
             self._silence.end_gap(source, gap, row.before, time, moment)
             self._caused_by(self._arrival_at(gap.since + gap.score, source, row.arrival))
         first, before = len(conditions.updates), dict(own.findings)
@@ -277,36 +230,60 @@ class Round:
             finding = structs.replace(finding, held=ANNOUNCED)
         return structs.replace(finding, since=row.time) if finding.since > row.time else finding
 
-    def _full_feature_trends(self, rows: Sequence[tuple[Any, ...]]) -> list[int]:
+    def _full_feature_trends(self, arrivals: Integers) -> list[int]:
         """The rows at which a source in a fault has a whole new trend of the classifier's."""
         classified = self._classified
         if not (classified and classified.trends and classified.trends.full):
             return []
-        arrivals = {classified.places[row] for row in classified.trends.full}
-        return [at for at, row in enumerate(rows) if row[0] in arrivals]
+        is_full = np.zeros(len(self._arrivals.readings), bool)
+        is_full[[classified.places[row] for row in classified.trends.full]] = True
+        return list(np.flatnonzero(is_full[arrivals]).tolist())
 
-    def _look_for_silence(self, until: int) -> None:
-        silence = self._silence
+    def _look_for_silence(self) -> None:
+        silence, last_arrival = self._silence, self._walk.reached - 1
         for source in silence.overdue(silence.fleet_time):
             last = source.watched[0].last_time
             wait = self._checks.presence.patience(source.watched[1])
-            first = self._arrival_at(last + wait, source, len(self._moments) - 1)
-            made, moment = len(self._conditions.updates), self._moments[first]
+            moment = self._moment_at(self._arrival_at(last + wait, source, last_arrival))
+            made = len(self._conditions.updates)
             is_over = silence.read.latest >= moment.pause_end + wait
             if is_over or not moment.explains(last, wait, wait):
                 moment = silence.read
             silence.ask(source, silence.fleet_time, silence.read.latest, moment)
             for update in self._conditions.updates[made:][-1:]:
-                self._caused_by(self._arrival_at(update.time, source, len(self._moments) - 1))
+                self._caused_by(self._arrival_at(update.time, source, last_arrival))
+
+    def _moment_at(self, arrival: int) -> Moment:
+        """Or the latest before it. A leap that ended the last batch has none in this one."""
+        moments = self._walk.moments[: arrival + 1]
+        return Moment(*moments[-1].tolist()) if len(moments) else self._silence.read
 
     def _arrival_at(self, time: float, source: Source, last: int) -> int:
         """The first at which the fleet had reached this time, after the source's own last one."""
-        first = min(bisect_left(self._moments, time, key=itemgetter(0)), last)
+        first = min(bisect_left(self._walk.moments[:, 0], time), last)
         sources, timings = self._arrivals.sources, self._arrivals.timings
-        later = range(last - 1, first, -1)
-        own = (at for at in later if sources[at] is source and timings[at] <= SET_BACK)
-        return next(own, first)
+        code = sources.distinct.index(source) if source in sources.distinct else -1
+        later = first + 1 + np.flatnonzero(sources.codes[first + 1 : last] == code)
+        return next((at for at in later[::-1].tolist() if timings[at] <= SET_BACK), first)
 
     def _caused_by(self, arrival: int) -> None:
         made = len(self._conditions.updates) - self._told
         self.causes += [arrival] * (made - len(self.causes))
+
+
+def _verdicts(arrivals: Arrivals, classified: Classified | None) -> list[str | None]:
+    """The classifier's, by arrival."""
+    if classified is None:
+        return [None] * len(arrivals.readings)
+    if len(classified.verdicts) == len(arrivals.readings):
+        return list(classified.verdicts)
+    verdicts: list[str | None] = [NO_ROW] * len(arrivals.readings)
+    for place, verdict in zip(classified.places, classified.verdicts, strict=False):
+        verdicts[place] = verdict
+    return verdicts
+
+
+def _is_due(source: Source) -> bool:
+    """Whether its next reading needs an update, even if no check has news."""
+    own = source.watched[0]
+    return not own.announced or "silent" in own.findings

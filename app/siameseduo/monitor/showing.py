@@ -1,9 +1,9 @@
 """Gathers the evidence that goes with an update: the source's trend, and the classifier's row."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cached_property
-from itertools import count
+from operator import attrgetter
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from siameseduo.monitor.checks import Checks
 from siameseduo.monitor.sources import Source
 from siameseduo.signals import kinds
 from siameseduo.signals.batch import Batch
+from siameseduo.signals.coded import Coded
 from siameseduo.signals.trends import SIGNALS, BatchTrends, Trend
 
 
@@ -27,18 +28,16 @@ class Showing:
     def __init__(self, checks: Checks, classified: Classified | None) -> None:
         self._checks, self._classified = checks, classified
 
-    def trends(
-        self, batch: Batch, sources: Sequence[Source], times: Sequence[float]
-    ) -> BatchTrends:
+    def trends(self, batch: Batch, sources: Coded[Source]) -> BatchTrends:
         """Add rows to their trends, which have values as they were sent but known totals' rates."""
         table, shown = batch.table, batch.raw
         if (batch.kinds & kinds.KIND == kinds.TOTAL).any():
             firsts = np.repeat(table.first[batch.slots] - batch.starts[:-1], np.diff(batch.starts))
             is_total = table.roles[firsts + np.arange(len(firsts))] & kinds.KNOWN_TOTAL
             shown = np.where(is_total, batch.all_values, batch.raw)
-        owners = [source.state.trend for source in sources]
-        seconds = self._checks.intake.settings.trend if len(shown) else 0
-        return BatchTrends(owners, times, shown, batch.starts, seconds)
+        owners, seconds = sources.map(attrgetter("state.trend")), self._checks.intake.settings.trend
+        taken = np.full(len(sources), bool(seconds and len(shown)))
+        return BatchTrends(owners, taken, batch.times, shown, batch.starts, seconds)
 
     def evidence(
         self,
@@ -53,7 +52,7 @@ class Showing:
         if trend and trend.names:
             shown = sendable(trend, [finding.names for finding in findings.values()])
             evidence.signals = shown and self._explained(shown, source, findings)
-        if classified and schema and (row := self._rows.get(arrival)) is not None:
+        if classified and schema and (row := self._row_of(arrival)) is not None:
             evidence.row = classified.rows.matrix[row].astype("<f8").tobytes()
             evidence.abnormal = classified.verdicts[row] not in (None, NO_ROW)
             if classified.trends and ("class" in findings or not evidence.signals):
@@ -63,10 +62,11 @@ class Showing:
                 evidence.row = schema.vector(reading.features).astype("<f8").tobytes()
         return evidence
 
-    @cached_property
-    def _rows(self) -> dict[int, int]:
-        """The classifier's row of each arrival that made one."""
-        return dict(zip(self._classified.places, count())) if self._classified else {}
+    def _row_of(self, arrival: int) -> int | None:
+        """The classifier's row, if the arrival made one."""
+        places = self._classified.places if self._classified else ()
+        row = bisect_left(places, arrival)
+        return row if row < len(places) and places[row] == arrival else None
 
     def _explained(self, trend: Trend, source: Source, findings: dict[str, Finding]) -> Trend:
         """With a total's rate where a finding speaks of that, and an anomaly's usual rhythms."""

@@ -14,6 +14,7 @@ from siameseduo.events.evidence import Evidence, sendable
 from siameseduo.events.mutes import Mute
 from siameseduo.events.severity import rank
 from siameseduo.events.updates import ANNOUNCED, FEED_STOPPED, SHORT_LIVED, SOURCE
+from siameseduo.learning.jit import shared
 from siameseduo.monitor.checks import Checks
 from siameseduo.monitor.conditions import Conditions
 from siameseduo.monitor.sources import Source
@@ -38,11 +39,8 @@ class Moment(NamedTuple):
     pause_end: float = 0.0
 
     def at(self, time: float) -> "Moment":
-        """When a source is next heard. A pause is remembered for about as long as it lasted."""
-        latest, start, end = self
-        if latest > -inf and time - latest >= (end - start) - (latest - end):
-            return Moment(time, latest, time)
-        return Moment(time, start, end)
+        """When a source is next heard."""
+        return Moment(*next_moment(*self, time))
 
     def explains(self, since: float, wait: float, patience: float) -> bool:
         """Whether a source that was last heard at `since` only shared in the pause.
@@ -55,6 +53,14 @@ class Moment(NamedTuple):
             return False
         is_shared = start <= since + wait / 2 and end - max(start, since) >= wait / 2
         return is_shared and self.latest < end + min(wait, max(patience, _SHIFTS_BEGIN_WITHIN))
+
+
+@shared
+def next_moment(latest: float, start: float, end: float, time: float) -> tuple[float, float, float]:
+    """A pause is remembered for about as long as it lasted."""
+    if latest > -inf and time - latest >= (end - start) - (latest - end):
+        return time, latest, time
+    return time, start, end
 
 
 class _Life(NamedTuple):

@@ -1,12 +1,18 @@
 """The one rule for a source's readings that are late, repeated, ahead or set back."""
 
 from array import array
+from collections.abc import Sequence
 from enum import IntEnum
 from math import inf
 from struct import Struct as Layout
 from zlib import crc32
 
+import numpy as np
 from msgspec import Struct
+
+from siameseduo.learning.jit import kernel, shared
+from siameseduo.learning.method import Floats, Integers, Mask
+from siameseduo.signals.coded import Coded
 
 SLACK = 60.0  # seconds by which two clocks may differ and still agree
 IN_A_ROW, PATIENCE = 9, 300.0  # so many stray readings, over so long, are the source's new time
@@ -66,12 +72,8 @@ class SourceClock(Struct, array_like=True, gc=False):
                 return REPEATED
             self.coarse, self.values, self.strays = True, values, 0
             return ON_TIME
-        if gap < 0 or SLACK < gap < inf:
-            if gap > 0 and (
-                gap <= _LEAP * self.step or min(abs(lead), abs(lead - self.lead)) <= SLACK
-            ):
-                pass  # its usual pace, or its arrival bears it out
-            elif gap > 0 and not self.lead <= SLACK < lead:
+        if gap < inf and not _is_in_step(gap, lead, self.step, self.lead):
+            if gap > 0 and not self.lead <= SLACK < lead:
                 timing = LEAP
             elif gap < 0 and _checksum(time, values) in memoryview(self.checksums).cast("I"):
                 self.strays = 0
@@ -84,10 +86,13 @@ class SourceClock(Struct, array_like=True, gc=False):
         self.lone, self.step = (True, 0.0) if gap == inf else (timing is LEAP, gap)
         self.time, self.values, self.lead, self.strays = time, values, lead, 0
         if time >= self.checksum_due:
-            kept = self.checksums[4 - 4 * _CHECKSUMS_KEPT :]
-            self.checksums = kept + array("I", [_checksum(time, values)]).tobytes()
-            self.checksum_due = time + _CHECKSUM_EVERY
+            self.keep_checksum(time, values)
         return timing
+
+    def keep_checksum(self, time: float, values: bytes) -> None:
+        kept = self.checksums[4 - 4 * _CHECKSUMS_KEPT :]
+        self.checksums = kept + array("I", [_checksum(time, values)]).tobytes()
+        self.checksum_due = time + _CHECKSUM_EVERY
 
     def begin_anew(self) -> None:
         """The next reading sets the time."""
@@ -104,6 +109,60 @@ class SourceClock(Struct, array_like=True, gc=False):
         # A few readings out of order, just after a gap, are no reason to doubt the time.
         doubted = self.lone and self.time - time > SLACK
         return self.strays >= IN_A_ROW and (doubted or mark - self.strays_since >= patience)
+
+
+def admit_in_step(
+    clocks: Coded[SourceClock],
+    judged: Mask,
+    times: Floats,
+    values: Sequence[bytes],
+    arrivals: Floats,
+) -> list[int]:
+    """Admit each source's `judged` rows for as long as they are plainly on time. Gives the rest.
+
+    >>> clocks = Coded([SourceClock(time=0)], np.zeros(4, int))
+    >>> times = np.array([10.0, 20, 15, 30])
+    >>> admit_in_step(clocks, times > 0, times, [b"1"] * 4, times), clocks[0].time
+    ([2, 3], 20.0)
+    """
+    each = [(clock.time, clock.step, clock.lead, clock.checksum_due) for clock in clocks.distinct]
+    own = np.array(each, float).reshape(-1, 4)
+    lasts, checksummed, rest = _in_step(clocks.codes, judged, times, arrivals, own)
+    for clock, last, (time, step, lead, _) in zip(
+        clocks.distinct, lasts.tolist(), own.tolist(), strict=True
+    ):
+        if last >= 0:
+            clock.time, clock.step, clock.lead = time, step, lead
+            clock.values, clock.lone, clock.strays = values[last], False, 0
+    for row in checksummed.tolist():
+        clocks[row].keep_checksum(times.item(row), values[row])
+    return list(rest.tolist())
+
+
+@kernel
+def _in_step(
+    codes: Integers, judged: Mask, times: Floats, arrivals: Floats, clocks: Floats
+) -> tuple[Integers, Integers, Integers]:
+    """Each source's last row in step, the rows whose checksums are due, and the rows left."""
+    lasts, has_stopped = np.full(len(clocks), -1), np.zeros(len(clocks), np.bool_)
+    is_due, is_left = np.zeros(len(codes), np.bool_), np.zeros(len(codes), np.bool_)
+    for row in np.flatnonzero(judged):
+        code, time = codes[row], times[row]
+        before, step, last_lead, due = clocks[code]
+        gap, lead = time - before, time - arrivals[row]
+        if has_stopped[code] or not (gap < inf and _is_in_step(gap, lead, step, last_lead)):
+            has_stopped[code] = is_left[row] = True
+            continue
+        lasts[code], is_due[row] = row, time >= due
+        clocks[code] = time, gap, lead, time + _CHECKSUM_EVERY if is_due[row] else due
+    return lasts, np.flatnonzero(is_due), np.flatnonzero(is_left)
+
+
+@shared
+def _is_in_step(gap: float, lead: float, step: float, last_lead: float) -> bool:
+    """Whether a reading follows soon, or at the usual pace, or its arrival bears it out."""
+    is_borne_out = min(abs(lead), abs(lead - last_lead)) <= SLACK
+    return gap > 0 and (gap <= max(SLACK, _LEAP * step) or is_borne_out)
 
 
 def _checksum(time: float, values: bytes) -> int:

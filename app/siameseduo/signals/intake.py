@@ -23,6 +23,7 @@ from siameseduo.messages.values import is_stand_in, is_truth, number, state_code
 from siameseduo.settings.model import ModelSettings
 from siameseduo.signals import kinds
 from siameseduo.signals.batch import Batch, Batcher, Indices
+from siameseduo.signals.coded import Coded
 from siameseduo.signals.derived import Derived
 from siameseduo.signals.fields import fields_of, why_unwatched
 from siameseduo.signals.schema import NO_VALUE, UNREADABLE, sentinels
@@ -36,6 +37,7 @@ _NOWHERE = -1
 
 # A reading's values: each one's place among its source's signals as an int32, and then as float64s.
 Values = tuple[bytes, bytes]
+NO_VALUES: Values = (b"", b"")
 
 
 class _Shape(NamedTuple):
@@ -84,8 +86,34 @@ class Intake:
                 pass  # a null, a word for a number, or a new word
         return self._read_each(given, source, time)
 
+    def read_packed(
+        self, features: Sequence[Features], sources: Coded[SourceSignals | None]
+    ) -> tuple[list[Values], list[int]]:
+        """Read at once the sources that sent only packed numbers of one known shape.
+
+        Also gives the rows that are left for `read`. A row with no source has no values.
+        """
+        every: Any = features
+        names = next((each.names for each in every if type(each) is Numbers), None)
+        layouts = {own.layout for own in sources.distinct if own} if names else ()
+        shapes = ((layout, layout.mappings.get(names)) for layout in layouts)
+        known = {layout: s.given_places for layout, s in shapes if s and not s.states}
+        placed = sources.map(lambda own: known.get(own.layout, b"") if own else b"")
+        packed = [e.packed if type(e) is Numbers and e.names is names else b"" for e in every]
+        is_left = np.array([not places for places in placed.distinct], bool)
+        if not all(packed):
+            is_left[sources.codes[np.array([not each for each in packed])]] = True
+        is_read = np.array([own is not None for own in sources.distinct], bool)
+        values = list(zip(placed, packed, strict=True))
+        for row in np.flatnonzero(is_left[sources.codes]).tolist():
+            values[row] = NO_VALUES
+        return values, np.flatnonzero((is_left & is_read)[sources.codes]).tolist()
+
     def batch(
-        self, slots: Sequence[int] | Indices, times: Sequence[float], rows: Sequence[Values]
+        self,
+        slots: Sequence[int] | Indices,
+        times: Sequence[float] | Floats,
+        rows: Sequence[Values],
     ) -> Batch:
         table, own = self._table, np.array(slots, np.int64)
         starts = np.concatenate([[0], np.cumsum(table.width[own])]).astype(np.int64)

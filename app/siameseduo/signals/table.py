@@ -180,7 +180,7 @@ class SignalTable:
     def save(self, source: SourceSignals) -> Learned:
         records = {}
         for check, each in self._records.items():
-            data = b"".join(part.tobytes() for part in self._parts(source, each))
+            data = b"".join(part.data for part in self._parts(source, each))
             records[check] = SavedRecords(each.format, zlib.crc32(data), data)
         return Learned(source.names, records, {n: list(w) for n, w in source.words.items()})
 

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterable, Sequence
 from functools import cache
+from itertools import pairwise
 from math import inf, isfinite, nan
 from typing import Any, Self
 
@@ -10,8 +11,9 @@ import numpy as np
 from msgspec import Struct
 
 from siameseduo.learning.jit import kernel
-from siameseduo.learning.method import Floats, State
+from siameseduo.learning.method import Floats, Integers, Mask, State
 from siameseduo.messages.outputs import Signal
+from siameseduo.signals.coded import Coded
 from siameseduo.times import format_times
 
 POINTS = 60  # in a source's recent trend
@@ -71,10 +73,7 @@ class Trend(Struct):
         (times, values), (new_times, new) = self.arrays(), later.arrays()
         is_new = new_times > times.max(initial=-inf)
         times, values = np.append(times, new_times[is_new]), np.vstack([values, new[is_new]])
-        kept, first = np.arange(len(times)), _KEPT_POINTS // 3
-        while len(kept) > _KEPT_POINTS:
-            crowding = times[kept[first + 1 :]] - times[kept[first - 1 : -2]]
-            kept = np.delete(kept, first + crowding.argmin())
+        kept = _uncrowded(times)
         joined = self.of(self.names, times[kept], values[kept])
         hours = joined.hours()
         for name in later.rhythms | self.rhythms:
@@ -133,56 +132,87 @@ class BatchTrends:
 
     def __init__(
         self,
-        owners: Sequence[RecentPoints | None],
-        times: Sequence[float],
+        owners: Coded[RecentPoints],
+        taken: Mask,
+        times: Floats,
         values: Floats,
-        starts: Any,
+        starts: Integers,
         seconds: float,
     ) -> None:
-        """Row `r` is `values[starts[r]:starts[r + 1]]`. One with no owner is left out."""
-        self.full: list[int] = []  # the rows at which a source has a whole new trend
-        self._owners, self._ends = owners, list[int]()
-        self._cut: dict[tuple[RecentPoints, int], Trend] = {}  # so that rows can share a trend
-        step, add_end = seconds / POINTS or inf, self._ends.append
-        packed, edges = _packed(np.array(times, float), values, starts)
-        for own, time, start, end in zip(owners, times, edges, edges[1:], strict=False):
-            if own is None or not seconds:
-                add_end(0)
-                continue
-            if not -step < time - own.time < step:
-                own.points.append(packed[start:end])
-                own.time, own.count = time, own.count + 1
-                if not own.count % POINTS:
-                    self.full.append(len(self._ends))
-            add_end(len(own.points))
-        self._points = {own: own.points for own in set(owners) if own}
-        for own in self._points:
-            own.points = own.points[-POINTS:]
+        """Row `r` is `values[starts[r]:starts[r + 1]]`. One that is not `taken` is left out."""
+        recent, codes, step = owners.distinct, owners.codes, seconds / POINTS
+        latest = np.array([own.time for own in recent], float)
+        counts = np.array([own.count for own in recent], np.int64)
+        self._numbers, rows = _spaced(codes, taken, times, step, latest, counts)
+        # The rows at which a source has a whole new trend.
+        self.full: list[int] = rows[self._numbers[rows] % POINTS == 0].tolist()
+        rows = rows[codes[rows].argsort(kind="stable")]
+        values = np.require(values, float, ["C", "W"])
+        words, edges = _as_points(rows, times.view(np.int32), values, starts)
+        packed = words.tobytes()
+        new = [packed[start:end] for start, end in pairwise(edges.tolist())]
+        self._codes, self._counts, self._points, start = codes, counts, [], 0
+        for own, time, count in zip(recent, latest.tolist(), counts.tolist(), strict=True):
+            points = own.points
+            points += new[start : (start := start + count - own.count)]
+            self._points.append((points[:-POINTS], points))
+            del points[:-POINTS]
+            own.time, own.count = time, count
+        self._cut: dict[tuple[int, int], Trend] = {}  # so that rows can share a trend
 
     def at(self, row: int, names: Sequence[str]) -> Trend | None:
-        own, end = self._owners[row], self._ends[row]
-        if not (own and end):
-            return None
-        if (own, end) not in self._cut:
-            self._cut[own, end] = _joined(names, self._points[own][max(end - POINTS, 0) : end])
-        return self._cut[own, end]
-
-
-def _packed(times: Floats, values: Floats, starts: Any) -> tuple[bytes, list[int]]:
-    """Every row as a point, and the edges between them."""
-    edges = np.asarray(starts, np.int64) + 2 * np.arange(len(starts))
-    words = np.empty(edges[-1], np.float32)
-    _interleave(times.view(np.int32), np.require(values, float, ["C", "W"]), edges, words)
-    return words.tobytes(), (4 * edges).tolist()
+        """Until the sources' next batch."""
+        key = code, number = self._codes.item(row), self._numbers.item(row)
+        if key not in self._cut:
+            dropped, kept = self._points[code]
+            end = len(dropped) + len(kept) - (self._counts.item(code) - number)
+            if number < 0 or not end:
+                return None
+            start = max(end - POINTS, 0)
+            later = kept[max(start - len(dropped), 0) : max(end - len(dropped), 0)]
+            self._cut[key] = _joined(names, dropped[start:end] + later)
+        return self._cut[key]
 
 
 @kernel
-def _interleave(halves: Any, values: Floats, edges: Any, words: Any) -> None:
+def _uncrowded(times: Floats) -> Integers:
+    """The points to keep. Each time, the one whose neighbours are nearest each other goes."""
+    kept, first = np.arange(len(times)), _KEPT_POINTS // 3
+    for count in range(len(times), _KEPT_POINTS, -1):
+        rooms = times[kept[first + 1 : count]] - times[kept[first - 1 : count - 2]]
+        gone = first + rooms.argmin()
+        kept[gone : count - 1] = kept[gone + 1 : count].copy()
+    return kept[:_KEPT_POINTS]
+
+
+@kernel
+def _spaced(
+    codes: Integers, taken: Mask, times: Floats, step: float, latest: Floats, counts: Integers
+) -> tuple[Integers, Integers]:
+    """How many points its source has had by each row, or -1; and the rows that become points."""
+    numbers, is_point = np.full(len(codes), -1), np.zeros(len(codes), np.bool_)
+    for row, code in enumerate(codes):
+        if taken[row]:
+            if not -step < times[row] - latest[code] < step:
+                latest[code], is_point[row] = times[row], True
+                counts[code] += 1
+            numbers[row] = counts[code]
+    return numbers, np.flatnonzero(is_point)
+
+
+@kernel
+def _as_points(rows: Integers, halves: Any, values: Floats, starts: Integers) -> tuple[Any, Any]:
+    """Those rows' times and values as points, and the bytes at which each begins and ends."""
+    edges = np.zeros(len(rows) + 1, np.int64)
+    edges[1:] = np.cumsum(2 + starts[rows + 1] - starts[rows])
+    words = np.empty(edges[-1], np.float32)
     bits = words.view(np.int32)
-    for row in range(len(edges) - 1):
-        bits[edges[row]], bits[edges[row] + 1] = halves[2 * row], halves[2 * row + 1]
-        for at in range(edges[row] + 2, edges[row + 1]):
-            words[at] = values[at - 2 * row - 2]
+    for point, row in enumerate(rows):
+        first = edges[point]
+        bits[first], bits[first + 1] = halves[2 * row], halves[2 * row + 1]
+        for at in range(starts[row + 1] - starts[row]):
+            words[first + 2 + at] = values[starts[row] + at]
+    return words, 4 * edges
 
 
 @kernel
@@ -206,6 +236,8 @@ def _most_changed(words: Any) -> tuple[Any, Any]:
 
 def _joined(names: Sequence[str], points: Sequence[bytes]) -> Trend:
     size = _point(len(names)).itemsize
+    if set(map(len, points)) <= {size}:
+        return Trend(names, b"".join(points))
     whole = (
         point if len(point) == size else point[:size] + _NO_VALUE * ((size - len(point)) // 4)
         for point in points

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
+from operator import attrgetter
 from typing import Any, Protocol
 
 import numpy as np
@@ -21,6 +22,7 @@ from siameseduo.messages.records import Reading
 from siameseduo.settings.model import ModelSettings
 from siameseduo.signals.batch import Batch
 from siameseduo.signals.clock import LATE, Timing
+from siameseduo.signals.coded import Coded
 from siameseduo.signals.schema import Schema
 from siameseduo.signals.table import SourceSignals
 from siameseduo.signals.trends import BatchTrends, RecentPoints
@@ -29,6 +31,7 @@ from siameseduo.storage.parts import StoredPart
 log = logging.getLogger(__name__)
 
 _STRAY = "\0"  # the source that a method is told for a late reading, so that it carries no belief
+_CALM = frozenset([None, NO_ROW])  # verdicts
 
 
 class ClassifierState(Struct, array_like=True, gc=False):
@@ -108,7 +111,7 @@ class Classifier:
     def predict(
         self,
         parsed: Rows,
-        sources: Sequence[ClassifiedSource],
+        sources: Coded[ClassifiedSource],
         timings: Sequence[Timing],
         muted: Mask,
     ) -> Classified:
@@ -117,16 +120,17 @@ class Classifier:
         assert schema is not None
         self.abnormal = {}
         places, raw = self._rows(parsed, sources, timings)
-        taken = np.array(timings or np.zeros(len(sources))) < LATE
+        taken = np.frombuffer(bytes(timings or len(sources)), np.uint8) < LATE
         if len(places) < len(sources):
-            sources, muted, taken = [sources[at] for at in places], muted[places], taken[places]
+            rows = np.array(places, np.int64)
+            sources, muted, taken = sources.take(rows), muted[rows], taken[rows]
         matrix, settled, past = self._relative(raw, sources, taken & ~muted, schema)
         scores, failures = self._score(matrix, raw.readings, taken)
         if failures:
             usable = ~np.isin(np.arange(len(matrix)), list(failures))
             refused = [*raw.refused, *((raw.readings[row], why) for row, why in failures.items())]
             raw = Rows(list(compress(raw.readings, usable)), raw.matrix[usable], refused)
-            places, sources = list(compress(places, usable)), list(compress(sources, usable))
+            places, sources = list(compress(places, usable)), sources.take(np.flatnonzero(usable))
             matrix, settled, past = matrix[usable], settled[usable], past[usable]
             taken, muted = taken[usable], muted[usable]
         # With no value at all, a row is neither normal nor a fault.
@@ -150,12 +154,13 @@ class Classifier:
     def run(self, batch: Batch) -> Iterator[Change]:
         settings, table = self.settings, batch.table
         verdicts = batch.verdicts or [None] * len(batch.slots)
+        # Only the rows of sources that are, or may become, abnormal.
+        unusual = batch.slots[np.array([each not in _CALM for each in verdicts], bool)]
         names = {slot: table.sources[slot].source for slot in np.unique(batch.slots).tolist()}
         states = {slot: self._find(name).classifier for slot, name in names.items()}
-        if set(verdicts) <= {None, NO_ROW} and not any(own.period for own in states.values()):
-            return
-        columns = batch.slots.tolist(), batch.times.tolist(), verdicts
-        for row, (slot, time, verdict) in enumerate(zip(*columns, strict=True)):
+        stirred = [*(slot for slot, own in states.items() if own.period), *unusual.tolist()]
+        for row in np.flatnonzero(np.isin(batch.slots, stirred)).tolist() if stirred else ():
+            slot, time, verdict = batch.slots.item(row), batch.times.item(row), verdicts[row]
             if verdict == NO_ROW or not (verdict is not None or states[slot].period):
                 continue
             period = states[slot].period = states[slot].period or AbnormalPeriod()
@@ -182,19 +187,19 @@ class Classifier:
         source.classifier.period = AbnormalPeriod(hold, name, name)
 
     def _rows(
-        self, parsed: Rows, sources: Sequence[ClassifiedSource], timings: Sequence[Timing]
+        self, parsed: Rows, sources: Coded[ClassifiedSource], timings: Sequence[Timing]
     ) -> tuple[Any, Rows]:
         """Join the readings and make windows of them, if the model does."""
         if not self.settings.is_stateful:
             return range(len(sources)), parsed
-        for source in dict.fromkeys(sources):
+        for source in sources.distinct:
             source.classifier.recent = source.classifier.recent or RecentReadings()
-        recent = [source.classifier.recent for source in sources]
-        made, matrix = self.reader.assemble(parsed, recent, timings)  # type: ignore[arg-type]
+        recent = list(sources.map(attrgetter("classifier.recent")))
+        made, matrix = self.reader.assemble(parsed, recent, timings)
         return list(made), Rows([parsed.readings[index] for index in made], matrix, parsed.refused)
 
     def _relative(
-        self, raw: Rows, sources: Sequence[ClassifiedSource], taken: Mask, schema: Schema
+        self, raw: Rows, sources: Coded[ClassifiedSource], taken: Mask, schema: Schema
     ) -> tuple[Floats, Mask, Mask]:
         """The rows as the method sees them, which are settled, and which are past a limit."""
         settings, past = self.settings, np.zeros(len(sources), bool)
@@ -281,17 +286,14 @@ def _labels(classes: Sequence[str], probabilities: Floats, blank: Mask) -> list[
 
 
 def _trends(
-    raw: Rows, sources: Sequence[ClassifiedSource], taken: Mask, seconds: float
+    raw: Rows, sources: Coded[ClassifiedSource], taken: Mask, seconds: float
 ) -> BatchTrends | None:
     if not seconds:
         return None
-    recent = {source: source.classifier.trend for source in set(sources)}
-    owners: list[RecentPoints | None] = list(map(recent.__getitem__, sources))
-    for row in np.flatnonzero(~taken).tolist():
-        owners[row] = None
-    times, width = [reading.time for reading in raw.readings], raw.matrix.shape[1]
-    starts = np.arange(len(times) + 1) * width
-    return BatchTrends(owners, times, raw.matrix.ravel(), starts, seconds)
+    times = np.fromiter([reading.time for reading in raw.readings], float, len(sources))
+    starts = np.arange(len(times) + 1) * raw.matrix.shape[1]
+    owners = sources.map(attrgetter("classifier.trend"))
+    return BatchTrends(owners, taken, times, raw.matrix.ravel(), starts, seconds)
 
 
 def _joined(parts: Sequence[Scores]) -> Scores:
