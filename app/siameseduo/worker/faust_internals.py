@@ -107,6 +107,9 @@ class _PartitionRecords(fetcher.PartitionRecords):  # type: ignore[misc]
         self.next_fetch_offset = self._rest[0].offset if self._rest else end
         return taken[:most]
 
+    def _unpack_records(self) -> None:
+        """aiokafka's generator would hold the fetch in a cycle until the next collection."""
+
     def _unpacked(self, batch: Any, start: int) -> list[Record]:
         topic, number = self._tp
         return [
