@@ -12,6 +12,7 @@ from math import inf
 from operator import attrgetter
 
 import numpy as np
+from numpy.typing import NDArray
 
 from siameseduo.kafka.cluster.clients import Place
 from siameseduo.messages.records import Record
@@ -69,14 +70,16 @@ class Interleaver:
         self._awaited = {place: self._awaited.get(place, now) for place in behind - ready.keys()}
         if not ready or any(now - since < self._patience for since in self._awaited.values()):
             return []
-        # No record counts as newer than one behind it, so a wrong timestamp holds nothing up.
-        stamps = {
-            place: np.minimum.accumulate([record.timestamp for record in reversed(records)])[::-1]
-            for place, records in ready.items()
-        }
+        stamps = {place: _stamps(records) for place, records in ready.items()}
         until = min((stamps[place][-1] for place in behind & ready.keys()), default=inf)
         counts = {place: int(own.searchsorted(until, "right")) for place, own in stamps.items()}
         taken = list(chain.from_iterable(ready[place][:count] for place, count in counts.items()))
         self.held = {p: rest for p, count in counts.items() if (rest := self.held[p][count:])}
         keys = np.concatenate([stamps[place][:count] for place, count in counts.items()])
         return [taken[index] for index in keys.argsort(kind="stable").tolist()]
+
+
+def _stamps(records: Sequence[Record]) -> NDArray[np.int64]:
+    """No record counts as newer than one behind it, so a wrong timestamp holds nothing up."""
+    stamps = np.fromiter([record.timestamp for record in records], np.int64, len(records))
+    return np.minimum.accumulate(stamps[::-1])[::-1]
