@@ -118,9 +118,8 @@ class _Shape:
 
     def read(self, records: Sequence[Record]) -> list[Reading | None]:
         messages: list[Any] = []
-        values = iter(
-            [v if len(v := each.value or b"") <= MESSAGE_BYTES else b"" for each in records]
-        )
+        given = [record.value or b"" for record in records]
+        values = iter([value if len(value) <= MESSAGE_BYTES else b"" for value in given])
         while len(messages) < len(records):
             try:
                 messages.extend(map(self._decode, values))
@@ -167,9 +166,9 @@ class _Shape:
             is_usual = min(seconds) >= FIRST and max(seconds) <= LAST
         except (TypeError, ValueError):
             is_usual = False
-        known = dict(
-            zip(distinct, seconds if is_usual else map(self._reader.seconds, distinct), strict=True)
-        )
+        if not is_usual:
+            seconds = list(map(self._reader.seconds, distinct))
+        known = dict(zip(distinct, seconds, strict=True))
         return list(map(known.__getitem__, times))
 
 

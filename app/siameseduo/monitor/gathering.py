@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import compress
 
 from siameseduo.messages.records import Reading
-from siameseduo.monitor.monitor import Monitor, by_source
+from siameseduo.monitor.arrivals import by_source
+from siameseduo.monitor.monitor import Monitor
 from siameseduo.monitor.sources import Source
 from siameseduo.signals.preparation import Refused, SourceValues
 

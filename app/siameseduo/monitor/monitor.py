@@ -2,10 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
-from itertools import count
 from math import inf
-from operator import attrgetter
 
 import numpy as np
 from msgspec import structs
@@ -13,33 +10,31 @@ from msgspec import structs
 from siameseduo.checks.classifier.baselines import BaselineOffer
 from siameseduo.checks.classifier.check import Classified
 from siameseduo.checks.classifier.reader import Rows
-from siameseduo.errors import InputError
 from siameseduo.events.updates import SOURCE, SourceUpdate
 from siameseduo.messages.records import Reading
+from siameseduo.monitor.arrivals import (
+    IN_MUTE,
+    Arrivals,
+    by_source,
+    excuses_of,
+    places_among,
+    timings_of,
+    with_values,
+)
 from siameseduo.monitor.checks import Checks
 from siameseduo.monitor.conditions import Conditions
 from siameseduo.monitor.pages import HISTORY, Page, ReadUntil, Roster
 from siameseduo.monitor.rounds import Round
 from siameseduo.monitor.silence import Moment, Silence
 from siameseduo.monitor.sources import Source, SourceState
-from siameseduo.monitor.walk import IN_CHANGE, IN_MUTE, Arrivals
-from siameseduo.names import matches
 from siameseduo.settings.model import ModelSettings
 from siameseduo.signals.clock import (
-    LATE,
-    ON_TIME,
-    READ_AGAIN,
     SET_BACK,
     SourceClock,
-    Timing,
-    admit_in_step,
 )
-from siameseduo.signals.coded import Coded
 from siameseduo.signals.preparation import Refused
 from siameseduo.signals.schema import ABSENT, Schema
 from siameseduo.storage.parts import StoredPart
-
-_LATEST = 86_400.0  # seconds; an older reading is history, and no late one
 
 
 class Monitor:
@@ -209,9 +204,10 @@ class Monitor:
         times = np.fromiter([reading.time for reading in readings], float, len(readings))
         arrivals = Arrivals(readings, sources, times)
         if any(source.state.clock for source in sources.distinct):
-            arrivals = self._with_values(arrivals, parsed, refused)
-            arrivals.timings = self._time(arrivals, parsed, now)
-            arrivals.excuses = self._excuses(arrivals, now)
+            arrivals = with_values(arrivals, self.checks.intake, parsed, refused)
+            arrivals.timings = timings_of(arrivals, parsed, now, self.settings.join, self.counts)
+            mutes = self._conditions.mutes
+            arrivals.excuses = excuses_of(arrivals, mutes, None if self._offline else now)
         return arrivals
 
     def _prepare(self, first: Reading, now: float) -> Source:
@@ -237,79 +233,12 @@ class Monitor:
                     self._conditions.drop(source, first.time, "forgotten", but="silent")
         return source
 
-    def _with_values(self, arrivals: Arrivals, parsed: Rows | None, refused: Refused) -> Arrivals:
-        """Without the readings that neither the checks nor the classifier can use."""
-        readings, intake, is_checked = (
-            arrivals.readings,
-            self.checks.intake,
-            self.settings.checks_signals,
-        )
-        signals = arrivals.sources.map(lambda each: each.signals if is_checked(each.name) else None)
-        values, others = intake.read_packed([each.features for each in readings], signals)
-        causes: dict[int, str] = {}
-        for row, own in zip(others, signals.take(np.array(others, np.int64)), strict=True):
-            assert own is not None
-            try:
-                values[row] = intake.read(readings[row].features, own, readings[row].time)
-            except InputError as error:
-                causes[row] = str(error)
-        classified = set(map(id, parsed.readings)) if causes and parsed else ()
-        if not (bad := [row for row in causes if id(readings[row]) not in classified]):
-            return replace(arrivals, values=values)
-        refused += [(readings[row], causes[row]) for row in bad]
-        kept = np.delete(np.arange(len(readings)), bad)
-        rows = kept.tolist()
-        readings, values = [readings[row] for row in rows], [values[row] for row in rows]
-        return Arrivals(readings, arrivals.sources.take(kept), arrivals.times[kept], values)
-
-    def _time(self, arrivals: Arrivals, parsed: Rows | None, now: float) -> list[Timing]:
-        """Judge each reading's time by its source's clock, which knows a repeat by its values."""
-        readings, sources = arrivals.readings, arrivals.sources
-        packed, timings = [each[1] for each in arrivals.values], [ON_TIME] * len(readings)
-        if parsed and parsed.readings and not all(packed):
-            rows, width = parsed.matrix.tobytes(), parsed.matrix[0].nbytes
-            for start, place in zip(count(0, width), _places(parsed.readings, readings)):
-                packed[place] = packed[place] or rows[start : start + width]
-        records = [reading.record for reading in readings]
-        stamps = np.fromiter([each.timestamp if each else inf for each in records], float)
-        came, judged = np.minimum(stamps / 1000, now), sources.mask(attrgetter("state.clock"))
-        for row in np.flatnonzero(judged & sources.mask(attrgetter("read_until"))).tolist():
-            if (record := records[row]) and sources[row].has_read(record, now):
-                timings[row], judged[row] = READ_AGAIN, False
-        clocks = sources.map(lambda source: source.state.clock or SourceClock())
-        for row in admit_in_step(clocks, judged, arrivals.times, packed, came):
-            clock, time = clocks[row], readings[row].time
-            timing = clock.admit(time, packed[row], came.item(row), records[row] is not None)
-            timings[row] = timing
-            # A join takes a value that is only a little late.
-            if timing >= SET_BACK and (
-                timing is not LATE or clock.time - time > (self.settings.join or 0)
-            ):
-                self.counts[timing.name.lower()] += 1
-        return timings
-
-    def _excuses(self, arrivals: Arrivals, now: float) -> list[int]:
-        """A mute goes by a reading's time, and on a worker also covers one that comes late."""
-        times, sources, mutes = arrivals.times, arrivals.sources, self._conditions.mutes
-        if not (len(times) and mutes.all):
-            return [0] * len(times)
-        excuses = np.zeros(len(times), np.uint8)
-        near = mutes.during(times.min(), times.max()).all
-        present = () if self._offline else mutes.during(now, now).all
-        for mute in sorted({*near, *present}, key=lambda each: not each.is_change):
-            is_within = (mute.start <= times) & (times < mute.end)
-            if mute in present and not mute.is_change:
-                is_within |= now - times < _LATEST
-            is_within &= sources.mask(lambda source: matches(source.name, mute.pattern))  # noqa: B023
-            excuses[is_within] = IN_CHANGE if mute.is_change else IN_MUTE
-        return list(excuses.tolist())
-
     def _classify(self, arrivals: Arrivals, parsed: Rows) -> Classified:
         excuses = bytes(arrivals.excuses or len(arrivals.readings))
         muted, sources = np.frombuffer(excuses, np.uint8) == IN_MUTE, arrivals.sources
         if len(parsed.readings) == len(arrivals.readings):
             return self.classifier.predict(parsed, sources, arrivals.timings, muted)
-        places = _places(parsed.readings, arrivals.readings)
+        places = places_among(parsed.readings, arrivals.readings)
         self.counts["unclassified"] += len(arrivals.readings) - len(places)
         rows, timings = np.array(places, np.int64), [arrivals.timings[p] for p in places]
         classified = self.classifier.predict(parsed, sources.take(rows), timings, muted[rows])
@@ -348,16 +277,3 @@ class Monitor:
 
     def _clock(self, now: float) -> float:
         return self.silence.fleet_time if self._offline else now
-
-
-def by_source(readings: Sequence[Reading], find: Callable[[Reading], Source]) -> Coded[Source]:
-    """Each reading's source. `find` is given the first reading of each."""
-    names = Coded.of([reading.source for reading in readings])
-    return Coded([find(readings[row]) for row in names.firsts().tolist()], names.codes)
-
-
-def _places(some: Sequence[Reading], among: Sequence[Reading]) -> Sequence[int]:
-    if len(some) == len(among):
-        return range(len(some))
-    places = {id(reading): place for place, reading in enumerate(among)}
-    return [places[id(reading)] for reading in some]

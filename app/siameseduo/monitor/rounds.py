@@ -15,12 +15,13 @@ from siameseduo.checks.findings import Change, Finding
 from siameseduo.events.lifecycle import ACCEPTABLE
 from siameseduo.events.updates import ANNOUNCED
 from siameseduo.learning.method import Integers
+from siameseduo.monitor.arrivals import IN_CHANGE, IN_MUTE, Arrivals
 from siameseduo.monitor.checks import Checks
 from siameseduo.monitor.conditions import Conditions
 from siameseduo.monitor.showing import Showing
 from siameseduo.monitor.silence import Moment, Silence
 from siameseduo.monitor.sources import Source
-from siameseduo.monitor.walk import IN_CHANGE, IN_MUTE, Arrivals, Rows, Walk
+from siameseduo.monitor.walk import Rows, Walk
 from siameseduo.signals.clock import LEAP, SET_BACK, Timing
 from siameseduo.signals.trends import BatchTrends
 
@@ -66,13 +67,14 @@ class Round:
         while (index := walk.reached) < len(arrivals.readings):
             walk.settle()
             source, time = arrivals.sources[index], arrivals.readings[index].time
-            own, timing = source.state.condition, arrivals.timings[index]
-            is_taken = bool(own) and self._attend(
-                index, source, time, timing, arrivals.excuses[index]
-            )
-            if own and not (is_taken or own.is_muted):
-                own.leap = time, self._values[index], self._verdicts[index]
-            walk.go_on(is_taken, bool(own) and self._offline and self._wakes(source, time, timing))
+            timing, excuse = arrivals.timings[index], arrivals.excuses[index]
+            is_taken = wakes = False
+            if own := source.state.condition:  # unless it was dropped during this batch
+                is_taken = self._attend(index, source, time, timing, excuse)
+                wakes = self._offline and self._wakes(source, time, timing)
+                if not (is_taken or own.is_muted):
+                    own.leap = time, self._values[index], self._verdicts[index]
+            walk.go_on(is_taken, wakes)
         walk.settle()
         self._check(len(arrivals.readings))
         if not self._offline:

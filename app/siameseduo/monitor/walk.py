@@ -1,7 +1,5 @@
 """The compiled pass over a batch's arrivals, which stops only at those that need attention."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from math import inf, nan
 from typing import Any
 
@@ -10,14 +8,10 @@ from numpy.typing import NDArray
 
 from siameseduo.learning.jit import kernel
 from siameseduo.learning.method import Bytes, Floats, Integers
-from siameseduo.messages.records import Reading
+from siameseduo.monitor.arrivals import IN_CHANGE, Arrivals
 from siameseduo.monitor.silence import Moment, Silence, next_moment
 from siameseduo.monitor.sources import Source, SourceTable
 from siameseduo.signals.clock import Timing
-from siameseduo.signals.coded import Coded
-from siameseduo.signals.intake import Values
-
-IN_MUTE, IN_CHANGE = 1, 2
 
 # A reading for the checks. `origin` is the place of its values, which is its arrival's unless it
 # has waited after a leap. `before` is the time of its source's previous reading.
@@ -30,18 +24,6 @@ _NO_EXCUSE, _UNWATCHED = -1, -2
 # What has been decided of the arrival from which the pass goes on.
 _UNSEEN, _LEFT_OUT, _TAKEN = range(3)
 _ON_TIME, _SET_BACK = int(Timing.ON_TIME), int(Timing.SET_BACK)
-
-
-@dataclass
-class Arrivals:
-    """A batch's usable readings, and what is known of each before any check has seen it."""
-
-    readings: Sequence[Reading]
-    sources: Coded[Source]
-    times: Floats
-    values: Sequence[Values] = ()
-    timings: Sequence[Timing] = ()  # empty if their order does not matter
-    excuses: Sequence[int] = ()  # IN_MUTE, IN_CHANGE or 0
 
 
 class Walk:
