@@ -6,7 +6,7 @@ from itertools import chain
 import numpy as np
 import pytest
 
-from siameseduo import ActiveLearner
+from siameseduo import ActiveLearner, InputError
 from siameseduo.checks.classifier.naming import Example, Namer
 from siameseduo.checks.deviations import Deviations
 from siameseduo.messages.labels import Edit, Label, Undo
@@ -147,6 +147,22 @@ def by_problem(learner, readings, label):
         if each.event.source == "first" and not each.is_notice
     )
     learner.review(kept.event.problem, label and "real", label)
+
+
+def test_a_range_names_the_fault_of_a_source_that_is_unlike_the_models_first():
+    learner, readings = ActiveLearner(METHOD), pump("first")
+    learner.observe({"volts": 230}, source="rack", timestamp=MONDAY)
+    opened = anomalies(learner, readings)[0]
+    rows = [(time, row) for _, time, row in readings]
+    span = "first", MONDAY + START, MONDAY + START + 2 * HOUR
+    for name in ("air in the inlet", "cavitation"):  # the second corrects the first
+        learner.teach_range(*span, name, rows)
+        assert (learner.kept_event(opened.id).name, learner.classes) == (name, [name])
+    assert names(learner, "second") == {"cavitation"}
+    learner.teach_range(*span, None)
+    assert (learner.kept_event(opened.id).name, learner.classes) == (None, [])
+    with pytest.raises(InputError, match="too few usable readings"):
+        learner.teach_range("first", 0, 60, "cavitation", rows)
 
 
 @pytest.mark.parametrize("teach", [by_range, by_reading, by_problem])

@@ -2,13 +2,17 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from itertools import chain, islice
 
 import numpy as np
 
 from siameseduo.checks.classifier.reader import FeatureReader, batches
+from siameseduo.errors import InputError
 from siameseduo.learning.method import Floats
 from siameseduo.messages.readings import Features, Reading
 from siameseduo.settings.model import ModelSettings
+from siameseduo.signals.fields import fields_of
 from siameseduo.signals.schema import Schema
 
 _HELD, _BATCH = 2000, 512
@@ -32,19 +36,37 @@ def sample_of(
     start: float,
     end: float,
 ) -> Sample:
-    """From one source's readings. No window reaches outside the range."""
+    """From one source's readings. No window reaches outside the range.
+
+    If the checks watch the source and it has none of the classifier's fields, the sample is one
+    reading with no features. The range then names its anomalies, and gives no example.
+    """
     reader, held, stride = FeatureReader(settings, schema), [], 1
     inside = (reading for reading in readings if start <= reading.time <= end)
-    for number, (time, row) in enumerate(timed_rows(reader.in_order(inside), reader)):
+    firsts = list(islice(inside, _BATCH))
+    rows = timed_rows(reader.in_order(chain(firsts, inside)), reader)
+    for number, (time, row) in enumerate(rows):
         if number % stride == 0:  # evenly over the range, however long it is
             held.append((time, row.copy()))
         if len(held) >= _HELD:
             held, stride = held[::2], 2 * stride
+    is_checked = firsts and settings.checks_signals(firsts[0].source)
+    if not held and is_checked and schema and _are_unlike(firsts, schema):
+        return [(firsts[0].time, {})]
     # People note the ends roughly, and a fault takes time to set in and to fade.
     margin = settings.range_margin * (end - start)
     held = [point for point in held if start + margin <= point[0] <= end - margin] or held
     chosen = _varied(sorted(held, key=lambda point: point[0]), settings.range_examples)
     return [(time, reader.schema.features(row)) for time, row in chosen if reader.schema]
+
+
+def _are_unlike(readings: Sequence[Reading], schema: Schema) -> bool:
+    """Whether they have fields, and none that the schema takes."""
+    names: set[str] = set()
+    for reading in readings:
+        with suppress(InputError):
+            names.update(fields_of(reading.features))
+    return bool(names) and names.isdisjoint([*schema.fields.names, *schema.counters])
 
 
 def _varied(held: Sequence[tuple[float, Floats]], size: int) -> Sequence[tuple[float, Floats]]:

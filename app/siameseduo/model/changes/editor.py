@@ -163,7 +163,10 @@ class Editor:
         ):
             raise InputError("a range's 'readings' must lie within it")
         given = replace(given, label=given.label and model.live.classes.renamed(given.label))
-        seen = [(time, self._as_seen(given.source, time, row)) for time, row in readings]
+        seen = [
+            (time, row if row == {} else self._as_seen(given.source, time, row))
+            for time, row in readings
+        ]
         labels = model.ranges.apply(replace(given, readings=seen), model.live.classes.admit)
         review_by_range(model, given)
         self.take_examples(labels)

@@ -82,10 +82,10 @@ class Ranges(KeyedParts[StoredRange]):
         if earlier and (given.label is None or (same and not _is_wider(given.readings, earlier))):
             span, sample = (earlier.source, earlier.start, earlier.end), earlier.sample
         elif given.readings:
-            sample = list(given.readings)
+            sample = [point for point in given.readings if point[1] != {}]
         else:
             raise InputError(given.shortfall or NO_READINGS)
-        if given.label is not None:
+        if given.label is not None and sample:
             admit(given.label)
 
         times = given.given_at, given.labelled_at or given.given_at
@@ -159,4 +159,4 @@ class Ranges(KeyedParts[StoredRange]):
 def _is_wider(readings: Sequence[tuple[float, Features]] | None, earlier: StoredRange) -> bool:
     """A correction keeps the earlier sample, unless that lacked part of the range."""
     new, old = ([time for time, _ in sample] for sample in (readings or (), earlier.sample))
-    return bool(new) and max(new) - min(new) > max(old) - min(old)
+    return bool(new) and max(new) - min(new) > max(old, default=0) - min(old, default=0)
