@@ -7,7 +7,7 @@ from tests.monitor.test_anomalies import FAULT, host, until
 
 
 def send(site, model, readings, later=0):
-    for source in {source for source, *_ in readings}:
+    for source in dict.fromkeys(source for source, *_ in readings):
         own = [(format_time(at + later), row) for name, at, row in readings if name == source]
         messages = [{"model": model, "timestamp": at, "features": row} for at, row in own]
         site.deployment.send("readings", messages, key=source)

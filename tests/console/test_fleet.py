@@ -73,7 +73,9 @@ def site(kafka, tmp_path_factory):
             (RACK, NOW - HOUR * ago, rack(step, ago, rng.normal(size=13)))
             for step, ago in enumerate(np.arange(72, -0.1, -0.5).tolist())
         ]
-        send(site, "plant", [*fleet, ("lone", NOW, {"x": 1})])
+        send(site, "plant", fleet[:1])
+        site.deployment.model("plant", readings=1)  # the first reading fixes the features
+        send(site, "plant", [*fleet[1:], ("lone", NOW, {"x": 1})])
         for number in range(27):  # days apart, so that each is a problem of its own
             send(site, "many", [(f"pump-{number}", NOW - (60 - 2 * number) * DAY, {"load": 95})])
         events(site, "many", 27, type="limit")
@@ -227,7 +229,8 @@ def test_a_source_shows_one_reading_follows_the_next_and_goes_back_past_its_hour
     page.goto(address(site, "plant", "source", source="db-3"))
     expect(summary.first).to_contain_text("; 3 peers 39.")
     page.get_by_label("Time").select_option("2160")
-    expect(summary.first).to_have_text(re.compile(r"^29\.\d+ to 79"))  # all 17 days
+    # All 17 days. The first whole or partial day's mean depends on the time of day in UTC.
+    expect(summary.first).to_have_text(re.compile(r"^(29|30)(\.\d+)? to 79"))
     expect(page.get_by_text("level that drift is measured from")).to_be_visible()
 
 
@@ -252,6 +255,14 @@ def test_on_a_phone_a_missed_incident_is_named_with_its_chart_in_view(site, show
     expect(page.locator("div.bar")).to_have_text("stuck job")
     ages = [(NOW - each.timestamp) / HOUR for each in site.kept("plant", label="stuck job")]
     assert 11 <= min(ages) < max(ages) <= 25
+
+
+def test_a_range_is_named_on_a_source_that_lacks_the_classifiers_features(site):
+    span = {"from": format_time(NOW - 40 * HOUR), "to": format_time(NOW - 36 * HOUR)}
+    named = span | {"id": "swap", "model": "plant", "source": RACK, "label": "fan swap"}
+    site.deployment.send("labels", [named])
+    eventually(lambda: "fan swap" in site.api.get("history", params={"model": "plant"}).text)
+    assert not any(b"fan swap" in value for value, _ in site.deployment.dead_letters())
 
 
 def test_a_mute_is_planned_and_leaves_the_button_for_one_now(site, show):

@@ -77,6 +77,7 @@ def test_after_a_kill_the_readings_since_are_learned_again_and_say_nothing_twice
     worker = deployment.start_worker()
     eventually(lambda: f"learning again from {unstored} records" in worker.log)
     fleet.send(2)
+    deployment.model(readings=len(fleet.sent))  # the owner counts them a moment later
     assert worker.stop() == 0
     assert not any(fleet.spans())
     assert exported(deployment) == undisturbed(fleet, deployment.folder)
