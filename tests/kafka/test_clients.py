@@ -1,5 +1,9 @@
 from contextlib import closing
 
+import pytest
+from confluent_kafka import KafkaError, KafkaException
+
+from siameseduo.errors import BrokerError
 from siameseduo.kafka.cluster import clients
 from siameseduo.kafka.readings.newest import newest_records
 
@@ -25,3 +29,11 @@ def test_spans_are_read_to_their_ends_and_no_further(deployment):
         assert values(record for records in fetches for record in records) == [3, 4, 5, 10]
     assert values(clients.read_topic(settings, topic, [0, 2], {0: 8})) == [8, 9]
     assert values(newest_records(settings, [topic], 8)) == [6, 7, 8, 9, 10]
+
+
+def test_a_fatal_error_that_came_with_a_log_line_is_still_the_brokers():
+    fenced = KafkaException(KafkaError(KafkaError._FENCED, "it was fenced"))
+    with pytest.raises(BrokerError, match="it was fenced"), clients.as_broker_error("write"):
+        raise SystemError("returned a result with an exception set") from fenced
+    with pytest.raises(SystemError), clients.as_broker_error("write"):
+        raise SystemError("another")

@@ -47,9 +47,21 @@ def cause_of(error: KafkaException) -> str:
 
 
 @contextmanager
-def as_broker_error(doing: str) -> Iterator[None]:
+def plain_kafka_errors() -> Iterator[None]:
+    """confluent-kafka wraps a fatal error, such as a fencing, if it logs while raising it."""
     try:
         yield
+    except SystemError as error:
+        if isinstance(error.__cause__, KafkaException):
+            raise error.__cause__ from None
+        raise
+
+
+@contextmanager
+def as_broker_error(doing: str) -> Iterator[None]:
+    try:
+        with plain_kafka_errors():
+            yield
     except KafkaException as error:
         raise BrokerError(f"cannot {doing}: {cause_of(error)}") from error
 
