@@ -28,10 +28,7 @@ from siameseduo.monitor.rounds import Round
 from siameseduo.monitor.silence import Moment, Silence
 from siameseduo.monitor.sources import Source, SourceState
 from siameseduo.settings.model import ModelSettings
-from siameseduo.signals.clock import (
-    SET_BACK,
-    SourceClock,
-)
+from siameseduo.signals.clock import SET_BACK, SourceClock
 from siameseduo.signals.preparation import Refused
 from siameseduo.signals.schema import ABSENT, Schema
 from siameseduo.storage.parts import StoredPart

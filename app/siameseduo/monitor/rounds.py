@@ -162,11 +162,11 @@ class Round:
     def _check_rows(self, rows: Rows) -> None:
         """A source's rows go to the checks together, while its records are in the CPU's cache."""
         sources = self._arrivals.sources.take(rows["arrival"])
-        slots = np.array([s.signals.slot if s.signals else -1 for s in sources.distinct])
-        order = slots[sources.codes].argsort(kind="stable")
-        if len(gone := np.flatnonzero(slots[sources.codes] < 0)):  # dropped during this batch
-            order = order[len(gone) :]
-        slots, rows, sources = slots[sources.codes[order]], rows[order], sources.take(order)
+        own_slots = [each.signals.slot if each.signals else -1 for each in sources.distinct]
+        slots = np.array(own_slots)[sources.codes]
+        order = slots.argsort(kind="stable")
+        order = order[slots[order] >= 0]  # without the sources dropped during this batch
+        slots, rows, sources = slots[order], rows[order], sources.take(order)
         origins = rows["origin"].tolist()
         batch = self._checks.intake.batch(slots, rows["time"], [self._values[at] for at in origins])
         batch = replace(batch, verdicts=[self._verdicts[at] for at in origins])
@@ -237,9 +237,8 @@ class Round:
         classified = self._classified
         if not (classified and classified.trends and classified.trends.full):
             return []
-        is_full = np.zeros(len(self._arrivals.readings), bool)
-        is_full[[classified.places[row] for row in classified.trends.full]] = True
-        return list(np.flatnonzero(is_full[arrivals]).tolist())
+        full = [classified.places[row] for row in classified.trends.full]
+        return list(np.flatnonzero(np.isin(arrivals, full)).tolist())
 
     def _look_for_silence(self) -> None:
         silence, last_arrival = self._silence, self._walk.reached - 1
