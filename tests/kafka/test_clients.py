@@ -1,9 +1,8 @@
 from contextlib import closing
 
 import pytest
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import KafkaException
 
-from siameseduo.errors import BrokerError
 from siameseduo.kafka.cluster import clients
 from siameseduo.kafka.readings.newest import newest_records
 
@@ -31,9 +30,13 @@ def test_spans_are_read_to_their_ends_and_no_further(deployment):
     assert values(newest_records(settings, [topic], 8)) == [6, 7, 8, 9, 10]
 
 
-def test_a_fatal_error_that_came_with_a_log_line_is_still_the_brokers():
-    fenced = KafkaException(KafkaError(KafkaError._FENCED, "it was fenced"))
-    with pytest.raises(BrokerError, match="it was fenced"), clients.as_broker_error("write"):
-        raise SystemError("returned a result with an exception set") from fenced
-    with pytest.raises(SystemError), clients.as_broker_error("write"):
-        raise SystemError("another")
+def test_a_fencing_is_a_kafka_error_even_when_log_lines_follow_it(deployment):
+    settings, topic = deployment.create_topics().settings, deployment.topics.readings
+    talkative = {"transactional.id": f"{settings.name}.job", "debug": "all", "log_level": 7}
+    fenced = clients.producer(settings, talkative)
+    fenced.init_transactions(30)
+    fenced.begin_transaction()
+    clients.fencing_producer(settings, "job")
+    fenced.produce(topic, b"1")
+    with pytest.raises(KafkaException, match="fenced"):
+        fenced.flush(30)

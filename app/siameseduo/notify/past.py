@@ -34,10 +34,7 @@ FIRST_START = Part("first start", FirstStart)
 def note_first_start(settings: Settings, places: Iterable[Place], now: float) -> None:
     """Store the ends of the readings, if there are some and the group has never read any."""
     with closing(clients.consumer(settings)) as reader:
-        committed = clients.committed(reader, places)
-        if any(each.offset >= 0 for each in committed.values()):
-            return
-        spans = {place: range(*clients.offset_range(reader, *place)) for place in committed}
+        spans = clients.spans_at_first_start(reader, places)
     if ends := [(*place, span.stop) for place, span in spans.items() if span]:
         store_own(settings, FIRST_START, FirstStart(now, ends))
 

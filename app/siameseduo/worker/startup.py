@@ -7,7 +7,7 @@ from confluent_kafka import KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka.cluster.clients import committed, consumer, offset_range
+from siameseduo.kafka.cluster.clients import consumer, spans_at_first_start
 from siameseduo.kafka.cluster.topics import create_topics, readings_partitions, topic_problems
 from siameseduo.messages.records import Reading
 from siameseduo.model.methods import method_for
@@ -50,10 +50,9 @@ def prepare_topics(admin: AdminClient, settings: Settings) -> None:
 def skip_old_readings(admin: AdminClient, settings: Settings) -> None:
     """On the group's first start only, so that no later start or new partition skips any."""
     with closing(consumer(settings)) as reader:
-        known = committed(reader, readings_partitions(admin, settings))
-        if not known or any(each.offset >= 0 for each in known.values()):
+        if not (spans := spans_at_first_start(reader, readings_partitions(admin, settings))):
             return
-        ends = [TopicPartition(*place, offset_range(reader, *place)[1]) for place in known]
+        ends = [TopicPartition(*place, span.stop) for place, span in spans.items()]
         try:
             reader.commit(offsets=ends, asynchronous=False)
         except KafkaException as error:

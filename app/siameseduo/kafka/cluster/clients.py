@@ -47,23 +47,23 @@ def cause_of(error: KafkaException) -> str:
 
 
 @contextmanager
-def plain_kafka_errors() -> Iterator[None]:
-    """confluent-kafka wraps a fatal error, such as a fencing, if it logs while raising it."""
-    try:
-        yield
-    except SystemError as error:
-        if isinstance(error.__cause__, KafkaException):
-            raise error.__cause__ from None
-        raise
-
-
-@contextmanager
 def as_broker_error(doing: str) -> Iterator[None]:
     try:
-        with plain_kafka_errors():
-            yield
+        yield
     except KafkaException as error:
         raise BrokerError(f"cannot {doing}: {cause_of(error)}") from error
+
+
+class _Producer(Producer):
+    """A producer whose fatal errors, such as a fencing, are always a KafkaException."""
+
+    def flush(self, timeout: float = -1) -> int:
+        try:
+            return super().flush(timeout)
+        except SystemError as error:  # confluent-kafka goes on logging with the error pending
+            if isinstance(error.__cause__, KafkaException):
+                raise error.__cause__ from None
+            raise
 
 
 def _options(settings: Settings, extra: dict[str, Any]) -> dict[str, Any]:
@@ -100,7 +100,7 @@ def producer(settings: Settings, extra: dict[str, Any] | None = None) -> Produce
         "request.timeout.ms": 10_000,
         "socket.timeout.ms": 10_000,
     }
-    return _client(Producer, _options(settings, usual | (extra or {})))
+    return _client(_Producer, _options(settings, usual | (extra or {})))
 
 
 def fencing_producer(settings: Settings, job: str) -> Producer:
@@ -242,6 +242,14 @@ def unread_spans(group: Consumer, topic: str, timeout: float = TIMEOUT) -> dict[
     spans = stored_spans(group, topic)
     done = committed(group, spans, timeout)
     return {p: range(max(span.start, done[p].offset), span.stop) for p, span in spans.items()}
+
+
+def spans_at_first_start(group: Consumer, places: Iterable[Place]) -> dict[Place, range]:
+    """What these partitions hold, or nothing if the group has ever committed in one of them."""
+    known = committed(group, places)
+    if any(each.offset >= 0 for each in known.values()):
+        return {}
+    return {place: range(*offset_range(group, *place)) for place in known}
 
 
 def committed(

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from confluent_kafka import KafkaError, KafkaException
 
 from siameseduo.errors import BrokerError
-from siameseduo.kafka.cluster.clients import cause_of, plain_kafka_errors
+from siameseduo.kafka.cluster.clients import cause_of
 from siameseduo.worker.context import WorkerContext
 
 log = logging.getLogger(__name__)
@@ -51,8 +51,7 @@ class FencedAgent(threading.Thread, ABC):
                     self._stopping.wait(0.1)
                     continue
                 try:
-                    with plain_kafka_errors():
-                        self._work()
+                    self._work()
                 except (KafkaException, BrokerError) as error:
                     health.waiting(self.name)
                     self._back_off(error)
