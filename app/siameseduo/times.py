@@ -14,6 +14,7 @@ FIRST, LAST = -62_135_596_800, 253_402_300_799  # the years 1 to 9999
 DAY = 86_400
 PER_SECOND = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _NUMBER = re.compile(r"-?\d+(\.\d+)?")
 _LEAP_SECOND = re.compile(r"(:\d\d):60")
 _OFFSET = re.compile(r"(?i)(?:utc|gmt)?\s*([-+])(\d\d?):?(\d\d)?")
@@ -37,6 +38,16 @@ def parse_time(
     if not FIRST <= seconds <= LAST:
         hint = f": is its unit really {unit}?" if unit else ""
         raise InputError(f"{what} {value!r:.60} is outside the years 1 to 9999{hint}")
+    return seconds
+
+
+def usual_time(text: str) -> float:
+    """Quickly read a time that has a zone and is in Python's own form. `parse_time` reads the rest.
+
+    Anything else raises a TypeError or a ValueError.
+    """
+    if not FIRST <= (seconds := (datetime.fromisoformat(text) - _EPOCH).total_seconds()) <= LAST:
+        raise ValueError(text)
     return seconds
 
 

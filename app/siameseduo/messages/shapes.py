@@ -6,7 +6,6 @@ A dict of floats for each reading would cost more to make, and to read again, th
 import struct
 from array import array
 from collections.abc import ItemsView, Iterator, KeysView, Mapping, Sequence
-from datetime import UTC, datetime
 from functools import lru_cache
 from itertools import compress, repeat, starmap
 from operator import itemgetter
@@ -22,13 +21,12 @@ from siameseduo.messages.selectors import is_path
 from siameseduo.messages.topic_reader import TopicReader
 from siameseduo.names import DEFAULT_MODEL
 from siameseduo.settings.input import Layout
-from siameseduo.times import FIRST, LAST
+from siameseduo.times import usual_time
 
 _Fields = dict[str, tuple[str, Any]]  # for each attribute, its name in the message and its type
 
 _LEAST = 2  # features; single values are gathered into rows, for which a dict is quicker
 _AT_ONCE = 128  # messages, whose numbers then stay in the CPU's cache
-_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _Name = Annotated[str, msgspec.Meta(max_length=NAME_LENGTH)]
 _Serial = Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]
 _TYPES = {"id": _Name | _Serial, "model": _Name, "source": _Name, "time": str | _Serial | float}
@@ -162,11 +160,8 @@ class _Shape:
         """Many readings share a time, and most times are in the form that Python reads itself."""
         distinct = list(set(times))
         try:
-            seconds = [(datetime.fromisoformat(t) - _EPOCH).total_seconds() for t in distinct]
-            is_usual = min(seconds) >= FIRST and max(seconds) <= LAST
+            seconds = list(map(usual_time, distinct))
         except (TypeError, ValueError):
-            is_usual = False
-        if not is_usual:
             seconds = list(map(self._reader.seconds, distinct))
         known = dict(zip(distinct, seconds, strict=True))
         return list(map(known.__getitem__, times))

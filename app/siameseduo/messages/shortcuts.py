@@ -1,7 +1,6 @@
 """The commonest messages, read quickly. Any other gives None, and is left to `TopicReader`."""
 
 from collections.abc import Callable
-from datetime import datetime
 from functools import lru_cache, partial
 from operator import itemgetter, methodcaller
 from typing import Any, NamedTuple
@@ -18,9 +17,8 @@ from siameseduo.messages.topic_reader import TopicReader
 from siameseduo.messages.values import BAD
 from siameseduo.names import DEFAULT_MODEL, name_text
 from siameseduo.settings.input import Layout
-from siameseduo.times import FIRST, LAST
+from siameseduo.times import usual_time
 
-_from_iso = datetime.fromisoformat
 _VALUES = (float, int, str, bool)
 _OF_OTHER_FORMATS = ("fields", "payload", "metrics", "resourceMetrics")
 _SERIES, _SAMPLE_BYTES = 200_000, 2000
@@ -79,12 +77,7 @@ def _plain(record: Record) -> Reading | None:
             return None
         if len(id) + len(model) + len(source) > NAME_LENGTH:
             return None
-        if time is None:
-            time = record.timestamp / 1000
-        else:
-            moment = _from_iso(time)
-            if moment.tzinfo is None or not FIRST <= (time := moment.timestamp()) <= LAST:
-                return None
+        time = record.timestamp / 1000 if time is None else usual_time(time)
     except (TypeError, ValueError):
         return None
     if "features" in message:
