@@ -229,8 +229,10 @@ def test_a_source_shows_one_reading_follows_the_next_and_goes_back_past_its_hour
     page.goto(address(site, "plant", "source", source="db-3"))
     expect(summary.first).to_contain_text("; 3 peers 39.")
     page.get_by_label("Time").select_option("2160")
-    # All 17 days. The first whole or partial day's mean depends on the time of day in UTC.
-    expect(summary.first).to_have_text(re.compile(r"^(29|30)(\.\d+)? to 79"))
+    expect(summary.first).to_have_text(re.compile(r"^(29|30)(\.\d+)? to 79"))  # all 17 days
+    hours = 24 - int(NOW % DAY / HOUR)  # of the first day, in UTC
+    first_day = database(3, 24 * 17 - (hours - 1) / 2, 0)["disk_used_percent"]
+    assert float(summary.first.inner_text().split()[0]) == pytest.approx(first_day, abs=0.07)
     expect(page.get_by_text("level that drift is measured from")).to_be_visible()
 
 
