@@ -65,6 +65,27 @@ def test_a_job_that_rests_at_weekends_pages_only_for_a_working_day(days_a_week):
     only_page(times, values, 23 * DAY + 6 * HOUR, within=5 * HOUR, after=7 * DAY)
 
 
+def with_a_surge_at_the_jobs_hour(days_a_week, day):
+    times, values = steady(34, signals=1)
+    runs = during(times % DAY, 6 * HOUR, 2 * HOUR) & (times % (7 * DAY) < days_a_week * DAY)
+    values *= runs[:, None]
+    values[during(times, day * DAY + 6 * HOUR, 2 * HOUR)] = 200
+    return times, values
+
+
+@pytest.mark.parametrize("day", [19, 20])
+def test_a_fault_on_a_day_off_is_no_job_to_be_missed_a_week_later(day):
+    times, values = with_a_surge_at_the_jobs_hour(5, day)
+    only_page(times, values, day * DAY + 6 * HOUR, within=30 * MINUTE, after=14 * DAY)
+
+
+@pytest.mark.parametrize(("days_a_week", "day"), [(5, 16), (7, 19)])
+def test_a_job_is_missed_though_it_was_a_fault_a_week_before(days_a_week, day):
+    times, values = with_a_surge_at_the_jobs_hour(days_a_week, day)
+    values[during(times, (day + 7) * DAY, DAY)] = 0
+    only_page(times, values, (day + 7) * DAY + 6 * HOUR, within=5 * HOUR, after=(day + 1) * DAY)
+
+
 @SEEDS
 def test_sales_that_stop_in_the_quietest_hours(seed):
     times, signals = shop(18, seed=seed)

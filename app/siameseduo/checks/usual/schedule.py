@@ -122,7 +122,9 @@ def _learn_hour(signal: Signal, past: Past) -> None:
             is_alike = abs(mean - past.means[last_week]) < abs(mean - signal.usual) / 2
             if past.marks[last_week] and is_alike:
                 mark = CALM
-    pair, old = signal.hour // 2 % 2, past.means[place] if past.marks[place] else inf
+    # A fault at a weekend hides whether that is a day off.
+    is_known = past.marks[place] == CALM if _is_weekend(signal.hour) else past.marks[place] > 0
+    pair, old = signal.hour // 2 % 2, past.means[place] if is_known else inf
     past.replaced[pair] = max(past.replaced[pair], old) if signal.hour % 2 else old
     past.means[place], past.marks[place] = mean, mark
 
