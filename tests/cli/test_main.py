@@ -44,6 +44,7 @@ GONE = KafkaException(KafkaError(KafkaError._TRANSPORT, "it went away"))
     ("arguments", "error", "cause"),
     [
         (["worker", "--brokr", "x"], None, "--brokr"),
+        (["events", "review", "ID", "reel"], None, "'verdict': 'reel' is not one of"),
         (["model", "list"], GONE, "Kafka failed: it went away"),
         (["model", "list"], UnavailableError("no registry"), "no registry"),
     ],

@@ -104,7 +104,7 @@ def main() -> None:
         if isinstance(error, KafkaException):
             cause = f"Kafka failed: {error.args[0].str()}"
         elif hasattr(error, "format_message"):  # typer does not export its usage errors' base
-            cause = error.format_message()
+            cause = error.format_message().replace("Value error, ", "", 1)
         else:
             raise
     print("siameseduo:", " ".join(cause.split()), file=sys.stderr)
