@@ -1,12 +1,14 @@
 """Each reach into Faust's and aiokafka's private parts. Run these when either pin moves."""
 
 import asyncio
+import gc
 import itertools
 from contextlib import asynccontextmanager
 
 import aiokafka
 import pytest
 from aiokafka.consumer import fetcher
+from aiokafka.errors import IllegalGenerationError
 from confluent_kafka.admin import NewTopic
 
 from siameseduo.kafka.cluster import clients
@@ -76,6 +78,23 @@ def test_fetches_wait_rewind_and_resume_only_where_the_worker_committed(deployme
     run(first())
     run(second())
     assert set(deployment.folder.iterdir()) == files  # a worker needs no disk
+
+
+def test_a_commit_that_is_refused_after_it_timed_out_logs_no_error(deployment, caplog):
+    async def fail(error):
+        raise error
+
+    async def abandon():
+        tasks = [asyncio.create_task(fail(e())) for e in (IllegalGenerationError, KeyError)]
+        await asyncio.wait(tasks)
+
+    async def scenario():
+        async with started(deployment.create_topics().settings) as (app, _):
+            await app._in_thread(abandon())
+            gc.collect()
+
+    run(scenario())
+    assert [each.exc_info[0] for each in caplog.records if each.exc_info] == [KeyError]
 
 
 def test_membership_is_asked_of_the_group_and_a_crash_is_seen(deployment):

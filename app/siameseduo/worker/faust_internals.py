@@ -21,9 +21,12 @@ from aiokafka.coordinator.assignors.roundrobin import RoundRobinPartitionAssigno
 from aiokafka.coordinator.protocol import ConsumerProtocolMemberAssignment
 from aiokafka.errors import (
     CorruptRecordException,
+    IllegalGenerationError,
     IllegalStateError,
     InconsistentGroupProtocolError,
     KafkaError,
+    RebalanceInProgressError,
+    UnknownMemberIdError,
 )
 from aiokafka.record import default_records, memory_records
 from faust.app.base import BootStrategy
@@ -41,6 +44,7 @@ Fetch = Mapping[Partition, Sequence[Record]]
 Result = TypeVar("Result")
 
 _POLL_MS = 100
+_REFUSALS = IllegalGenerationError, RebalanceInProgressError, UnknownMemberIdError
 _LONGEST_UNWATCHED = 1.0  # seconds between takings from a partition
 
 
@@ -205,6 +209,12 @@ class _Assignor(RoundRobinPartitionAssignor):  # type: ignore[misc]
         }
 
 
+def _log_unless_refused(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """A commit that timed out goes on in aiokafka, and a rebalance may then refuse it."""
+    if not isinstance(context.get("exception"), _REFUSALS):
+        loop.default_exception_handler(context)
+
+
 class _Thread(driver.AIOKafkaConsumerThread):
     app: "GroupApp"
 
@@ -243,6 +253,7 @@ class _Thread(driver.AIOKafkaConsumerThread):
         return consumer
 
     async def on_start(self) -> None:
+        asyncio.get_running_loop().set_exception_handler(_log_unless_refused)
         try:
             await super().on_start()
         except KafkaError as error:
