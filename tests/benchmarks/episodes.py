@@ -47,9 +47,8 @@ SETTINGS = {
     "clear": 120,
 }
 VARIATIONS = {
-    "with the detector": {"detect": True},
-    "detector, no tolerance": {"detect": True, "tolerance": None},
-    "detector, no tolerance, hold 15": {"detect": True, "tolerance": None, "hold": 15},
+    "the checks, no tolerance": {"detect": True, "tolerance": None},
+    "the checks and novelty, no tolerance": {"detect": None, "tolerance": None},
     "tolerance 3": {"tolerance": 3},
     "no tolerance": {"tolerance": None},
     "with the temperatures": {"exclude": []},

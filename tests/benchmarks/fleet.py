@@ -108,6 +108,8 @@ def main():
     parser.add_argument("--seeds", type=int, default=3)
     found = {f"seed {seed}": measure(seed) for seed in range(parser.parse_args().seeds)}
     found["no tolerance"] = measure(0, tolerance=None)
+    found["the checks"] = measure(0, tolerance=None, detect=True)
+    found["the checks and novelty"] = measure(0, tolerance=None, detect=None)
     found["no baseline"] = measure(0, tolerance=None, baseline=None)
     rows = [[name, *map(str, figures.values())] for name, figures in found.items()]
     print_grid(["", *found["no baseline"]], rows)
