@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from siameseduo import ActiveLearner
 from siameseduo.console.api import readings
 from siameseduo.kafka.cluster.clients import connect
 from siameseduo.kafka.readings.ranges import Wanted
@@ -218,6 +219,14 @@ def test_a_source_opens_on_its_trouble_and_draws_each_kind_of_signal_truly(site,
     expect(page.get_by_role("list", name="Ignored signals")).to_have_count(0)
 
 
+def first_level_kept():
+    """Of the disk that fills. Levels are kept in a byte, so their rounding depends on the date."""
+    learner = ActiveLearner()
+    for ago in range(24 * 17, -1, -1):
+        learner.observe(database(3, ago, 0), source="db-3", timestamp=NOW - HOUR * ago)
+    return learner.history("db-3", "disk_used_percent").days[0][1]
+
+
 def test_a_source_shows_one_reading_follows_the_next_and_goes_back_past_its_hours(site, show):
     page = show("plant", "source", filters={"source": "lone"})
     summary = page.locator(".about small")
@@ -230,8 +239,7 @@ def test_a_source_shows_one_reading_follows_the_next_and_goes_back_past_its_hour
     expect(summary.first).to_contain_text("; 3 peers 39.")
     page.get_by_label("Time").select_option("2160")
     expect(summary.first).to_have_text(re.compile(r"^(29|30)(\.\d+)? to 79"))  # all 17 days
-    hours = 24 - int(NOW % DAY / HOUR)  # of the first day, in UTC
-    first_day = database(3, 24 * 17 - (hours - 1) / 2, 0)["disk_used_percent"]
+    first_day = first_level_kept()
     assert float(summary.first.inner_text().split()[0]) == pytest.approx(first_day, abs=0.07)
     expect(page.get_by_text("level that drift is measured from")).to_be_visible()
 
